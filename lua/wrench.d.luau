@@ -1,0 +1,894 @@
+-- The whole Lua API. The type checker, editors, docs/api.md and `plugin_inspect` all read this file,
+-- and a test compares it with what the host offers. A line `-- ## name: title` starts a topic.
+
+-- ## plugin: What a plugin file returns
+-- Calls use a dot, never a colon, and look synchronous. Times are milliseconds. A failure raises a string
+-- that starts with `denied:`, `not_found:`, `exists:`, `timeout:`, `invalid:`, `conflict:`, `limit:`,
+-- `cancelled:`, `gone:` or `failed:`. Values are copied on their way in and out of a plugin.
+
+--- Takes a registration back. Unloading the plugin does the same.
+export type Undo = () -> ()
+
+--- A JSON Schema.
+export type Schema = { [string]: any }
+
+--- A list, or "session": whatever the calling agent's permission mode and the user's approvals allow.
+export type Allowed = { string } | "session"
+
+export type Permissions = {
+	--- Folders, files or globs. {workspace}, {home}, {wrench_home} and {data} expand. {data} needs no right.
+	read: Allowed?,
+	--- Like `read`, which it implies.
+	write: Allowed?,
+	--- Programs, by name or path. They are confined to this plugin's `read` and `write`.
+	exec: Allowed?,
+	--- Hosts ("example.com", "*.example.com", "localhost:8080"), URL prefixes, or "*".
+	net: Allowed?,
+	--- Names of environment variables.
+	env: { string }?,
+	--- Names or globs of the tools that it may call.
+	tools: Allowed?,
+	--- Hear sessions, turns and tool results, and read history and logs.
+	observe: boolean?,
+	--- Change what the model sees: `prompt`, `agents`, `llm` and the agent events. Implies `observe`.
+	steer: boolean?,
+	--- Listen to `tools/pre-execute`. While such a plugin is not active, every tool call is denied.
+	guard: boolean?,
+	--- Speak for the user: answer approvals, widen the permission mode, switch other plugins on and off.
+	approve: boolean?,
+	--- Serve on loopback.
+	listen: boolean?,
+	--- What it may cover: "tool:bash", "service:notes", "command:help", "section:x", "preset:x", "provider:x".
+	override: { string }?,
+}
+
+--- The top level of the file runs with no rights: do the work in `apply`.
+export type Plugin = {
+	name: string?,
+	description: string?,
+	--- The services that `ctx` offers. The plugin waits until all of them exist.
+	inject: { string }?,
+	permissions: (Permissions | (config: any) -> Permissions)?,
+	--- A schema for the row's config. A property may have a `default`, name an `env` variable that fills it
+	--- (which needs the `env` right), and have `format = "path"`, which makes it absolute.
+	config: Schema?,
+	apply: (ctx: Context, config: any) -> (),
+}
+
+-- ## ctx: Events, services, effects and tasks
+-- Whatever is made through a `ctx` ends with it: the plugin's when it unloads, `call.ctx` with the tool
+-- call, `agent.ctx` with the agent. Tools, sections and listeners made on `agent.ctx` are that agent's alone.
+
+export type Paths = { workspace: string, home: string, wrench_home: string, data: string }
+
+--- One plugin that injects your service. `effect` ties clean-up to that plugin.
+export type Consumer = { id: string, effect: (setup: () -> (() -> ())?) -> Undo }
+
+export type Context = {
+	--- The id of this plugin's row.
+	id: string,
+	paths: Paths,
+	--- Listeners run by `order` (default 0), then row id. `timeout` is 10,000 by default, 600,000 at most.
+	on: (event: string, listener: (payload: any) -> ...any, options: { order: number?, timeout: number? }?) -> Undo,
+	--- Tells every listener, without waiting. Name your events "plugin-name/event".
+	emit: (event: string, payload: any?) -> (),
+	--- Asks listeners in turn, and returns the first answer that is not nil.
+	serial: (event: string, payload: any?) -> any,
+	--- Passes a table through the listeners. Each returns the keys that it changes.
+	waterfall: (event: string, payload: { [string]: any }) -> any,
+	--- Offers a service: a table of functions, or `function(consumer: Consumer)` that returns one per consumer.
+	provide: (name: string, methods: any) -> Undo,
+	--- An optional dependency: `apply` runs with a child `ctx` whenever all of `names` exist.
+	inject: (names: { string }, apply: (ctx: Context) -> ()) -> Undo,
+	--- Runs `setup`, which returns its own undo. An undo gets two seconds.
+	effect: (setup: () -> (() -> ())?) -> Undo,
+	spawn: (task: () -> ()) -> Undo,
+	sleep: (ms: number) -> (),
+	after: (ms: number, task: () -> ()) -> Undo,
+	every: (ms: number, task: () -> ()) -> Undo,
+	--- Runs the functions side by side and returns their first results, in order. Raises if one does.
+	all: (tasks: { () -> ...any }) -> { any },
+	--- Runs `task`, and raises `timeout:` if it takes longer.
+	timeout: (ms: number, task: () -> ...any) -> ...any,
+	--- Runs `task` to its end even if the call is cancelled or the plugin reloads, for at most `ms` (30,000).
+	shield: (ms: number, task: () -> ...any) -> ...any,
+	--- Runs source in a new VM that has no rights, only `globals`. Returns what the source returns.
+	eval: (source: string, globals: { [string]: any }?) -> ...any,
+	--- Shows a line to the user, under the plugin's id. `print` does the same.
+	log: (...any) -> (),
+
+	tools: Tools,
+	prompt: Prompt,
+	commands: Commands,
+	ui: Ui,
+	app: App,
+	agents: Agents,
+	llm: Llm,
+	session: Sessions,
+	fs: Fs,
+	exec: Exec,
+	http: Http,
+	env: Env,
+	store: Store,
+	plugins: Plugins,
+	--- Services that other plugins provide.
+	[string]: any,
+}
+
+-- ## tools: Tools that the model, plugins and people call
+
+--- `data` is base64.
+export type Image = { media_type: string, data: string }
+
+export type Call = {
+	id: string,
+	name: string,
+	agent: Agent,
+	--- Ends with this call, however it ends.
+	ctx: Context,
+	--- Says what the call is doing now.
+	progress: (text: string) -> (),
+	--- Adds an image to the result.
+	attach: (image: Image) -> (),
+}
+
+export type Tool = {
+	--- Letters, digits, `_` and `-`; 64 at most.
+	name: string,
+	description: string,
+	--- A schema of type "object". Arguments are checked against it before `run`.
+	parameters: Schema?,
+	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
+	read_only: (boolean | (args: any) -> boolean)?,
+	--- Keeps the schema from the model until `tools.offer` names it. The tool can be called all the same.
+	deferred: boolean?,
+	--- Free data for guards.
+	meta: { [string]: any }?,
+	--- Returns text (or a table, sent as JSON), then optional data that is logged but not sent to the model.
+	--- The REPL shows `data.summary` and `data.diff`; `data.error = true` marks a failure, as raising does.
+	run: (args: any, call: Call) -> ...any,
+}
+
+export type ToolInfo = {
+	name: string,
+	description: string,
+	parameters: Schema,
+	plugin: string,
+	--- False also where it depends on the arguments.
+	read_only: boolean,
+	deferred: boolean,
+	meta: { [string]: any },
+}
+
+--- Names or globs. A tool must match `allow`, if that is given, and must not match `deny`.
+export type Mask = { allow: { string }?, deny: { string }? }
+
+export type Tools = {
+	register: (tool: Tool) -> Undo,
+	--- Calls a tool through the gate and returns its text and data. Raises if it fails or is denied.
+	--- Needs the `tools` right. Not allowed in `apply`, an undo or a guard.
+	call: (name: string, args: { [string]: any }?) -> (string, any),
+	list: () -> { ToolInfo },
+	--- On `agent.ctx` only: hides and denies other tools for that agent and its subagents. Needs `steer`.
+	restrict: (mask: Mask) -> Undo,
+	--- On `agent.ctx` only: shows deferred tools to that agent from its next step. Needs `steer`.
+	offer: (names: { string }) -> Undo,
+}
+
+-- ## prompt: The system prompt
+-- Needs `steer`. Keep the text stable: each change costs the provider's cache.
+
+export type Section = {
+	name: string,
+	--- Low orders come first. The default is 0.
+	order: number?,
+	--- A function is called before each step; nil or "" leaves the section out.
+	text: string | (agent: Agent) -> string?,
+}
+
+export type Prompt = {
+	section: (section: Section) -> Undo,
+}
+
+-- ## events: What the host tells, and what a listener may answer
+-- event                 needs    payload -> answer
+-- plugin/status                  PluginInfo
+-- bus/trace             observe  { event, plugin, ms, answer?, error? }, after each listener of another event
+-- session/event         observe  { agent, record }, for each log record
+-- session/start         observe  { agent, resumed }; also for sessions already open when you start to listen
+-- session/end           observe  { agent }
+-- turn/start            observe  { agent, text, seq }, before the text is logged; `seq` suits `agent.rewind`
+-- turn/end              observe  { agent, outcome: Outcome }
+-- tools/result          observe  ToolEvent, with `decision`, `result` and `ms`; denials too
+-- agent/input           steer    { agent, text } -> { text?, images?, handled? }
+-- agent/pre-step        steer    { agent, step } -> { stop = "why"?, context = {{ text, key? }}? }
+--                                context is logged as a user message, unless its key is in visible history
+-- llm/request           steer    { agent, model, effort?, temperature?, max_tokens? } -> the keys to change
+-- llm/error             steer    { agent, kind, message, status?, attempt } -> { retry = true }
+--                                kind is "overflow", "too_large", "transient" or "fatal"
+-- tools/post-execute    steer    ToolEvent, with `text`, `data` and `error` -> { text?, data?, error? }
+-- agent/turn-stopping   steer    { agent, text } -> a message that keeps the turn going
+-- tools/pre-execute     guard    ToolEvent -> Decision or nil. The strictest wins; a guard that fails denies
+-- approval/request      approve  Approval -> "allow" or "deny" or nil
+-- approval/answer       approve  Approval, with `answer`: "session" or "always"
+
+export type Decision = {
+	kind: "allow" | "ask" | "deny" | "cancel",
+	reason: string?,
+	--- With "ask": only a person may answer, each time.
+	human: boolean?,
+}
+
+export type ToolEvent = {
+	id: string,
+	name: string,
+	args: any,
+	tool: { plugin: string, read_only: boolean, meta: { [string]: any } },
+	--- "model", "user", or the id of the plugin that calls.
+	caller: string,
+	--- The id of the call that this one is made from.
+	parent: string?,
+	agent: Agent,
+	--- Where a call was refused, `by` is a row id, "user" or "host".
+	decision: { kind: "allow" | "deny" | "cancel", reason: string?, by: string?, asked: boolean }?,
+	result: { text: string, error: boolean, data: any }?,
+	ms: number?,
+	text: string?,
+	data: any,
+	error: boolean?,
+}
+
+--- Plugins never hear of approvals for protected places or rights, nor of `human` ones.
+export type Approval = {
+	--- "tool": a guard asked. "command": it cannot be confined here, or the caller wants it unconfined.
+	kind: "tool" | "command" | "write" | "net",
+	--- The tool's name, the command line, the absolute path, or the host.
+	subject: string,
+	--- The tool call that this is part of.
+	tool: string?,
+	args: any,
+	plugin: string,
+	reason: string?,
+	agent: Agent?,
+	answer: ("session" | "always")?,
+}
+
+-- ## agents: The agent handle, subagents and modes
+-- Reading history needs `observe`; changing anything needs `steer`.
+
+export type PermissionMode = "read-only" | "workspace" | "full"
+
+export type ToolCall = { id: string, name: string, args: any }
+
+export type Message = {
+	role: "user" | "assistant" | "tool",
+	text: string,
+	--- The number of its log record.
+	seq: number?,
+	images: { Image }?,
+	--- User messages: the plugin that added it (nil for the person), and its context key.
+	source: string?,
+	key: string?,
+	--- Assistant messages.
+	reasoning: string?,
+	calls: { ToolCall }?,
+	--- Tool results: the call's id, the tool, and what `run` gave.
+	id: string?,
+	name: string?,
+	error: boolean?,
+	data: any,
+}
+
+--- Tokens. `input` includes `cached` and `cache_write`.
+export type Usage = {
+	input: number,
+	cached: number,
+	cache_write: number,
+	output: number,
+	requests: number,
+	--- About how large the next request is, and the model's limit.
+	context: number,
+	window: number,
+	--- In the unit of the models' prices, where those are set.
+	cost: number?,
+}
+
+export type Outcome = { status: "done" | "cancelled" | "stopped" | "failed", text: string, error: string? }
+
+export type Agent = {
+	--- The id of its session.
+	id: string,
+	parent: Agent?,
+	cwd: string,
+	mode: string?,
+	permissions: PermissionMode,
+	--- "provider/name".
+	model: string?,
+	effort: string?,
+	busy: boolean,
+	ctx: Context,
+	--- Does not wait. "queue" (the default) gets a turn of its own; "steer" joins the running turn at its next
+	--- step, or starts one; "context" waits for the next step, and starts nothing.
+	send: (text: string, options: { deliver: ("queue" | "steer" | "context")?, images: { Image }? }?) -> (),
+	--- Waits until the agent is idle, and returns how its last turn ended.
+	wait: () -> Outcome?,
+	cancel: () -> (),
+	close: () -> (),
+	--- nil leaves the mode.
+	set_mode: (name: string?) -> (),
+	set_model: (name: string) -> (),
+	set_effort: (effort: string?) -> (),
+	--- Widening needs `approve`.
+	set_permissions: (mode: PermissionMode) -> (),
+	--- Visible history from position `from` on; a negative one counts from the end.
+	messages: (from: number?) -> { Message },
+	usage: () -> Usage,
+	--- What the next request would hold besides history.
+	preamble: () -> { sections: { { name: string, text: string } }, tools: { ToolInfo } },
+	--- Puts `messages` in place of positions `from` to `to`, and logs it. Never parts a call from its result.
+	replace: (from: number, to: number, messages: { Message }) -> (),
+	--- Makes history what it was before log record `seq`, and logs it. Not during a turn.
+	rewind: (seq: number) -> (),
+}
+
+--- A mode. It can only narrow permissions.
+export type Preset = {
+	name: string,
+	description: string?,
+	--- Names or globs of the only tools that it may use, or a Mask.
+	tools: ({ string } | Mask)?,
+	permissions: PermissionMode?,
+	model: string?,
+	--- Runs when an agent enters the mode. What it makes through `ctx` is that agent's, until it leaves.
+	apply: ((ctx: Context, agent: Agent) -> ())?,
+}
+
+export type AgentOptions = {
+	--- For `run`.
+	prompt: string?,
+	preset: string?,
+	model: string?,
+	tools: ({ string } | Mask)?,
+	permissions: PermissionMode?,
+	max_steps: number?,
+	--- For `open`: the id of a session to go on with.
+	resume: string?,
+}
+
+export type Agents = {
+	preset: (preset: Preset) -> Undo,
+	presets: () -> { { name: string, description: string, plugin: string } },
+	--- Runs one turn in a subagent of the calling agent. At most 3 deep, and 16 at once under one session.
+	run: (options: AgentOptions) -> Outcome & { id: string, usage: Usage },
+	--- Opens a session of its own, as for `ui.focus`. Not from a tool call.
+	open: (options: AgentOptions?) -> Agent,
+	--- The agent that the running code works for.
+	current: () -> Agent?,
+	list: () -> { Agent },
+}
+
+-- ## llm: Providers and one-off completions
+-- Needs `steer`. A provider's `base_url` needs the `net` right, and its `key_env` the `env` right.
+
+export type ModelSettings = {
+	--- Tokens. The default window is 128,000.
+	context_window: number?,
+	max_tokens: number?,
+	effort: string?,
+	--- Per million tokens.
+	price: { input: number, output: number, cached: number?, cache_write: number? }?,
+	--- False where the model refuses images.
+	images: boolean?,
+	--- Treat a leading <think> block of the answer as reasoning.
+	think_tags: boolean?,
+	--- How effort is sent: as "effort" (the default), "deepseek", "openrouter", "template" or "budget".
+	thinking: string?,
+	--- Chat completions: the name of the output limit. The default is "max_tokens".
+	max_tokens_field: string?,
+	--- Chat completions: send `reasoning_content` on every assistant message, even if empty.
+	always_reasoning: boolean?,
+	--- Chat completions: the `extra_content` for calls that another model made.
+	foreign_call_content: { [string]: any }?,
+	--- Keywords to leave out of tool schemas.
+	drop_keywords: { string }?,
+	--- More keys for the request body.
+	body: { [string]: any }?,
+}
+
+export type Request = { model: string, system: string, messages: { Message }, tools: { any }, agent: Agent? }
+
+export type Reply = {
+	text: string?,
+	reasoning: string?,
+	calls: { { name: string, args: any, id: string? } }?,
+	usage: { input: number?, output: number?, cached: number? }?,
+}
+
+export type Provider = {
+	name: string,
+	description: string?,
+	protocol: ("chat" | "messages" | "responses")?,
+	base_url: string?,
+	--- The variable that holds the key; it may also stand in credentials.toml. The host reads it.
+	key_env: string?,
+	key_optional: boolean?,
+	headers: { [string]: string }?,
+	--- Used when no model is set and this provider's key is there.
+	default_model: string?,
+	--- For all of its models; `models` overrides them by name or glob.
+	settings: ModelSettings?,
+	models: { [string]: ModelSettings }?,
+	--- In place of a protocol: makes the reply, and may stream its text through `emit` meanwhile.
+	stream: ((request: Request, emit: (text: string) -> ()) -> Reply)?,
+}
+
+export type ProviderInfo = {
+	name: string,
+	description: string?,
+	plugin: string,
+	base_url: string?,
+	key_env: string?,
+	--- Whether it has its key, or needs none.
+	ready: boolean,
+	default_model: string?,
+}
+
+export type Llm = {
+	provider: (provider: Provider) -> Undo,
+	providers: () -> { ProviderInfo },
+	--- Asks the provider's server which models it has.
+	models: (provider: string) -> { string },
+	--- One request with no tools, by default to the calling agent's model. An overflow raises `limit:`.
+	complete: (request: { model: string?, system: string?, messages: { Message }, max_tokens: number? }) -> string,
+}
+
+-- ## session: Session logs
+-- Reading logs needs `observe`, and forking `steer`. A plugin's own records need no right.
+
+export type SessionInfo = { id: string, cwd: string, title: string, modified: number, bytes: number }
+
+export type Sessions = {
+	--- Newest first. `all` includes other workspaces; `query` keeps the logs that hold that text.
+	list: (options: { all: boolean?, query: string?, limit: number? }?) -> { SessionInfo },
+	--- Every intact record.
+	read: (id: string) -> { any },
+	--- What was said, as messages, whether or not it is still visible to the model.
+	transcript: (id: string) -> { Message },
+	--- Copies the agent's log up to, and without, record `seq` (all of it by default). Returns the new id.
+	fork: (agent: Agent, seq: number?) -> string,
+	--- Logs a record under this plugin's id, and returns its seq. The model never sees it.
+	append: (agent: Agent, kind: string, data: any) -> number,
+	--- This plugin's records in that session, less those that `rewind` took back.
+	records: (agent: Agent, kind: string?) -> { { seq: number, kind: string, data: any } },
+}
+
+-- ## commands: Slash commands, and subcommands of a profile
+
+export type Command = {
+	name: string,
+	description: string,
+	--- Such as "[NAME]".
+	usage: string?,
+	--- Gets the rest of the line. May return Markdown to show.
+	run: (text: string, agent: Agent) -> string?,
+	--- Returns the words that may end `text`, the rest of the line so far.
+	complete: ((text: string, agent: Agent) -> { string })?,
+}
+
+export type Commands = {
+	register: (command: Command) -> Undo,
+	list: () -> { { name: string, description: string, usage: string?, plugin: string } },
+}
+
+export type Subcommand = {
+	name: string,
+	description: string,
+	--- Gets the words after the name, and returns the exit status (0 by default). Print with `ui.print`.
+	run: (args: { string }, agent: Agent) -> number?,
+}
+
+export type App = {
+	--- `wrench NAME ARGS...`, in the profiles that mount this plugin.
+	command: (command: Subcommand) -> Undo,
+	--- `confined` is whether this machine can confine commands.
+	info: () -> { version: string, profile: string, platform: string, interactive: boolean, confined: boolean },
+	--- Ends Wrench in good order. Needs `steer`.
+	exit: (status: number?) -> (),
+}
+
+-- ## ui: Notices, questions and the look of the shell
+-- Control characters in any text are removed. Approvals are worded and drawn by the host alone.
+
+--- Text, or spans. A style is a role of the theme, or words such as "bold red", "dim", "#ff8800", "on-blue".
+export type Styled = string | { { text: string, style: string? } }
+
+export type Theme = {
+	--- Roles: accent, muted, success, warning, error, heading, code, link, quote, reasoning, added, removed,
+	--- keyword, string, comment, number.
+	styles: { [string]: string }?,
+	prompt: Styled?,
+	spinner: { string }?,
+	--- The mark before a tool call.
+	bullet: string?,
+}
+
+--- `result` is nil while the call runs.
+export type CardInput = { name: string, args: any, result: { text: string, error: boolean, data: any }? }
+
+export type Ui = {
+	notify: (text: string, level: ("info" | "warning" | "error")?) -> (),
+	--- Output, as of a command. It goes to stdout where there is no REPL.
+	print: (text: Styled, format: ("text" | "markdown" | "diff")?) -> (),
+	--- Returns the chosen or typed answer; nil if nobody is there, or the user declines.
+	ask: (question: string, choices: { string }?) -> string?,
+	--- The newest theme wins, key by key.
+	theme: (theme: Theme) -> Undo,
+	--- A part of the status line.
+	status: (part: { name: string, order: number?, text: (agent: Agent) -> Styled? }) -> Undo,
+	--- Draws the calls of one tool, or of "*". What it leaves nil is drawn as usual. Needs `observe`.
+	card: (tool: string, draw: (input: CardInput) -> { title: Styled?, body: Styled? }?) -> Undo,
+	--- Makes the REPL talk to this agent, and closes the one before. Needs `steer`.
+	focus: (agent: Agent) -> (),
+}
+
+-- ## fs: Files
+-- Relative paths start at the workspace. Rights are checked on the file that is really opened, after links.
+-- Content is bytes. One read or write is at most 32 MB.
+
+export type Stat = {
+	kind: "file" | "dir" | "other",
+	size: number,
+	modified: number,
+	--- Whether the path itself is a symbolic link; the rest describes its target.
+	link: boolean,
+}
+
+export type WriteOptions = {
+	--- "replace" (the default) is atomic, and keeps mode and links. "create" raises `exists:` if there is a file.
+	mode: ("replace" | "create" | "append")?,
+	--- Flush to the disk before returning.
+	sync: boolean?,
+	--- Raise `conflict:` unless the file now has this SHA-256.
+	if_hash: string?,
+}
+
+export type SearchOptions = {
+	--- A folder or file; the workspace by default.
+	path: string?,
+	--- Only files that match.
+	glob: string?,
+	--- The default is 1,000.
+	limit: number?,
+	ignore_case: boolean?,
+	--- Also search what .gitignore names.
+	ignored: boolean?,
+}
+
+export type Match = { path: string, line: number, text: string }
+
+export type Fs = {
+	--- `offset` and `length` are bytes.
+	read: (path: string, options: { offset: number?, length: number? }?) -> string,
+	--- Makes missing folders.
+	write: (path: string, content: string, options: WriteOptions?) -> (),
+	--- nil if nothing is there.
+	stat: (path: string) -> Stat?,
+	--- Sorted by name.
+	list: (path: string) -> { Stat & { name: string } },
+	mkdir: (path: string) -> (),
+	--- A file, a link or an empty folder.
+	remove: (path: string) -> (),
+	rename: (from: string, to: string) -> (),
+	--- The absolute path with links followed. The file need not exist.
+	resolve: (path: string) -> string,
+	--- The SHA-256 of a file of any size.
+	hash: (path: string) -> string,
+	--- An exclusive lock between processes, on a file that it makes if need be. Waits up to `timeout` (10,000).
+	lock: (path: string, timeout: number?) -> Undo,
+	--- Calls `changed` after a save to one of these files, or to a file directly in one of these folders.
+	--- They need not exist yet. An agent's next step waits for it.
+	watch: (paths: { string }, changed: () -> ()) -> Undo,
+	--- Sorted files, relative to the workspace where they are in it, and whether there were more.
+	--- A pattern with no slash matches at any depth. Skips .git, what .gitignore names, and secrets.
+	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
+	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
+	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean),
+}
+
+-- ## exec: Child processes
+-- A command is a list (program and arguments), or a line for bash. It has no terminal and no provider keys.
+-- It ends, with all that it started, when its `ctx` does.
+
+export type ExecOptions = {
+	cwd: string?,
+	env: { [string]: string }?,
+	--- For `run`. With none, input is empty.
+	stdin: string?,
+	--- For `run`. The default is 120,000.
+	timeout: number?,
+	--- Send stderr to stdout, in order.
+	merge: boolean?,
+	--- Bytes kept of each stream, half from its start and half from its end. The default is 1,000,000.
+	max_output: number?,
+	--- With `exec = "session"`: why it must run outside the sandbox. Asks the user, unless it would anyway.
+	unconfined: string?,
+}
+
+export type Exit = {
+	--- nil if a signal ended it.
+	code: number?,
+	signal: number?,
+	stdout: string,
+	stderr: string,
+	timed_out: boolean,
+	--- Bytes left out of the middle, where a line says so. `spill` is a file with the first 64 MB of stdout.
+	omitted: number,
+	spill: string?,
+	--- Whether something that it started is still running.
+	leftover: boolean,
+	confined: boolean,
+	--- What the sandbox undid afterwards.
+	note: string?,
+}
+
+export type Process = {
+	pid: number,
+	--- The output since the last read, stderr included. Waits up to `timeout` (0) for some; nil after the end.
+	read: (timeout: number?) -> string?,
+	write: (data: string) -> (),
+	--- Closes its input.
+	close: () -> (),
+	--- nil if it still runs after `timeout`.
+	wait: (timeout: number?) -> { code: number?, signal: number? }?,
+	kill: () -> (),
+}
+
+export type Exec = {
+	run: (command: string | { string }, options: ExecOptions?) -> Exit,
+	spawn: (command: string | { string }, options: ExecOptions?) -> Process,
+}
+
+-- ## http: Requests
+-- Each redirect is checked against the `net` right. With `net = "session"` the user is asked for each host,
+-- and private addresses are refused, short of `full` or `sandbox.private_hosts`.
+
+export type HttpRequest = {
+	url: string,
+	method: string?,
+	headers: { [string]: string }?,
+	body: string?,
+	--- The default is 30,000.
+	timeout: number?,
+	--- A longer body raises `limit:`. The default is 8,000,000.
+	max_bytes: number?,
+}
+
+--- Header names are lower case. `url` is the address after redirects.
+export type HttpResponse = { status: number, headers: { [string]: string }, body: string, url: string }
+
+export type Http = {
+	request: (request: HttpRequest) -> HttpResponse,
+	--- Hands the body to `chunk` as it arrives.
+	stream: (request: HttpRequest, chunk: (data: string) -> ()) -> HttpResponse,
+}
+
+-- ## store: Saved state, and environment variables
+
+--- JSON values that outlast the process: 4 MB for each plugin, shared by all workspaces.
+export type Store = {
+	get: (key: string) -> any,
+	--- nil removes the key.
+	set: (key: string, value: any) -> (),
+	keys: (prefix: string?) -> { string },
+}
+
+export type Env = {
+	--- Needs the `env` right.
+	get: (name: string) -> string?,
+}
+
+-- ## plugins: Inspecting, attaching and detaching
+-- Changes are not allowed in `apply`, an undo or a guard, nor to a plugin that is part of the running call.
+
+export type PluginInfo = {
+	id: string,
+	name: string,
+	description: string?,
+	state: "active" | "pending" | "failed" | "disabled",
+	--- The services that a pending plugin waits for.
+	waiting: { string }?,
+	--- With file and line.
+	error: string?,
+	--- Why the last save is not in use.
+	reload_error: string?,
+	--- Where its row came from: a bundle's name, "home", "project", "command line" or "session".
+	layer: string,
+	path: string,
+	required: boolean,
+	inject: { string },
+	--- As declared, with paths expanded.
+	permissions: Permissions,
+	--- What it has made, such as "tool:read", "on:turn/end", "service:notes" or "task".
+	effects: { string },
+	--- Bytes, and milliseconds.
+	memory: number,
+	cpu: number,
+}
+
+export type Plugins = {
+	list: () -> { PluginInfo },
+	--- Host services have no `plugin`.
+	services: () -> { { name: string, plugin: string? } },
+	--- This file, and the shipped examples by name.
+	reference: () -> { definitions: string, examples: { [string]: string } },
+	--- These three last until Wrench ends, and need `approve`.
+	enable: (id: string) -> PluginInfo,
+	disable: (id: string) -> PluginInfo,
+	reload: (id: string) -> PluginInfo,
+	--- Mounts source for the calling agent's session, in place of an earlier one of that name. Checks it, runs
+	--- `test` (a test file's source) in a scratch workspace, and asks the user about its rights, if it has any.
+	--- On any failure it raises, and what was there stays. Needs `steer`, as do the next three.
+	attach: (plugin: { name: string, source: string, test: string? }) -> PluginInfo,
+	detach: (name: string) -> (),
+	--- Saves an attached plugin, and its test, once the user agrees. Returns the path.
+	keep: (name: string, scope: "project" | "home") -> string,
+	attached: () -> { { name: string, source: string, test: string? } },
+}
+
+-- ## testing: Tests for plugins
+-- `NAME.test.luau` beside a plugin returns a table from the names of tests to `function(t: Test)`.
+-- Each test gets a new kernel with the shipped plugins and yours, a scratch workspace and a scripted model.
+
+export type Test = {
+	--- The test's own context, with every service and right.
+	ctx: Context,
+	agent: Agent,
+	--- Files in the scratch workspace, or at an absolute path under `t.ctx.paths`. No approval applies.
+	write: (path: string, content: string) -> (),
+	read: (path: string) -> string,
+	--- Calls a tool through the gate. Raises if it fails.
+	call: (name: string, args: { [string]: any }?) -> (string, any),
+	--- Runs a slash command, such as "/help", and returns all that it showed.
+	command: (line: string) -> string,
+	--- Adds replies for the model to give: text, a Reply, or a function of the Request that returns either.
+	script: (replies: { any }) -> (),
+	--- Scripts the replies, runs one turn and waits for it.
+	turn: (prompt: string, replies: { any }?) -> Outcome,
+	--- What the model was sent, what the user was asked, and what they were shown.
+	requests: { Request },
+	approvals: { Approval & { title: string, detail: string } },
+	shown: { string },
+	--- Queues answers: to approvals "once", "session", "always" or "no"; to questions any text. The default is no.
+	answer: (...string) -> (),
+	--- Applies TOML as one more patch.
+	patch: (toml: string) -> (),
+	--- Mounts source as one of the user's own plugins, or changes it.
+	mount: (name: string, source: string) -> PluginInfo,
+	--- Sets an environment variable for plugins and commands.
+	setenv: (name: string, value: string?) -> (),
+	--- Closes the session and resumes it from its log, as `t.agent`.
+	resume: () -> (),
+	--- Compares tables deeply.
+	equal: (actual: any, expected: any) -> (),
+	contains: (text: string, part: string) -> (),
+	lacks: (text: string, part: string) -> (),
+	--- Expects `action` to raise a message that holds `part`. Returns the message.
+	fails: (action: () -> ...any, part: string) -> string,
+}
+
+-- ## libraries: Pure helpers, from `require("@wrench/NAME")`
+-- `require("./name")` loads a module in the plugin's own folder or bundle; for a .md or .txt file, its text.
+
+export type JsonLibrary = {
+	--- Keys are sorted, after those named in `order`. An empty table is an object.
+	encode: (value: any, options: { indent: boolean?, order: { string }? }?) -> string,
+	--- A null in an object is nil, unless `nulls` is set; in an array it is `json.null`.
+	decode: (text: string, options: { nulls: boolean? }?) -> any,
+	--- Marks a table as an array, even while it is empty.
+	array: (items: { any }?) -> { any },
+	null: any,
+}
+
+export type TomlLibrary = {
+	encode: (value: { [string]: any }) -> string,
+	decode: (text: string) -> any,
+}
+
+--- `start` and `stop` suit `string.sub`. A group that took no part is "".
+export type RegexMatch = { text: string, start: number, stop: number, groups: { string } }
+
+--- Rust's regex syntax, which runs in linear time.
+export type RegexLibrary = {
+	test: (pattern: string, text: string) -> boolean,
+	find: (pattern: string, text: string) -> RegexMatch?,
+	find_all: (pattern: string, text: string) -> { RegexMatch },
+	--- `$1` in `with` is a group.
+	replace: (pattern: string, text: string, with: string) -> string,
+	escape: (text: string) -> string,
+}
+
+export type HashLibrary = {
+	--- In hexadecimal.
+	sha256: (data: string) -> string,
+}
+
+export type EncodingLibrary = {
+	base64: (data: string) -> string,
+	from_base64: (text: string) -> string,
+	--- Percent-encodes one part of a query.
+	url: (text: string) -> string,
+}
+
+export type TimeLibrary = {
+	--- Milliseconds since 1970.
+	now: () -> number,
+	--- With strftime's codes, in local time unless `utc`. With no format, RFC 3339 in UTC.
+	format: (ms: number, format: string?, utc: boolean?) -> string,
+	--- RFC 3339, or a local date with an optional time.
+	parse: (text: string) -> number?,
+}
+
+--- These never look at the disk.
+export type PathLibrary = {
+	--- Also resolves `.` and `..`. An absolute part starts afresh.
+	join: (...string) -> string,
+	dirname: (path: string) -> string,
+	basename: (path: string) -> string,
+	extension: (path: string) -> string?,
+	--- The part of `path` below `base`; nil if it is elsewhere.
+	relative: (path: string, base: string) -> string?,
+	--- `*` stays within a folder and `**` does not.
+	matches: (glob: string, path: string) -> boolean,
+}
+
+export type TextLibrary = {
+	--- At most that many bytes from the start, or from the end, never cut inside a character.
+	head: (text: string, bytes: number) -> string,
+	tail: (text: string, bytes: number) -> string,
+	--- Without line endings, whether LF or CRLF, and without a BOM.
+	lines: (text: string) -> { string },
+	trim: (text: string) -> string,
+	--- Lower case in every script.
+	lower: (text: string) -> string,
+	--- Terminal columns.
+	width: (text: string) -> number,
+	--- Valid UTF-8, without terminal escapes or control characters other than newline and tab.
+	clean: (text: string) -> string,
+	--- From 0 to 1.
+	similarity: (a: string, b: string) -> number,
+	--- The candidate that `word` is most likely a slip for.
+	nearest: (word: string, candidates: { string }) -> string?,
+}
+
+export type DiffLibrary = {
+	--- Hunks with three lines of context; "" if the texts are equal.
+	unified: (old: string, new: string) -> string,
+}
+
+export type ShellCommand = {
+	--- Program and arguments, unquoted.
+	words: { string },
+	--- Whether a word is known only at run time, as with `$x`, `$(...)` or a glob.
+	dynamic: boolean,
+	--- Its `NAME=value` prefixes.
+	assignments: { string },
+}
+
+export type ShellLibrary = {
+	--- Every simple command in a bash line, however nested, and the targets of its output redirections.
+	--- nil if it cannot be parsed. It does not look into the arguments of `sh -c`, `env`, `xargs` and the like.
+	parse: (line: string) -> { commands: { ShellCommand }, writes: { string } }?,
+	quote: (word: string) -> string,
+}
+
+declare require: ((name: "@wrench/json") -> JsonLibrary)
+	& ((name: "@wrench/toml") -> TomlLibrary)
+	& ((name: "@wrench/regex") -> RegexLibrary)
+	& ((name: "@wrench/hash") -> HashLibrary)
+	& ((name: "@wrench/encoding") -> EncodingLibrary)
+	& ((name: "@wrench/time") -> TimeLibrary)
+	& ((name: "@wrench/path") -> PathLibrary)
+	& ((name: "@wrench/text") -> TextLibrary)
+	& ((name: "@wrench/diff") -> DiffLibrary)
+	& ((name: "@wrench/shell") -> ShellLibrary)
+	& ((name: string) -> any)
