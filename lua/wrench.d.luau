@@ -881,14 +881,19 @@ export type ShellLibrary = {
 	quote: (word: string) -> string,
 }
 
-declare require: ((name: "@wrench/json") -> JsonLibrary)
-	& ((name: "@wrench/toml") -> TomlLibrary)
-	& ((name: "@wrench/regex") -> RegexLibrary)
-	& ((name: "@wrench/hash") -> HashLibrary)
-	& ((name: "@wrench/encoding") -> EncodingLibrary)
-	& ((name: "@wrench/time") -> TimeLibrary)
-	& ((name: "@wrench/path") -> PathLibrary)
-	& ((name: "@wrench/text") -> TextLibrary)
-	& ((name: "@wrench/diff") -> DiffLibrary)
-	& ((name: "@wrench/shell") -> ShellLibrary)
-	& ((name: string) -> any)
+export type Modules = {
+	["@wrench/json"]: JsonLibrary,
+	["@wrench/toml"]: TomlLibrary,
+	["@wrench/regex"]: RegexLibrary,
+	["@wrench/hash"]: HashLibrary,
+	["@wrench/encoding"]: EncodingLibrary,
+	["@wrench/time"]: TimeLibrary,
+	["@wrench/path"]: PathLibrary,
+	["@wrench/text"]: TextLibrary,
+	["@wrench/diff"]: DiffLibrary,
+	["@wrench/shell"]: ShellLibrary,
+	[string]: any,
+}
+
+-- The `| ""` makes the type checker keep the very string, which it would otherwise widen to `string`.
+declare require: <Name>(name: Name | "") -> index<Modules, Name>
