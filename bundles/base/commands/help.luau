@@ -1,0 +1,47 @@
+--!strict
+
+local markdown = require("../lib/markdown")
+local words = require("../lib/words")
+
+type Listed = { name: string, description: string, usage: string?, plugin: string }
+
+local function help(ctx: Context, name: string): string
+	local commands: { Listed } = ctx.commands.list()
+	table.sort(commands, function(a: Listed, b: Listed): boolean
+		return a.name < b.name
+	end)
+	if name ~= "" then
+		commands = { words.pick(commands, "name", (string.gsub(name, "^/", "")), "command", "/help lists them") }
+	end
+
+	local rows: { { string } } = {}
+	for _, command in commands do
+		local usage = if command.usage then `/{command.name} {command.usage}` else `/{command.name}`
+		rows[#rows + 1] = { markdown.code(usage), markdown.plain(command.description) }
+	end
+	return markdown.table({ "Command", "What it does" }, rows)
+		.. "\n\nAnything else goes to the model. Tab completes, Ctrl-C stops the turn, and Ctrl-D quits."
+end
+
+return function(ctx: Context)
+	ctx.commands.register({
+		name = "help",
+		description = "List the commands",
+		usage = "[NAME]",
+		run = function(line: string): string?
+			return help(ctx, (words.split(line)))
+		end,
+		complete = function(line: string): { string }
+			return words.completing(line, words.pluck(ctx.commands.list(), "name"))
+		end,
+	})
+
+	ctx.commands.register({
+		name = "quit",
+		description = "Leave Wrench",
+		run = function(): string?
+			ctx.app.exit(0)
+			return nil
+		end,
+	})
+end

@@ -1,0 +1,75 @@
+--!strict
+
+local markdown = require("../lib/markdown")
+local text = require("@wrench/text")
+local time = require("@wrench/time")
+local words = require("../lib/words")
+
+local RECENT = 10
+local MAX_TITLE = 60
+
+local function recent(ctx: Context, agent: Agent): { SessionInfo }
+	local others: { SessionInfo } = {}
+	for _, session in ctx.session.list({ limit = RECENT + 1 }) do
+		if session.id ~= agent.id and #others < RECENT then
+			table.insert(others, session)
+		end
+	end
+	return others
+end
+
+local function label(session: SessionInfo): string
+	local title = text.head((string.gsub(session.title, "%s+", " ")), MAX_TITLE)
+	return `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {title}`
+end
+
+--- Says the permission mode, since a change made with /permissions stays with the session that is left.
+local function focus(ctx: Context, agent: Agent, verb: string): string
+	ctx.ui.focus(agent)
+	return `{verb} session {markdown.code(agent.id)}, with {agent.permissions} permissions.`
+end
+
+local function resume(ctx: Context, agent: Agent, id: string): string
+	if id == agent.id then
+		return "That is this session."
+	end
+	return focus(ctx, ctx.agents.open({ resume = id }), "Resumed")
+end
+
+local function offer(ctx: Context, agent: Agent): string
+	local labels: { string } = {}
+	for _, session in recent(ctx, agent) do
+		table.insert(labels, label(session))
+	end
+	if #labels == 0 then
+		return "This workspace has no other session."
+	end
+	local id = words.split(ctx.ui.ask("Resume which session?", labels) or "")
+	if id == "" then
+		return `{markdown.block(table.concat(labels, "\n"))}\n\nResume one with \`/resume ID\`.`
+	end
+	return resume(ctx, agent, id)
+end
+
+return function(ctx: Context)
+	ctx.commands.register({
+		name = "new",
+		description = "Start a new session, with the same model",
+		run = function(_: string, agent: Agent): string?
+			return focus(ctx, ctx.agents.open({ model = agent.model }), "Started")
+		end,
+	})
+
+	ctx.commands.register({
+		name = "resume",
+		description = "Go on with an earlier session",
+		usage = "[ID]",
+		run = function(line: string, agent: Agent): string?
+			local id = text.trim(line)
+			return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
+		end,
+		complete = function(line: string, agent: Agent): { string }
+			return words.completing(line, words.pluck(recent(ctx, agent), "id"))
+		end,
+	})
+end

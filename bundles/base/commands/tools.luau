@@ -1,0 +1,77 @@
+--!strict
+
+local json = require("@wrench/json")
+local markdown = require("../lib/markdown")
+local text = require("@wrench/text")
+local words = require("../lib/words")
+
+local MAX_GIST = 80
+
+local function gist(description: string): string
+	local sentence = string.match(description, "^(.-%.)%s") or description
+	return if #sentence > MAX_GIST then `{text.head(sentence, MAX_GIST)}…` else sentence
+end
+
+local function overview(tools: { ToolInfo }): string
+	local rows: { { string } } = {}
+	for _, tool in tools do
+		local marks = (if tool.read_only then " (read-only)" else "") .. (if tool.deferred then " (deferred)" else "")
+		rows[#rows + 1] = {
+			markdown.code(tool.name),
+			markdown.code(tool.plugin),
+			markdown.plain(gist(tool.description)) .. marks,
+		}
+	end
+	return markdown.table({ "Tool", "Plugin", "What it does" }, rows)
+end
+
+local function detail(tool: ToolInfo): string
+	local schema = markdown.block(json.encode(tool.parameters, { indent = true }), "json")
+	return `{markdown.code(tool.name)}, from {markdown.code(tool.plugin)}: {markdown.plain(tool.description)}\n\n{schema}`
+end
+
+local function call(ctx: Context, line: string): string
+	local name, source = words.split(line)
+	local example = 'as in /tool read {"path": "README.md"}'
+	if name == "" then
+		error(`invalid: name a tool, {example}`, 0)
+	end
+	local ok, args = pcall(json.decode, if source == "" then "{}" else source)
+	if not ok or string.find(source, "^[^{]") then
+		error(`invalid: the arguments must be a JSON object, {example}{if ok then "" else `\n{args}`}`, 0)
+	end
+
+	local output, data = ctx.tools.call(name, args)
+	local diff = type(data) == "table" and data.diff
+	return markdown.block(output) .. (if type(diff) == "string" then `\n\n{markdown.block(diff, "diff")}` else "")
+end
+
+return function(ctx: Context)
+	local function complete(line: string): { string }
+		return if #words.finished(line) == 0 then words.completing(line, words.pluck(ctx.tools.list(), "name")) else {}
+	end
+
+	ctx.commands.register({
+		name = "tools",
+		description = "List the tools, or show one with its arguments",
+		usage = "[NAME]",
+		run = function(line: string): string?
+			local name, tools = words.split(line), ctx.tools.list()
+			if name == "" then
+				return overview(tools)
+			end
+			return detail(words.pick(tools, "name", name, "tool", "/tools lists them"))
+		end,
+		complete = complete,
+	})
+
+	ctx.commands.register({
+		name = "tool",
+		description = "Call a tool yourself; the model does not see it",
+		usage = "NAME [JSON]",
+		run = function(line: string): string?
+			return call(ctx, line)
+		end,
+		complete = complete,
+	})
+end

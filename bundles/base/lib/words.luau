@@ -1,0 +1,55 @@
+--!strict
+-- The words after a slash command.
+
+local text = require("@wrench/text")
+
+local words = {}
+
+--- The first word, and the rest.
+function words.split(line: string): (string, string)
+	local first, rest = string.match(text.trim(line), "^(%S*)%s*(.*)$")
+	return first or "", rest or ""
+end
+
+--- The words that are complete, while the user types the next.
+function words.finished(line: string): { string }
+	local finished: { string } = {}
+	for word in string.gmatch(line, "(%S+)%s") do
+		table.insert(finished, word)
+	end
+	return finished
+end
+
+--- The candidates that the word being typed may become.
+function words.completing(line: string, candidates: { string }): { string }
+	local typed = string.match(line, "%S*$") or ""
+	local fitting: { string } = {}
+	for _, candidate in candidates do
+		if string.sub(candidate, 1, #typed) == typed then
+			table.insert(fitting, candidate)
+		end
+	end
+	return fitting
+end
+
+--- One field of each item.
+function words.pluck(items: { any }, field: string): { string }
+	local values: { string } = {}
+	for index, item in items do
+		values[index] = item[field]
+	end
+	return values
+end
+
+--- The item whose `field` is `word`. Otherwise raises, with the nearest one or with `cure`.
+function words.pick(items: { any }, field: string, word: string, noun: string, cure: string): any
+	local known = words.pluck(items, field)
+	local index = table.find(known, word)
+	if not index then
+		local nearest = text.nearest(word, known)
+		error(`not_found: there is no {noun} "{word}"; {if nearest then `did you mean "{nearest}"?` else cure}`, 0)
+	end
+	return items[index]
+end
+
+return words

@@ -1,0 +1,100 @@
+--!strict
+
+local markdown = require("../lib/markdown")
+local rules = require("./rules")
+local words = require("../lib/words")
+
+local MODES: { [string]: string } = {
+	["read-only"] = "nothing can be changed",
+	workspace = "files and commands change only the workspace; more is asked for",
+	full = "there is no sandbox, and only rules and guards ask",
+}
+
+local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "forget" }
+local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, or /permissions forget"
+
+local function mode_of(agent: Agent): string
+	return `Permissions are **{agent.permissions}**: {MODES[agent.permissions]}.`
+end
+
+local function overview(book: any, agent: Agent): string
+	local rows: { { string } } = {}
+	local function add(kind: string, entries: { string }?, origin: string)
+		for _, entry in entries or {} do
+			rows[#rows + 1] = { kind, markdown.code(entry), origin }
+		end
+	end
+	local saved = book.saved()
+	for _, kind in book.KINDS do
+		add(kind, book.configured()[kind], "config")
+		add(kind, saved[kind], "/permissions")
+	end
+	local session, always = book.answers(agent)
+	add("allow", always, "your answer, always")
+	add("allow", session, "your answer, this session")
+
+	local listing = if #rows == 0 then "There are no rules." else markdown.table({ "Kind", "Rule", "From" }, rows)
+	return `{mode_of(agent)}\n\n{listing}\n\nChange them with {USAGE}.`
+end
+
+local function remove(book: any, source: string): string
+	if book.file(source, nil) then
+		return `Removed {markdown.code(source)}.`
+	end
+	for _, kind in book.KINDS do
+		if table.find(book.configured()[kind] or {}, source) then
+			error(`invalid: {source} is in the config of the row "permissions"; remove it there`, 0)
+		end
+	end
+	error(`not_found: there is no rule {source}; /permissions lists them`, 0)
+end
+
+local function run(book: any, agent: Agent, line: string): string
+	local word, rest = words.split(line)
+	if word == "" then
+		return overview(book, agent)
+	elseif MODES[word] and rest == "" then
+		agent.set_permissions(word :: PermissionMode)
+		local held = if agent.permissions == word then "" else " The agent's mode keeps them narrower than you asked."
+		return mode_of(agent) .. held
+	elseif word == "forget" and rest == "" then
+		book.forget()
+		return "Forgot your answers for this workspace."
+	elseif word == "remove" and rest ~= "" then
+		return remove(book, rest)
+	elseif table.find(book.KINDS, word) and rest ~= "" then
+		local source = rules.parse(rest).source
+		book.file(source, word)
+		return `Saved for this workspace: {word} {markdown.code(source)}.`
+	end
+	error(`invalid: use {USAGE}`, 0)
+end
+
+local function complete(ctx: Context, book: any, line: string): { string }
+	local finished = words.finished(line)
+	local candidates: { string } = {}
+	if #finished == 0 then
+		candidates = WORDS
+	elseif #finished == 1 and finished[1] == "remove" then
+		for _, list in book.saved() do
+			table.move(list, 1, #list, #candidates + 1, candidates)
+		end
+	elseif #finished == 1 and table.find(book.KINDS, finished[1]) then
+		candidates = words.pluck(ctx.tools.list(), "name")
+	end
+	return words.completing(line, candidates)
+end
+
+return function(ctx: Context, book: any)
+	ctx.commands.register({
+		name = "permissions",
+		description = "Show or change the permission mode and rules",
+		usage = "[MODE | allow|ask|deny|remove RULE | forget]",
+		run = function(line: string, agent: Agent): string?
+			return run(book, agent, line)
+		end,
+		complete = function(line: string): { string }
+			return complete(ctx, book, line)
+		end,
+	})
+end

@@ -1,0 +1,76 @@
+--!strict
+-- The patterns between a rule's brackets. `wide` is for denies and asks, which err on the side of matching.
+
+local path = require("@wrench/path")
+
+local patterns = {}
+
+--- `*` is any text; every other character is itself.
+function patterns.wildcard(pattern: string, text: string): boolean
+	local pieces = string.split(pattern, "*")
+	if #pieces == 1 then
+		return pattern == text
+	end
+	local first, last = pieces[1], pieces[#pieces]
+	if string.sub(text, 1, #first) ~= first then
+		return false
+	end
+	local at = #first + 1
+	for index = 2, #pieces - 1 do
+		local start = string.find(text, pieces[index], at, true)
+		if not start then
+			return false
+		end
+		at = start + #pieces[index]
+	end
+	local tail = #text - #last + 1
+	return tail >= at and string.sub(text, tail) == last
+end
+
+--- "cargo *" matches a bare "cargo" too.
+function patterns.command(pattern: string, command: string): boolean
+	return patterns.wildcard(pattern, command)
+		or (string.sub(pattern, -2) == " *" and patterns.wildcard(pattern, `{command} `))
+end
+
+--- A pattern with no port matches any port.
+function patterns.host(pattern: string, host: string): boolean
+	local wanted = string.lower(pattern)
+	return patterns.wildcard(wanted, host) or patterns.wildcard(wanted, (string.gsub(host, ":%d*$", "")))
+end
+
+--- The folder that a pattern starts from, and the glob below it. The folder's own name is never read as a glob.
+local function anchored(paths: Paths, pattern: string, wide: boolean): (string, string)
+	local glob = string.gsub(pattern, "(.)/$", "%1")
+	if glob == "~" or string.sub(glob, 1, 2) == "~/" then
+		return paths.home, string.sub(glob, 3)
+	elseif string.sub(glob, 1, 1) == "/" then
+		return "/", string.sub(glob, 2)
+	elseif not string.find(glob, "/", 1, true) and glob ~= "." and glob ~= ".." then
+		glob = `**/{glob}`
+	end
+	return if wide and string.sub(glob, 1, 3) == "**/" then "/" else paths.workspace, glob
+end
+
+local function is_below(folder: string, glob: string, file: string): boolean
+	local rest = if file == folder then "" else path.relative(file, folder)
+	if not rest then
+		return false
+	end
+	return glob == "" or glob == "**" or path.matches(glob, rest) or path.matches(`{glob}/**`, rest)
+end
+
+--- A pattern that matches a folder matches all that is in it.
+function patterns.path(ctx: Context, pattern: string, file: string, wide: boolean): boolean
+	local root, glob = anchored(ctx.paths, pattern, wide)
+	local fixed = if string.find(glob, "[*?[{]") then string.match(glob, "^[^*?[{]*/") or "" else glob
+	local rest = string.sub(glob, #fixed + 1)
+	local folder = path.join(root, `./{fixed}`)
+	-- An allow follows no link inside the workspace, where a command could have put one.
+	if is_below(folder, rest, file) then
+		return true
+	end
+	return (wide or not path.relative(folder, ctx.paths.workspace)) and is_below(ctx.fs.resolve(folder), rest, file)
+end
+
+return patterns

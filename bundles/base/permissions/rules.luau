@@ -1,0 +1,144 @@
+--!strict
+-- Reads rules, and judges the parts of a call by them.
+
+local path = require("@wrench/path")
+local patterns = require("./patterns")
+local text = require("@wrench/text")
+
+local MAX_QUOTED = 200
+
+--- `tool` is a name or glob. With a pattern, "bash", "read", "write" and "fetch" also name a kind of part.
+type Rule = { source: string, tool: string, pattern: string? }
+
+type Rules = { allow: { Rule }, ask: { Rule }, deny: { Rule } }
+
+--- As parts.luau makes them.
+type Part = { kind: string, text: string, forms: { string }, unsure: boolean?, protected: boolean?, guessed: boolean? }
+
+local rules = {}
+
+function rules.parse(source: string): Rule
+	local trimmed = text.trim(source)
+	local tool, pattern = string.match(trimmed, "^([%w_*-]+)%((.*)%)$")
+	if not tool and string.find(trimmed, "^[%w_*-]+$") then
+		return { source = trimmed, tool = trimmed }
+	end
+
+	local inside = text.trim(pattern or "")
+	if not tool or inside == "" then
+		error(`invalid: "{source}" is not a rule; write TOOL or TOOL(PATTERN), such as bash(git status*)`, 0)
+	elseif tool == "fetch" and string.find(inside, "/", 1, true) then
+		error(`invalid: "{source}" must name a host, not a URL, such as fetch(example.com)`, 0)
+	elseif (tool == "read" or tool == "write" or tool == "edit") and not pcall(path.matches, inside, "") then
+		error(`invalid: "{source}" holds a malformed glob; write one such as {tool}(docs/**)`, 0)
+	end
+	return { source = trimmed, tool = tool, pattern = inside }
+end
+
+local function fits(ctx: Context, kind: string, pattern: string, subject: string, wide: boolean): boolean
+	if kind == "read" or kind == "write" then
+		return patterns.path(ctx, pattern, subject, wide)
+	end
+	return if kind == "fetch" then patterns.host(pattern, subject) else patterns.command(pattern, subject)
+end
+
+--- Whether the rule is about this kind of part at all.
+local function concerns(rule: Rule, tool: string, part: Part, wide: boolean): boolean
+	if rule.pattern and rule.tool == part.kind then
+		return wide or not part.guessed
+	end
+	-- The pattern of bash(...) is a command, and says nothing about a redirect.
+	return patterns.wildcard(rule.tool, tool) and not (rule.pattern and rule.tool == "bash")
+end
+
+local function objects(ctx: Context, rule: Rule, tool: string, part: Part): boolean
+	local pattern = rule.pattern
+	if not concerns(rule, tool, part, true) then
+		return false
+	elseif not pattern or fits(ctx, part.kind, pattern, part.text, true) then
+		return true
+	end
+	for _, form in part.forms do
+		if fits(ctx, part.kind, pattern, form, true) then
+			return true
+		end
+	end
+	return false
+end
+
+local function allows(ctx: Context, rule: Rule, tool: string, part: Part): boolean
+	local pattern = rule.pattern
+	if part.unsure or part.protected or not concerns(rule, tool, part, false) then
+		return false
+	end
+	return not pattern or (part.kind ~= "call" and fits(ctx, part.kind, pattern, part.text, false))
+end
+
+local function includes(outer: Rule, inner: Rule): boolean
+	return patterns.wildcard(outer.tool, inner.tool) and patterns.wildcard(outer.pattern or "*", inner.pattern or "*")
+end
+
+--- An allow makes an exception to an ask only if it is the narrower of the two.
+local function is_excepted(ctx: Context, all: Rules, ask: Rule, tool: string, part: Part): boolean
+	for _, allow in all.allow do
+		-- Asking about a whole tool leaves its redirects to the rules for writes.
+		local narrower = (includes(ask, allow) and not includes(allow, ask))
+			or (not ask.pattern and allow.tool == part.kind and allow.pattern ~= nil)
+		if narrower and allows(ctx, allow, tool, part) then
+			return true
+		end
+	end
+	return false
+end
+
+local function quoted(part: Part): string
+	return if #part.text > MAX_QUOTED then `{text.head(part.text, MAX_QUOTED)}…` else part.text
+end
+
+local function doubt(all: Rules, tool: string, part: Part): string?
+	for _, list in { all.deny, all.ask } do
+		for _, rule in list do
+			if concerns(rule, tool, part, true) then
+				return `the rule {rule.source} cannot be checked before this runs: {quoted(part)}`
+			end
+		end
+	end
+	return nil
+end
+
+--- Any deny wins; then any ask; then any part that a deny or ask might match, if only it were known.
+function rules.objection(ctx: Context, all: Rules, tool: string, parts: { Part }): Decision?
+	local ask: string?, unsure: string? = nil, nil
+	for _, part in parts do
+		for _, rule in all.deny do
+			if objects(ctx, rule, tool, part) then
+				return { kind = "deny", reason = `the rule {rule.source} denies {quoted(part)}` }
+			end
+		end
+		for _, rule in all.ask do
+			if not ask and objects(ctx, rule, tool, part) and not is_excepted(ctx, all, rule, tool, part) then
+				ask = `the rule {rule.source} asks about {quoted(part)}`
+			end
+		end
+		if part.unsure and not unsure then
+			unsure = doubt(all, tool, part)
+		end
+	end
+	return if ask or unsure then { kind = "ask", reason = ask or unsure } else nil
+end
+
+--- Every part needs an allow of its own.
+function rules.allow_all(ctx: Context, all: Rules, tool: string, parts: { Part }): boolean
+	for _, part in parts do
+		local allowed = false
+		for _, rule in all.allow do
+			allowed = allowed or allows(ctx, rule, tool, part)
+		end
+		if not allowed then
+			return false
+		end
+	end
+	return #parts > 0
+end
+
+return rules

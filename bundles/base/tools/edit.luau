@@ -1,0 +1,90 @@
+--!strict
+
+local explain_miss = require("./miss")
+local files = require("./files")
+local hash = require("@wrench/hash")
+local spans = require("./spans")
+
+local MAX_PLACES = 100000
+local MAX_LISTED = 20
+
+type Args = { path: string, old: string, new: string, all: boolean? }
+
+local function listed(content: string, starts: { number }): string
+	local numbers = spans.line_numbers(content, table.move(starts, 1, math.min(#starts, MAX_LISTED), 1, {}))
+	local noun = if #starts == 1 then "line" else "lines"
+	return `{noun} {table.concat(numbers, ", ")}{if #starts > MAX_LISTED then " and more" else ""}`
+end
+
+--- Returns the new content, and where it changed.
+local function edited(raw: string, args: Args): (string, string)
+	local content, old = spans.with_lf(raw), spans.with_lf(args.old)
+	local starts = spans.find(content, old, if args.all then #old else 1, MAX_PLACES + 1)
+	if #starts == 0 then
+		error(`not_found: \`old\` is not in {args.path}. {explain_miss(content, old)}`, 0)
+	elseif #starts > 1 and not args.all then
+		local cure = "Add surrounding text to make it unique, or set `all`."
+		error(`invalid: \`old\` is in {args.path} more than once, at {listed(content, starts)}. {cure}`, 0)
+	elseif #starts > MAX_PLACES then
+		error(`limit: edit changes at most {MAX_PLACES} places at once; use bash`, 0)
+	end
+	return spans.replace(raw, starts, old, args.new), listed(content, starts)
+end
+
+local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
+	if args.old == "" then
+		error("invalid: `old` is empty; give the text to replace, or use write for a whole file", 0)
+	end
+	local path = ctx.fs.resolve(args.path)
+	local stat = ctx.fs.stat(path)
+	files.expect_file(args.path, stat)
+	if (stat :: Stat).size > files.MAX_WHOLE then
+		error(`limit: {args.path} is larger than the {files.MAX_WHOLE} bytes that edit can hold; use bash`, 0)
+	end
+
+	local before = ctx.fs.read(path)
+	local old_version = hash.sha256(before)
+	files.expect_unchanged(ctx, agent, args.path, path, old_version)
+
+	-- A BOM needs no care: it lies before any span, and stays like every other byte outside one.
+	local after, where = edited(before, args)
+	if after == before then
+		error("invalid: `old` and `new` are the same, line endings aside; edit keeps the file's own", 0)
+	end
+	ctx.fs.write(path, after, { if_hash = old_version })
+
+	local version = hash.sha256(after)
+	ctx.file_versions.note(agent.id, path, version)
+	local diff, counts = files.compare(before, after)
+	return `Edited {args.path} at {where}.`, { summary = counts, diff = diff, path = path, hash = version }
+end
+
+local plugin: Plugin = {
+	name = "tool-edit",
+	description = "The edit tool.",
+	inject = { "tools", "fs", "file_versions" },
+	permissions = { read = "session", write = "session" },
+	apply = function(ctx: Context)
+		ctx.tools.register({
+			name = "edit",
+			description = "Replace `old` with `new` in a file. `old` must match exactly, whitespace included, "
+				.. "and only once unless `all` is set.",
+			parameters = {
+				type = "object",
+				properties = {
+					path = { type = "string" },
+					old = { type = "string" },
+					new = { type = "string" },
+					all = { type = "boolean" },
+				},
+				required = { "path", "old", "new" },
+				additionalProperties = false,
+			},
+			run = function(args: Args, call: Call)
+				return edit(ctx, call.agent, args)
+			end,
+		})
+	end,
+}
+
+return plugin

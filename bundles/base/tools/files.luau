@@ -1,0 +1,61 @@
+--!strict
+-- What the file tools share.
+
+local diff = require("@wrench/diff")
+local text = require("@wrench/text")
+
+local MAX_DIFF = 20000
+
+local files = {}
+
+files.BOM = utf8.char(0xFEFF)
+
+--- The largest file that a tool holds whole. An edit needs several copies within its plugin's memory.
+files.MAX_WHOLE = 8000000
+
+function files.count(amount: number, noun: string): string
+	return if amount == 1 then `1 {noun}` else `{amount} {noun}s`
+end
+
+--- Models often send "" for an argument that they mean to leave out.
+function files.given(argument: string?): string?
+	return if argument == "" then nil else argument
+end
+
+function files.is_binary(content: string): boolean
+	return string.find(string.sub(content, 1, 8000), "\0", 1, true) ~= nil
+end
+
+--- Raises unless `stat` describes a regular file.
+function files.expect_file(name: string, stat: Stat?)
+	if not stat then
+		error(`not_found: there is no file {name}; find it with glob, or create it with write`, 0)
+	elseif stat.kind == "dir" then
+		error(`invalid: {name} is a folder; list its files with glob`, 0)
+	elseif stat.kind ~= "file" then
+		error(`invalid: {name} is a device, pipe or socket, not a file`, 0)
+	end
+end
+
+--- Stands in for the hash of a file that is too large to hash for every page read.
+function files.stamp(stat: Stat): string
+	return `{stat.size}@{stat.modified}`
+end
+
+function files.expect_unchanged(ctx: Context, agent: Agent, name: string, path: string, hash: string)
+	local seen = ctx.file_versions.last(agent, path)
+	if seen and seen ~= hash then
+		error(`conflict: {name} has changed since you last read it, so nothing was written; read it again`, 0)
+	end
+end
+
+--- A bounded diff to show, and a summary such as "+3 -1".
+function files.compare(old: string, new: string): (string, string)
+	local hunks = diff.unified(old, new)
+	local _, added = string.gsub(hunks, "\n%+", "")
+	local _, removed = string.gsub(hunks, "\n%-", "")
+	local shown = if #hunks > MAX_DIFF then `{text.head(hunks, MAX_DIFF)}\n[the rest is not shown]\n` else hunks
+	return text.clean(shown), `+{added} -{removed}`
+end
+
+return files

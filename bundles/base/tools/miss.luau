@@ -1,0 +1,106 @@
+--!strict
+-- Tells a model why its `old` text is not in a file, so that its next try works.
+-- A loose match is reported and never applied: it would write the model's indentation into the file.
+
+local spans = require("./spans")
+local text = require("@wrench/text")
+
+local MAX_PLACES = 5
+local MAX_SHOWN_LINES = 12
+local MAX_COMPARED_LINES = 20000
+local MAX_LINE = 200
+local REPLACEMENT = utf8.char(0xFFFD)
+
+--- Keeps the line breaks, so line numbers still hold.
+local function without_blanks(content: string): string
+	return (string.gsub(content, "[ \t]+", ""))
+end
+
+local function lines_at(content: string, first: number, count: number): { string }
+	local lines: { string } = {}
+	local number = 0
+	for line in string.gmatch(content, "([^\n]*)\n?") do
+		number += 1
+		if number >= first + count then
+			break
+		elseif number >= first then
+			table.insert(lines, line)
+		end
+	end
+	return lines
+end
+
+local function excerpt(content: string, first: number, count: number): string
+	local lines = lines_at(content, first, math.min(count, MAX_SHOWN_LINES))
+	for index, line in lines do
+		lines[index] = `{first + index - 1}|{text.head(line, MAX_LINE)}`
+	end
+	return table.concat(lines, "\n")
+end
+
+local function blank_difference(found: string, old: string): string
+	local found_tabs, old_tabs = string.find(found, "\t", 1, true), string.find(old, "\t", 1, true)
+	if found_tabs and not old_tabs then
+		return "the file has tabs where `old` has spaces"
+	elseif old_tabs and not found_tabs then
+		return "the file has spaces where `old` has tabs"
+	elseif string.find(`{found}\n`, "[ \t]\n") and not string.find(old, "[ \t]\n") then
+		return "the file has whitespace at the end of a line"
+	end
+	return "the number of spaces or tabs differs"
+end
+
+local function loose_matches(content: string, old: string, height: number): string?
+	local bare_content, bare_old = without_blanks(content), without_blanks(old)
+	if not string.find(bare_old, "[^\n]") then
+		return nil
+	end
+	local numbers = spans.line_numbers(bare_content, spans.find(bare_content, bare_old, #bare_old, MAX_PLACES))
+	local places: { string } = {}
+	for _, number in numbers do
+		local difference = blank_difference(table.concat(lines_at(content, number, height), "\n"), old)
+		table.insert(places, `At line {number}, {difference}:\n{excerpt(content, number, height)}`)
+	end
+	return if #places > 0
+		then `It matches only loosely, with whitespace ignored.\n{table.concat(places, "\n")}`
+		else nil
+end
+
+--- Anchors on the longest line of `old`, which is the least likely to occur by chance.
+local function nearest_lines(content: string, old_lines: { string }): string?
+	local anchor, anchor_index = "", 1
+	for index, line in old_lines do
+		local trimmed = text.head(text.trim(line), MAX_LINE)
+		if #trimmed > #anchor then
+			anchor, anchor_index = trimmed, index
+		end
+	end
+
+	local best, best_score = 0, 0.5
+	for number, line in lines_at(content, 1, MAX_COMPARED_LINES) do
+		local trimmed = text.trim(text.head(line, 2 * MAX_LINE))
+		local score = if string.find(line, anchor, 1, true) then 0.99 else text.similarity(anchor, trimmed)
+		if score > best_score then
+			best, best_score = number, score
+		end
+	end
+	if best == 0 or anchor == "" then
+		return nil
+	end
+	return `The nearest lines are:\n{excerpt(content, math.max(best - anchor_index + 1, 1), #old_lines)}`
+end
+
+--- Both texts have LF endings.
+local function explain(content: string, old: string): string
+	local old_lines = text.lines(old)
+	if string.find(old, "^%d+|") then
+		return 'Leave out the "NUMBER|" that read puts before each line.'
+	elseif string.find(old, REPLACEMENT, 1, true) then
+		return `{REPLACEMENT} stands for bytes that are not UTF-8, and cannot be matched. Edit the text on either side of it.`
+	end
+	return loose_matches(content, old, #old_lines)
+		or nearest_lines(content, old_lines)
+		or "Nothing like it was found. Read the file, and copy the text exactly."
+end
+
+return explain

@@ -1,0 +1,95 @@
+--!strict
+-- Finding and replacing text, with CRLF and LF counting as the same. Positions are those in the text with LF only.
+
+local spans = {}
+
+function spans.with_lf(content: string): string
+	return (string.gsub(content, "\r\n", "\n"))
+end
+
+--- Where `part` starts. After a match the search moves on by `step`: 1 finds matches that overlap.
+function spans.find(content: string, part: string, step: number, limit: number): { number }
+	local starts: { number } = {}
+	local start = string.find(content, part, 1, true)
+	while start and #starts < limit do
+		table.insert(starts, start)
+		start = string.find(content, part, start + step, true)
+	end
+	return starts
+end
+
+--- The line numbers of ascending positions.
+function spans.line_numbers(content: string, starts: { number }): { number }
+	local numbers: { number } = {}
+	local line, newline = 1, string.find(content, "\n", 1, true)
+	for _, start in starts do
+		while newline and newline < start do
+			line += 1
+			newline = string.find(content, "\n", newline + 1, true)
+		end
+		table.insert(numbers, line)
+	end
+	return numbers
+end
+
+--- Turns ascending positions into positions in `raw`. It also gives the ending of the line there, if any line has one.
+local function locator(raw: string): (position: number) -> (number, string?)
+	local shift = 0
+	local newline = string.find(raw, "\n", 1, true) or math.huge
+	local ending: string? = nil
+	return function(position: number): (number, string?)
+		while newline < math.huge do
+			local width = if string.byte(raw, newline - 1) == 13 then 2 else 1
+			ending = if width == 2 then "\r\n" else "\n"
+			if newline - width + 1 >= position + shift then
+				break
+			end
+			shift += width - 1
+			newline = string.find(raw, "\n", newline + 1, true) or math.huge
+		end
+		return position + shift, ending
+	end
+end
+
+--- Joins `new` with the endings of `span`, line for line, so that unchanged lines stay as they were in a mixed file.
+local function with_endings(span: string, old: { string }, new: { string }, usual: string): string
+	local endings: { string } = {}
+	for ending in string.gmatch(span, "\r?\n") do
+		table.insert(endings, ending)
+	end
+	local same_head, same_tail = 0, 0
+	local shorter = math.min(#old, #new) - 1
+	while same_head < shorter and old[same_head + 1] == new[same_head + 1] do
+		same_head += 1
+	end
+	while same_head + same_tail < shorter and old[#old - same_tail - 1] == new[#new - same_tail - 1] do
+		same_tail += 1
+	end
+
+	local lines = table.clone(new)
+	for index = 1, #new - 1 do
+		local counterpart = if index >= #new - same_tail then index + #old - #new else math.min(index, #endings)
+		lines[index] ..= endings[counterpart] or usual
+	end
+	return table.concat(lines)
+end
+
+--- Puts `new` in place of `old` at each of `starts`. Every other byte of `raw` stays.
+function spans.replace(raw: string, starts: { number }, old: string, new: string): string
+	local old_lines, new_lines = string.split(old, "\n"), string.split(spans.with_lf(new), "\n")
+	local locate = locator(raw)
+	local pieces: { string } = {}
+	local copied = 1
+	for _, start in starts do
+		local from, ending = locate(start)
+		local to = locate(start + #old)
+		table.insert(pieces, string.sub(raw, copied, from - 1))
+		local span = string.sub(raw, from, to - 1)
+		table.insert(pieces, if ending then with_endings(span, old_lines, new_lines, ending) else new)
+		copied = to
+	end
+	table.insert(pieces, string.sub(raw, copied))
+	return table.concat(pieces)
+end
+
+return spans

@@ -1,0 +1,82 @@
+--!strict
+
+local files = require("./files")
+local hash = require("@wrench/hash")
+
+type Args = { path: string, content: string }
+
+--- read hides both of these, so the model cannot know that it drops them.
+local function losses(old: string, new: string): string
+	local said = ""
+	if
+		string.find(old, "\r\n", 1, true)
+		and string.find(new, "\n", 1, true)
+		and not string.find(new, "\r", 1, true)
+	then
+		said ..= " It had CRLF line endings, and now has LF."
+	end
+	if string.sub(old, 1, 3) == files.BOM and string.sub(new, 1, 3) ~= files.BOM then
+		said ..= " It no longer starts with a BOM."
+	end
+	return said
+end
+
+--- Returns what the file held, or "" if that is too large or not text.
+local function overwrite(ctx: Context, agent: Agent, args: Args, path: string, stat: Stat): string
+	files.expect_file(args.path, stat)
+	if stat.size > files.MAX_WHOLE then
+		files.expect_unchanged(ctx, agent, args.path, path, files.stamp(stat))
+		ctx.fs.write(path, args.content, { if_hash = ctx.fs.hash(path) })
+		return ""
+	end
+	local old = ctx.fs.read(path)
+	local version = hash.sha256(old)
+	files.expect_unchanged(ctx, agent, args.path, path, version)
+	ctx.fs.write(path, args.content, { if_hash = version })
+	return if files.is_binary(old) then "" else old
+end
+
+local function write(ctx: Context, agent: Agent, args: Args): (string, any)
+	if #args.content > files.MAX_WHOLE then
+		error(`limit: write takes at most {files.MAX_WHOLE} bytes; make a larger file with bash`, 0)
+	end
+	local path = ctx.fs.resolve(args.path)
+	local stat = ctx.fs.stat(path)
+	local old = ""
+	if stat then
+		old = overwrite(ctx, agent, args, path, stat)
+	else
+		ctx.fs.write(path, args.content, { mode = "create" })
+	end
+
+	local version = hash.sha256(args.content)
+	ctx.file_versions.note(agent.id, path, version)
+	local diff, counts = files.compare(old, args.content)
+	local verb = if stat then "Replaced" else "Created"
+	return `{verb} {args.path} ({files.count(#args.content, "byte")}).{losses(old, args.content)}`,
+		{ summary = `{string.lower(verb)}, {counts}`, diff = diff, path = path, hash = version }
+end
+
+local plugin: Plugin = {
+	name = "tool-write",
+	description = "The write tool.",
+	inject = { "tools", "fs", "file_versions" },
+	permissions = { read = "session", write = "session" },
+	apply = function(ctx: Context)
+		ctx.tools.register({
+			name = "write",
+			description = "Create a file and its folders, or replace it whole. To change a part, use edit.",
+			parameters = {
+				type = "object",
+				properties = { path = { type = "string" }, content = { type = "string" } },
+				required = { "path", "content" },
+				additionalProperties = false,
+			},
+			run = function(args: Args, call: Call)
+				return write(ctx, call.agent, args)
+			end,
+		})
+	end,
+}
+
+return plugin
