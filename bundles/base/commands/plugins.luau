@@ -8,6 +8,10 @@ local words = require("../lib/words")
 local ACTIONS = { "enable", "disable", "reload" }
 local MAX_EFFECTS = 3
 
+local function is_action(word: string): boolean
+	return table.find(ACTIONS, word) ~= nil
+end
+
 --- Each right that is held, with what it covers if `detailed`.
 local function rights(info: PluginInfo, detailed: boolean): { string }
 	local held: { string } = {}
@@ -112,9 +116,9 @@ local function run(ctx: Context, line: string): string
 	local first, id = words.split(line)
 	if first == "" then
 		return tree(plugins)
-	elseif not table.find(ACTIONS, first) and id == "" then
+	elseif not is_action(first) and id == "" then
 		return detail(named(first))
-	elseif not table.find(ACTIONS, first) or id == "" then
+	elseif not is_action(first) or id == "" then
 		error("invalid: use /plugins, /plugins ID, or /plugins enable|disable|reload ID", 0)
 	end
 	local act: (string) -> PluginInfo = (ctx.plugins :: any)[first]
@@ -129,8 +133,10 @@ local function complete(ctx: Context, line: string): { string }
 			ids[#ids + 1] = action
 		end
 		return words.completing(line, ids)
+	elseif #finished == 1 and is_action(finished[1]) then
+		return words.completing(line, ids)
 	end
-	return if #finished == 1 and table.find(ACTIONS, finished[1]) then words.completing(line, ids) else {}
+	return {}
 end
 
 local plugin: Plugin = {

@@ -1,0 +1,43 @@
+local function has_tool(t, name)
+	return t.command("/tools"):find(`| \`{name}\``, 1, true) ~= nil
+end
+
+return {
+	["/plugins shows each layer with state, cost, rights and effects"] = function(t)
+		local output = t.command("/plugins")
+		t.contains(output, "base\n├─ ")
+		assert(output:find("tool%-read +active +%d+ KB +[%d.]+ ms  read\n[^\n]*tool:read"), output)
+	end,
+
+	["/plugins says why a plugin is not active"] = function(t)
+		t.mount("waiter", 'return { inject = { "absent" }, apply = function() end }')
+		t.mount("broken", 'return { apply = function() error("on purpose") end }')
+		local output = t.command("/plugins")
+		t.contains(output, "waits for absent")
+		t.contains(output, "on purpose")
+	end,
+
+	["/plugins ID shows what the rights cover"] = function(t)
+		local output = t.command("/plugins tool-edit")
+		t.contains(output, "write: session")
+		t.contains(output, "file_versions")
+		t.contains(output, "edit.luau")
+	end,
+
+	["/plugins disables, enables and reloads"] = function(t)
+		t.contains(t.command("/plugins disable tool-glob"), "is disabled")
+		t.equal(has_tool(t, "glob"), false)
+		t.contains(t.command("/plugins enable tool-glob"), "is active")
+		t.contains(t.command("/plugins reload tool-glob"), "is active")
+		t.equal(has_tool(t, "glob"), true)
+	end,
+
+	["a slip gets the nearest id, or the usage"] = function(t)
+		t.fails(function()
+			t.command("/plugins reload tool-raed")
+		end, 'did you mean "tool-read"')
+		t.fails(function()
+			t.command("/plugins reload")
+		end, "enable|disable|reload ID")
+	end,
+}

@@ -1,0 +1,55 @@
+local function opened(output)
+	return output:match("session `([^`]+)`")
+end
+
+local function agent_with(t, id)
+	for _, agent in t.ctx.agents.list() do
+		if agent.id == id then
+			return agent
+		end
+	end
+	error(`no agent has the id {id}`)
+end
+
+--- Leaves a closed session with one turn, and returns its id.
+local function earlier_session(t)
+	local agent = t.ctx.agents.open()
+	local id = agent.id
+	t.script({ "an answer" })
+	agent.send("an earlier question")
+	agent.wait()
+	agent.close()
+	return id
+end
+
+return {
+	["/new starts an empty session with the same model"] = function(t)
+		t.turn("hi", { "hello" })
+		local id, model = t.agent.id, t.agent.model
+		local agent = agent_with(t, opened(t.command("/new")))
+		t.equal({ agent.id == id, agent.model, #agent.messages() }, { false, model, 0 })
+	end,
+
+	["/resume ID brings back its history"] = function(t)
+		local id = earlier_session(t)
+		t.equal(opened(t.command(`/resume {id}`)), id)
+		t.equal(agent_with(t, id).messages()[1].text, "an earlier question")
+	end,
+
+	["/resume offers the recent sessions, and resumes the chosen one"] = function(t)
+		t.contains(t.command("/resume"), "no other session")
+		local id = earlier_session(t)
+		local listing = t.command("/resume")
+		t.contains(listing, "an earlier question")
+		t.answer(listing:match(`({id:gsub("%p", "%%%0")}[^\n]*)`))
+		t.equal(opened(t.command("/resume")), id)
+	end,
+
+	["/resume of this session, or of none, changes nothing"] = function(t)
+		t.contains(t.command(`/resume {t.agent.id}`), "this session")
+		t.fails(function()
+			t.command("/resume nothing-like-it")
+		end, "nothing-like-it")
+		t.equal(t.turn("hi", { "hello" }).text, "hello")
+	end,
+}

@@ -1,0 +1,96 @@
+local BOM = utf8.char(0xFEFF)
+
+local function read(t, content, args)
+	t.write("f.txt", content)
+	args = args or {}
+	args.path = "f.txt"
+	return t.call("read", args)
+end
+
+local function numbered_lines(count)
+	local lines = {}
+	for number = 1, count do
+		lines[number] = `line {number} 漢字 of the file\n`
+	end
+	return table.concat(lines)
+end
+
+return {
+	["lines are numbered with a separator that is not a tab"] = function(t)
+		local output, data = read(t, "a\n\tb\n\n")
+		t.equal(output, "1|a\n2|\tb\n3|")
+		t.equal(data.summary, "3 lines")
+	end,
+
+	["a BOM, CRLF and a missing final newline read like a clean file"] = function(t)
+		t.equal(read(t, `{BOM}a\r\nb`), "1|a\n2|b")
+	end,
+
+	["a page says where the next one starts, and the last does not"] = function(t)
+		t.equal(read(t, "a\nb\nc\nd\n", { offset = 2, limit = 2 }), "2|b\n3|c\n[more follows: read on with offset 4]")
+		t.equal(read(t, "a\nb\nc\nd\n", { offset = 3, limit = 2 }), "3|c\n4|d")
+	end,
+
+	["paging through a file of many chunks gives every line once"] = function(t)
+		local content = numbered_lines(30000)
+		t.write("f.txt", content)
+		local lines, offset = {}, 1
+		while offset do
+			local output = t.call("read", { path = "f.txt", offset = offset, limit = 100000 })
+			assert(#output < 53000, "a page is not bounded")
+			for line in output:gmatch("%d+|([^\n]*)") do
+				table.insert(lines, `{line}\n`)
+			end
+			offset = tonumber(output:match("read on with offset (%d+)"))
+		end
+		assert(table.concat(lines) == content, "the pages differ from the file")
+	end,
+
+	["a file that ends exactly with a chunk has no phantom line"] = function(t)
+		local line = string.rep("x", 1023)
+		t.equal(read(t, string.rep(`{line}\n`, 256), { offset = 256 }), `256|{line}`)
+	end,
+
+	["a file larger than one host read can be read to its end"] = function(t)
+		local block = string.rep(string.rep("x", 999) .. "\n", 1000)
+		for _ = 1, 40 do
+			t.ctx.fs.write("big.txt", block, { mode = "append" })
+		end
+		t.ctx.fs.write("big.txt", "the end\n", { mode = "append" })
+		t.equal(t.call("read", { path = "big.txt", offset = 40001 }), "40001|the end")
+	end,
+
+	["a long line is cut between characters, and says so"] = function(t)
+		t.equal(
+			read(t, string.rep("漢", 200000) .. "\nnext"),
+			`1|{string.rep("漢", 666)}[cut: the line has 600000 bytes]\n2|next`
+		)
+	end,
+
+	["bytes that are not UTF-8 do not hide the rest"] = function(t)
+		t.equal(read(t, "caf\xE9 au lait"), `1|caf{utf8.char(0xFFFD)} au lait`)
+	end,
+
+	["an empty file says so"] = function(t)
+		t.equal(read(t, ""), "[the file is empty]")
+	end,
+
+	["an offset past the end gives the length"] = function(t)
+		t.fails(function()
+			read(t, "a\nb\n", { offset = 3 })
+		end, "offset 3 is past the end of f.txt, which has 2 lines")
+	end,
+
+	["a binary file, a folder, a pipe and a missing file are each named as such"] = function(t)
+		t.write("a.bin", "\0\1\2")
+		t.write("folder/a.txt", "a")
+		t.ctx.exec.run({ "mkfifo", "pipe" })
+		local expected =
+			{ ["a.bin"] = "binary", folder = "is a folder", pipe = "not a file", none = "there is no file none" }
+		for path, message in expected do
+			t.fails(function()
+				t.call("read", { path = path })
+			end, message)
+		end
+	end,
+}
