@@ -1,0 +1,328 @@
+//! Mounting, swapping and unloading rows, one change at a time.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    fmt::Display,
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use super::{
+    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Program, Registry, Result, Row, Scope, Services,
+    State, Value,
+    row::{Run, Unit},
+};
+
+const DRAIN: Duration = Duration::from_secs(5);
+const APPLY: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    #[default]
+    Info,
+    Warning,
+    Error,
+}
+
+pub enum Notice {
+    Text(Level, String),
+    /// A row's state changed, or it was swapped. `first` is set the first time it is mounted.
+    Status {
+        row: Rc<Row>,
+        first: bool,
+    },
+}
+
+pub struct Kernel {
+    pub bus: Rc<Bus>,
+    pub clock: Clock,
+    pub services: Rc<Registry<Value>>,
+    rows: RefCell<BTreeMap<Rc<str>, Rc<Row>>>,
+    optional: RefCell<Vec<Rc<Unit>>>,
+    queue: Arc<Mutex<()>>,
+    unsettled: Cell<bool>,
+    sink: Box<dyn Fn(Notice)>,
+}
+
+/// The right to change rows. Finish with `settle`.
+pub struct Queue {
+    kernel: Rc<Kernel>,
+    _turn: OwnedMutexGuard<()>,
+}
+
+impl Kernel {
+    pub fn new(sink: impl Fn(Notice) + 'static) -> Rc<Self> {
+        Rc::new(Self {
+            bus: Rc::default(),
+            clock: Clock::default(),
+            services: Registry::new("service"),
+            rows: RefCell::default(),
+            optional: RefCell::default(),
+            queue: Arc::default(),
+            unsettled: Cell::default(),
+            sink: Box::new(sink),
+        })
+    }
+
+    pub fn notify(&self, level: Level, text: impl Into<String>) {
+        (self.sink)(Notice::Text(level, text.into()));
+    }
+
+    /// Tells the user of a plugin's fault that no caller will hear of.
+    pub fn report(&self, plugin: &str, fault: impl Display) {
+        self.notify(Level::Error, format!("plugin `{plugin}`: {fault}"));
+    }
+
+    pub fn rows(&self) -> Vec<Rc<Row>> {
+        self.rows.borrow().values().cloned().collect()
+    }
+
+    pub fn row(&self, id: &str) -> Option<Rc<Row>> {
+        self.rows.borrow().get(id).cloned()
+    }
+
+    pub fn state(&self, row: &Row) -> State {
+        let unit = match row.unit.borrow().clone() {
+            None => return State::Disabled,
+            Some(Err(error)) => return State::Failed(error),
+            Some(Ok(unit)) => unit,
+        };
+        match unit.run.borrow().as_ref().map(|run| &run.outcome) {
+            Some(Ok(_)) => State::Active,
+            Some(Err(error)) => State::Failed(error.clone()),
+            None => State::Pending(self.resolve(&unit).err().unwrap_or_default()),
+        }
+    }
+
+    pub async fn queue(self: &Rc<Self>) -> Queue {
+        Queue { kernel: self.clone(), _turn: self.queue.clone().lock_owned().await }
+    }
+
+    /// Waits until no row that `matters` is being swapped, and holds off the swap of each for a while.
+    pub async fn steady(self: &Rc<Self>, matters: impl Fn(&Row) -> bool) -> Vec<(Rc<Row>, Lease)> {
+        // A row's own calls go on, since its swap is waiting for them.
+        let chain = Origin::current().chain;
+        loop {
+            let rows: Vec<_> = self.rows.borrow().values().filter(|row| matters(row)).cloned().collect();
+            if !rows.iter().any(|row| row.swapping.get() && !chain.contains(&row.id)) {
+                return rows.into_iter().map(|row| (row.clone(), row.activity.calls.lease())).collect();
+            }
+            self.queue().await;
+        }
+    }
+
+    /// Applies `program` in a child of `parent` whenever its services exist.
+    pub fn inject(self: &Rc<Self>, parent: &Rc<Scope>, program: Rc<dyn Program>) -> Result<Effect> {
+        parent.require_open()?;
+        let label = format!("inject:{}", program.needs().join(","));
+        let owner = parent.owner.clone();
+        let unit = Rc::new(Unit { owner, program, parent: Some(parent.clone()), run: RefCell::default() });
+        let (kernel, own) = (self.clone(), unit.clone());
+        let effect = parent.slow_effect(label, async move {
+            kernel.optional.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own));
+            if let Some(scope) = own.scope() {
+                scope.dispose().await;
+            }
+        })?;
+        self.optional.borrow_mut().push(unit);
+        self.settle_soon();
+        Ok(effect)
+    }
+
+    /// For services that come or go outside the queue.
+    pub fn settle_soon(self: &Rc<Self>) {
+        if !self.unsettled.replace(true) {
+            let kernel = self.clone();
+            tokio::task::spawn_local(async move {
+                let queue = kernel.queue().await;
+                kernel.unsettled.set(false);
+                queue.settle().await;
+            });
+        }
+    }
+
+    /// The providers for a unit, or the names that have none.
+    fn resolve(&self, unit: &Unit) -> Result<Services, Vec<String>> {
+        let audience = self.row(&unit.owner).and_then(|row| row.audience.clone());
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for name in unit.program.needs() {
+            let beneath = |rank| !unit.program.covers(&name) || rank < (true, &*unit.owner);
+            let stack = self.services.stack(&name);
+            let provider = stack.iter().rev().find(|it| {
+                it.scope.owner != unit.owner
+                    && beneath(it.rank())
+                    && it.scope.serves(audience.as_ref().map(|audience| &*audience.agent))
+            });
+            match provider {
+                Some(provider) => found.push(provider.clone()),
+                None => missing.push(name.clone()),
+            }
+        }
+        if missing.is_empty() { Ok(found) } else { Err(missing) }
+    }
+
+    fn units(&self) -> Vec<Rc<Unit>> {
+        let rows = self.rows.borrow();
+        rows.values().filter_map(|row| row.unit()).chain(self.optional.borrow().iter().cloned()).collect()
+    }
+
+    /// The units that were applied against a service from within `scope`.
+    fn users_of(&self, scope: &Rc<Scope>) -> Vec<Rc<Unit>> {
+        let uses = |run: &Run| run.services.iter().any(|service| service.scope.is_within(scope));
+        self.units().into_iter().filter(|unit| unit.run.borrow().as_ref().is_some_and(uses)).collect()
+    }
+
+    /// Row `id`, and the rows that unloading it would unload.
+    pub fn dependants(&self, id: &str) -> Vec<Rc<str>> {
+        let mut found: Vec<Rc<Unit>> = self.row(id).and_then(|row| row.unit()).into_iter().collect();
+        let mut next = 0;
+        while let Some(unit) = found.get(next).cloned() {
+            let users = unit.scope().map_or(Vec::new(), |scope| self.users_of(&scope));
+            found.extend(users.into_iter().filter(|user| user.parent.is_none()));
+            next += 1;
+        }
+        found.iter().map(|unit| unit.owner.clone()).collect()
+    }
+}
+
+impl Queue {
+    pub async fn mount(&self, mount: Mount) {
+        let fresh = || Row::new(mount.id.clone(), mount.audience.clone());
+        let row = self.kernel.rows.borrow_mut().entry(mount.id.clone()).or_insert_with(fresh).clone();
+        row.required.set(mount.required);
+        if let (Some(Err(error)), true) = (&mount.program, row.is_active()) {
+            row.reload_error.replace(Some(error.clone()));
+            return;
+        }
+        let working = row.unit().filter(|_| row.is_active());
+        if let Some(unit) = row.unit() {
+            self.stop(&unit).await;
+        }
+        row.swapping.set(true);
+        row.reload_error.take();
+        row.fallback.replace(working.map(|unit| unit.program.clone()));
+        row.unit.replace(mount.program.map(|program| Ok(unit_of(&row, program?))));
+    }
+
+    pub async fn unmount(&self, id: &str) {
+        if let Some(unit) = self.kernel.row(id).and_then(|row| row.unit()) {
+            self.stop(&unit).await;
+        }
+        self.kernel.rows.borrow_mut().remove(id);
+    }
+
+    /// Unloads everything, without waiting for running calls.
+    pub async fn clear(self) {
+        for row in self.kernel.rows() {
+            row.activity.drain(Duration::ZERO).await;
+        }
+        for row in self.kernel.rows() {
+            self.unmount(&row.id).await;
+        }
+    }
+
+    /// Brings every unit in line with the services that exist, and announces what changed.
+    pub async fn settle(self) {
+        self.converge().await;
+        // A name that was taken may have been freed by this very change.
+        let clashed = |run: &mut Run| run.outcome.as_ref().is_err_and(|it| it.kind == Kind::Exists);
+        let swapped = self.kernel.rows().iter().filter(|row| row.swapping.get()).cloned().collect::<Vec<_>>();
+        for unit in self.kernel.rows().iter().filter_map(|row| row.unit()) {
+            unit.run.borrow_mut().take_if(clashed);
+        }
+        self.converge().await;
+        for row in self.kernel.rows() {
+            row.swapping.set(false);
+            row.fallback.take();
+            let now = Some((self.kernel.state(&row), row.reload_error.borrow().clone()));
+            let before = row.announced.replace(now.clone());
+            if before != now || swapped.iter().any(|it| Rc::ptr_eq(it, &row)) {
+                (self.kernel.sink)(Notice::Status { row, first: before.is_none() });
+            }
+        }
+    }
+
+    async fn converge(&self) {
+        loop {
+            let mut changed = false;
+            for unit in self.kernel.units() {
+                changed |= self.adjust(&unit).await;
+            }
+            if !changed {
+                return;
+            }
+        }
+    }
+
+    async fn adjust(&self, unit: &Rc<Unit>) -> bool {
+        let wanted = self.kernel.resolve(unit).ok();
+        let bound = unit.run.borrow().as_ref().map(|run| run.services.clone());
+        match (bound, wanted) {
+            (None, None) => return false,
+            (Some(a), Some(b)) if a.iter().zip(&b).all(|(a, b)| Rc::ptr_eq(a, b)) => return false,
+            (Some(_), _) => self.stop(unit).await,
+            (None, Some(services)) => self.start(unit, services).await,
+        }
+        true
+    }
+
+    async fn start(&self, unit: &Rc<Unit>, services: Services) {
+        let row = self.kernel.row(&unit.owner);
+        let outcome = self.apply(unit, row.as_deref(), services.clone()).await;
+        unit.run.replace(Some(Run { services, outcome: outcome.clone() }));
+        match (outcome, row.filter(|_| unit.parent.is_none())) {
+            (Ok(_), _) => {}
+            (Err(error), None) => self.kernel.report(&unit.owner, format_args!("ctx.inject failed: {error}")),
+            (Err(error), Some(row)) => {
+                if let Some(previous) = row.fallback.take() {
+                    row.reload_error.replace(Some(error));
+                    row.unit.replace(Some(Ok(unit_of(&row, previous))));
+                }
+            }
+        }
+    }
+
+    async fn apply(&self, unit: &Unit, row: Option<&Row>, services: Services) -> Result<Rc<Scope>> {
+        let scope = match &unit.parent {
+            Some(parent) => parent.child(None)?,
+            None => Scope::new(unit.owner.clone(), row.and_then(|row| row.audience.clone())),
+        };
+        let activity = row.map_or_else(Rc::default, |row| row.activity.clone());
+        let work =
+            Origin::during(Phase::Apply).run(unit.program.clone().apply(scope.clone(), activity, services));
+        if let Err(mut error) = self.kernel.clock.within(APPLY, work).await {
+            if error.kind == Kind::Timeout && error.place.is_none() {
+                error.message += "; `apply` must return, so put long work in ctx.spawn";
+            }
+            scope.dispose().await;
+            return Err(error);
+        }
+        Ok(scope)
+    }
+
+    async fn stop(&self, unit: &Rc<Unit>) {
+        let row = self.kernel.row(&unit.owner).filter(|_| unit.parent.is_none());
+        if let Some(scope) = unit.scope() {
+            row.iter().for_each(|row| row.swapping.set(true));
+            for user in self.kernel.users_of(&scope) {
+                Box::pin(self.stop(&user)).await;
+            }
+            if let Some(row) = &row {
+                row.activity.drain(DRAIN).await;
+            }
+            scope.dispose().await;
+            row.iter().for_each(|row| row.activity.memory.set(0));
+        }
+        unit.run.take();
+    }
+}
+
+fn unit_of(row: &Row, program: Rc<dyn Program>) -> Rc<Unit> {
+    Rc::new(Unit { owner: row.id.clone(), program, parent: None, run: RefCell::default() })
+}

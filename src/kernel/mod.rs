@@ -1,0 +1,31 @@
+//! Plugin lifecycle, effects, services and the event bus. Knows nothing of Lua, models or tools.
+
+mod bus;
+mod callback;
+mod clock;
+mod decode;
+mod error;
+mod gauge;
+mod lifecycle;
+mod origin;
+mod pile;
+mod registry;
+mod row;
+mod scope;
+pub mod text;
+mod value;
+
+pub use bus::{Bus, Listener};
+pub use callback::{Callable, Callback, Reply, Task};
+pub use clock::Clock;
+pub use error::{Error, Kind, Result};
+pub(crate) use error::{bail, error};
+pub use gauge::{Activity, Gauge, Lease};
+pub use lifecycle::{Kernel, Level, Notice};
+pub use origin::{Origin, Phase};
+pub use pile::Pile;
+pub use registry::{Entry, Registry};
+pub use row::{Mount, Program, Row, Services, State};
+pub use scope::{Audience, Effect, Scope, detached};
+pub(crate) use value::object;
+pub use value::{Fields, Json, Value};

@@ -1,0 +1,116 @@
+//! Cutting, cleaning and comparing text that comes from outside.
+
+use anstyle_parse::{Parser, Perform};
+
+/// At most `bytes` from the start, never cut inside a character.
+pub fn head(text: &str, bytes: usize) -> &str {
+    text.split_at(text.floor_char_boundary(bytes)).0
+}
+
+/// At most `bytes` from the end, never cut inside a character.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
+}
+
+/// The start of `text`, with an ellipsis if there was more.
+pub fn excerpt(text: &str, bytes: usize) -> String {
+    let more = if text.len() > bytes { "…" } else { "" };
+    format!("{}{more}", head(text, bytes))
+}
+
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+pub fn nearest<S: AsRef<str>>(word: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
+    let word = head(word, 200).to_lowercase();
+    let score = |name: &S| strsim::jaro_winkler(&word, &head(name.as_ref(), 200).to_lowercase());
+    let scored = names.into_iter().map(|name| (score(&name), name));
+    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
+}
+
+/// The end of a message about an unknown name: the likeliest one, or else all of them.
+pub fn suggest<S: AsRef<str>>(word: &str, names: impl IntoIterator<Item = S>) -> String {
+    let names: Vec<S> = names.into_iter().collect();
+    let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+    match nearest(word, &names) {
+        Some(name) => format!("; did you mean `{name}`?"),
+        None if names.is_empty() => String::new(),
+        None => format!("; the choices are {}", excerpt(&names.join(", "), 600)),
+    }
+}
+
+/// Characters that reorder or hide what stands around them.
+fn is_deceptive(character: char) -> bool {
+    matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Removes terminal escapes and control characters, even where they are split between pieces.
+#[derive(Default)]
+pub struct Cleaner(Parser);
+
+struct Printable(String);
+
+impl Perform for Printable {
+    fn print(&mut self, character: char) {
+        if !character.is_control() && !is_deceptive(character) {
+            self.0.push(character);
+        }
+    }
+
+    fn execute(&mut self, byte: u8) {
+        if matches!(byte, b'\n' | b'\t') {
+            self.0.push(byte.into());
+        }
+    }
+}
+
+impl Cleaner {
+    pub fn push(&mut self, piece: &str) -> String {
+        let mut printable = Printable(String::with_capacity(piece.len()));
+        for byte in piece.bytes() {
+            // An escape that is never closed must not swallow the lines after it.
+            if byte == b'\n' {
+                self.0 = Parser::default();
+            }
+            self.0.advance(&mut printable, byte);
+        }
+        printable.0
+    }
+}
+
+pub fn clean(text: &str) -> String {
+    Cleaner::default().push(text)
+}
+
+/// Spells out control and invisible characters, for text that the user must see exactly.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let hidden = matches!(character, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() || is_deceptive(character) || hidden => {
+                shown.extend(character.escape_default());
+            }
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// The hunks of a unified diff; empty if the texts are equal.
+pub fn diff(old: &str, new: &str) -> String {
+    let patience = std::time::Duration::from_millis(500);
+    similar::TextDiff::configure().timeout(patience).diff_lines(old, new).unified_diff().to_string()
+}
+
+pub fn sha256(data: &[u8]) -> String {
+    use sha2::Digest;
+    hex(&sha2::Sha256::digest(data))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
