@@ -1,0 +1,71 @@
+//! The Landlock rules and the seccomp filter of a confined command.
+
+use std::{collections::BTreeMap, os::fd::OwnedFd};
+
+use landlock::{
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+use super::Plan;
+
+pub fn landlock_version() -> i32 {
+    const ASK_VERSION: u32 = 1;
+    // SAFETY: with this flag the call reads no memory.
+    unsafe {
+        libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0_usize, ASK_VERSION) as i32
+    }
+}
+
+pub fn landlock(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
+    let all = AccessFs::from_all(ABI::V9) & !AccessFs::IoctlDev;
+    let read = AccessFs::from_read(ABI::V9);
+    let everything = ["/".into()];
+    let is_wide = plan.writable == everything;
+    // A socket in the workspace may be a host's; one in the private folder is the sandbox's own.
+    let write = if is_wide { all } else { all & !AccessFs::ResolveUnix };
+    let ruleset = Ruleset::default()
+        .handle_access(all)?
+        .scope(Scope::from_all(ABI::V9))?
+        .create()?
+        .add_rules(path_beneath_rules(plan.readable.as_deref().unwrap_or(&everything), read))?
+        .add_rules(path_beneath_rules(["/dev"], read | AccessFs::WriteFile))?
+        .add_rules(path_beneath_rules(&plan.writable, write))?
+        .add_rules(path_beneath_rules([&plan.temp], all))?;
+    Ok(ruleset.into())
+}
+
+/// Closes the ways out that namespaces and this version of Landlock leave open.
+pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
+    let argument =
+        |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
+    let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+    let mut refused: BTreeMap<i64, Vec<SeccompRule>> = BTreeMap::new();
+    if landlock >= 9 {
+        families.push(libc::AF_UNIX);
+    } else {
+        // One end of a datagram pair can be aimed at any socket's path.
+        let of_type = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
+        refused.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+    }
+    let other_family = families.into_iter().map(|family| argument(0, SeccompCmpOp::Ne, family));
+    refused.insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
+    for call in [
+        libc::SYS_io_uring_setup,
+        libc::SYS_keyctl,
+        libc::SYS_add_key,
+        libc::SYS_request_key,
+        libc::SYS_mount_setattr,
+    ] {
+        refused.insert(call, Vec::new());
+    }
+    if cfg!(target_arch = "x86_64") {
+        const X32: i64 = 0x4000_0000;
+        refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
+    }
+    let deny = SeccompAction::Errno(libc::EPERM as u32);
+    SeccompFilter::new(refused, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?.try_into()
+}

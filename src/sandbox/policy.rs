@@ -1,0 +1,286 @@
+//! Decides who may read and write which file. Paths given here have been through `files::resolve`.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::{Environment, Mode, Rights, confine::Confiner, files::resolve, git, rights::Region};
+use crate::kernel::{Error, Result, bail, error};
+
+/// Under the user's home.
+const SECRETS: [&str; 12] = [
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".config/gcloud",
+    ".config/gh/hosts.yml",
+    ".docker/config.json",
+    ".cargo/credentials.toml",
+    ".git-credentials",
+    ".netrc",
+    ".pypirc",
+];
+
+/// Real paths.
+#[derive(Clone, Serialize)]
+pub struct Places {
+    pub workspace: PathBuf,
+    pub home: PathBuf,
+    pub wrench_home: PathBuf,
+}
+
+impl Places {
+    /// Makes a path absolute. `~` is the user's home, and other relative paths start at `base`.
+    pub fn expand(&self, base: &Path, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest))
+    }
+}
+
+/// The `[sandbox]` table of the configuration.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub writable: Vec<PathBuf>,
+    pub secrets: Vec<PathBuf>,
+    pub private_hosts: Vec<String>,
+    pub network: Option<bool>,
+    pub confine: Option<bool>,
+}
+
+/// A plugin at work, with the limits of the call that it serves.
+pub struct Actor {
+    pub rights: Rc<Rights>,
+    pub mode: Mode,
+    /// The running tool is declared read-only.
+    pub read_only: bool,
+}
+
+impl Actor {
+    pub fn may_change(&self) -> bool {
+        !self.read_only && self.mode != Mode::ReadOnly
+    }
+
+    pub fn require_change(&self, action: impl std::fmt::Display) -> Result<()> {
+        match (self.mode, self.read_only) {
+            (Mode::ReadOnly, _) => bail!(Denied, "cannot {action}: the permission mode is read-only"),
+            (_, true) => bail!(Denied, "cannot {action}: the running tool is declared read_only"),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What a write that is not refused still needs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Consent {
+    None,
+    /// It is outside the workspace.
+    Ordinary,
+    /// It changes what Wrench or git will run.
+    Protected,
+}
+
+pub struct Sandbox {
+    pub places: Places,
+    pub env: Rc<Environment>,
+    /// Set while untrusted code is tested: nothing outside this folder is in reach.
+    pub jail: Option<PathBuf>,
+    pub settings: RefCell<Settings>,
+    /// The plugins, modules and patches in use.
+    pub mounted: RefCell<Vec<PathBuf>>,
+    /// Found once, since a command could rewrite the files that point to it.
+    pub(super) repository: Option<PathBuf>,
+    pub(super) confiner: OnceCell<Result<Confiner, String>>,
+    inherited_secrets: Vec<PathBuf>,
+    secrets: RefCell<Option<Rc<[PathBuf]>>>,
+    temp: RefCell<Option<(TempDir, PathBuf)>>,
+}
+
+impl Sandbox {
+    pub fn new(places: Places, env: Environment) -> Self {
+        Self {
+            repository: git::common_folder(&places.workspace),
+            places,
+            env: Rc::new(env),
+            jail: None,
+            settings: RefCell::default(),
+            mounted: RefCell::default(),
+            confiner: OnceCell::new(),
+            inherited_secrets: Vec::new(),
+            secrets: RefCell::default(),
+            temp: RefCell::default(),
+        }
+    }
+
+    /// Keeps everything to `folder`, and commands away from the secrets of `outer`.
+    pub fn jailed(self, folder: PathBuf, outer: &Self) -> Self {
+        Self { jail: Some(folder), inherited_secrets: outer.secrets().to_vec(), ..self }
+    }
+
+    pub fn configure(&self, settings: Settings) {
+        self.settings.replace(settings);
+        self.secrets.take();
+    }
+
+    pub fn resolve(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        resolve(&self.places.expand(&self.places.workspace, path))
+    }
+
+    /// This run's private temporary folder.
+    pub fn temp(&self) -> Result<PathBuf> {
+        let mut temp = self.temp.borrow_mut();
+        if let Some((_, path)) = &*temp {
+            return Ok(path.clone());
+        }
+        let base = self.jail.clone().unwrap_or_else(std::env::temp_dir);
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let made = tempfile::Builder::new().prefix("wrench-").permissions(private).tempdir_in(&base);
+        let folder = made.map_err(|cause| Error::io(&base, cause))?;
+        let path = resolve(folder.path())?;
+        Ok(temp.insert((folder, path)).1.clone())
+    }
+
+    pub fn remove_temp(&self) {
+        self.temp.take();
+    }
+
+    pub fn secrets(&self) -> Rc<[PathBuf]> {
+        let gather = || {
+            let standard = SECRETS.iter().map(|name| self.places.home.join(name));
+            let own = self.places.wrench_home.join("credentials.toml");
+            let all = standard.chain([own]).chain(self.settings.borrow().secrets.clone());
+            all.filter_map(|path| self.resolve(path).ok()).chain(self.inherited_secrets.clone()).collect()
+        };
+        self.secrets.borrow_mut().get_or_insert_with(gather).clone()
+    }
+
+    /// The secrets that this actor must not see: all but those that its rights name outright.
+    pub fn hidden_from(&self, actor: &Actor) -> Vec<PathBuf> {
+        let named = |secret: &Path| {
+            actor.rights.read.iter().chain(&actor.rights.write).any(|it| it.root.starts_with(secret))
+        };
+        let hidden = |secret: &&PathBuf| self.jail.is_some() || actor.mode != Mode::Full && !named(secret);
+        self.secrets().iter().filter(hidden).cloned().collect()
+    }
+
+    /// What a walk from `root` must skip. Fails unless all the rest may be read.
+    pub fn hidden_below(&self, actor: &Actor, root: &Path) -> Result<Vec<PathBuf>> {
+        let rights = &actor.rights;
+        let session = rights.declared.read.is_session() || rights.declared.write.is_session();
+        let is_whole = |region: &Region| region.glob.is_none() && root.starts_with(&region.root);
+        if !session
+            && root.is_dir()
+            && !root.starts_with(&rights.data)
+            && !rights.read.iter().chain(&rights.write).any(is_whole)
+        {
+            return Err(rights.missing("search all of", "read", &self.as_declared(root)));
+        }
+        let mut hidden = self.hidden_from(actor);
+        hidden.push("/proc".into());
+        hidden.retain(|path| path.starts_with(root) || root.starts_with(path));
+        Ok(hidden)
+    }
+
+    /// Where the session may write unasked.
+    pub(super) fn writable(&self) -> Vec<PathBuf> {
+        let settings = self.settings.borrow();
+        let extra = settings.writable.iter().filter_map(|path| self.resolve(path).ok());
+        extra.chain([self.places.workspace.clone()]).chain(self.repository.clone()).collect()
+    }
+
+    pub(super) fn protected(&self) -> Vec<PathBuf> {
+        let project = self.places.workspace.join(".wrench");
+        let git = git::control_files(&self.places.workspace, self.repository.as_deref());
+        let all = git.into_iter().chain([project]).filter_map(|path| resolve(&path).ok());
+        all.chain([self.places.wrench_home.clone()]).chain(self.mounted.borrow().clone()).collect()
+    }
+
+    pub fn check_read(&self, actor: &Actor, path: &Path) -> Result<()> {
+        let rights = &actor.rights;
+        if path.starts_with(&rights.data) {
+            return Ok(());
+        }
+        let session = rights.declared.read.is_session() || rights.declared.write.is_session();
+        if !session && !rights.read.iter().chain(&rights.write).any(|region| region.contains(path)) {
+            return Err(rights.missing("read", "read", &self.as_declared(path)));
+        }
+        self.check_reach(actor, path, |secret| path.starts_with(secret))
+    }
+
+    /// `whole` is for moves, which also change all that is below the path.
+    pub fn check_write(&self, actor: &Actor, path: &Path, whole: bool) -> Result<Consent> {
+        let rights = &actor.rights;
+        if path.starts_with(&rights.data) {
+            return Ok(Consent::None);
+        }
+        let regions: Vec<&Region> = rights.write.iter().filter(|region| region.contains(path)).collect();
+        if regions.is_empty() && !rights.declared.write.is_session() {
+            return Err(rights.missing("write", "write", &self.as_declared(path)));
+        }
+        actor.require_change(format_args!("write {}", path.display()))?;
+        let touches = |place: &Path| path.starts_with(place) || whole && place.starts_with(path);
+        self.check_reach(actor, path, touches)?;
+        if actor.mode == Mode::Full {
+            return Ok(Consent::None);
+        }
+        let named = |place: &Path| regions.iter().any(|region| region.root.starts_with(place));
+        let guarded = self.protected().iter().any(|place| touches(place) && !named(place));
+        if guarded || git::is_control_file(path) && !regions.iter().any(|it| git::is_control_file(&it.root)) {
+            return Ok(Consent::Protected);
+        }
+        let in_temp = self.temp.borrow().as_ref().is_some_and(|(_, temp)| path.starts_with(temp));
+        let free =
+            !regions.is_empty() || in_temp || self.writable().iter().any(|root| path.starts_with(root));
+        Ok(if free { Consent::None } else { Consent::Ordinary })
+    }
+
+    fn check_reach(&self, actor: &Actor, path: &Path, touches: impl Fn(&Path) -> bool) -> Result<()> {
+        let shown = path.display();
+        if self.jail.as_ref().is_some_and(|jail| !path.starts_with(jail)) {
+            bail!(Denied, "{shown} is outside the test's scratch workspace");
+        }
+        // A process's environment and memory hold its keys, whatever the mode.
+        let is_process =
+            path.starts_with("/proc") && ["environ", "mem"].iter().any(|name| path.ends_with(name));
+        if is_process || self.hidden_from(actor).iter().any(|secret| touches(secret)) {
+            return Err(error!(Denied, "{shown} is on the list of secret paths"));
+        }
+        Ok(())
+    }
+
+    /// Whether these rights reach past what `mode` lets the agent do by itself.
+    pub fn exceeds(&self, rights: &Rights, mode: Mode) -> bool {
+        let declared = &rights.declared;
+        let within =
+            |places: &[PathBuf], region: &Region| places.iter().any(|it| region.root.starts_with(it));
+        let writes_beyond = |region: &Region| {
+            let guarded = within(&self.protected(), region) || git::is_control_file(&region.root);
+            !region.root.starts_with(&rights.data) && (guarded || !within(&self.writable(), region))
+        };
+        mode != Mode::Full
+            && (declared.approve
+                || declared.listen
+                || !declared.env.is_empty()
+                || !declared.net.list().is_empty()
+                || !declared.r#override.is_empty()
+                || rights.write.iter().any(writes_beyond)
+                || rights.read.iter().chain(&rights.write).any(|region| within(&self.secrets(), region)))
+    }
+
+    /// A path as a plugin would write it in its permissions.
+    fn as_declared(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.places.workspace) {
+            Ok(rest) => {
+                Path::new("{workspace}").join(rest).to_string_lossy().trim_end_matches('/').to_owned()
+            }
+            Err(_) => path.to_string_lossy().into_owned(),
+        }
+    }
+}

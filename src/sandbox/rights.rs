@@ -1,0 +1,259 @@
+//! What a plugin declares, and what that lets it do.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
+
+use globset::{GlobBuilder, GlobMatcher};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+
+use super::{Hosts, Places, files};
+use crate::kernel::{Error, Result, Value, bail, error};
+
+/// What files and commands may do unasked, narrowest first.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    ReadOnly,
+    #[default]
+    Workspace,
+    Full,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(out)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Allowed {
+    Session,
+    #[serde(untagged)]
+    Listed(Vec<String>),
+}
+
+impl Default for Allowed {
+    fn default() -> Self {
+        Self::Listed(Vec::new())
+    }
+}
+
+impl Allowed {
+    pub fn list(&self) -> &[String] {
+        match self {
+            Self::Session => &[],
+            Self::Listed(list) => list,
+        }
+    }
+
+    pub fn is_session(&self) -> bool {
+        *self == Self::Session
+    }
+}
+
+impl<'de> Deserialize<'de> for Allowed {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(source)?;
+        match value.as_text().as_deref() {
+            Some("session") => Ok(Self::Session),
+            Some(word) => Err(D::Error::custom(format!("write a list, {{ {word:?} }}, or \"session\""))),
+            None => value.decode().map(Self::Listed).map_err(|error| D::Error::custom(error.message)),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Permissions {
+    pub read: Allowed,
+    pub write: Allowed,
+    pub exec: Allowed,
+    pub net: Allowed,
+    pub env: Vec<String>,
+    pub tools: Allowed,
+    pub observe: bool,
+    pub steer: bool,
+    pub guard: bool,
+    pub approve: bool,
+    pub listen: bool,
+    pub r#override: Vec<String>,
+}
+
+impl Permissions {
+    /// Only the keys that grant something.
+    pub fn declared(&self) -> Value {
+        let Ok(crate::kernel::Json::Object(mut fields)) = serde_json::to_value(self) else {
+            return Value::Nil;
+        };
+        fields.retain(|_, value| *value != false && value.as_array().is_none_or(|list| !list.is_empty()));
+        crate::kernel::Json::Object(fields).into()
+    }
+
+    /// One entry for each right, such as `read {workspace}` or `guard`.
+    pub fn items(&self) -> Vec<String> {
+        let Value::Object(fields) = self.declared() else { return Vec::new() };
+        let of = |(key, value): (&String, &Value)| match value {
+            Value::Array(list) => {
+                list.iter().filter_map(Value::as_text).map(|it| format!("{key} {it}")).collect()
+            }
+            Value::Text(_) => vec![format!("{key} (as the session allows)")],
+            _ => vec![key.clone()],
+        };
+        fields.iter().flat_map(of).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Power {
+    Observe,
+    Steer,
+    Guard,
+    Approve,
+}
+
+/// Names, some of which may be globs.
+#[derive(Clone, Default)]
+pub struct Names(Vec<Result<GlobMatcher, String>>);
+
+const GLOB_SIGNS: [char; 4] = ['*', '?', '[', '{'];
+
+impl Names {
+    pub fn new(names: &[String]) -> Result<Self> {
+        let one = |name: &String| {
+            Ok(if name.contains(GLOB_SIGNS) { Ok(glob(name, false)?) } else { Err(name.clone()) })
+        };
+        names.iter().map(one).collect::<Result<_>>().map(Self)
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0
+            .iter()
+            .any(|entry| entry.as_ref().map_or_else(|plain| plain == name, |glob| glob.is_match(name)))
+    }
+}
+
+/// With `paths`, a `*` stays within one folder.
+pub fn glob(pattern: &str, paths: bool) -> Result<GlobMatcher> {
+    if pattern.len() > 4096 {
+        bail!(Limit, "a glob is at most 4096 bytes");
+    }
+    let glob = GlobBuilder::new(pattern).literal_separator(paths).build();
+    Ok(glob.map_err(|cause| error!(Invalid, "{cause}"))?.compile_matcher())
+}
+
+/// A folder or file, or the files below a folder that match a glob.
+#[derive(Clone)]
+pub(super) struct Region {
+    pub root: PathBuf,
+    pub glob: Option<GlobMatcher>,
+}
+
+impl Region {
+    fn new(declared: &str, places: &Places, data: &Path) -> Result<Self> {
+        let (first, rest) = declared.split_once('/').unwrap_or((declared, ""));
+        let (base, rest) = match first {
+            "{workspace}" => (places.workspace.as_path(), rest),
+            "{home}" | "~" => (places.home.as_path(), rest),
+            "{wrench_home}" => (places.wrench_home.as_path(), rest),
+            "{data}" => (data, rest),
+            "" => (Path::new("/"), rest),
+            _ if first.starts_with('{') && !first.contains(',') => {
+                bail!(
+                    Invalid,
+                    "unknown place {first}; use {{workspace}}, {{home}}, {{wrench_home}} or {{data}}"
+                )
+            }
+            _ => (places.workspace.as_path(), declared),
+        };
+        let parts: Vec<&str> = rest.split('/').collect();
+        let plain = parts.iter().position(|part| part.contains(GLOB_SIGNS)).unwrap_or(parts.len());
+        let (plain, pattern) = parts.split_at(plain);
+        let glob = (!pattern.is_empty()).then(|| glob(&pattern.join("/"), true)).transpose()?;
+        let root = files::resolve(&base.join(plain.join("/").trim_start_matches('/')))?;
+        // Whoever can write to the workspace can plant a link there, which must not move a right out of it.
+        let root = match base == places.workspace && !plain.contains(&"..") && !root.starts_with(base) {
+            true => base.join(plain.join("/")),
+            false => root,
+        };
+        Ok(Self { root, glob })
+    }
+
+    pub fn contains(&self, path: &Path) -> bool {
+        path.strip_prefix(&self.root)
+            .is_ok_and(|rest| self.glob.as_ref().is_none_or(|glob| glob.is_match(rest)))
+    }
+}
+
+pub struct Rights {
+    pub declared: Permissions,
+    /// The plugin's private folder.
+    pub data: PathBuf,
+    pub hosts: Hosts,
+    pub(super) read: Vec<Region>,
+    pub(super) write: Vec<Region>,
+    tools: Names,
+}
+
+impl Rights {
+    pub fn new(declared: Permissions, places: &Places, data: PathBuf) -> Result<Self> {
+        let regions = |allowed: &Allowed| -> Result<Vec<Region>> {
+            allowed.list().iter().map(|path| Region::new(path, places, &data)).collect()
+        };
+        Ok(Self {
+            read: regions(&declared.read).map_err(|error| error.within("read"))?,
+            write: regions(&declared.write).map_err(|error| error.within("write"))?,
+            hosts: Hosts::new(declared.net.list()).map_err(|error| error.within("net"))?,
+            tools: Names::new(declared.tools.list()).map_err(|error| error.within("tools"))?,
+            declared,
+            data,
+        })
+    }
+
+    pub fn has(&self, power: Power) -> bool {
+        match power {
+            Power::Observe => self.declared.observe || self.declared.steer,
+            Power::Steer => self.declared.steer,
+            Power::Guard => self.declared.guard,
+            Power::Approve => self.declared.approve,
+        }
+    }
+
+    pub fn require(&self, power: Power, action: &str) -> Result<()> {
+        let key = match power {
+            Power::Observe => "observe",
+            Power::Steer => "steer",
+            Power::Guard => "guard",
+            Power::Approve => "approve",
+        };
+        if !self.has(power) {
+            bail!(Denied, "this plugin may not {action}\n  add to its permissions:  {key} = true");
+        }
+        Ok(())
+    }
+
+    pub fn require_tool(&self, name: &str) -> Result<()> {
+        let allowed = self.declared.tools.is_session() || self.tools.contains(name);
+        allowed.then_some(()).ok_or_else(|| self.missing("call the tool", "tools", name))
+    }
+
+    pub fn require_env(&self, name: &str) -> Result<()> {
+        let allowed = self.declared.env.iter().any(|declared| declared == name);
+        allowed.then_some(()).ok_or_else(|| self.missing("read the variable", "env", name))
+    }
+
+    pub fn covers(&self, noun: &str, name: &str) -> bool {
+        self.declared.r#override.iter().any(|it| it.split_once(':') == Some((noun, name)))
+    }
+
+    pub fn missing(&self, action: &str, key: &str, subject: &str) -> Error {
+        error!(
+            Denied,
+            "this plugin may not {action} {subject}\n  add to its permissions:  {key} = {{ {subject:?} }}"
+        )
+    }
+}
