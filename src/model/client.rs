@@ -1,0 +1,298 @@
+//! Sends requests, reads their streams, and retries what may pass.
+
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+    num::NonZeroUsize,
+    time::Duration,
+};
+
+use reqwest::{RequestBuilder, Response};
+use sse_core::{SseDecoder, SseEvent};
+use tokio::time::timeout;
+use url::{Host, Url};
+
+use super::{
+    Cause, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, draft::Decoder, failure, messages,
+    responses,
+};
+use crate::{
+    kernel::{Json, text},
+    session::Assistant,
+};
+
+const MAX_STREAM: usize = 256 << 20;
+const MAX_EVENT: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
+const MAX_ERROR: usize = 64 << 10;
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// HTTP clients, made on first use. Loading certificates takes milliseconds, which plain HTTP is spared.
+#[derive(Default)]
+pub struct Clients(RefCell<HashMap<(bool, bool), reqwest::Client>>);
+
+impl Clients {
+    /// A client that follows no redirects, and uses no proxy for this machine.
+    pub fn builder(url: &Url) -> reqwest::ClientBuilder {
+        let (secure, local) = Self::kind(url);
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but aws-lc costs 40 ms at start and minutes to build"
+        )]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("wrench/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10));
+        let builder = if secure { builder } else { builder.tls_certs_only([]) };
+        if local { builder.no_proxy() } else { builder }
+    }
+
+    fn kind(url: &Url) -> (bool, bool) {
+        let local = match url.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            other => other == Some(Host::Domain("localhost")),
+        };
+        (url.scheme() == "https", local)
+    }
+
+    pub fn get(&self, url: &Url) -> reqwest::Result<reqwest::Client> {
+        if let Some(client) = self.0.borrow().get(&Self::kind(url)) {
+            return Ok(client.clone());
+        }
+        let client = Self::builder(url).build()?;
+        self.0.borrow_mut().insert(Self::kind(url), client.clone());
+        Ok(client)
+    }
+}
+
+/// The innermost cause, which is the one that says what went wrong.
+pub fn describe(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
+    causes.last().map_or_else(String::new, ToString::to_string)
+}
+
+#[derive(Default)]
+pub struct Client {
+    pub http: Clients,
+    /// Servers that have answered. One that never has is more likely misnamed than restarting.
+    reached: RefCell<HashSet<Url>>,
+}
+
+impl Client {
+    pub async fn complete(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request,
+        show: &dyn Fn(Delta<'_>),
+    ) -> Result<Assistant, Failure> {
+        let mut attempt = 0;
+        loop {
+            let draft = Draft::new(request.model.settings.think_tags, show);
+            let outcome = match endpoint.protocol {
+                Protocol::Chat => {
+                    self.attempt::<chat::Stream>(
+                        endpoint,
+                        "chat/completions",
+                        chat::body(request),
+                        request,
+                        draft,
+                    )
+                    .await
+                }
+                Protocol::Messages => {
+                    self.attempt::<messages::Stream>(
+                        endpoint,
+                        "messages",
+                        messages::body(request),
+                        request,
+                        draft,
+                    )
+                    .await
+                }
+                Protocol::Responses => {
+                    self.attempt::<responses::Stream>(
+                        endpoint,
+                        "responses",
+                        responses::body(request),
+                        request,
+                        draft,
+                    )
+                    .await
+                }
+            };
+            attempt += 1;
+            let mut failure = match outcome {
+                Err(failure) if failure.cause == Cause::Transient => failure,
+                other => return other,
+            };
+            let delay = failure.delay(attempt);
+            if delay > LONGEST_WAIT {
+                failure.message += &format!(" (it asks to wait {} s)", delay.as_secs());
+            }
+            if delay > LONGEST_WAIT || attempt > request.model.settings.retries.unwrap_or(5) {
+                return Err(failure);
+            }
+            show(Delta::Retry { failure: &failure, attempt, delay });
+            tokio::time::sleep(delay).await;
+        }
+    }
+
+    pub async fn models(&self, endpoint: &Endpoint) -> Result<Vec<String>, Failure> {
+        let patience = Duration::from_secs(10);
+        let response = self.send(endpoint, "models", patience, |client, url| client.get(url)).await?;
+        let listing: Json = serde_json::from_str(&read_start(response, 16 << 20).await).map_err(|cause| {
+            Failure::new(Cause::Fatal, format!("the list of models is not JSON: {cause}"))
+        })?;
+        let models = listing["data"].as_array().into_iter().flatten();
+        Ok(models.filter_map(|model| Some(model["id"].as_str()?.to_owned())).collect())
+    }
+
+    async fn attempt<D: Decoder>(
+        &self,
+        endpoint: &Endpoint,
+        path: &str,
+        body: Vec<u8>,
+        request: &Request,
+        mut draft: Draft<'_>,
+    ) -> Result<Assistant, Failure> {
+        let idle = Duration::from_millis(request.model.settings.idle_timeout.unwrap_or(300_000));
+        let post = |client: reqwest::Client, url| {
+            client.post(url).header("content-type", "application/json").body(body)
+        };
+        let response = self.send(endpoint, path, idle, post).await?;
+        let mut decoder = D::default();
+        read_stream(response, idle, &mut decoder, &mut draft).await?;
+        decoder.finish(&mut draft);
+        let parses =
+            |call: &crate::session::ToolCall| call.arguments.trim().is_empty() || call.args().is_ok();
+        if !draft.finished && !(draft.closed && draft.reply.calls.iter().all(parses)) {
+            return Err(Failure::transient("the reply was cut off"));
+        }
+        draft.complete()
+    }
+
+    async fn send(
+        &self,
+        endpoint: &Endpoint,
+        path: &str,
+        patience: Duration,
+        build: impl FnOnce(reqwest::Client, Url) -> RequestBuilder,
+    ) -> Result<Response, Failure> {
+        let base = &endpoint.base_url;
+        let mut url = base.clone();
+        url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+        let unreachable = |error: reqwest::Error| {
+            let lasting = error.is_builder() || error.is_connect() && !self.reached.borrow().contains(base);
+            let place = format!("{}{}", base.origin().ascii_serialization(), base.path());
+            let advice = if lasting { "; check the address, and that the server is running" } else { "" };
+            let message = format!("cannot reach {place}: {}{advice}", describe(&error));
+            Failure::new(if lasting { Cause::Fatal } else { Cause::Transient }, message)
+        };
+        let mut builder = build(self.http.get(base).map_err(unreachable)?, url);
+        builder = match (endpoint.protocol, &endpoint.key) {
+            (Protocol::Messages, Some(key)) => builder.header("x-api-key", key),
+            (_, Some(key)) => builder.bearer_auth(key),
+            (_, None) => builder,
+        };
+        if endpoint.protocol == Protocol::Messages && !endpoint.headers.contains_key("anthropic-version") {
+            builder = builder.header("anthropic-version", "2023-06-01");
+        }
+        builder = endpoint.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
+        let response =
+            timeout(patience, builder.send()).await.map_err(|_| silent(patience))?.map_err(unreachable)?;
+        if !self.reached.borrow().contains(base) {
+            self.reached.borrow_mut().insert(base.clone());
+        }
+        if response.status().is_success() { Ok(response) } else { Err(refusal(response, endpoint).await) }
+    }
+}
+
+fn silent(patience: Duration) -> Failure {
+    Failure::transient(format!("the server was silent for {} s", patience.as_secs_f64()))
+}
+
+async fn refusal(response: Response, endpoint: &Endpoint) -> Failure {
+    let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
+    let (wait, id) = (header("retry-after"), header("x-request-id").or(header("request-id")));
+    let status = response.status().as_u16();
+    let mut failure = Failure::classify(Some(status), &read_start(response, MAX_ERROR).await);
+    failure.retry_after = wait.as_deref().and_then(failure::retry_after);
+    failure.message.extend(id.map(|id| format!(" (request {})", text::head(&id, 100))));
+    match (status, &endpoint.key_env, &endpoint.key) {
+        (401, Some(name), Some(_)) => failure.message += &format!("; check the key in {name}"),
+        (401, Some(name), None) => failure.message += &format!("; set {name}"),
+        (404, ..) => failure.message += "; check the model's name and the base URL",
+        _ => {}
+    }
+    failure
+}
+
+async fn read_start(mut response: Response, limit: usize) -> String {
+    let mut body = Vec::new();
+    let read = async {
+        while let (true, Ok(Some(chunk))) = (body.len() < limit, response.chunk().await) {
+            body.extend_from_slice(&chunk);
+        }
+    };
+    timeout(Duration::from_secs(10), read).await.ok();
+    String::from_utf8_lossy(&body).into_owned()
+}
+
+async fn read_stream(
+    mut response: Response,
+    idle: Duration,
+    decoder: &mut impl Decoder,
+    draft: &mut Draft<'_>,
+) -> Result<(), Failure> {
+    let too_long = || Failure::new(Cause::Fatal, "the reply is longer than 256 MB, or one event than 32 MB");
+    let mut events = SseDecoder::with_limit(MAX_EVENT);
+    // Kept until an event shows that this is a stream, and not an error in disguise.
+    let mut opening = Some(Vec::new());
+    let (mut total, mut ended) = (0, false);
+    while !ended {
+        // After the end, reading on is only for usage figures and for reusing the connection.
+        let patience = match (draft.closed, draft.finished) {
+            (true, _) => Duration::from_millis(20),
+            (_, true) => idle.min(Duration::from_secs(3)),
+            _ => idle,
+        };
+        let mut chunk = match timeout(patience, response.chunk()).await {
+            Ok(Ok(Some(_))) if draft.closed => break,
+            Ok(Ok(Some(chunk))) => chunk,
+            Ok(Ok(None)) => {
+                ended = true;
+                "\n\n".into()
+            }
+            _ if draft.finished || draft.closed => break,
+            Ok(Err(error)) => {
+                return Err(Failure::transient(format!("the connection broke: {}", describe(&error))));
+            }
+            Err(_) => return Err(silent(idle)),
+        };
+        total += chunk.len();
+        if total > MAX_STREAM {
+            return Err(too_long());
+        }
+        opening.iter_mut().filter(|it| it.len() < MAX_ERROR).for_each(|it| it.extend_from_slice(&chunk));
+        while let Some(event) = events.next(&mut chunk) {
+            let SseEvent::Message(event) = event.map_err(|_| too_long())? else { continue };
+            opening = None;
+            if !draft.closed && !event.data.trim().is_empty() {
+                decoder.event(&event.data, draft)?;
+            }
+        }
+    }
+    let body = String::from_utf8_lossy(opening.as_deref().unwrap_or_default());
+    match body.trim_start().chars().next() {
+        Some('{' | '[') if body.contains("\"error\"") => Err(Failure::classify(None, &body)),
+        Some('{' | '[' | '<') => {
+            let message = format!(
+                "the server did not stream; check the base URL. It sent: {}",
+                text::excerpt(body.trim(), 200)
+            );
+            Err(Failure::new(Cause::Fatal, message))
+        }
+        _ => Ok(()),
+    }
+}

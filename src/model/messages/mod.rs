@@ -1,0 +1,7 @@
+//! Anthropic's Messages protocol.
+
+mod decode;
+mod encode;
+
+pub(super) use decode::Stream;
+pub(super) use encode::body;

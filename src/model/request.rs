@@ -1,0 +1,130 @@
+//! One request, and the parts of encoding it that the protocols share.
+
+use std::rc::Rc;
+
+use bytes::Bytes;
+use serde_json::json;
+
+use super::{Model, schema};
+use crate::{
+    kernel::{Json, text},
+    session::{Assistant, Image, Item, Message, Parameters, ToolResult, ToolSchema},
+};
+
+pub struct Request {
+    pub model: Model,
+    pub parameters: Parameters,
+    pub session: String,
+    pub system: String,
+    pub tools: Rc<[ToolSchema]>,
+    pub history: Vec<Rc<Item>>,
+    /// About how many tokens all that is.
+    pub size: u64,
+}
+
+/// What encoding a message needs to know of the reply that it is, or answers.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Turn {
+    seq: u64,
+    /// Another model wrote it, so its ids and reasoning mean nothing here.
+    pub foreign: bool,
+    /// This model has sent `reasoning_content` before.
+    pub reasons: bool,
+}
+
+impl Turn {
+    pub fn call_id(self, id: &str) -> String {
+        match self.foreign {
+            true => format!("call_{}_{}", self.seq, text::head(&text::sha256(id.as_bytes()), 12)),
+            false => id.to_owned(),
+        }
+    }
+}
+
+impl Request {
+    pub(super) fn effort(&self) -> Option<&str> {
+        self.parameters.effort.as_deref().or(self.model.settings.effort.as_deref())
+    }
+
+    /// Some servers count the output limit against the window.
+    pub(super) fn max_tokens(&self) -> Option<u64> {
+        let room = self.model.settings.window().saturating_sub(self.size.saturating_add(self.size / 20));
+        Some(self.parameters.max_tokens.or(self.model.settings.max_tokens)?.min(room.max(1024)))
+    }
+
+    pub(super) fn tools(&self, shape: impl Fn(&ToolSchema, Json) -> Json) -> Json {
+        let shaped = |tool: &ToolSchema| {
+            shape(tool, schema::portable(&tool.parameters, &self.model.settings.drop_keywords))
+        };
+        if self.tools.is_empty() { Json::Null } else { self.tools.iter().map(shaped).collect() }
+    }
+
+    /// Each image in the protocol's form, or a note where the model takes none.
+    pub(super) fn images(
+        &self,
+        images: &[Image],
+        image: impl Fn(&Image) -> Json,
+        note: impl Fn(&str) -> Json,
+    ) -> Vec<Json> {
+        let takes_images = self.model.settings.images != Some(false);
+        images
+            .iter()
+            .map(|it| if takes_images { image(it) } else { note("[an image, which this model cannot see]") })
+            .collect()
+    }
+
+    /// Each message as a run of JSON values with commas between, encoded once and then remembered.
+    pub(super) fn pieces(&self, protocol: &str, encode: impl Fn(&Message, Turn) -> Vec<Json>) -> Vec<Bytes> {
+        let settings = &self.model.settings;
+        let key: Rc<str> =
+            format!("{protocol} {} {:?} {}", self.model.id, settings.images, settings.always_reasoning)
+                .into();
+        let mut turn = Turn::default();
+        let piece = |item: &Rc<Item>| {
+            if let Message::Assistant(Assistant { model, opaque, .. }) = &item.message {
+                let foreign = *model != self.model.id;
+                let reasons = turn.reasons
+                    || !foreign && opaque.as_ref().is_some_and(|it| it["field"] == "reasoning_content");
+                turn = Turn { seq: item.seq, foreign, reasons };
+            }
+            let mut encoded = item.encoded.borrow_mut();
+            encoded.take_if(|(used, _)| *used != key);
+            encoded.get_or_insert_with(|| (key.clone(), run_of(encode(&item.message, turn)))).1.clone()
+        };
+        self.history.iter().map(piece).collect()
+    }
+
+    /// `head`, less its nulls and with the configured extras, and then `field`: the list of `pieces`.
+    pub(super) fn body(&self, mut head: Json, field: &str, pieces: &[Bytes]) -> Vec<u8> {
+        if let Some(fields) = head.as_object_mut() {
+            fields.extend(self.model.settings.body.clone());
+            fields.retain(|key, value| !value.is_null() && key != field);
+        }
+        let mut body = head.to_string().into_bytes();
+        body.pop();
+        body.reserve_exact(pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + 32);
+        body.extend(format!(",{}:[", json!(field)).bytes());
+        for piece in pieces.iter().filter(|piece| !piece.is_empty()) {
+            body.extend_from_slice(piece);
+            body.push(b',');
+        }
+        body.pop_if(|last| *last == b',');
+        body.extend(b"]}");
+        body
+    }
+}
+
+pub(super) fn run_of(values: Vec<Json>) -> Bytes {
+    let mut list = Json::Array(values).to_string().into_bytes();
+    list.pop();
+    list.shrink_to_fit();
+    Bytes::from(list).slice(1..)
+}
+
+pub(super) fn result_text(result: &ToolResult) -> &str {
+    if result.text.trim().is_empty() { "(no output)" } else { &result.text }
+}
+
+pub(super) fn data_url(image: &Image) -> String {
+    format!("data:{};base64,{}", image.media_type, image.data)
+}

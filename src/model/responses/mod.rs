@@ -1,0 +1,7 @@
+//! OpenAI's Responses protocol.
+
+mod decode;
+mod encode;
+
+pub(super) use decode::Stream;
+pub(super) use encode::body;

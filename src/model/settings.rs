@@ -1,0 +1,93 @@
+//! Where a model is, and the ways in which its server is peculiar.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{kernel::Json, session::Usage};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    #[default]
+    Chat,
+    Messages,
+    Responses,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Thinking {
+    #[default]
+    Effort,
+    Deepseek,
+    Openrouter,
+    Template,
+    Budget,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: f64,
+    output: f64,
+    cached: Option<f64>,
+    cache_write: Option<f64>,
+}
+
+impl Price {
+    pub fn of(&self, usage: &Usage) -> f64 {
+        let fresh = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_write);
+        let parts = [
+            (fresh, self.input),
+            (usage.cached, self.cached.unwrap_or(self.input)),
+            (usage.cache_write, self.cache_write.unwrap_or(self.input)),
+            (usage.output, self.output),
+        ];
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum::<f64>() / 1e6
+    }
+}
+
+/// `ModelSettings` in the Lua API, which documents each field.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub context_window: Option<u64>,
+    pub max_tokens: Option<u64>,
+    pub effort: Option<String>,
+    pub price: Option<Price>,
+    pub images: Option<bool>,
+    pub think_tags: bool,
+    pub thinking: Thinking,
+    pub max_tokens_field: Option<String>,
+    pub always_reasoning: bool,
+    pub foreign_call_content: Option<Json>,
+    pub drop_keywords: Vec<String>,
+    pub body: serde_json::Map<String, Json>,
+    pub retries: Option<u32>,
+    pub idle_timeout: Option<u64>,
+}
+
+impl Settings {
+    pub fn window(&self) -> u64 {
+        self.context_window.unwrap_or(128_000)
+    }
+}
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub protocol: Protocol,
+    pub base_url: url::Url,
+    pub key: Option<String>,
+    /// The variable that the key comes from, for error messages.
+    pub key_env: Option<String>,
+    pub headers: BTreeMap<String, String>,
+}
+
+#[derive(Clone)]
+pub struct Model {
+    /// `provider/name`.
+    pub id: String,
+    pub name: String,
+    pub settings: Settings,
+}

@@ -1,0 +1,215 @@
+//! The fold of a log: what the model can see now, and what the last request held.
+
+use std::{cell::RefCell, rc::Rc};
+
+use bytes::Bytes;
+
+use super::{Choices, Line, Message, Parameters, Record, ToolCall, ToolResult, ToolSchema, Usage};
+use crate::kernel::{Json, Result, bail};
+
+pub struct Item {
+    pub seq: u64,
+    /// Its place among the messages of one `replace` record.
+    pub part: usize,
+    pub message: Message,
+    /// Its wire form and the model that was for, so that a step encodes only what is new.
+    pub encoded: RefCell<Option<(Rc<str>, Bytes)>>,
+}
+
+impl Item {
+    pub fn new(seq: u64, part: usize, message: Message) -> Rc<Self> {
+        Rc::new(Self { seq, part, message, encoded: RefCell::default() })
+    }
+}
+
+pub struct PluginRecord {
+    pub seq: u64,
+    pub plugin: String,
+    pub kind: String,
+    pub data: Json,
+}
+
+#[derive(Default)]
+pub struct History {
+    pub items: Vec<Rc<Item>>,
+    pub records: Vec<PluginRecord>,
+    pub choices: Choices,
+    pub prompt: String,
+    pub tools: Vec<ToolSchema>,
+    pub parameters: Parameters,
+    pub usage: Usage,
+    pub requests: u64,
+    pub next_seq: u64,
+    /// Something before a signed reply has changed since it was signed.
+    pub stale_signatures: bool,
+    /// The provider's count of the first so many items, with prompt and tools.
+    measured: Option<(usize, u64)>,
+}
+
+/// The lines that no `rewind` has taken back.
+pub fn in_effect(lines: Vec<Line>) -> Vec<Line> {
+    let mut kept: Vec<Line> = Vec::with_capacity(lines.len());
+    for line in lines {
+        if let Record::Rewind { to } = line.record {
+            use Record::{Assistant, Plugin, Replace, Result, User};
+            kept.retain(|it| {
+                it.seq < to
+                    || !matches!(
+                        it.record,
+                        User(_) | Assistant(_) | Result(_) | Replace { .. } | Plugin { .. }
+                    )
+            });
+        }
+        kept.push(line);
+    }
+    kept
+}
+
+impl History {
+    pub fn fold(lines: Vec<Line>) -> Self {
+        let mut history = Self::default();
+        in_effect(lines).into_iter().for_each(|line| history.apply(line));
+        history
+    }
+
+    pub fn apply(&mut self, Line { seq, record, .. }: Line) {
+        self.next_seq = self.next_seq.max(seq.saturating_add(1));
+        match record {
+            Record::Choices(choices) => self.choices = choices,
+            Record::Parameters(parameters) => self.parameters = parameters,
+            Record::Prompt { text } => {
+                self.prompt = text;
+                self.prefix_changed();
+            }
+            Record::Tools { tools } => {
+                self.tools = tools;
+                self.prefix_changed();
+            }
+            Record::Replace { first, last, messages } => self.replace(seq, first, last, messages),
+            Record::Usage(usage) => self.usage.add(&usage),
+            Record::DropReasoning => self.drop_reasoning(),
+            Record::Plugin { plugin, kind, data } => {
+                self.records.push(PluginRecord { seq, plugin, kind, data })
+            }
+            other => other.into_message().into_iter().for_each(|message| self.push(seq, message)),
+        }
+    }
+
+    /// Keeps each call paired with one result, whatever damage took from the log.
+    fn push(&mut self, seq: u64, message: Message) {
+        let open = open_calls(&self.items);
+        match &message {
+            Message::Tool(result) if !open.iter().any(|call| call.id == result.id) => return,
+            Message::Tool(_) => {}
+            _ => {
+                let closed = open.iter().enumerate().map(|(part, call)| {
+                    Item::new(seq, part + 1, Message::Tool(ToolResult::interrupted(call)))
+                });
+                self.items.extend(closed);
+            }
+        }
+        if let Message::Assistant(reply) = &message {
+            self.usage.add(&reply.usage);
+            self.requests += 1;
+            let counted = reply.usage.input.saturating_add(reply.usage.output);
+            self.measured = (reply.usage.input > 0).then_some((self.items.len() + 1, counted));
+        }
+        self.items.push(Item::new(seq, 0, message));
+    }
+
+    pub fn open_calls(&self) -> Vec<ToolCall> {
+        open_calls(&self.items)
+    }
+
+    /// The record that would put `messages` in place of `span`.
+    pub fn replacement(
+        &self,
+        span: std::ops::RangeInclusive<usize>,
+        messages: Vec<Message>,
+    ) -> Result<Record> {
+        let Some(old @ [first, ..]) = self.items.get(span.clone()) else {
+            bail!(Invalid, "history has {} messages, and the span must lie within them", self.items.len());
+        };
+        let last = old.last().unwrap_or(first);
+        if self.spliced(span, 0, messages.clone()).is_none() {
+            bail!(Invalid, "that would part a tool call from its result; take in both, or neither");
+        }
+        Ok(Record::Replace { first: (first.seq, first.part), last: (last.seq, last.part), messages })
+    }
+
+    fn spliced(
+        &self,
+        span: std::ops::RangeInclusive<usize>,
+        seq: u64,
+        messages: Vec<Message>,
+    ) -> Option<Vec<Rc<Item>>> {
+        let mut items = self.items.clone();
+        items.splice(
+            span,
+            messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message)),
+        );
+        let fits = |(at, item): (usize, &Rc<Item>)| match (&item.message, open_calls(&items[..at])) {
+            (Message::Tool(result), open) => open.iter().any(|call| call.id == result.id),
+            (_, open) => open.is_empty(),
+        };
+        (items.iter().enumerate().all(fits) && open_calls(&items) == self.open_calls()).then_some(items)
+    }
+
+    /// Where damage took an end of the span, the old messages stay.
+    fn replace(&mut self, seq: u64, first: (u64, usize), last: (u64, usize), messages: Vec<Message>) {
+        let find = |id| self.items.iter().position(|item| (item.seq, item.part) == id);
+        let span = find(first).zip(find(last)).filter(|(first, last)| first <= last);
+        if let Some(items) = span.and_then(|(first, last)| self.spliced(first..=last, seq, messages)) {
+            self.items = items;
+            self.measured = None;
+            self.prefix_changed();
+        }
+    }
+
+    fn prefix_changed(&mut self) {
+        self.stale_signatures = self
+            .items
+            .iter()
+            .any(|item| matches!(&item.message, Message::Assistant(it) if it.opaque.is_some()));
+    }
+
+    fn drop_reasoning(&mut self) {
+        self.stale_signatures = false;
+        for item in &mut self.items {
+            if let Message::Assistant(reply @ super::Assistant { opaque: Some(_), .. }) = &item.message {
+                let plain = super::Assistant { opaque: None, ..reply.clone() };
+                *item = Item::new(item.seq, item.part, Message::Assistant(plain));
+            }
+        }
+    }
+
+    pub fn has_key(&self, key: &str) -> bool {
+        self.items
+            .iter()
+            .any(|item| matches!(&item.message, Message::User(user) if user.key.as_deref() == Some(key)))
+    }
+
+    /// About how many tokens the next request holds.
+    pub fn context(&self) -> u64 {
+        let (counted, tokens) = self.measured.unwrap_or_else(|| {
+            let tools = serde_json::to_string(&self.tools).unwrap_or_default();
+            (0, (self.prompt.len() + tools.len()) as u64 / 4)
+        });
+        self.items.iter().skip(counted).fold(tokens, |sum, item| sum.saturating_add(item.message.tokens()))
+    }
+}
+
+/// The calls of the last reply that have no result yet.
+fn open_calls(items: &[Rc<Item>]) -> Vec<ToolCall> {
+    let mut answered = Vec::new();
+    for item in items.iter().rev() {
+        match &item.message {
+            Message::Tool(result) => answered.push(&result.id),
+            Message::Assistant(reply) => {
+                return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
+            }
+            Message::User(_) => break,
+        }
+    }
+    Vec::new()
+}

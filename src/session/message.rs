@@ -1,0 +1,189 @@
+//! What is said in a conversation, in no provider's format.
+
+use serde::{Deserialize, Serialize};
+
+use crate::kernel::{Json, Result, bail};
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "lowercase")]
+pub enum Message {
+    User(User),
+    Assistant(Assistant),
+    Tool(ToolResult),
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Image {
+    pub media_type: String,
+    /// Base64.
+    pub data: String,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct User {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub images: Vec<Image>,
+    /// The plugin that added it; None for the person.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub key: Option<String>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Assistant {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reasoning: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub calls: Vec<ToolCall>,
+    /// `provider/name`.
+    #[serde(default)]
+    pub model: String,
+    /// Reasoning in the provider's own form, for that model only.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opaque: Option<Json>,
+    /// Why it stopped, where that was not simply its choice.
+    #[serde(skip_serializing_if = "is_default")]
+    pub finish: Option<String>,
+    #[serde(default)]
+    pub usage: Usage,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// As the model wrote them, even if that is not JSON.
+    pub arguments: String,
+    /// The provider's own data, such as a signature.
+    #[serde(skip_serializing_if = "is_default")]
+    pub extra: Option<Json>,
+}
+
+impl ToolCall {
+    pub fn args(&self) -> Result<Json, String> {
+        match serde_json::from_str(&self.arguments) {
+            Ok(object @ Json::Object(_)) => Ok(object),
+            Ok(_) => Err("they must be a JSON object".to_owned()),
+            Err(cause) => Err(cause.to_string()),
+        }
+    }
+
+    /// Servers parse history, and would refuse broken arguments for ever.
+    pub fn wire_arguments(&self) -> &str {
+        if self.args().is_ok() { &self.arguments } else { "{}" }
+    }
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolResult {
+    pub id: String,
+    pub name: String,
+    pub text: String,
+    #[serde(default)]
+    pub error: bool,
+    /// A guard had the user asked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub asked: bool,
+    /// Who refused the call: a row id, `user` or `host`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub denied_by: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub data: Option<Json>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub images: Vec<Image>,
+}
+
+impl ToolResult {
+    pub fn failure(id: &str, name: &str, text: impl ToString) -> Self {
+        Self {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            text: text.to_string(),
+            error: true,
+            ..Self::default()
+        }
+    }
+
+    pub fn interrupted(call: &ToolCall) -> Self {
+        Self::failure(&call.id, &call.name, "interrupted, outcome unknown; check before you run it again")
+    }
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSchema {
+    pub name: String,
+    pub description: String,
+    pub parameters: Json,
+}
+
+/// Tokens. `input` includes `cached` and `cache_write`.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input: u64,
+    pub cached: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cost: Option<f64>,
+}
+
+impl Usage {
+    pub fn add(&mut self, more: &Self) {
+        self.input = self.input.saturating_add(more.input);
+        self.cached = self.cached.saturating_add(more.cached);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
+        self.output = self.output.saturating_add(more.output);
+        self.cost = more.cost.map(|cost| cost + self.cost.unwrap_or(0.0)).or(self.cost);
+    }
+}
+
+impl Message {
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User(User { text, .. })
+            | Self::Assistant(Assistant { text, .. })
+            | Self::Tool(ToolResult { text, .. }) => text,
+        }
+    }
+
+    /// A rough count, for when the provider has given none.
+    pub fn tokens(&self) -> u64 {
+        const PER_IMAGE: usize = 6000;
+        let more = match self {
+            Self::User(User { images, .. }) | Self::Tool(ToolResult { images, .. }) => {
+                images.len() * PER_IMAGE
+            }
+            Self::Assistant(it) => {
+                it.reasoning.len() + it.calls.iter().map(|call| call.arguments.len() + 40).sum::<usize>()
+            }
+        };
+        (self.text().len() + more) as u64 / 4 + 4
+    }
+}
+
+impl Image {
+    /// An image that providers refuse would fail every later request too.
+    pub fn check(&self) -> Result<()> {
+        use base64::Engine;
+        const TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+        if !TYPES.contains(&self.media_type.as_str()) {
+            bail!(Invalid, "an image's media_type is one of {}", TYPES.join(", "));
+        }
+        if self.data.len() > 5 << 20 {
+            bail!(Limit, "an image is at most 3.75 MB; scale it down");
+        }
+        if self.data.is_empty() || base64::prelude::BASE64_STANDARD.decode(&self.data).is_err() {
+            bail!(Invalid, "an image's data must be base64");
+        }
+        Ok(())
+    }
+}
