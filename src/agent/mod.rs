@@ -1,0 +1,27 @@
+//! The loop, the tool pipeline, prompt assembly and approvals.
+
+mod approval;
+mod frontend;
+mod gate;
+mod handle;
+mod journal;
+mod mode;
+mod pipeline;
+mod preamble;
+mod provider;
+mod runtime;
+pub mod schema;
+mod step;
+mod tool;
+mod turn;
+
+pub use approval::{Answer, Approval, Authority, Grant};
+pub use frontend::{Event, Format, Frontend, Span};
+pub use handle::{Agent, Opening, Start};
+pub use mode::{Mask, Preset};
+pub use pipeline::{Call, Caller};
+pub use preamble::Section;
+pub use provider::{Provider, ProviderSpec, Route, message_value};
+pub use runtime::{Options, Runtime};
+pub use tool::{Tool, ToolSpec};
+pub use turn::{Delivery, Input, Outcome};

@@ -1,0 +1,358 @@
+//! Providers, and how a model's name leads to one.
+
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+
+use serde::Deserialize;
+use url::Url;
+
+use super::{Agent, Runtime};
+use crate::{
+    kernel::{Callback, Json, Reply, Result, Value, bail, error, object},
+    model::{Cause, Delta, Draft, Endpoint, Failure, Model, Protocol, Request, Settings},
+    sandbox::Names,
+    session::{Assistant, Message, ToolCall, Usage},
+};
+
+/// The provider that `WRENCH_BASE_URL` stands for.
+const CUSTOM: &str = "custom";
+
+const NO_MODEL: &str = "no model is set. Export a provider's key (such as DEEPSEEK_API_KEY), or pass --model PROVIDER/NAME,\n\
+    or for any compatible server set WRENCH_BASE_URL=http://HOST:PORT/v1 and WRENCH_MODEL=NAME.";
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderSpec {
+    pub name: String,
+    pub description: Option<String>,
+    protocol: Protocol,
+    pub base_url: Option<String>,
+    pub key_env: Option<String>,
+    key_optional: bool,
+    headers: BTreeMap<String, String>,
+    pub default_model: Option<String>,
+    settings: Value,
+    models: BTreeMap<String, Value>,
+    stream: Option<Callback>,
+}
+
+#[derive(Clone)]
+pub struct Provider {
+    pub spec: ProviderSpec,
+    pub url: Option<Url>,
+}
+
+pub enum Route {
+    Server(Box<Endpoint>),
+    Plugin(Callback),
+}
+
+impl Provider {
+    pub fn new(spec: ProviderSpec) -> Result<Self> {
+        if spec.name.is_empty() || spec.name.contains('/') {
+            bail!(Invalid, "a provider needs a `name`, with no slash in it");
+        }
+        let parse = |text: &String| {
+            let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
+            url.ok_or_else(|| error!(Invalid, "the base URL `{text}` must look like http://HOST:PORT/v1"))
+        };
+        let url = spec.base_url.as_ref().map(parse).transpose()?;
+        if url.is_some() == spec.stream.is_some() {
+            bail!(Invalid, "provider `{}` needs either a `base_url` or a `stream` function", spec.name);
+        }
+        spec.settings.decode::<Option<Settings>>().map_err(|error| error.within("settings"))?;
+        for (name, settings) in &spec.models {
+            settings.decode::<Settings>().map_err(|error| error.within(name).within("models"))?;
+        }
+        Ok(Self { spec, url })
+    }
+
+    /// The provider's settings, then those of globs that match, then the model's own.
+    fn settings(&self, model: &str) -> Value {
+        let matches =
+            |pattern: &String| Names::new(std::slice::from_ref(pattern)).is_ok_and(|it| it.contains(model));
+        let by_glob =
+            self.spec.models.iter().filter(|(pattern, _)| matches(pattern)).map(|(_, settings)| settings);
+        let layers = [&self.spec.settings].into_iter().chain(by_glob).chain(self.spec.models.get(model));
+        layers.fold(object! {}, Value::merged)
+    }
+}
+
+impl Runtime {
+    /// All providers with the rows that they come from, the environment's first.
+    pub fn providers(&self) -> Vec<(Provider, Rc<str>)> {
+        let agent = Agent::current().map(|agent| agent.id.clone());
+        let registered = self
+            .providers
+            .list(agent.as_deref())
+            .into_iter()
+            .map(|it| (it.item.clone(), it.scope.owner.clone()));
+        self.custom("")
+            .ok()
+            .flatten()
+            .map(|it| (it, "environment".into()))
+            .into_iter()
+            .chain(registered)
+            .collect()
+    }
+
+    fn custom(&self, model: &str) -> Result<Option<Provider>> {
+        let env = &self.sandbox.env;
+        let Some(base_url) = env.get("WRENCH_BASE_URL") else { return Ok(None) };
+        let protocol = Value::from(env.get("WRENCH_PROTOCOL"))
+            .decode::<Option<Protocol>>()
+            .map_err(|it| it.within("WRENCH_PROTOCOL"))?;
+        let window = env.get("WRENCH_CONTEXT_WINDOW").map(|text| text.trim().parse::<u64>()).transpose();
+        let window = window.map_err(|_| {
+            error!(Invalid, "WRENCH_CONTEXT_WINDOW must be a number of tokens, such as 128000")
+        })?;
+        // A model keeps its maker's quirks on another server, though not its limits or prices.
+        let maker = self.providers.list(None).into_iter().find(|it| model.starts_with(&it.name));
+        let known = maker.map_or(Value::Nil, |maker| maker.settings(model));
+        let settings = object! {
+            "context_window": window,
+            "thinking": known.get("thinking").clone(),
+            "always_reasoning": known.get("always_reasoning").clone(),
+            "foreign_call_content": known.get("foreign_call_content").clone(),
+            "drop_keywords": known.get("drop_keywords").clone(),
+        };
+        let spec = ProviderSpec {
+            name: CUSTOM.into(),
+            description: Some("WRENCH_BASE_URL".into()),
+            protocol: protocol.unwrap_or_default(),
+            base_url: Some(base_url),
+            key_env: Some("WRENCH_API_KEY".into()),
+            key_optional: true,
+            settings,
+            ..ProviderSpec::default()
+        };
+        Provider::new(spec).map(Some).map_err(|error| error.within("WRENCH_BASE_URL"))
+    }
+
+    pub fn provider(&self, name: &str, model: &str, agent: Option<&str>) -> Result<Provider> {
+        match self.custom(model)?.filter(|_| name == CUSTOM) {
+            Some(custom) => Ok(custom),
+            None => Ok(self.providers.find(name, agent)?.item.clone()),
+        }
+    }
+
+    pub fn route(&self, provider: &Provider) -> Result<Route> {
+        let spec = provider.spec.clone();
+        let Some(base_url) = provider.url.clone() else {
+            return spec
+                .stream
+                .map(Route::Plugin)
+                .ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
+        };
+        if self.sandbox.jail.is_some() {
+            bail!(Denied, "a test of attached source has no network");
+        }
+        let key = spec.key_env.as_ref().map(|name| self.sandbox.env.key(name)).transpose()?.flatten();
+        if let (Some(name), None, false) = (&spec.key_env, &key, spec.key_optional) {
+            bail!(Invalid, "provider `{}` needs a key; set {name}, or put it in credentials.toml", spec.name);
+        }
+        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')) {
+            bail!(
+                Invalid,
+                "{} holds characters that no key has; paste it again",
+                spec.key_env.unwrap_or_default()
+            );
+        }
+        Ok(Route::Server(Box::new(Endpoint {
+            protocol: spec.protocol,
+            base_url,
+            key,
+            key_env: spec.key_env,
+            headers: spec.headers,
+        })))
+    }
+
+    /// Makes `provider/name` of a name, which may leave out the provider where that is plain.
+    pub fn qualify(&self, name: &str, current: Option<&str>, agent: Option<&str>) -> Result<String> {
+        let name = name.trim();
+        let has_custom = self.sandbox.env.get("WRENCH_BASE_URL").is_some();
+        let (first, rest) = name.split_once('/').unwrap_or((name, ""));
+        let provider = self.providers.get(first, agent);
+        match (provider, current.and_then(|id| id.split_once('/'))) {
+            _ if first == CUSTOM && has_custom && !rest.is_empty() => Ok(name.to_owned()),
+            (Some(_), _) if !rest.is_empty() => Ok(name.to_owned()),
+            _ if has_custom && !name.is_empty() => Ok(format!("{CUSTOM}/{name}")),
+            (Some(provider), _) => match &provider.spec.default_model {
+                Some(model) => Ok(format!("{first}/{model}")),
+                None => bail!(Invalid, "name a model too, as in {first}/NAME"),
+            },
+            (None, Some((provider, _))) if rest.is_empty() && !name.is_empty() => {
+                Ok(format!("{provider}/{name}"))
+            }
+            _ => Err(self
+                .providers
+                .find(first, agent)
+                .err()
+                .unwrap_or_else(|| error!(Invalid, ""))
+                .within("a model is PROVIDER/NAME")),
+        }
+    }
+
+    pub fn default_model(&self) -> Result<String> {
+        let env = &self.sandbox.env;
+        match (env.get("WRENCH_MODEL"), env.get("WRENCH_BASE_URL"), self.options.borrow().model.clone()) {
+            (Some(name), Some(_), _) => return Ok(format!("{CUSTOM}/{name}")),
+            (Some(name), None, _) | (None, _, Some(name)) => return self.qualify(&name, None, None),
+            (None, Some(_), None) => {
+                bail!(Invalid, "WRENCH_BASE_URL is set, so set WRENCH_MODEL to a model on that server")
+            }
+            (None, None, None) => {}
+        }
+        for provider in self.providers.list(None) {
+            let has_key =
+                provider.spec.key_env.as_ref().map(|name| env.key(name)).transpose()?.flatten().is_some();
+            if let (Some(model), true) =
+                (&provider.spec.default_model, has_key || provider.spec.stream.is_some())
+            {
+                return Ok(format!("{}/{model}", provider.name));
+            }
+        }
+        Err(crate::kernel::Error::new(crate::kernel::Kind::Raised, NO_MODEL))
+    }
+
+    pub fn model(&self, id: &str, agent: Option<&str>) -> Result<(Provider, Model)> {
+        let (provider, name) = id.split_once('/').unwrap_or((id, ""));
+        let provider = self.provider(provider, name, agent)?;
+        let settings = provider.settings(name).decode()?;
+        Ok((provider, Model { id: id.to_owned(), name: name.to_owned(), settings }))
+    }
+
+    /// Gets one reply, with its usage estimated and priced where the provider gave neither.
+    pub async fn complete(
+        &self,
+        route: &Route,
+        request: &Request,
+        show: Rc<dyn Fn(Delta<'_>)>,
+    ) -> Result<Assistant, Failure> {
+        let mut reply = match route {
+            Route::Server(endpoint) => self.client.complete(endpoint, request, &*show).await?,
+            Route::Plugin(stream) => from_plugin(stream, request, show).await?,
+        };
+        reply.model.clone_from(&request.model.id);
+        if reply.usage.input == 0 && reply.usage.output == 0 {
+            reply.usage = Usage {
+                input: request.size,
+                output: Message::Assistant(reply.clone()).tokens(),
+                ..reply.usage
+            };
+        }
+        reply.usage.cost =
+            reply.usage.cost.or(request.model.settings.price.map(|price| price.of(&reply.usage)));
+        Ok(reply)
+    }
+}
+
+/// A message as plugins see it.
+pub fn message_value(seq: u64, message: &Message) -> Value {
+    let mut value = Value::of(message).merged(&object! { "seq": seq });
+    if let Message::Assistant(reply) = message {
+        let call = |it: &ToolCall| object! { "id": it.id.as_str(), "name": it.name.as_str(), "args": it.args().map_or(object! {}, Value::from) };
+        value = object! {
+            "role": "assistant",
+            "seq": seq,
+            "text": reply.text.as_str(),
+            "reasoning": (!reply.reasoning.is_empty()).then_some(reply.reasoning.as_str()),
+            "calls": (!reply.calls.is_empty()).then(|| reply.calls.iter().map(call).collect::<Value>()),
+        };
+    }
+    value
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Made {
+    text: Option<String>,
+    reasoning: String,
+    calls: Vec<MadeCall>,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MadeCall {
+    id: Option<String>,
+    name: String,
+    args: Option<Json>,
+}
+
+async fn from_plugin(
+    stream: &Callback,
+    request: &Request,
+    show: Rc<dyn Fn(Delta<'_>)>,
+) -> Result<Assistant, Failure> {
+    let streamed = Rc::new(RefCell::new(String::new()));
+    let (kept, shown) = (Rc::downgrade(&streamed), show.clone());
+    let emit = Callback::new(move |arguments: Vec<Value>| {
+        if let (Some(piece), Some(kept)) = (arguments.first().and_then(Value::as_text), kept.upgrade()) {
+            *kept.borrow_mut() += &piece;
+            shown(Delta::Text(&piece));
+        }
+        Reply::Now(Ok(Vec::new()))
+    });
+    let described = object! {
+        "model": request.model.name.as_str(),
+        "system": request.system.as_str(),
+        "messages": request.history.iter().map(|item| message_value(item.seq, &item.message)).collect::<Value>(),
+        "tools": Value::of(&request.tools),
+        "agent": Agent::current().map(|agent| agent.value()),
+    };
+    let made =
+        stream.call(vec![described, emit.into()]).await.and_then(|reply| reply.decode::<Option<Made>>());
+    let made = made.map_err(|error| match Failure::classify(None, &error.message).cause {
+        Cause::Overflow => Failure::new(Cause::Overflow, error.to_string()),
+        _ => Failure::new(Cause::Fatal, format!("the provider's plugin failed: {error}")),
+    })?;
+    let (made, streamed) = (made.unwrap_or_default(), streamed.take());
+    let mut draft = Draft::new(false, &*show);
+    draft.reasoning(&made.reasoning);
+    match made.text {
+        Some(text) if streamed.is_empty() => draft.text(&text),
+        text => draft.reply.text = text.unwrap_or(streamed),
+    }
+    let call = |it: MadeCall| ToolCall {
+        id: it.id.unwrap_or_default(),
+        name: it.name,
+        arguments: it.args.map_or(String::new(), |args| args.to_string()),
+        extra: None,
+    };
+    draft.reply.calls = made.calls.into_iter().map(call).collect();
+    draft.reply.usage = made.usage;
+    draft.complete()
+}
+
+impl Agent {
+    /// `provider/name`.
+    pub fn model(&self) -> Result<String> {
+        if let Some(chosen) = self.choices.borrow().model.clone() {
+            return Ok(chosen);
+        }
+        let inherited =
+            || self.parent.as_ref().map_or_else(|| self.runtime.default_model(), |parent| parent.model());
+        match self.entered.borrow().as_ref().and_then(|entered| entered.preset.model.clone()) {
+            Some(name) => self.runtime.qualify(&name, inherited().ok().as_deref(), Some(&self.id)),
+            None => inherited(),
+        }
+    }
+
+    pub fn set_model(self: &Rc<Self>, name: &str) -> Result<()> {
+        let id = self.runtime.qualify(name, self.model().ok().as_deref(), Some(&self.id))?;
+        self.choose(|choices| choices.model = Some(id))
+    }
+
+    /// Fails, saying what to do, unless a request could be sent.
+    pub fn require_model(&self) -> Result<()> {
+        self.runtime.route(&self.runtime.model(&self.model()?, Some(&self.id))?.0).map(drop)
+    }
+
+    pub fn effort(&self) -> Option<String> {
+        self.lineage().find_map(|agent| agent.choices.borrow().effort.clone())
+    }
+
+    pub fn set_effort(self: &Rc<Self>, effort: Option<String>) -> Result<()> {
+        self.choose(|choices| choices.effort = effort)
+    }
+}

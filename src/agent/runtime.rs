@@ -1,0 +1,94 @@
+//! What all agents of one process share.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+};
+
+use tokio::sync::Mutex;
+
+use super::{Agent, Frontend, Preset, Provider, Section, Tool};
+use crate::{
+    kernel::{Callback, Kernel, Origin, Pile, Registry},
+    model::Client,
+    sandbox::{Actor, Mode, Rights, Sandbox},
+    session::Catalog,
+};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    pub permissions: Mode,
+    /// The configuration's model, which the environment and the session override.
+    pub model: Option<String>,
+    pub yes: bool,
+    /// The person typed the very call that is being made, so `yes` is a human answer.
+    pub typed: bool,
+}
+
+pub struct Runtime {
+    pub kernel: Rc<Kernel>,
+    pub sandbox: Rc<Sandbox>,
+    pub frontend: Rc<dyn Frontend>,
+    pub options: RefCell<Options>,
+    pub catalog: Catalog,
+    pub client: Client,
+    pub tools: Rc<Registry<Tool>>,
+    pub sections: Rc<Registry<Section>>,
+    pub providers: Rc<Registry<Provider>>,
+    pub presets: Rc<Registry<Preset>>,
+    /// Each catches up with saved files, so that a step need not wait for the watcher.
+    pub refreshers: Pile<Callback>,
+    /// Set for a rehearsal: it runs in place of every tool, and no plugin may change anything.
+    pub stand_in: OnceCell<Callback>,
+    pub(super) agents: RefCell<BTreeMap<Rc<str>, Rc<Agent>>>,
+    /// One question at a time.
+    pub(super) asking: Mutex<()>,
+}
+
+impl Runtime {
+    pub fn new(
+        kernel: Rc<Kernel>,
+        sandbox: Sandbox,
+        frontend: Rc<dyn Frontend>,
+        options: Options,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            catalog: Catalog::new(&sandbox.places),
+            kernel,
+            sandbox: Rc::new(sandbox),
+            frontend,
+            options: RefCell::new(options),
+            client: Client::default(),
+            tools: Registry::new("tool"),
+            sections: Registry::new("section"),
+            providers: Registry::new("provider"),
+            presets: Registry::new("preset"),
+            refreshers: Pile::default(),
+            stand_in: OnceCell::new(),
+            agents: RefCell::default(),
+            asking: Mutex::default(),
+        })
+    }
+
+    pub fn agents(&self) -> Vec<Rc<Agent>> {
+        self.agents.borrow().values().cloned().collect()
+    }
+
+    pub async fn refresh(&self) {
+        for refresher in self.refreshers.items() {
+            refresher.call(Vec::new()).await.ok();
+        }
+    }
+
+    /// A plugin's rights, under the limits of whatever call is running.
+    pub fn actor(&self, rights: &Rc<Rights>) -> Actor {
+        let mode =
+            Agent::current().map_or_else(|| self.options.borrow().permissions, |agent| agent.permissions());
+        Actor {
+            rights: rights.clone(),
+            mode,
+            read_only: Origin::current().read_only || self.stand_in.get().is_some(),
+        }
+    }
+}
