@@ -50,7 +50,7 @@ export type Plugin = {
 	inject: { string }?,
 	permissions: (Permissions | (config: any) -> Permissions)?,
 	--- A schema for the row's config. A property may have a `default`, name an `env` variable that fills it
-	--- (which needs the `env` right), and have `format = "path"`, which makes it absolute.
+	--- (which counts as declaring it), and have `format = "path"`, which makes it absolute.
 	config: Schema?,
 	apply: (ctx: Context, config: any) -> (),
 }
@@ -140,6 +140,8 @@ export type Tool = {
 	parameters: Schema?,
 	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
 	read_only: (boolean | (args: any) -> boolean)?,
+	--- Lets calls that are not read-only run side by side too.
+	parallel: boolean?,
 	--- Keeps the schema from the model until `tools.offer` names it. The tool can be called all the same.
 	deferred: boolean?,
 	--- Free data for guards.
@@ -200,7 +202,7 @@ export type Prompt = {
 -- turn/start            observe  { agent, text, seq }, before the text is logged; `seq` suits `agent.rewind`
 -- turn/end              observe  { agent, outcome: Outcome }
 -- tools/result          observe  ToolEvent, with `decision`, `result` and `ms`; denials too
--- agent/input           steer    { agent, text } -> { text?, images?, handled? }
+-- agent/input           steer    { agent, text, images, source? } -> { text?, images?, handled? }
 -- agent/pre-step        steer    { agent, step } -> { stop = "why"?, context = {{ text, key? }}? }
 --                                context is logged as a user message, unless its key is in visible history
 -- llm/request           steer    { agent, model, effort?, temperature?, max_tokens? } -> the keys to change
@@ -314,7 +316,7 @@ export type Agent = {
 	wait: () -> Outcome?,
 	cancel: () -> (),
 	close: () -> (),
-	--- nil leaves the mode.
+	--- nil leaves the mode. Leaving one that restricts asks the user, unless the plugin has `approve`.
 	set_mode: (name: string?) -> (),
 	set_model: (name: string) -> (),
 	set_effort: (effort: string?) -> (),
@@ -393,6 +395,9 @@ export type ModelSettings = {
 	drop_keywords: { string }?,
 	--- More keys for the request body.
 	body: { [string]: any }?,
+	--- The defaults are 5, and 300,000.
+	retries: number?,
+	idle_timeout: number?,
 }
 
 export type Request = { model: string, system: string, messages: { Message }, tools: { any }, agent: Agent? }
@@ -454,6 +459,8 @@ export type Sessions = {
 	read: (id: string) -> { any },
 	--- What was said, as messages, whether or not it is still visible to the model.
 	transcript: (id: string) -> { Message },
+	--- The same, as Markdown.
+	export: (id: string) -> string,
 	--- Copies the agent's log up to, and without, record `seq` (all of it by default). Returns the new id.
 	fork: (agent: Agent, seq: number?) -> string,
 	--- Logs a record under this plugin's id, and returns its seq. The model never sees it.
@@ -490,8 +497,9 @@ export type Subcommand = {
 export type App = {
 	--- `wrench NAME ARGS...`, in the profiles that mount this plugin.
 	command: (command: Subcommand) -> Undo,
-	--- `confined` is whether this machine can confine commands.
-	info: () -> { version: string, profile: string, platform: string, interactive: boolean, confined: boolean },
+	info: () -> { version: string, profile: string, platform: string, interactive: boolean },
+	--- Whether this machine can confine commands. The first call takes a few milliseconds.
+	confined: () -> boolean,
 	--- Ends Wrench in good order. Needs `steer`.
 	exit: (status: number?) -> (),
 }
@@ -566,6 +574,9 @@ export type SearchOptions = {
 
 export type Match = { path: string, line: number, text: string }
 
+--- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
+export type Change = { path: string, change: "added" | "removed" | "changed", kept: boolean }
+
 export type Fs = {
 	--- `offset` and `length` are bytes.
 	read: (path: string, options: { offset: number?, length: number? }?) -> string,
@@ -593,6 +604,14 @@ export type Fs = {
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
 	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
 	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean),
+	--- Records the workspace's files under {data}, and returns an id that outlasts the process. It skips what
+	--- `glob` does, except the paths in `also` and in earlier snapshots. Only changed files are read. Raises
+	--- `limit:` past 200,000 files or 1 GB.
+	snapshot: (also: { string }?) -> string,
+	--- How two snapshots differ. Raises `gone:` if one has been cleared away, which happens past 2 GB.
+	compare: (from: string, to: string) -> { Change },
+	--- Makes these files what they were in the snapshot: content, mode, link or absence.
+	restore: (snapshot: string, paths: { string }) -> (),
 }
 
 -- ## exec: Child processes
@@ -633,6 +652,7 @@ export type Exit = {
 
 export type Process = {
 	pid: number,
+	confined: boolean,
 	--- The output since the last read, stderr included. Waits up to `timeout` (0) for some; nil after the end.
 	read: (timeout: number?) -> string?,
 	write: (data: string) -> (),
@@ -738,6 +758,7 @@ export type Plugins = {
 -- ## testing: Tests for plugins
 -- `NAME.test.luau` beside a plugin returns a table from the names of tests to `function(t: Test)`.
 -- Each test gets a new kernel with the shipped plugins and yours, a scratch workspace and a scripted model.
+-- A first line `--!permissions read-only` or `--!permissions full` sets the mode for the file.
 
 export type Test = {
 	--- The test's own context, with every service and right.
@@ -752,6 +773,10 @@ export type Test = {
 	command: (line: string) -> string,
 	--- Adds replies for the model to give: text, a Reply, or a function of the Request that returns either.
 	script: (replies: { any }) -> (),
+	--- Changes the scripted model's settings, such as its window.
+	model: (settings: ModelSettings) -> (),
+	--- Types a message, as the user would, and does not wait.
+	prompt: (text: string) -> (),
 	--- Scripts the replies, runs one turn and waits for it.
 	turn: (prompt: string, replies: { any }?) -> Outcome,
 	--- What the model was sent, what the user was asked, and what they were shown.
@@ -865,6 +890,11 @@ export type DiffLibrary = {
 	unified: (old: string, new: string) -> string,
 }
 
+export type HtmlLibrary = {
+	--- Leaves out scripts and styles. At most 2 MB.
+	to_markdown: (html: string) -> string,
+}
+
 export type ShellCommand = {
 	--- Program and arguments, unquoted.
 	words: { string },
@@ -891,6 +921,7 @@ export type Modules = {
 	["@wrench/path"]: PathLibrary,
 	["@wrench/text"]: TextLibrary,
 	["@wrench/diff"]: DiffLibrary,
+	["@wrench/html"]: HtmlLibrary,
 	["@wrench/shell"]: ShellLibrary,
 	[string]: any,
 }

@@ -1,0 +1,44 @@
+//! `ctx.app`: the process, and a profile's own subcommands.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+use super::{Ctx, Methods, methods};
+use crate::{
+    kernel::{Callback, Effect, Result, Value, object},
+    sandbox::Power,
+};
+
+pub const METHODS: Methods<Ctx> = methods!(now: command, info, confined, exit);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Subcommand {
+    name: String,
+    pub description: String,
+    pub run: Callback,
+}
+
+fn command(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
+    ctx.register(&ctx.shared.subcommands, &command.name.clone(), command)
+}
+
+fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
+    Ok(object! {
+        "version": env!("CARGO_PKG_VERSION"),
+        "profile": ctx.shared.profile.as_str(),
+        "platform": std::env::consts::OS,
+        "interactive": ctx.runtime().frontend.is_interactive(),
+    })
+}
+
+fn confined(ctx: &Rc<Ctx>, (): ()) -> Result<bool> {
+    Ok(ctx.sandbox().confinement().is_ok())
+}
+
+fn exit(ctx: &Rc<Ctx>, (status,): (Option<u8>,)) -> Result<()> {
+    ctx.require(Power::Steer, "end Wrench")?;
+    ctx.shared.exit.set(status.unwrap_or(0)).ok();
+    Ok(())
+}

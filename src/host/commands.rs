@@ -1,0 +1,70 @@
+//! `ctx.commands`: slash commands.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+use super::{Ctx, Methods, Shared, methods};
+use crate::{
+    agent::{Agent, Format, Span},
+    kernel::{Callback, Effect, Entry, Result, Value, bail, object},
+};
+
+pub const METHODS: Methods<Ctx> = methods!(now: register, list);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    name: String,
+    #[serde(default)]
+    description: String,
+    usage: Option<String>,
+    run: Callback,
+    complete: Option<Callback>,
+}
+
+fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
+    if command.name.contains('/') {
+        bail!(Invalid, "write a command's name without the slash");
+    }
+    ctx.register(&ctx.shared.commands, &command.name.clone(), command)
+}
+
+fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
+    let describe = |it: &Rc<Entry<Command>>| {
+        object! { "name": it.name.as_str(), "description": it.description.as_str(), "usage": it.usage.clone(), "plugin": &*it.scope.owner }
+    };
+    Ok(ctx.shared.commands.list(ctx.agent_id().as_deref()).iter().map(describe).collect())
+}
+
+impl Shared {
+    /// A command's name and the rest of its line. A path such as `/etc/hosts` is not one.
+    pub fn parse_command(line: &str) -> Option<(&str, &str)> {
+        let line = line.trim_start().strip_prefix('/')?;
+        let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        (!name.is_empty() && !name.contains('/')).then_some((name, rest.trim_start()))
+    }
+
+    pub async fn run_command(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Result<()> {
+        self.runtime.refresh().await;
+        let command = self.commands.find(name, Some(&agent.id))?;
+        let output =
+            agent.origin().run(command.run.call(vec![text.trim_end().into(), agent.value()])).await?;
+        let output = output
+            .decode::<Option<String>>()
+            .map_err(|error| error.within(format_args!("what /{name} returned")))?;
+        if let Some(text) = output.filter(|text| !text.is_empty()) {
+            self.runtime.frontend.print(vec![Span { text: agent.mask(text), style: None }], Format::Markdown);
+        }
+        Ok(())
+    }
+
+    pub async fn complete_command(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Vec<String> {
+        let Some(complete) = self.commands.get(name, Some(&agent.id)).and_then(|it| it.complete.clone())
+        else {
+            return Vec::new();
+        };
+        let words = agent.origin().run(complete.call(vec![text.into(), agent.value()])).await;
+        words.and_then(|words| words.decode()).unwrap_or_default()
+    }
+}

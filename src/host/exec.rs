@@ -1,0 +1,323 @@
+//! `ctx.exec`: child processes, confined to the plugin's rights or the session's.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    os::unix::process::ExitStatusExt,
+    process::{ExitStatus, Stdio},
+    rc::Rc,
+    time::Duration,
+};
+
+use bytes::Bytes;
+use serde::Deserialize;
+use tokio::{
+    io::AsyncWriteExt,
+    process::ChildStdin,
+    sync::{Mutex, Notify},
+    task::spawn_local,
+    time::timeout,
+};
+
+use super::{
+    Ctx, Methods,
+    capture::{Capture, Pipe},
+    methods,
+    tasks::duration,
+};
+use crate::{
+    agent::{Approval, Authority, Call, Grant},
+    kernel::{Effect, Result, Value, bail, error, object, text},
+    sandbox::{Actor, Child, Mode, Reach, shell},
+};
+
+pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
+const PROCESS: Methods<Process> = methods!(later: read, write, close, wait, kill);
+
+/// How long output is still read after the command has exited, in case a background child holds the pipe.
+const DRAIN: Duration = Duration::from_millis(50);
+const MAX_OUTPUT: usize = 16 << 20;
+const MAX_PROCESSES: usize = 128;
+const LABEL: &str = "process";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Options {
+    cwd: Option<String>,
+    env: BTreeMap<String, String>,
+    stdin: Option<Bytes>,
+    timeout: Option<f64>,
+    merge: bool,
+    max_output: Option<usize>,
+    unconfined: Option<String>,
+}
+
+struct Started {
+    child: Rc<Child>,
+    effect: Effect,
+    input: Option<ChildStdin>,
+    stdout: Pipe,
+    stderr: Pipe,
+    confined: bool,
+}
+
+impl Ctx {
+    async fn start(&self, command: &Value, options: &Options, takes_input: bool) -> Result<Started> {
+        let (sandbox, rights) = (self.sandbox(), self.rights());
+        let (line, words) = match command.as_text() {
+            Some(line) => (line.to_string(), vec!["bash".to_owned(), "-c".to_owned(), line.into_owned()]),
+            None => command.decode::<Vec<String>>().map(|words| {
+                (words.iter().map(|it| shell::quote(it)).collect::<Vec<_>>().join(" "), words)
+            })?,
+        };
+        let Some((name, arguments)) = words.split_first() else { bail!(Invalid, "the command is empty") };
+        if words.iter().any(|word| word.contains('\0') || word.len() >= 128 << 10) {
+            bail!(Invalid, "a command has no NUL, and is shorter than 128 KB; put long text in a file");
+        }
+        let program = sandbox.locate(name);
+        let is_declared = |it: &String| it == name || program.is_ok() && sandbox.locate(it) == program;
+        if !rights.declared.exec.is_session() && !rights.declared.exec.list().iter().any(is_declared) {
+            return Err(rights.missing("run", "exec", name));
+        }
+        let row = self.runtime().kernel.row(&self.scope.owner);
+        if row
+            .is_some_and(|row| row.effects().iter().filter(|label| *label == LABEL).count() >= MAX_PROCESSES)
+        {
+            bail!(Limit, "this plugin has {MAX_PROCESSES} commands running; end some first");
+        }
+
+        let (program, cwd) = (program?, sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?);
+        let reach = self.reach(&self.actor(), &line, options).await?;
+        let mut launch =
+            sandbox.launch(&self.actor(), reach, (&program, arguments), &cwd, &options.env, !takes_input)?;
+        let no_pipe = |cause| error!(Failed, "cannot make a pipe: {cause}");
+        let (stdout, [out, merged]) = Pipe::open().map_err(no_pipe)?;
+        let (stderr, [err, _]) = if options.merge {
+            (Pipe::closed(), [merged, Stdio::null()])
+        } else {
+            Pipe::open().map_err(no_pipe)?
+        };
+        launch
+            .command
+            .stdin(if takes_input { Stdio::piped() } else { Stdio::null() })
+            .stdout(out)
+            .stderr(err);
+
+        // The effect comes first, so that a process is never without an owner.
+        let slot: Rc<RefCell<Option<Rc<Child>>>> = Rc::default();
+        let owned = slot.clone();
+        let effect = self.scope.slow_effect(LABEL, async move {
+            let child = owned.take();
+            if let Some(child) = child {
+                child.end().await;
+            }
+        })?;
+        let (child, input) = Child::spawn(launch).inspect_err(|_| effect.forget())?;
+        let child = slot.borrow_mut().insert(Rc::new(child)).clone();
+        Ok(Started { child, effect, input, stdout, stderr, confined: reach != Reach::Unconfined })
+    }
+
+    async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
+        let (sandbox, session) = (self.sandbox(), actor.rights.declared.exec.is_session());
+        let is_free = actor.mode == Mode::Full && actor.may_change() && sandbox.jail.is_none();
+        if is_free && session {
+            return Ok(Reach::Unconfined);
+        }
+        let wish = options.unconfined.as_ref().filter(|_| session);
+        let (reason, can_confine) = match (sandbox.confinement(), wish) {
+            _ if sandbox.jail.is_some() => return Ok(Reach::Confined),
+            (Ok(_), None) => return Ok(Reach::Confined),
+            (Err(_), _) if is_free => return Ok(Reach::Unconfined),
+            (Err(why), _) => {
+                (format!("nothing limits what it reads, writes or connects to, since {why}"), false)
+            }
+            (Ok(_), Some(reason)) => {
+                actor.require_change("run a command outside the sandbox")?;
+                (text::excerpt(reason, 1000), true)
+            }
+        };
+        let cwd = options.cwd.iter().map(|cwd| format!("# in {cwd}\n"));
+        let variables = options
+            .env
+            .iter()
+            .filter(|_| !self.identity.shipped)
+            .map(|(name, value)| format!("# with {name}={value}\n"));
+        let input = options.stdin.iter().map(|input| format!("# with the input {input:?}\n"));
+        let approval = Approval {
+            kind: "command",
+            subject: line.to_owned(),
+            title: "run a command outside the sandbox".to_owned(),
+            detail: cwd.chain(variables).chain(input).chain([line.to_owned()]).collect(),
+            reason: Some(reason),
+            plugin: self.scope.owner.clone(),
+            authority: if actor.may_change() { Authority::Anyone } else { Authority::Person },
+        };
+        let grant = self.runtime().approve(approval).await?;
+        Ok(if grant == Grant::Flag && can_confine { Reach::Wide } else { Reach::Unconfined })
+    }
+}
+
+/// Ends the command if its `run` is dropped before it has finished.
+struct Unfinished(Option<(Rc<Child>, Vec<Effect>)>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        if let Some((child, effects)) = self.0.take() {
+            spawn_local(async move {
+                child.end().await;
+                child.undo_settings();
+                effects.iter().for_each(Effect::forget);
+            });
+        }
+    }
+}
+
+async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Result<Value> {
+    let options = options.unwrap_or_default();
+    let patience = duration(options.timeout.unwrap_or(120_000.0))?;
+    let text = options.stdin.clone();
+    let Started { child, effect, input, mut stdout, mut stderr, confined } =
+        ctx.start(&command, &options, text.is_some()).await?;
+    // A cancelled call waits for its scope, and so for the command to be gone.
+    let (of_call, ending) =
+        (Call::current().and_then(|call| call.scope_under(&ctx.scope).ok()), child.clone());
+    let waiter = of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
+    let mut unfinished = Unfinished(Some((child.clone(), waiter.iter().chain([&effect]).cloned().collect())));
+    if let Some((mut input, text)) = input.zip(text) {
+        spawn_local(async move { input.write_all(&text).await });
+    }
+
+    let limit = options.max_output.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let (mut out, mut err) = (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
+    let mut timed_out = false;
+    let status = {
+        let mut pump = std::pin::pin!(async {
+            tokio::join!(stdout.pump(|it| out.push(it)), stderr.pump(|it| err.push(it)))
+        });
+        let mut exit = std::pin::pin!(async {
+            timed_out = timeout(patience, child.exit()).await.is_err();
+            if timed_out {
+                child.end().await;
+            }
+            child.exit().await
+        });
+        tokio::select! {
+            _ = &mut pump => exit.await,
+            status = &mut exit => timeout(DRAIN, pump).await.map_or(status, |_| status),
+        }
+    };
+    unfinished.0 = None;
+    waiter.iter().for_each(Effect::forget);
+    let (leftover, note) = (child.is_alive(), child.undo_settings());
+    if leftover {
+        // Closing the pipes would kill a background server at its next line of output.
+        spawn_local(async move {
+            tokio::join!(stdout.pump(|_| {}), stderr.pump(|_| {}));
+            release(&child, &effect).await;
+        });
+    } else {
+        effect.forget();
+    }
+    Ok(status_value(status).merged(&object! {
+        "stdout": out.text(),
+        "stderr": err.text(),
+        "timed_out": timed_out,
+        "omitted": out.omitted() + err.omitted(),
+        "spill": out.spill.as_ref().map(|(_, path)| path.as_path()),
+        "leftover": leftover,
+        "confined": confined,
+        "note": note,
+    }))
+}
+
+/// Drops the effect once there is nothing left for it to end.
+async fn release(child: &Child, effect: &Effect) {
+    child.exit().await;
+    while child.is_alive() {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    child.undo_settings();
+    effect.forget();
+}
+
+fn status_value(status: ExitStatus) -> Value {
+    object! { "code": status.code(), "signal": status.signal() }
+}
+
+struct Process {
+    child: Rc<Child>,
+    input: Mutex<Option<ChildStdin>>,
+    limit: usize,
+    unread: RefCell<Capture>,
+    ended: Cell<bool>,
+    news: Notify,
+}
+
+async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Result<Value> {
+    let options = Options { merge: true, ..options.unwrap_or_default() };
+    let Started { child, effect, input, mut stdout, confined, .. } =
+        ctx.start(&command, &options, true).await?;
+    let limit = options.max_output.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let unread = RefCell::new(Capture::new(limit, None));
+    let process = Rc::new(Process {
+        child,
+        input: Mutex::new(input),
+        limit,
+        unread,
+        ended: Cell::default(),
+        news: Notify::new(),
+    });
+    let own = process.clone();
+    spawn_local(async move {
+        let keep = |bytes: &[u8]| {
+            own.unread.borrow_mut().push(bytes);
+            own.news.notify_waiters();
+        };
+        stdout.pump(keep).await;
+        own.ended.set(true);
+        own.news.notify_waiters();
+        release(&own.child, &effect).await;
+    });
+    Ok(PROCESS
+        .table(&process, "process")
+        .merged(&object! { "pid": process.child.pid.as_raw_pid(), "confined": confined }))
+}
+
+async fn read(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Vec<u8>>> {
+    let take = || process.unread.replace(Capture::new(process.limit, None)).text();
+    let mut output = take();
+    if output.is_empty() && !process.ended.get() {
+        timeout(duration(ms.unwrap_or(0.0))?, process.news.notified()).await.ok();
+        output = take();
+    }
+    Ok((!output.is_empty() || !process.ended.get()).then_some(output))
+}
+
+async fn write(process: Rc<Process>, (data,): (Bytes,)) -> Result<()> {
+    let mut input = process.input.lock().await;
+    let input = input.as_mut().ok_or_else(|| error!(Invalid, "its input is closed"))?;
+    input.write_all(&data).await.map_err(|cause| error!(Failed, "the process takes no more input: {cause}"))
+}
+
+async fn close(process: Rc<Process>, (): ()) -> Result<()> {
+    process.input.lock().await.take();
+    Ok(())
+}
+
+async fn wait(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Value>> {
+    let Ok(status) = timeout(duration(ms.unwrap_or(f64::MAX))?, process.child.exit()).await else {
+        return Ok(None);
+    };
+    let drained = async {
+        while !process.ended.get() {
+            process.news.notified().await;
+        }
+    };
+    timeout(DRAIN, drained).await.ok();
+    Ok(Some(status_value(status)))
+}
+
+async fn kill(process: Rc<Process>, (): ()) -> Result<()> {
+    process.child.end().await;
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! JSON, TOML, hashes and encodings.
+
+use std::rc::Rc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+
+use crate::{
+    host::{Methods, methods},
+    kernel::{Json, Result, Value, bail, error, text},
+};
+
+pub const HASH: Methods<()> = methods!(now: sha256);
+pub const ENCODING: Methods<()> = methods!(now: base64, from_base64, url);
+
+/// Parsed data is many times larger than its text, and is built outside the plugin's own limit.
+fn parsable(source: &str) -> Result<&str> {
+    if source.len() > 16 << 20 {
+        bail!(Limit, "at most 16 MB can be decoded at once");
+    }
+    Ok(text::without_bom(source))
+}
+
+pub mod json {
+    use super::*;
+
+    pub const METHODS: Methods<()> = methods!(now: encode, decode);
+
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Layout {
+        indent: bool,
+        order: Vec<String>,
+    }
+
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Reading {
+        nulls: bool,
+    }
+
+    fn encode(_: &Rc<()>, (value, layout): (Value, Option<Layout>)) -> Result<String> {
+        let (mut json, layout) = (value.to_json()?, layout.unwrap_or_default());
+        if !layout.order.is_empty() {
+            reorder(&mut json, &layout.order);
+        }
+        Ok(if layout.indent { format!("{json:#}") } else { json.to_string() })
+    }
+
+    fn reorder(json: &mut Json, order: &[String]) {
+        match json {
+            Json::Array(items) => items.iter_mut().for_each(|item| reorder(item, order)),
+            Json::Object(fields) => {
+                let mut sorted: Vec<_> = std::mem::take(fields).into_iter().collect();
+                sorted.sort_by_cached_key(|(key, _)| {
+                    order.iter().position(|it| it == key).unwrap_or(usize::MAX)
+                });
+                fields.extend(sorted);
+                fields.values_mut().for_each(|value| reorder(value, order));
+            }
+            _ => {}
+        }
+    }
+
+    fn decode(_: &Rc<()>, (source, reading): (String, Option<Reading>)) -> Result<Value> {
+        let json =
+            serde_json::from_str(parsable(&source)?).map_err(|cause| error!(Invalid, "not JSON: {cause}"))?;
+        Ok(Value::from_json(json, reading.unwrap_or_default().nulls))
+    }
+}
+
+pub mod toml {
+    use super::*;
+
+    pub const METHODS: Methods<()> = methods!(now: encode, decode);
+
+    fn encode(_: &Rc<()>, (value,): (Value,)) -> Result<String> {
+        ::toml::to_string(&value.to_json()?)
+            .map_err(|cause| error!(Invalid, "cannot be written as TOML: {cause}"))
+    }
+
+    fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {
+        let table: ::toml::Table = parsable(&source)?.parse().map_err(|cause| error!(Invalid, "{cause}"))?;
+        Ok(Value::from_toml(table.into()))
+    }
+}
+
+fn sha256(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
+    Ok(text::sha256(&data))
+}
+
+fn base64(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
+    Ok(BASE64_STANDARD.encode(data))
+}
+
+fn from_base64(_: &Rc<()>, (encoded,): (String,)) -> Result<Vec<u8>> {
+    BASE64_STANDARD.decode(encoded.trim()).map_err(|cause| error!(Invalid, "not base64: {cause}"))
+}
+
+fn url(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
+    Ok(url::form_urlencoded::byte_serialize(&data).collect::<String>().replace('+', "%20"))
+}

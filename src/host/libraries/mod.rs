@@ -1,0 +1,36 @@
+//! The pure helpers behind `require("@wrench/...")`. They need no rights and keep no state.
+
+mod data;
+mod path;
+mod regex;
+mod text;
+mod time;
+
+use std::rc::Rc;
+
+use super::Methods;
+use crate::kernel::{Result, Value, error, text::suggest};
+
+static LIBRARIES: [(&str, Methods<()>); 10] = [
+    ("diff", text::DIFF),
+    ("encoding", data::ENCODING),
+    ("hash", data::HASH),
+    ("json", data::json::METHODS),
+    ("path", path::METHODS),
+    ("regex", regex::METHODS),
+    ("shell", text::SHELL),
+    ("text", text::METHODS),
+    ("time", time::METHODS),
+    ("toml", data::toml::METHODS),
+];
+
+pub fn open(name: &str) -> Result<Value> {
+    let unknown = || {
+        error!(
+            NotFound,
+            "there is no library `{name}` in @wrench{}",
+            suggest(name, LIBRARIES.iter().map(|it| it.0))
+        )
+    };
+    Ok(LIBRARIES.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?.1.table(&Rc::new(()), name))
+}

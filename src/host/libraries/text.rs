@@ -1,0 +1,68 @@
+//! Text, diffs and shell lines.
+
+use std::rc::Rc;
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::{
+    host::{Methods, methods},
+    kernel::{Result, Value, bail, text},
+    sandbox::shell,
+};
+
+pub const METHODS: Methods<()> =
+    methods!(now: head, tail, lines, trim, lower, width, clean, similarity, nearest);
+pub const DIFF: Methods<()> = methods!(now: unified);
+pub const SHELL: Methods<()> = methods!(now: parse, quote);
+
+fn head(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
+    Ok(text::head(&whole, bytes as usize).into())
+}
+
+fn tail(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
+    Ok(text::tail(&whole, bytes as usize).into())
+}
+
+fn lines(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
+    if whole.lines().nth(1_000_000).is_some() {
+        bail!(Limit, "the text has more than a million lines; split it in pieces");
+    }
+    Ok(text::without_bom(&whole).lines().collect())
+}
+
+fn trim(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
+    Ok(whole.trim().into())
+}
+
+fn lower(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
+    Ok(whole.to_lowercase())
+}
+
+fn width(_: &Rc<()>, (whole,): (String,)) -> Result<usize> {
+    Ok(whole.width())
+}
+
+fn clean(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
+    Ok(text::clean(&whole))
+}
+
+/// Only the starts are compared, since the cost is the product of the lengths.
+fn similarity(_: &Rc<()>, (a, b): (String, String)) -> Result<f64> {
+    Ok(strsim::normalized_levenshtein(text::head(&a, 1000), text::head(&b, 1000)))
+}
+
+fn nearest(_: &Rc<()>, (word, candidates): (String, Vec<String>)) -> Result<Option<String>> {
+    Ok(text::nearest(&word, candidates))
+}
+
+fn unified(_: &Rc<()>, (old, new): (String, String)) -> Result<String> {
+    Ok(text::diff(&old, &new))
+}
+
+fn parse(_: &Rc<()>, (line,): (String,)) -> Result<Value> {
+    Ok(Value::of(&shell::parse(&line)))
+}
+
+fn quote(_: &Rc<()>, (word,): (String,)) -> Result<String> {
+    Ok(shell::quote(&word))
+}

@@ -1,0 +1,112 @@
+//! `ctx.llm`: providers, and requests outside the loop.
+
+use std::rc::Rc;
+
+use serde::Deserialize;
+
+use super::{Ctx, Methods, agent::Written, methods};
+use crate::{
+    agent::{Provider, ProviderSpec, Route},
+    kernel::{Effect, Error, Result, Value, error, object},
+    model::{Cause, Failure, Request},
+    sandbox::Power,
+    session::{Item, Parameters, Record},
+};
+
+pub const METHODS: Methods<Ctx> = methods!(now: provider, providers; later: models, complete);
+
+fn provider(ctx: &Rc<Ctx>, (spec,): (ProviderSpec,)) -> Result<Effect> {
+    ctx.require(Power::Steer, "add a provider")?;
+    let (name, provider) = (spec.name.clone(), Provider::new(spec)?);
+    if let Some(url) = provider.url.as_ref().filter(|url| !ctx.rights().hosts.allows(url)) {
+        return Err(ctx.rights().missing("send requests to", "net", url.host_str().unwrap_or_default()));
+    }
+    if let Some(variable) = &provider.spec.key_env {
+        ctx.rights().require_env(variable)?;
+        ctx.sandbox().env.conceal(variable);
+    }
+    ctx.register(&ctx.runtime().providers, &name, provider)
+}
+
+fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
+    let describe = |(provider, plugin): (Provider, Rc<str>)| {
+        let ready = ctx.runtime().route(&provider).is_ok();
+        let spec = provider.spec;
+        object! {
+            "name": spec.name,
+            "description": spec.description,
+            "plugin": &*plugin,
+            "base_url": provider.url.map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))),
+            "key_env": spec.key_env,
+            "ready": ready,
+            "default_model": spec.default_model,
+        }
+    };
+    Ok(ctx.runtime().providers().into_iter().map(describe).collect())
+}
+
+fn raise(ctx: &Ctx, failure: &Failure) -> Error {
+    let message = ctx.sandbox().env.mask(&failure.message);
+    match failure.cause {
+        Cause::Overflow | Cause::TooLarge => error!(Limit, "{message}"),
+        _ => error!(Failed, "{message}"),
+    }
+}
+
+fn route(ctx: &Ctx, provider: &Provider) -> Result<Route> {
+    ctx.require(Power::Steer, "use a model")?;
+    ctx.runtime().route(provider)
+}
+
+async fn models(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
+    let provider = ctx.runtime().provider(&name, "", ctx.agent_id().as_deref())?;
+    match route(&ctx, &provider)? {
+        Route::Server(endpoint) => Ok(ctx
+            .runtime()
+            .client
+            .models(&endpoint)
+            .await
+            .map_err(|it| raise(&ctx, &it))?
+            .into_iter()
+            .collect()),
+        Route::Plugin(_) => Ok(provider.spec.default_model.into_iter().collect()),
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Completion {
+    model: Option<String>,
+    #[serde(default)]
+    system: String,
+    messages: Vec<Written>,
+    max_tokens: Option<u64>,
+}
+
+async fn complete(
+    ctx: Rc<Ctx>,
+    (Completion { model, system, messages, max_tokens },): (Completion,),
+) -> Result<String> {
+    let (runtime, agent, audience) = (ctx.runtime(), ctx.acting_agent(), ctx.agent_id());
+    let usual = agent.as_ref().map_or_else(|| runtime.default_model(), |agent| agent.model());
+    let id = model
+        .map_or(usual.clone(), |name| runtime.qualify(&name, usual.ok().as_deref(), audience.as_deref()))?;
+    let (provider, model) = runtime.model(&id, audience.as_deref())?;
+    let item = |(seq, written): (u64, Written)| Ok(Item::new(seq, 0, written.message(&ctx.scope.owner)?));
+    let history: Vec<_> = (0..).zip(messages).map(item).collect::<Result<_>>()?;
+    let request = Request {
+        parameters: Parameters { model: id, max_tokens, ..Parameters::default() },
+        session: audience.as_deref().unwrap_or("wrench").to_owned(),
+        size: history.iter().map(|item| item.message.tokens()).sum::<u64>() + system.len() as u64 / 4,
+        tools: Rc::new([]),
+        model,
+        system,
+        history,
+    };
+    let reply = runtime
+        .complete(&route(&ctx, &provider)?, &request, Rc::new(|_| {}))
+        .await
+        .map_err(|it| raise(&ctx, &it))?;
+    agent.map(|agent| agent.record(Record::Usage(reply.usage))).transpose()?;
+    Ok(reply.text)
+}

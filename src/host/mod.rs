@@ -1,0 +1,40 @@
+//! The services offered to Lua, one module each. lua/wrench.d.luau documents them.
+
+mod agent;
+mod agents;
+mod app;
+mod capture;
+mod commands;
+mod config;
+mod ctx;
+mod env;
+mod events;
+mod exec;
+mod fs;
+mod http;
+mod libraries;
+mod llm;
+mod methods;
+mod plugin;
+mod plugins;
+mod prompt;
+mod search;
+mod services;
+mod session;
+mod shared;
+mod store;
+mod tasks;
+mod tools;
+mod ui;
+mod view;
+mod watch;
+
+pub use ctx::{Ctx, Identity, SERVICES};
+pub(crate) use methods::methods;
+pub use methods::{Many, Methods};
+pub use plugin::{Blueprint, Plugin};
+pub use plugins::{Attachment, Manager, Switch, info};
+pub use shared::Shared;
+pub use ui::{Styled, Theme};
+pub use view::View;
+pub use watch::Watch;

@@ -1,0 +1,179 @@
+//! Loads a plugin: runs its top level with no rights, and checks what it declares.
+
+use std::{cell::RefCell, path::PathBuf, rc::Rc};
+
+use serde::Deserialize;
+
+use super::{Ctx, Identity, Shared, View, config::Filler, ctx::is_host_service};
+use crate::{
+    agent::schema::Schema,
+    kernel::{Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail},
+    sandbox::{Permissions, Rights},
+    script::{Limits, Root, Source, Vm},
+};
+
+const COVERABLE: [&str; 7] = ["tool", "service", "command", "subcommand", "section", "preset", "provider"];
+
+/// What a row says about its plugin.
+#[derive(Clone)]
+pub struct Blueprint {
+    pub id: Rc<str>,
+    pub source: Rc<Source>,
+    pub config: Json,
+    /// Where relative paths in the config start.
+    pub base: PathBuf,
+    pub limits: Limits,
+    /// The name of its private folder and its store.
+    pub data: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Manifest {
+    name: Option<String>,
+    description: Option<String>,
+    #[serde(default)]
+    inject: Vec<String>,
+    #[serde(default)]
+    permissions: Value,
+    #[serde(default)]
+    config: Value,
+    apply: Callback,
+}
+
+struct Instance {
+    vm: Rc<Vm>,
+    view: Rc<View>,
+    manifest: Manifest,
+}
+
+pub struct Plugin {
+    pub blueprint: Blueprint,
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub inject: Vec<String>,
+    pub identity: Rc<Identity>,
+    shared: Rc<Shared>,
+    config: Value,
+    /// The VM that was used for checking, which the first `apply` takes over.
+    spare: RefCell<Option<Instance>>,
+}
+
+impl Instance {
+    async fn new(shared: &Rc<Shared>, Blueprint { id, source, limits, .. }: &Blueprint) -> Result<Self> {
+        let view = View::new(shared, id);
+        let vm = Vm::new(id.clone(), source.clone(), *limits, view.clone())?;
+        let table = vm.require(&source.entry).await?;
+        if !matches!(table, Value::Object(_)) {
+            bail!(
+                Invalid,
+                "the file returns {}; end it with:  return {{ apply = function(ctx) ... end }}",
+                table.type_name()
+            );
+        }
+        Ok(Self { vm, view, manifest: table.decode().map_err(|error| error.within("the plugin's table"))? })
+    }
+}
+
+impl Plugin {
+    pub async fn load(shared: &Rc<Shared>, blueprint: Blueprint) -> Result<Rc<Self>> {
+        let entry = blueprint.source.entry.clone();
+        Self::check(shared, blueprint).await.map(Rc::new).map_err(|error| error.at(entry))
+    }
+
+    async fn check(shared: &Rc<Shared>, blueprint: Blueprint) -> Result<Self> {
+        let instance = Instance::new(shared, &blueprint).await?;
+        let (manifest, sandbox) = (&instance.manifest, &shared.runtime.sandbox);
+        let shipped = matches!(blueprint.source.root, Root::Shipped(_));
+
+        let mut filler = Filler { sandbox, base: &blueprint.base, variables: Vec::new() };
+        let config = match &manifest.config {
+            Value::Nil => Ok(blueprint.config.clone()),
+            schema => Schema::of_object(schema)
+                .and_then(|schema| filler.complete(&schema, blueprint.config.clone(), shipped)),
+        };
+        let config = Value::from(config.map_err(|error| error.within("config"))?);
+
+        let declared = match &manifest.permissions {
+            Value::Function(decide) => decide.call(vec![config.clone()]).await?,
+            table => table.clone(),
+        };
+        let rights = permissions(&declared, filler.variables).and_then(|permissions| {
+            Rights::new(
+                permissions,
+                &sandbox.places,
+                sandbox.places.wrench_home.join("data").join(&blueprint.data),
+            )
+        });
+        let rights = Rc::new(rights.map_err(|error| error.within("permissions"))?);
+        Ok(Self {
+            name: manifest.name.clone(),
+            description: manifest.description.clone(),
+            inject: manifest.inject.clone(),
+            identity: Rc::new(Identity { rights, limits: blueprint.limits, shipped }),
+            shared: shared.clone(),
+            blueprint,
+            config,
+            spare: RefCell::new(Some(instance)),
+        })
+    }
+
+    pub fn rights(&self) -> &Rights {
+        &self.identity.rights
+    }
+
+    async fn start(&self, scope: Rc<Scope>, activity: Rc<Activity>, services: Services) -> Result<()> {
+        let spare = self.spare.take();
+        let Instance { vm, view, manifest } = match spare {
+            Some(instance) => instance,
+            None => Instance::new(&self.shared, &self.blueprint).await?,
+        };
+        vm.activity.replace(activity);
+        // The first effect is undone last, so the plugin's own undo functions can still run.
+        scope.effect("", move || vm.close())?;
+        let ctx = Ctx::new(
+            self.shared.clone(),
+            self.identity.clone(),
+            scope,
+            self.inject.iter().map(String::as_str),
+        );
+        let ctx = Rc::new(ctx.connect(services).await?);
+        view.grant(ctx.clone());
+        manifest.apply.call(vec![Value::Handle(ctx), self.config.clone()]).await.map(drop)
+    }
+}
+
+fn permissions(declared: &Value, variables: Vec<String>) -> Result<Permissions> {
+    let mut permissions = declared.decode::<Option<Permissions>>()?.unwrap_or_default();
+    permissions.env.extend(variables);
+    permissions.env.sort();
+    permissions.env.dedup();
+    let is_sound = |it: &&String| it.split_once(':').is_some_and(|(noun, _)| COVERABLE.contains(&noun));
+    if let Some(unsound) = permissions.r#override.iter().find(|it| !is_sound(it)) {
+        bail!(Invalid, "override: `{unsound}` must start with one of {}, and a colon", COVERABLE.join(", "));
+    }
+    Ok(permissions)
+}
+
+impl Program for Plugin {
+    fn needs(&self) -> Vec<String> {
+        self.inject.iter().filter(|name| !is_host_service(name)).cloned().collect()
+    }
+
+    fn covers(&self, service: &str) -> bool {
+        self.rights().covers("service", service)
+    }
+
+    fn apply(
+        self: Rc<Self>,
+        scope: Rc<Scope>,
+        activity: Rc<Activity>,
+        services: Services,
+    ) -> Task<Result<()>> {
+        Box::pin(async move {
+            self.start(scope, activity, services)
+                .await
+                .map_err(|error| error.at(&self.blueprint.source.entry))
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! `fs.glob` and `fs.grep`: walks of a tree, on other threads.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    rc::Rc,
+    sync::{Mutex, PoisonError},
+};
+
+use globset::GlobMatcher;
+use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use ignore::{DirEntry, WalkBuilder, WalkState};
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use super::{Ctx, Many};
+use crate::{
+    kernel::{Result, Value, error, object, text},
+    sandbox::{self, files::Slot},
+};
+
+const MAX_LIMIT: usize = 100_000;
+const MAX_LINE: usize = 500;
+
+/// Runs blocking work on tokio's pool. The token fires if the caller stops waiting.
+pub(super) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce(&CancellationToken) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let cancel = CancellationToken::new();
+    let _guard = cancel.clone().drop_guard();
+    tokio::task::spawn_blocking(move || work(&cancel)).await.map_err(|cause| error!(Failed, "{cause}"))?
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Options {
+    path: Option<String>,
+    glob: Option<String>,
+    limit: Option<usize>,
+    ignore_case: bool,
+    ignored: bool,
+}
+
+struct Walk {
+    root: PathBuf,
+    workspace: PathBuf,
+    hidden: Vec<PathBuf>,
+    /// Each with whether it is for whole paths, rather than file names.
+    globs: Vec<(GlobMatcher, bool)>,
+    ignored: bool,
+    limit: usize,
+}
+
+/// The first findings in order of path, so that a cut list is the same each time.
+struct Found<T> {
+    items: BTreeMap<(PathBuf, u64), T>,
+    more: bool,
+}
+
+impl Walk {
+    fn new(ctx: &Ctx, options: &Options, pattern: Option<&str>) -> Result<Self> {
+        let root = ctx.readable(options.path.as_deref().unwrap_or("."))?;
+        Slot::find(&root)?.stat()?;
+        let compile = |pattern: &str| {
+            let pattern = pattern.strip_prefix("./").unwrap_or(pattern);
+            Ok((sandbox::glob(pattern, true)?, pattern.contains('/')))
+        };
+        Ok(Self {
+            workspace: ctx.sandbox().places.workspace.clone(),
+            hidden: ctx.sandbox().hidden_below(&ctx.actor(), &root)?,
+            globs: pattern.into_iter().chain(options.glob.as_deref()).map(compile).collect::<Result<_>>()?,
+            ignored: options.ignored,
+            limit: options.limit.unwrap_or(1000).min(MAX_LIMIT),
+            root,
+        })
+    }
+
+    fn admits(&self, entry: &DirEntry) -> bool {
+        let path = entry.path();
+        let matches = |(glob, whole): &(GlobMatcher, bool)| match whole {
+            true => {
+                [&self.root, &self.workspace]
+                    .iter()
+                    .any(|base| glob.is_match(path.strip_prefix(base).unwrap_or(path)))
+                    || glob.is_match(path)
+            }
+            false => glob.is_match(entry.file_name()),
+        };
+        entry.file_type().is_some_and(|kind| !kind.is_dir()) && self.globs.iter().all(matches)
+    }
+
+    /// Calls a visitor of `make`, one for each thread, on each file that could still make the list.
+    fn run<T: Send, V: FnMut(&Path) -> Vec<(u64, T)> + Send>(
+        &self,
+        cancel: &CancellationToken,
+        make: impl Fn() -> V,
+    ) -> Found<T> {
+        let hidden = self.hidden.clone();
+        let mut builder = WalkBuilder::new(&self.root);
+        builder.standard_filters(!self.ignored).hidden(false).require_git(false);
+        builder.filter_entry(move |entry| {
+            entry.file_name() != ".git" && !hidden.iter().any(|it| entry.path().starts_with(it))
+        });
+        let found = Mutex::new(Found { items: BTreeMap::new(), more: false });
+        let lock = || found.lock().unwrap_or_else(PoisonError::into_inner);
+        builder.build_parallel().run(|| {
+            let mut visit = make();
+            Box::new(move |entry| {
+                let Some(entry) = entry.ok().filter(|entry| self.admits(entry)) else {
+                    return WalkState::Continue;
+                };
+                let path = entry.path().strip_prefix(&self.workspace).unwrap_or(entry.path());
+                let is_late = |found: &Found<T>| {
+                    found.more
+                        && found.items.last_key_value().is_none_or(|((last, _), _)| path > last.as_path())
+                };
+                let items = if is_late(&lock()) { Vec::new() } else { visit(entry.path()) };
+                if !items.is_empty() {
+                    let mut found = lock();
+                    found.items.extend(items.into_iter().map(|(line, item)| ((path.to_owned(), line), item)));
+                    while found.items.len() > self.limit {
+                        found.items.pop_last();
+                        found.more = true;
+                    }
+                }
+                if cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
+            })
+        });
+        found.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) async fn glob(ctx: Rc<Ctx>, (pattern, options): (String, Option<Options>)) -> Result<Many> {
+    let walk = Walk::new(&ctx, &options.unwrap_or_default(), Some(&pattern))?;
+    let found = off_thread(move |cancel| Ok(walk.run(cancel, || |_: &Path| vec![(0, ())]))).await?;
+    Ok(Many(vec![found.items.keys().map(|(path, _)| path.as_path()).collect(), found.more.into()]))
+}
+
+pub(super) async fn grep(ctx: Rc<Ctx>, (pattern, options): (String, Option<Options>)) -> Result<Many> {
+    let options = options.unwrap_or_default();
+    let walk = Walk::new(&ctx, &options, None)?;
+    let matcher = grep_regex::RegexMatcherBuilder::new()
+        .case_insensitive(options.ignore_case)
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'))
+        .build(&pattern);
+    let matcher =
+        matcher.map_err(|cause| error!(Invalid, "the pattern is not a regular expression: {cause}"))?;
+    let search = move |cancel: &CancellationToken| {
+        let limit = walk.limit;
+        Ok(walk.run(cancel, || {
+            let mut searcher = SearcherBuilder::new()
+                .binary_detection(BinaryDetection::quit(0))
+                .heap_limit(Some(64 << 20))
+                .build();
+            let matcher = matcher.clone();
+            move |path: &Path| {
+                let mut lines = Vec::new();
+                let keep = sinks::Lossy(|number, line: &str| {
+                    lines.push((number, text::excerpt(line.trim_end_matches(['\r', '\n']), MAX_LINE)));
+                    Ok(lines.len() <= limit)
+                });
+                // Links are not followed, and a file that cannot be read has no matches.
+                if let Ok(file) = sandbox::files::open_plain(path) {
+                    searcher.search_file(&matcher, &file, keep).ok();
+                }
+                lines
+            }
+        }))
+    };
+    let found = off_thread(search).await?;
+    let matches = found
+        .items
+        .into_iter()
+        .map(|((path, line), text)| object! { "path": path.as_path(), "line": line, "text": text });
+    Ok(Many(vec![matches.collect::<Value>(), found.more.into()]))
+}

@@ -1,0 +1,92 @@
+//! `ctx.tools`, and the `call` that a tool's `run` gets.
+
+use std::rc::Rc;
+
+use super::{Ctx, Many, Methods, methods};
+use crate::{
+    agent::{Agent, Call, Caller, Mask, Tool, ToolSpec},
+    kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
+    sandbox::{Names, Power},
+    session::Image,
+};
+
+pub const METHODS: Methods<Ctx> = methods!(now: register, list, restrict, offer; later: call);
+const CALL: Methods<Call> = methods!(now: progress, attach);
+
+const MAX_IMAGES: usize = 20;
+
+fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
+    let name = spec.name.clone();
+    let checked = |tool: Tool| {
+        if ctx.identity.shipped { Ok(tool) } else { tool.schema.compile().map(drop).map(|()| tool) }
+    };
+    let tool = Tool::new(spec)
+        .and_then(checked)
+        .map_err(|error| error.within(format_args!("tool `{}`", text::excerpt(&name, 80))))?;
+    ctx.register(&ctx.runtime().tools, &name, tool)
+}
+
+fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
+    let agent = ctx.agent.clone().or_else(Agent::current);
+    let tools = ctx.runtime().tools.list(agent.as_ref().map(|agent| &*agent.id));
+    Ok(tools
+        .iter()
+        .filter(|tool| agent.as_ref().is_none_or(|agent| agent.permits(&tool.name)))
+        .map(|tool| Tool::info(tool))
+        .collect())
+}
+
+fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {
+    ctx.require(Power::Steer, "change an agent's tools")?;
+    ctx.agent
+        .as_ref()
+        .ok_or_else(|| error!(Invalid, "that is for one agent; write:  agent.ctx.tools.{method}(...)"))
+}
+
+fn restrict(ctx: &Rc<Ctx>, (mask,): (Mask,)) -> Result<Effect> {
+    own_agent(ctx, "restrict")?.masks.add(&ctx.scope, "restriction", Rc::new(mask))
+}
+
+fn offer(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {
+    own_agent(ctx, "offer")?.offers.add(&ctx.scope, "offer", Rc::new(Names::new(&names)?))
+}
+
+async fn call(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<Many> {
+    Origin::current().require_free("call a tool")?;
+    ctx.rights().require_tool(&name)?;
+    let args = Value::from(args.unwrap_or_default()).to_json()?;
+    let result =
+        ctx.require_agent("call a tool")?.call(Caller::Plugin(ctx.scope.owner.clone()), &name, args).await?;
+    if result.error {
+        return Err(Error::parse(&result.text));
+    }
+    Ok(Many(vec![result.text.into(), result.data.into()]))
+}
+
+pub(super) fn call_keys() -> impl Iterator<Item = &'static str> {
+    CALL.names().chain(["id", "name", "agent", "ctx"])
+}
+
+pub(super) fn call_field(viewer: &Ctx, call: Rc<Call>, key: &str) -> Result<Option<Value>> {
+    Ok(match key {
+        "id" => Some(call.id.as_str().into()),
+        "name" => Some(call.name.as_str().into()),
+        "agent" => Some(call.agent.value()),
+        "ctx" => Some(viewer.within(call.scope_under(&viewer.scope)?).value()),
+        _ => CALL.bind(&call, "call", key, |_| Ok(())),
+    })
+}
+
+fn progress(call: &Rc<Call>, (line,): (String,)) -> Result<()> {
+    call.progress(text::excerpt(&line, 500));
+    Ok(())
+}
+
+fn attach(call: &Rc<Call>, (image,): (Image,)) -> Result<()> {
+    image.check()?;
+    if call.images.borrow().len() >= MAX_IMAGES {
+        bail!(Limit, "a result has at most {MAX_IMAGES} images");
+    }
+    call.images.borrow_mut().push(image);
+    Ok(())
+}

@@ -1,0 +1,155 @@
+//! Copies values into and out of a VM, within a budget: a small table can stand for a huge tree.
+
+use std::{any::Any, ffi::c_void, rc::Rc};
+
+use bytes::Bytes;
+use mlua::{AnyUserData, LightUserData, Table, Value as Lua};
+
+use super::{Vm, vm::Exported};
+use crate::kernel::{Callback, Fields, Result, Value, bail, error};
+
+const MAX_DEPTH: usize = 100;
+const MAX_NODES: usize = 500_000;
+const MAX_BYTES: usize = 48 << 20;
+
+pub(super) struct HostFunction(pub Callback);
+pub(super) struct HostHandle(pub Rc<dyn Any>);
+
+#[derive(Default)]
+struct Budget {
+    nodes: usize,
+    bytes: usize,
+    /// The tables that are being copied, outermost first.
+    open: Vec<*const c_void>,
+}
+
+impl Budget {
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.nodes += 1;
+        self.bytes += bytes;
+        if self.nodes > MAX_NODES || self.bytes > MAX_BYTES {
+            bail!(
+                Limit,
+                "a value that leaves a plugin has at most {MAX_NODES} parts and {} MB",
+                MAX_BYTES >> 20
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Vm {
+    pub(super) fn export(self: &Rc<Self>, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
+        let mut budget = Budget::default();
+        values.into_iter().map(|value| self.export_one(value, &mut budget)).collect()
+    }
+
+    fn export_one(self: &Rc<Self>, value: Lua, budget: &mut Budget) -> Result<Value> {
+        budget.spend(value.as_string().map_or(0, |text| text.as_bytes().len()))?;
+        Ok(match value {
+            Lua::Nil | Lua::LightUserData(_) => Value::Nil,
+            Lua::Boolean(flag) => flag.into(),
+            Lua::Integer(number) => number.into(),
+            Lua::Number(number) => number.into(),
+            Lua::String(text) => Bytes::copy_from_slice(&text.as_bytes()).into(),
+            Lua::Function(function) => self.callback(function)?.into(),
+            Lua::Table(table) => self.export_table(&table, budget)?,
+            other => {
+                bail!(Invalid, "a {} cannot leave its plugin; pass a string or a table", other.type_name())
+            }
+        })
+    }
+
+    fn export_table(self: &Rc<Self>, table: &Table, budget: &mut Budget) -> Result<Value> {
+        let meta = table.metatable();
+        let handle = meta.as_ref().and_then(|meta| meta.raw_get::<AnyUserData>(1).ok());
+        if let Some(Ok(handle)) = handle.as_ref().map(AnyUserData::borrow::<HostHandle>) {
+            return Ok(Value::Handle(handle.0.clone()));
+        }
+        if budget.open.contains(&table.to_pointer()) {
+            bail!(Invalid, "a table that contains itself cannot leave its plugin");
+        }
+        if budget.open.len() >= MAX_DEPTH {
+            bail!(Limit, "tables are nested more than {MAX_DEPTH} deep");
+        }
+        budget.open.push(table.to_pointer());
+        let (mut items, mut fields) = (Vec::new(), Fields::new());
+        for pair in table.pairs::<Lua, Lua>() {
+            let (key, value) = pair.map_err(|cause| self.fault(&cause))?;
+            let value = self.export_one(value, budget)?;
+            match key {
+                Lua::Integer(index) => items.push((index, value)),
+                Lua::String(key) => {
+                    budget.spend(key.as_bytes().len())?;
+                    fields.insert(key.to_string_lossy(), value);
+                }
+                other => {
+                    bail!(Invalid, "a table with a {} as a key cannot leave its plugin", other.type_name())
+                }
+            }
+        }
+        budget.open.pop();
+        items.sort_by_key(|(index, _)| *index);
+        if let (Some(key), false) = (fields.keys().next(), items.is_empty()) {
+            bail!(
+                Invalid,
+                "a table has both list items and keys (such as `{key}`); make it one or the other"
+            );
+        }
+        if let Some((_, gap)) = items.iter().zip(1..).find(|((index, _), expected)| index != expected) {
+            return Err(error!(
+                Invalid,
+                "a list has no item {gap}; fill the gap with json.null, or use strings as keys"
+            ));
+        }
+        let is_list =
+            !items.is_empty() || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude().array);
+        Ok(if is_list { items.into_iter().map(|(_, value)| value).collect() } else { fields.into() })
+    }
+
+    pub(super) fn import(self: &Rc<Self>, value: &Value, freeze: bool) -> mlua::Result<Lua> {
+        let (lua, prelude) = (&self.lua, self.prelude());
+        let inner = |value: &Value| if value.is_nil() { Ok(Lua::NULL) } else { self.import(value, freeze) };
+        let table = match value {
+            Value::Nil => return Ok(Lua::Nil),
+            Value::Bool(flag) => return Ok(Lua::Boolean(*flag)),
+            Value::Number(number) => return Ok(Lua::Number(*number)),
+            Value::Text(bytes) => return lua.create_string(bytes).map(Lua::String),
+            Value::Function(callback) => {
+                let own =
+                    (&*callback.0 as &dyn Any).downcast_ref::<Exported>().and_then(|it| it.within(self));
+                return own.map_or_else(
+                    || prelude.wrap.call(lua.create_any_userdata(HostFunction(callback.clone()))?),
+                    Ok,
+                );
+            }
+            Value::Handle(handle) => return self.import_handle(handle),
+            Value::Array(items) => {
+                let table = lua.create_table_with_capacity(items.len(), 0)?;
+                items.iter().try_for_each(|item| table.raw_push(inner(item)?))?;
+                table.set_metatable(Some(prelude.array.clone()))?;
+                table
+            }
+            Value::Object(fields) => {
+                let table = lua.create_table_with_capacity(0, fields.len())?;
+                fields.iter().try_for_each(|(key, value)| table.raw_set(key.as_str(), inner(value)?))?;
+                table
+            }
+        };
+        table.set_readonly(freeze);
+        Ok(Lua::Table(table))
+    }
+
+    /// A handle is the same table for as long as the plugin keeps it, so it can be compared and used as a key.
+    fn import_handle(&self, handle: &Rc<dyn Any>) -> mlua::Result<Lua> {
+        let (prelude, key) = (self.prelude(), LightUserData(Rc::as_ptr(handle).cast_mut().cast()));
+        if let known @ Lua::Table(_) = prelude.handles.raw_get(key)? {
+            return Ok(known);
+        }
+        let proxy: Lua = prelude
+            .proxy
+            .call((self.lua.create_any_userdata(HostHandle(handle.clone()))?, self.host.name(handle)))?;
+        prelude.handles.raw_set(key, &proxy)?;
+        Ok(proxy)
+    }
+}

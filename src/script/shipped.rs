@@ -1,0 +1,51 @@
+//! The files embedded in the binary: `bundles/`, `examples/` and `lua/`.
+
+use std::{path::PathBuf, sync::LazyLock};
+
+use super::Root;
+
+pub(super) struct File {
+    path: &'static str,
+    pub text: &'static [u8],
+    /// Empty where there is none.
+    pub bytecode: &'static [u8],
+}
+
+/// Sorted by path.
+static FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
+
+/// A checkout to read them from instead, so that shipped Lua can be worked on without a rebuild.
+static CHECKOUT: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| std::env::var_os("WRENCH_SOURCE").and_then(|it| std::fs::canonicalize(it).ok()));
+
+pub(super) fn file(path: &str) -> Option<&'static File> {
+    FILES.binary_search_by_key(&path, |file| file.path).ok().map(|index| &FILES[index])
+}
+
+/// A shipped folder, such as `bundles/base`.
+pub fn root(folder: &str) -> Root {
+    CHECKOUT
+        .as_ref()
+        .map_or_else(|| Root::Shipped(folder.to_owned()), |checkout| Root::Folder(checkout.join(folder)))
+}
+
+pub fn text(path: &str) -> Option<String> {
+    let (folder, name) = path.split_once('/')?;
+    Some(String::from_utf8_lossy(&root(folder).read(name).ok()??).into_owned())
+}
+
+/// The paths of all files below a shipped folder, from there.
+pub fn list(folder: &str) -> Vec<String> {
+    let mut paths: Vec<String> = match root(folder) {
+        Root::Folder(path) => {
+            let files = ignore::Walk::new(&path).flatten().filter(|it| it.path().is_file());
+            files.filter_map(|it| Some(it.path().strip_prefix(&path).ok()?.to_str()?.to_owned())).collect()
+        }
+        _ => FILES
+            .iter()
+            .filter_map(|file| Some(file.path.strip_prefix(folder)?.strip_prefix('/')?.to_owned()))
+            .collect(),
+    };
+    paths.sort();
+    paths
+}
