@@ -1,0 +1,234 @@
+//! The command line.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::sandbox::Mode;
+
+const EPILOGUE: &str = "\
+Environment:
+  WRENCH_HOME            Configuration, plugins and sessions [default: ~/.wrench]
+  WRENCH_MODEL           The model, as PROVIDER/NAME
+  WRENCH_BASE_URL        Any compatible server, ending in /v1; WRENCH_MODEL is then its model's name
+  WRENCH_API_KEY         That server's key
+  WRENCH_PROTOCOL        That server's protocol: chat (the default), messages or responses
+  WRENCH_CONTEXT_WINDOW  That model's size in tokens
+
+Exit status: 0 done, 1 the turn, tool or check failed, 2 wrong usage or configuration, 130 interrupted.";
+
+/// A coding agent for the terminal that makes its own tools.
+#[derive(Parser)]
+#[command(name = "wrench", version, after_help = EPILOGUE)]
+pub struct Arguments {
+    /// The first prompt for the REPL, or a subcommand of the profile
+    #[arg(value_name = "PROMPT")]
+    pub words: Vec<String>,
+
+    /// Run one turn and print the answer; `-p -` reads the prompt from stdin
+    #[arg(short, long, value_name = "PROMPT", allow_hyphen_values = true)]
+    pub print: Option<String>,
+
+    /// With -p: print one JSON event per line
+    #[arg(long)]
+    pub json: bool,
+
+    /// Go on with this workspace's last session
+    #[arg(short, long = "continue", conflicts_with = "resume")]
+    pub carry_on: bool,
+
+    /// Go on with that session
+    #[arg(long, value_name = "ID")]
+    pub resume: Option<String>,
+
+    /// With -p: stop after that many requests
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    pub max_steps: Option<u64>,
+
+    /// Print the rows that would be mounted, each key with the layer that set it
+    #[arg(long)]
+    pub dump_config: bool,
+
+    #[command(flatten)]
+    pub global: Global,
+
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Args)]
+pub struct Global {
+    /// The model
+    #[arg(long, global = true, value_name = "PROVIDER/NAME")]
+    pub model: Option<String>,
+
+    /// How hard the model reasons, such as off, low, medium or high
+    #[arg(long, global = true, value_name = "LEVEL")]
+    pub effort: Option<String>,
+
+    /// The agent preset
+    #[arg(long, global = true, value_name = "NAME")]
+    pub mode: Option<String>,
+
+    /// What files and commands may do unasked [default: workspace]
+    #[arg(long, global = true)]
+    pub permissions: Option<Mode>,
+
+    /// Answer yes when asked, except about trust, protected places and wider rights
+    #[arg(long, global = true)]
+    pub yes: bool,
+
+    /// The list of bundles to mount [default: repl, or headless with -p]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+
+    /// One more plugin file or bundle folder
+    #[arg(long, global = true, value_name = "PATH")]
+    pub plugin: Vec<PathBuf>,
+
+    /// One more patch
+    #[arg(long, global = true, value_name = "FILE")]
+    pub patch: Vec<PathBuf>,
+
+    /// Trust this workspace's .wrench/ for this run
+    #[arg(long, global = true)]
+    pub trust: bool,
+
+    /// Mount shipped bundles only
+    #[arg(long, global = true)]
+    pub safe: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List tools, or call one without a model
+    #[command(subcommand)]
+    Tool(ToolCommand),
+    /// Inspect, make, test and install plugins
+    #[command(subcommand)]
+    Plugin(PluginCommand),
+    /// List, read and replay sessions
+    #[command(subcommand)]
+    Session(SessionCommand),
+    /// Check the model, the sandbox and the plugins
+    Doctor,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum ToolCommand {
+    /// List the tools
+    List {
+        /// As a JSON array, with schemas
+        #[arg(long)]
+        json: bool,
+    },
+    /// Call a tool through the gate
+    Call {
+        name: String,
+        /// Its arguments; `-` reads them from stdin
+        #[arg(value_name = "JSON")]
+        arguments: Option<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// List the plugins and their states
+    List {
+        /// As a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Make a folder with a working plugin, its test, and the API's types for an editor
+    New { name: PathBuf },
+    /// Load a plugin or bundle without applying it, and show its rights
+    Check {
+        #[arg(default_value = ".")]
+        path: PathBuf,
+    },
+    /// Run the *.test.luau files of a plugin, bundle or folder
+    Test {
+        #[arg(default_value = ".")]
+        paths: Vec<PathBuf>,
+        /// Only the tests whose names hold this
+        #[arg(long, value_name = "TEXT")]
+        filter: Option<String>,
+        /// Run them again at each save
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Install a bundle, for all profiles or for --profile
+    Add {
+        /// A shipped bundle's name, a folder, a git URL[#REF] or github:OWNER/REPO[#REF]
+        source: String,
+    },
+    /// Fetch an installed bundle again, or all of them
+    Update { name: Option<String> },
+    /// Uninstall a bundle
+    Remove { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum SessionCommand {
+    /// List this workspace's sessions, newest first
+    List {
+        /// As a JSON array
+        #[arg(long)]
+        json: bool,
+        /// Those of every workspace
+        #[arg(long)]
+        all: bool,
+        /// Only those in which this was said
+        #[arg(long, value_name = "TEXT")]
+        search: Option<String>,
+    },
+    /// Print a session; by default the last one
+    Show {
+        id: Option<String>,
+        /// Its records, one to a line
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write a session as Markdown; by default the last one
+    Export {
+        id: Option<String>,
+        /// A new file to write, in place of stdout
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+    /// Play a session's replies against today's plugins, and show what differs
+    Replay { id: Option<String> },
+}
+
+/// Reads the arguments. After the first word, flags that are not Wrench's are kept for a profile's subcommand.
+pub fn read() -> Arguments {
+    let all: Vec<OsString> = std::env::args_os().collect();
+    let error = match Arguments::try_parse_from(&all) {
+        Ok(arguments) => return arguments,
+        Err(error) => error,
+    };
+    let command = Arguments::command();
+    let (mut own, mut words) = (Vec::new(), Vec::new());
+    let mut rest = all.into_iter();
+    own.extend(rest.next());
+    while let Some(word) = rest.next() {
+        let text = word.to_string_lossy().into_owned();
+        let flag = text
+            .strip_prefix("--")
+            .and_then(|name| command.get_arguments().find(|it| it.get_long() == name.split('=').next()));
+        match flag.filter(|flag| flag.is_global_set()) {
+            Some(flag) => own.extend([word].into_iter().chain(
+                (flag.get_action().takes_values() && !text.contains('=')).then(|| rest.next()).flatten(),
+            )),
+            None if words.is_empty()
+                && (text.starts_with('-') || command.find_subcommand(&text).is_some()) =>
+            {
+                error.exit()
+            }
+            None => words.push(word),
+        }
+    }
+    Arguments::parse_from(own.into_iter().chain(["--".into()]).chain(words))
+}

@@ -1,0 +1,89 @@
+//! `wrench` with no subcommand of its own: the REPL, one headless turn, or a profile's subcommand.
+
+use std::{io::IsTerminal, rc::Rc};
+
+use super::{Arguments, DONE, FAILED, Signals, read_stdin, supervise, with_plugins};
+use crate::{
+    agent::Start,
+    compose::{Composer, Setup},
+    kernel::{Result, Value, bail, error},
+    session::Catalog,
+    ui::{self, Console, Repl},
+};
+
+pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
+    let Arguments { global, words, json, max_steps, .. } = &arguments;
+    let start = match &arguments.resume {
+        Some(id) => Start::Resume(id.clone()),
+        None if arguments.carry_on => Start::Resume(
+            Catalog::new(&setup.places)
+                .latest()
+                .ok_or_else(|| error!(NotFound, "this workspace has no session to continue"))?,
+        ),
+        None => Start::New,
+    };
+    if let Some(prompt) = &arguments.print {
+        let given = if prompt == "-" { read_stdin()? } else { prompt.clone() };
+        let prompt = [std::slice::from_ref(&given), words].concat().join(" ");
+        if prompt.trim().is_empty() {
+            bail!(Invalid, "the prompt is empty");
+        }
+        let console = Console::headless(*json);
+        let turn = async |composer: &Rc<Composer>| {
+            console.turn(&composer.shared, &global.open(composer, start, *max_steps).await?, &prompt).await
+        };
+        return with_plugins(setup, console.clone(), turn).await;
+    }
+
+    let is_shell =
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && setup.profile != "headless";
+    if is_shell && !json && !has_subcommand(&arguments, &setup).await? {
+        let (repl, prompt) = (Repl::open(&setup.places)?, prompt_of(words)?);
+        let session = async |composer: &Rc<Composer>| {
+            Ok(repl.run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt).await)
+        };
+        let status = supervise(setup, repl.clone(), Signals::but_interrupt()?, session).await;
+        repl.close();
+        return status;
+    }
+
+    let console = if is_shell { Console::asking() } else { Console::headless(*json) };
+    let reads_lines = setup.profile != "headless";
+    let work = async |composer: &Rc<Composer>| {
+        if let Some(command) = words.first().and_then(|name| composer.shared.subcommands.get(name, None)) {
+            let agent = global.open(composer, start, *max_steps).await?;
+            let rest: Value = words[1..].iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
+            console.print_plainly();
+            let returned = agent.origin().run(command.run.call(vec![rest, agent.value()])).await;
+            return Ok(returned
+                .and_then(|status| status.decode::<Option<u8>>())
+                .inspect_err(super::complain)
+                .map_or(FAILED, |it| it.unwrap_or(DONE)));
+        }
+        let agent = global.open(composer, start, *max_steps).await?;
+        match prompt_of(words)? {
+            _ if *json && reads_lines => bail!(Invalid, "--json goes with -p"),
+            prompt if reads_lines => Ok(console.converse(&composer.shared, agent, prompt).await),
+            Some(prompt) => console.turn(&composer.shared, &agent, &prompt).await,
+            None => bail!(Invalid, "give a prompt: wrench -p PROMPT"),
+        }
+    };
+    with_plugins(setup, console.clone(), work).await
+}
+
+fn prompt_of(words: &[String]) -> Result<Option<String>> {
+    if let Some(flag) = words.iter().skip(1).find(|word| word.starts_with("--") && !word.contains(' ')) {
+        bail!(Invalid, "unknown flag {flag}; see `wrench --help`, or put the prompt in quotes");
+    }
+    Ok(Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty()))
+}
+
+/// Whether the first word is a subcommand of the profile, which only its plugins can say.
+async fn has_subcommand(Arguments { words, .. }: &Arguments, setup: &Setup) -> Result<bool> {
+    let Some(name) = words.first().filter(|word| !word.contains(char::is_whitespace)) else {
+        return Ok(false);
+    };
+    let look =
+        async |composer: &Rc<Composer>| Ok(composer.shared.subcommands.get(name, None).is_some().into());
+    Ok(supervise(setup.clone(), ui::Console::mute(), Signals::but_interrupt()?, look).await? == 1)
+}

@@ -1,0 +1,178 @@
+//! Arguments, subcommands, and the wiring of everything below.
+
+mod arguments;
+mod chat;
+mod doctor;
+mod plugin;
+mod replay;
+mod scaffold;
+mod session;
+mod signals;
+mod tool;
+
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
+
+use arguments::{Arguments, Command, Global};
+use clap::CommandFactory;
+use signals::Signals;
+
+use crate::{
+    agent::{Agent, Frontend, Opening, Start},
+    compose::{self, Composer, Setup},
+    kernel::{Error, Kind, Result, bail, error},
+    sandbox::{Places, files, orphans},
+    session::Choices,
+    ui::{self, Console},
+};
+
+const DONE: u8 = 0;
+const FAILED: u8 = 1;
+/// An `Err` from a subcommand means this: Wrench was used or configured wrongly.
+const MISUSED: u8 = 2;
+
+pub fn main() -> u8 {
+    let arguments = arguments::read();
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        // Neither is dropped: all that matters has been ended in order, and the rest would only take time.
+        Ok(runtime) => Box::leak(Box::new(tokio::task::LocalSet::new()))
+            .block_on(Box::leak(Box::new(runtime)), run(arguments)),
+        Err(cause) => Err(error!(Failed, "cannot start: {cause}")),
+    };
+    outcome.unwrap_or_else(|error| {
+        complain(&error);
+        MISUSED
+    })
+}
+
+fn complain(error: &Error) {
+    let plain = Error { kind: Kind::Raised, ..error.clone() };
+    ui::err(&format!("wrench: {}", if error.kind == Kind::Denied { error } else { &plain }));
+}
+
+/// For work that was asked for rightly, but may fail.
+fn status(outcome: Result<()>) -> u8 {
+    outcome.inspect_err(complain).map_or(FAILED, |()| DONE)
+}
+
+async fn run(mut arguments: Arguments) -> Result<u8> {
+    let setup = setup(&arguments)?;
+    let global = &arguments.global;
+    let status = match arguments.command.take() {
+        Some(_) if !arguments.words.is_empty() || arguments.print.is_some() => {
+            bail!(Invalid, "give a prompt or a subcommand, not both")
+        }
+        Some(Command::Tool(command)) => tool::run(command, setup, global).await,
+        Some(Command::Plugin(command)) => plugin::run(command, setup, global).await,
+        Some(Command::Session(command)) => session::run(command, setup).await,
+        Some(Command::Doctor) => doctor::run(setup, global).await,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "wrench", &mut script);
+            ui::out(&String::from_utf8_lossy(&script));
+            Ok(DONE)
+        }
+        None if arguments.dump_config => {
+            let composer = compose::boot(setup, Console::silent())?;
+            composer.plan().await?;
+            ui::out(&composer.dump());
+            Ok(DONE)
+        }
+        None => chat::run(arguments, setup).await,
+    };
+    orphans::end_all().await;
+    status
+}
+
+fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
+    let workspace =
+        std::env::current_dir().map_err(|cause| error!(Failed, "cannot tell the current folder: {cause}"))?;
+    let real = |path: &Path| files::resolve(&workspace.join(path));
+    let home = real(&std::env::home_dir().unwrap_or_else(|| "/nonexistent".into()))?;
+    let wrench_home = real(
+        &std::env::var_os("WRENCH_HOME")
+            .filter(|it| !it.is_empty())
+            .map_or(home.join(".wrench"), PathBuf::from),
+    )?;
+    let existing = |paths: &[PathBuf]| -> Result<Vec<PathBuf>> {
+        paths
+            .iter()
+            .map(|path| path.metadata().map_err(|cause| Error::io(path, cause)).and_then(|_| real(path)))
+            .collect()
+    };
+    Ok(Setup {
+        variables: std::env::vars_os().collect(),
+        profile: global
+            .profile
+            .clone()
+            .unwrap_or_else(|| if print.is_some() { "headless" } else { "repl" }.to_owned()),
+        plugins: existing(&global.plugin)?,
+        patches: existing(&global.patch)?,
+        places: Places { workspace: real(&workspace)?, home, wrench_home },
+        trust: global.trust,
+        safe: global.safe,
+        permissions: global.permissions,
+        yes: global.yes,
+        typed: false,
+        jail: None,
+    })
+}
+
+/// Mounts the plugins, does `work`, and takes everything down, however `work` or the process ends.
+async fn with_plugins(
+    setup: Setup,
+    frontend: Rc<dyn Frontend>,
+    work: impl AsyncFnOnce(&Rc<Composer>) -> Result<u8>,
+) -> Result<u8> {
+    supervise(setup, frontend, Signals::all()?, work).await
+}
+
+async fn supervise(
+    setup: Setup,
+    frontend: Rc<dyn Frontend>,
+    mut signals: Signals,
+    work: impl AsyncFnOnce(&Rc<Composer>) -> Result<u8>,
+) -> Result<u8> {
+    let composer = compose::boot(setup, frontend)?;
+    let live = async {
+        composer.start().await?;
+        tokio::select! {
+            status = work(&composer) => status,
+            never = composer.follow() => never,
+        }
+    };
+    let status = tokio::select! {
+        biased;
+        status = signals.next() => Ok(status),
+        status = composer.shared.exit.wait() => Ok(*status),
+        status = live => status,
+    };
+    tokio::select! {
+        () = composer.stop() => {}
+        _ = signals.next() => {}
+    }
+    status
+}
+
+impl Global {
+    async fn open(&self, composer: &Composer, start: Start, max_steps: Option<u64>) -> Result<Rc<Agent>> {
+        let choices =
+            Choices { model: self.model.clone(), effort: self.effort.clone(), mode: self.mode.clone() };
+        composer.shared.runtime.open(Opening { start, choices, max_steps, ..Opening::default() }).await
+    }
+}
+
+fn read_stdin() -> Result<String> {
+    use std::io::Read;
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take((16 << 20) + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| error!(Failed, "cannot read stdin: {cause}"))?;
+    if bytes.len() > 16 << 20 {
+        bail!(Limit, "stdin holds more than 16 MB; put it in a file and name that");
+    }
+    Ok(crate::kernel::text::without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+}

@@ -1,0 +1,191 @@
+//! The host's side of a Lua test: a user who answers from a script, and what lua/testing.luau needs.
+
+use std::{cell::RefCell, collections::VecDeque, path::PathBuf, rc::Rc};
+
+use bytes::Bytes;
+
+use super::{Composer, layers::COMMAND_LINE, patch::Patch, patch::check_name, spec::Layer};
+use crate::{
+    agent::{
+        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Span, Start,
+    },
+    host::{self, Many, Methods, Shared, methods},
+    kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
+    sandbox::files::{self, Slot},
+    script::Root,
+};
+
+pub const METHODS: Methods<Harness> = methods!(
+    now: write, read, answer, setenv, prompt, agent, shown, approvals;
+    later: open, call, command, patch, mount
+);
+
+#[derive(Default)]
+pub struct Scripted {
+    shown: RefCell<Vec<String>>,
+    agent: RefCell<Option<Rc<Agent>>>,
+    approvals: RefCell<Vec<Value>>,
+    answers: RefCell<VecDeque<String>>,
+}
+
+impl Scripted {
+    /// Lets go of the agents, which hold the runtime, which holds this.
+    pub fn release(&self) {
+        self.agent.take();
+        self.approvals.take();
+    }
+}
+
+impl Frontend for Scripted {
+    fn event(&self, _: &Rc<Agent>, _: Event) {}
+
+    fn notice(&self, _: Level, text: &str) {
+        self.shown.borrow_mut().push(text.to_owned());
+    }
+
+    fn print(&self, spans: Vec<Span>, _: Format) {
+        self.shown.borrow_mut().push(spans.into_iter().map(|span| span.text).collect());
+    }
+
+    fn is_interactive(&self) -> bool {
+        true
+    }
+
+    fn approve(&self, approval: Approval) -> Task<Answer> {
+        let worded = object! { "title": approval.title.as_str(), "detail": approval.detail.as_str() };
+        self.approvals.borrow_mut().push(approval.value().merged(&worded));
+        let answer = match self.answers.borrow_mut().pop_front().as_deref() {
+            Some("once") => Answer::Once,
+            Some("session") => Answer::Session,
+            Some("always") => Answer::Always,
+            None | Some("no") => Answer::No(None),
+            Some(word) => Answer::No(Some(word.to_owned())),
+        };
+        Box::pin(async { answer })
+    }
+
+    fn ask(&self, question: String, choices: Vec<String>) -> Task<Option<String>> {
+        self.shown.borrow_mut().push([vec![question], choices].concat().join("\n"));
+        let answer = self.answers.borrow_mut().pop_front();
+        Box::pin(async { answer })
+    }
+
+    fn focus(&self, agent: Rc<Agent>) {
+        self.agent.replace(Some(agent));
+    }
+}
+
+pub struct Harness {
+    pub composer: Rc<Composer>,
+    pub user: Rc<Scripted>,
+    pub scratch: PathBuf,
+}
+
+impl Harness {
+    fn agent(&self) -> Result<Rc<Agent>> {
+        self.user.agent.borrow().clone().ok_or_else(|| error!(Gone, "the test has no session"))
+    }
+
+    fn path(&self, path: &str) -> Result<PathBuf> {
+        let path = files::resolve(&self.composer.setup.places.workspace.join(path))?;
+        if !path.starts_with(&self.scratch) {
+            bail!(Denied, "{} is outside the test's scratch folder", path.display());
+        }
+        Ok(path)
+    }
+}
+
+fn write(harness: &Rc<Harness>, (path, content): (String, Bytes)) -> Result<()> {
+    Slot::make(&harness.path(&path)?, 0o777)?.replace(&content, 0o666, false)
+}
+
+fn read(harness: &Rc<Harness>, (path,): (String,)) -> Result<Vec<u8>> {
+    let (path, mut content) = (harness.path(&path)?, Vec::new());
+    std::io::Read::read_to_end(&mut files::open_plain(&path)?, &mut content)
+        .map_err(|cause| Error::io(&path, cause))?;
+    Ok(content)
+}
+
+fn answer(harness: &Rc<Harness>, answers: Vec<String>) -> Result<()> {
+    harness.user.answers.borrow_mut().extend(answers);
+    Ok(())
+}
+
+fn setenv(harness: &Rc<Harness>, (name, value): (String, Option<String>)) -> Result<()> {
+    harness.composer.shared.runtime.sandbox.env.set(&name, value.as_deref());
+    Ok(())
+}
+
+fn prompt(harness: &Rc<Harness>, (text,): (String,)) -> Result<()> {
+    harness.agent()?.send(Input::typed(text, Delivery::Steer))
+}
+
+fn agent(harness: &Rc<Harness>, (): ()) -> Result<Value> {
+    Ok(harness.agent()?.value())
+}
+
+fn shown(harness: &Rc<Harness>, (): ()) -> Result<Value> {
+    Ok(Value::of(&*harness.user.shown.borrow()))
+}
+
+fn approvals(harness: &Rc<Harness>, (): ()) -> Result<Value> {
+    Ok(harness.user.approvals.borrow().iter().cloned().collect())
+}
+
+/// Opens the test's session, or closes and resumes it.
+async fn open(harness: Rc<Harness>, (): ()) -> Result<()> {
+    let start = match harness.agent() {
+        Ok(old) => {
+            old.close().await;
+            Start::Resume(old.id.to_string())
+        }
+        Err(_) => Start::New,
+    };
+    let agent = harness.composer.shared.runtime.open(Opening { start, ..Opening::default() }).await?;
+    harness.user.agent.replace(Some(agent));
+    Ok(())
+}
+
+async fn call(harness: Rc<Harness>, (name, args): (String, Option<Fields>)) -> Result<Many> {
+    let (agent, args) = (harness.agent()?, Value::from(args.unwrap_or_default()).to_json()?);
+    agent.runtime.refresh().await;
+    let result = agent.origin().run(agent.call(Caller::User, &name, args)).await?;
+    if result.error {
+        Err(Error::parse(&result.text))
+    } else {
+        Ok(Many(vec![result.text.into(), result.data.into()]))
+    }
+}
+
+async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
+    let (name, text) =
+        Shared::parse_command(&line).ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
+    let (agent, before) = (harness.agent()?, harness.user.shown.borrow().len());
+    harness.composer.shared.run_command(&agent, name, text).await?;
+    if harness.agent()?.id != agent.id {
+        agent.close().await;
+    }
+    Ok(harness.user.shown.borrow()[before..].join("\n"))
+}
+
+async fn patch(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
+    let (composer, places) = (&harness.composer, &harness.composer.setup.places);
+    let patch = Patch::parse(&text, "the patch")?.anchored(|path| places.expand(&places.workspace, path));
+    let root = Root::Folder(places.workspace.clone());
+    composer.extra.borrow_mut().push(Layer {
+        name: COMMAND_LINE.into(),
+        root,
+        patch: Ok(patch),
+        fence: Some(harness.scratch.clone()),
+    });
+    composer.reconcile(None).await?;
+    composer.composition.borrow().strays.first().map_or(Ok(()), |(_, error)| Err(error.clone()))
+}
+
+async fn mount(harness: Rc<Harness>, (name, source): (String, Bytes)) -> Result<Option<Value>> {
+    let Composer { shared, setup, .. } = &*harness.composer;
+    check_name(&name)?;
+    write(&harness, (format!("{}/plugins/{name}.luau", setup.places.wrench_home.display()), source))?;
+    harness.composer.reconcile(None).await?;
+    Ok(shared.runtime.kernel.row(&name).map(|row| host::info(shared, &row)))
+}

@@ -1,0 +1,19 @@
+//! Manifests, profiles, patches, install, trust and hot reload: deciding which rows there are.
+
+mod attach;
+mod boot;
+mod composer;
+mod harness;
+pub mod install;
+mod layers;
+mod lock;
+mod patch;
+mod spec;
+mod survey;
+pub mod testing;
+mod trust;
+
+pub use boot::{Setup, boot};
+pub use composer::Composer;
+pub use patch::check_name;
+pub use survey::inspect;

@@ -1,0 +1,203 @@
+//! The interface of runs with no REPL: answers on stdout, diagnostics on stderr.
+
+use std::{
+    cell::{Cell, RefCell},
+    io::IsTerminal,
+    rc::Rc,
+};
+
+use serde::Serialize;
+
+use super::{approval, err, json, out, output::UNREAD};
+use crate::{
+    agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
+    host::Shared,
+    kernel::{Level, Result, Task},
+    session::Status,
+};
+
+#[derive(Default)]
+pub struct Console {
+    json: Cell<bool>,
+    /// Puts approvals to a person, if stdin and stderr are a terminal.
+    asks: bool,
+    mute: bool,
+    /// A command is running, so what plugins print is the output and not a remark.
+    commanding: Cell<bool>,
+    focus: RefCell<Option<Rc<Agent>>>,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    event: &'a Event,
+    session: &'a str,
+}
+
+async fn read_line() -> Option<String> {
+    let read = || {
+        let mut line = Vec::new();
+        let length = std::io::BufRead::read_until(&mut std::io::stdin().lock(), b'\n', &mut line).ok()?;
+        (length > 0).then(|| String::from_utf8_lossy(&line).into_owned())
+    };
+    tokio::task::spawn_blocking(read).await.ok()?
+}
+
+impl Console {
+    /// Never waits for a person.
+    pub fn headless(json: bool) -> Rc<Self> {
+        Rc::new(Self { json: Cell::new(json), ..Self::default() })
+    }
+
+    pub fn silent() -> Rc<Self> {
+        Rc::default()
+    }
+
+    pub fn asking() -> Rc<Self> {
+        Rc::new(Self { asks: true, ..Self::default() })
+    }
+
+    /// These two drop notices, for commands that report on plugins in their own way.
+    pub fn mute() -> Rc<Self> {
+        Rc::new(Self { mute: true, ..Self::default() })
+    }
+
+    pub fn asking_only() -> Rc<Self> {
+        Rc::new(Self { asks: true, mute: true, ..Self::default() })
+    }
+
+    /// For a profile's subcommand, whose output is what it prints.
+    pub fn print_plainly(&self) {
+        self.json.set(false);
+        self.commanding.set(true);
+    }
+
+    /// One prompt or slash command. Returns the exit status; an `Err` is a fault of the set-up.
+    pub async fn turn(&self, shared: &Shared, agent: &Rc<Agent>, prompt: &str) -> Result<u8> {
+        match Shared::parse_command(prompt)
+            .filter(|(name, _)| shared.commands.get(name, Some(&agent.id)).is_some())
+        {
+            Some((name, text)) => {
+                let was_commanding = self.commanding.replace(true);
+                let ran = shared.run_command(agent, name, text).await;
+                self.commanding.set(was_commanding);
+                match ran {
+                    Err(error) => {
+                        err(&error.to_string());
+                        return Ok(1);
+                    }
+                    Ok(()) if !agent.is_busy() => return Ok(0),
+                    Ok(()) => {}
+                }
+            }
+            None => agent.send(Input::typed(prompt, Delivery::Steer))?,
+        }
+        let outcome = tokio::select! {
+            outcome = agent.wait() => outcome,
+            _ = UNREAD.wait() => return Ok(1),
+        };
+        let Some(outcome) = outcome else { return Ok(1) };
+        if outcome.status == Status::Failed {
+            agent.require_model()?;
+        }
+        if !self.json.get() && outcome.status == Status::Done {
+            out(&outcome.text);
+        }
+        let reason = outcome.error.unwrap_or_default();
+        match outcome.status {
+            Status::Done => return Ok(0),
+            Status::Cancelled => err("wrench: the turn was cancelled"),
+            Status::Stopped => err(&format!("wrench: the turn was stopped: {reason}")),
+            Status::Failed => err(&format!("wrench: {reason}")),
+        };
+        Ok(1)
+    }
+
+    /// The REPL's stand-in where stdin or stdout is no terminal: one prompt or command to a line.
+    pub async fn converse(&self, shared: &Shared, mut agent: Rc<Agent>, mut first: Option<String>) -> u8 {
+        let mut status = 0;
+        loop {
+            let Some(line) = (if first.is_some() { first.take() } else { read_line().await }) else {
+                return status;
+            };
+            let line = crate::kernel::text::without_bom(&line).trim();
+            let unknown = Shared::parse_command(line)
+                .and_then(|(name, _)| shared.commands.find(name, Some(&agent.id)).err());
+            let ran = match unknown {
+                Some(error) => Err(error),
+                None if line.is_empty() => continue,
+                None => self.turn(shared, &agent, line).await,
+            };
+            status = ran.inspect_err(|error| err(&format!("wrench: {}", error.message))).unwrap_or(1);
+            if let Some(next) = self.focus.take().filter(|next| next.id != agent.id) {
+                std::mem::replace(&mut agent, next).close().await;
+            }
+            if shared.exit.initialized() {
+                return status;
+            }
+        }
+    }
+}
+
+impl Frontend for Console {
+    fn event(&self, agent: &Rc<Agent>, event: Event) {
+        if self.json.get() {
+            let line = serde_json::to_string(&Line { event: &event, session: &agent.id }).unwrap_or_default();
+            let masked = serde_json::value::RawValue::from_string(agent.mask(line));
+            masked.iter().for_each(json);
+        }
+        match event {
+            Event::Retry { error, delay, .. } => {
+                err(&format!("wrench: {error}; trying again in {:.1} s", delay as f64 / 1000.0))
+            }
+            Event::ToolResult(result)
+                if result.error && agent.is_busy() && result.text.starts_with("denied: ") =>
+            {
+                err(&format!("wrench: {}: {}", result.name, result.text));
+            }
+            _ => {}
+        }
+    }
+
+    fn notice(&self, level: Level, text: &str) {
+        match level {
+            _ if self.mute => {}
+            Level::Info => err(text),
+            Level::Warning => err(&format!("warning: {text}")),
+            Level::Error => err(&format!("error: {text}")),
+        };
+    }
+
+    fn print(&self, spans: Vec<Span>, _: Format) {
+        let text: String = spans.into_iter().map(|span| span.text).collect();
+        match (self.json.get(), self.commanding.get()) {
+            (true, _) => json(&serde_json::json!({ "type": "output", "text": text })),
+            (_, true) => out(&text),
+            _ => err(&text),
+        }
+    }
+
+    fn is_interactive(&self) -> bool {
+        self.asks && std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    }
+
+    fn approve(&self, request: Approval) -> Task<Answer> {
+        Box::pin(async move {
+            let wording = approval::word(&request);
+            err(&wording.title);
+            wording.reason.iter().for_each(|reason| err(&format!("  {reason}")));
+            wording.detail.lines().for_each(|line| err(&format!("  | {line}")));
+            loop {
+                err(wording.choices);
+                let Some(line) = read_line().await else { return Answer::No(None) };
+                if let Some(answer) = approval::answer(&request, &line) {
+                    return answer;
+                }
+            }
+        })
+    }
+
+    fn focus(&self, agent: Rc<Agent>) {
+        self.focus.replace(Some(agent));
+    }
+}
