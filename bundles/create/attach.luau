@@ -1,0 +1,147 @@
+--!strict
+-- plugin_attach, plugin_detach and plugin_keep. The host checks, tests, asks and rolls back; this words the outcome.
+
+local attachments = require("./attachments")
+local excerpt = require("./excerpt")
+
+type Attachment = { name: string, source: string, test: string? }
+
+local GAINS: { [string]: string } = {
+	tool = "the tool %s, which you can call from your next step",
+	command = "the command /%s, for the user to type",
+	preset = "a mode, which the user enters with /mode %s",
+	section = "the prompt section %s, from your next step",
+	service = "the service %s, for other plugins to inject",
+	provider = "the provider %s, which the user picks with /model",
+	on = "a listener on %s",
+	status = "the status line part %s",
+	card = "a card for the calls of %s",
+	subcommand = "the subcommand %s, which can be run only after plugin_keep",
+}
+
+local function gains(info: PluginInfo): string
+	local lines: { string } = {}
+	for _, effect in info.effects do
+		local kind, name = string.match(effect, "^(%a+):(.+)$")
+		local wording = kind and GAINS[kind]
+		table.insert(lines, `- {if wording then string.format(wording :: any, name) else effect}`)
+	end
+	if #lines == 0 then
+		return "It registered nothing: register tools and listeners inside `apply`, through `ctx`."
+	end
+	return `It adds:\n{table.concat(lines, "\n")}`
+end
+
+local function is_attached(ctx: Context, name: string): boolean
+	for _, attachment in ctx.plugins.attached() do
+		if attachment.name == name then
+			return true
+		end
+	end
+	return false
+end
+
+local function cure(message: string, args: Attachment): string?
+	if string.match(args.source, "^%s*```") then
+		return "Send the source without a Markdown fence."
+	elseif string.match(message, "^denied: ") and not string.find(message, ".luau:", 1, true) then
+		return "Its rights were refused. Ask for fewer, or go on without it; do not send it again as it is."
+	elseif string.match(message, "^exists: ") or string.match(message, "^limit: ") then
+		return nil
+	elseif string.find(message, "the test ", 1, true) or string.find(message, ".test.luau", 1, true) then
+		return 'Mend the plugin or its test, and send both again whole. plugin_inspect "testing" describes `t`.'
+	end
+	return 'Mend it, and send the whole source again. plugin_inspect has the API by topic, and "luau" the dialect.'
+end
+
+local function explain(message: string, args: Attachment, existed: boolean): string
+	local parts = { message }
+	parts[#parts + 1] = excerpt(message, `{args.name}.luau`, args.source)
+	parts[#parts + 1] = excerpt(message, `{args.name}.test.luau`, args.test or "")
+	local state = if existed then `The earlier {args.name} stays attached.` else "Nothing was attached."
+	local advice = cure(message, args)
+	table.insert(parts, if advice then `{state} {advice}` else state)
+	return table.concat(parts, "\n\n")
+end
+
+local function attach(ctx: Context, agent: Agent, args: Attachment): (string, any)
+	local existed = is_attached(ctx, args.name)
+	local ok, result = pcall(ctx.plugins.attach, args)
+	if not ok then
+		return explain(tostring(result), args, existed), { error = true }
+	end
+	attachments.log(ctx, agent, "attach", args)
+	local verb = if existed then "Replaced" else "Attached"
+	local tested = if string.match(args.test or "", "%S") then ", and its tests pass" else ""
+	return `{verb} {args.name} for this session{tested}. {gains(result)}`,
+		{ summary = `{string.lower(verb)}: {table.concat(result.effects, ", ")}`, effects = result.effects }
+end
+
+local function detach(ctx: Context, agent: Agent, name: string): (string, any)
+	local mode = agent.mode
+	local effects: { string } = {}
+	for _, info in ctx.plugins.list() do
+		effects = if info.id == name then info.effects else effects
+	end
+	ctx.plugins.detach(name)
+	attachments.log(ctx, agent, "detach", { name = name })
+
+	local lines = { `Detached {name}.{if #effects > 0 then ` Gone: {table.concat(effects, ", ")}.` else ""}` }
+	for _, info in ctx.plugins.list() do
+		if info.waiting and is_attached(ctx, info.id) then
+			table.insert(lines, `{info.id} is unloaded until something provides {table.concat(info.waiting, ", ")}.`)
+		end
+	end
+	if mode and table.find(effects, `preset:{mode}`) then
+		table.insert(lines, `The limits of the mode {mode} hold until the user types /mode none.`)
+	end
+	return table.concat(lines, "\n"), { summary = "detached" }
+end
+
+local function keep(ctx: Context, agent: Agent, name: string, scope: "project" | "home"): (string, any)
+	local path = ctx.plugins.keep(name, scope)
+	attachments.log(ctx, agent, "keep", { name = name, path = path })
+	local where = if scope == "project" then "in this workspace" else "in every workspace"
+	return `Saved as {path}. It loads {where} from now on. To change it, edit that file: it reloads when saved.`,
+		{ summary = `saved as {path}`, path = path }
+end
+
+local function schema(properties: { [string]: Schema }, required: { string }): Schema
+	return { type = "object", properties = properties, required = required, additionalProperties = false }
+end
+
+return function(ctx: Context)
+	local text: Schema = { type = "string" }
+
+	ctx.tools.register({
+		name = "plugin_attach",
+		description = "Check a Luau plugin and load it for this session, in place of an earlier one of that name. "
+			.. "The user is asked about its rights, if any. Its tools work from your next step.",
+		parameters = schema(
+			{ name = text, source = text, test = { type = "string", description = "Luau tests that must pass first" } },
+			{ "name", "source" }
+		),
+		run = function(args: Attachment, call: Call)
+			return attach(ctx, call.agent, args)
+		end,
+	})
+	ctx.tools.register({
+		name = "plugin_detach",
+		description = "Unload a plugin that this session attached, with all that it registered.",
+		parameters = schema({ name = text }, { "name" }),
+		run = function(args: { name: string }, call: Call)
+			return detach(ctx, call.agent, args.name)
+		end,
+	})
+	ctx.tools.register({
+		name = "plugin_keep",
+		description = "Save an attached plugin for later sessions, if the user agrees.",
+		parameters = schema(
+			{ name = text, scope = { type = "string", enum = { "project", "home" } } },
+			{ "name", "scope" }
+		),
+		run = function(args: { name: string, scope: "project" | "home" }, call: Call)
+			return keep(ctx, call.agent, args.name, args.scope)
+		end,
+	})
+end

@@ -1,0 +1,156 @@
+--!strict
+-- What the log says is attached, and the ways of making it so again: on resume, by /reattach, and after a rewind.
+
+type Attachment = { name: string, source: string, test: string? }
+type Report = { attached: { string }, detached: { string }, failed: { { name: string, error: string } } }
+
+-- Attaching runs each plugin's tests again, which may outlast a listener's usual deadline.
+local RESUME_TIMEOUT = 600000
+
+local attachments = {}
+
+--- What a subagent attaches belongs to the session above it.
+local function root(agent: Agent): Agent
+	local parent = agent.parent
+	return if parent then root(parent) else agent
+end
+
+local function names(list: { Attachment }): { string }
+	local all: { string } = {}
+	for index, attachment in list do
+		all[index] = attachment.name
+	end
+	return all
+end
+
+function attachments.log(ctx: Context, agent: Agent, kind: "attach" | "detach" | "keep", data: any)
+	ctx.session.append(root(agent), kind, data)
+end
+
+--- In the order of attaching.
+local function logged(ctx: Context, agent: Agent): { Attachment }
+	local list: { Attachment } = {}
+	for _, record in ctx.session.records(agent) do
+		local position = table.find(names(list), record.data.name :: string)
+		if record.kind == "attach" then
+			list[position or #list + 1] = record.data
+		elseif position then
+			table.remove(list, position)
+		end
+	end
+	return list
+end
+
+local function missing(ctx: Context, agent: Agent): { Attachment }
+	local live: { [string]: Attachment? }, kept: { [string]: boolean } = {}, {}
+	for _, attachment in agent.ctx.plugins.attached() do
+		live[attachment.name] = attachment
+	end
+	-- A rewind takes back the record of a keep, but not the file.
+	for _, info in ctx.plugins.list() do
+		kept[info.id] = info.layer ~= "session"
+	end
+	local list: { Attachment } = {}
+	for _, wanted in logged(ctx, agent) do
+		local now = live[wanted.name]
+		if not kept[wanted.name] and not (now and now.source == wanted.source and now.test == wanted.test) then
+			table.insert(list, wanted)
+		end
+	end
+	return list
+end
+
+local function restore(agent: Agent, list: { Attachment }, report: Report)
+	local waiting: { Attachment }, failures: { string } = {}, {}
+	for _, attachment in list do
+		local ok, result = pcall(agent.ctx.plugins.attach, attachment)
+		if ok then
+			table.insert(report.attached, attachment.name)
+		elseif string.match(tostring(result), "^denied: ") then
+			table.insert(report.failed, { name = attachment.name, error = tostring(result) })
+		else
+			table.insert(waiting, attachment)
+			table.insert(failures, tostring(result))
+		end
+	end
+	-- A plugin may have come to inject the service of one that was attached after it.
+	if #waiting < #list then
+		restore(agent, waiting, report)
+		return
+	end
+	for index, attachment in waiting do
+		table.insert(report.failed, { name = attachment.name, error = failures[index] })
+	end
+end
+
+local function sync(ctx: Context, given: Agent): Report
+	local agent, current = root(given), ctx.agents.current()
+	if current and root(current).id ~= agent.id then
+		error("invalid: attachments.sync works on the calling session; call it from that session's own command", 0)
+	end
+	local report: Report = { attached = {}, detached = {}, failed = {} }
+	local wanted = names(logged(ctx, agent))
+	for _, name in names(agent.ctx.plugins.attached()) do
+		if not table.find(wanted, name) then
+			agent.ctx.plugins.detach(name)
+			table.insert(report.detached, name)
+		end
+	end
+	restore(agent, missing(ctx, agent), report)
+	return report
+end
+
+local function reattach(ctx: Context, agent: Agent, list: { Attachment })
+	local report: Report = { attached = {}, detached = {}, failed = {} }
+	restore(agent, list, report)
+	if #report.attached > 0 then
+		ctx.ui.notify(`Attached again: {table.concat(report.attached, ", ")}.`)
+	end
+	for _, failure in report.failed do
+		ctx.ui.notify(`{failure.name} was not attached: {failure.error}\n  /reattach tries again`, "warning")
+	end
+end
+
+local function offer(ctx: Context, agent: Agent)
+	local list = missing(ctx, agent)
+	if #list == 0 then
+		return
+	end
+	local listed = table.concat(names(list), ", ")
+	local answer = ctx.ui.ask(`This session had attached {listed}. Attach again?`, { "yes", "not now", "never" })
+	if answer == "yes" then
+		reattach(ctx, agent, list)
+	elseif answer == "never" then
+		for _, attachment in list do
+			attachments.log(ctx, agent, "detach", { name = attachment.name })
+		end
+	else
+		ctx.ui.notify(`Not attached in this run: {listed}. /reattach attaches what the session had.`)
+	end
+end
+
+function attachments.register(ctx: Context)
+	ctx.on("session/start", function(event: { agent: Agent, resumed: boolean })
+		if event.resumed then
+			offer(ctx, event.agent)
+		end
+	end, { timeout = RESUME_TIMEOUT })
+
+	ctx.commands.register({
+		name = "reattach",
+		description = "Attach again the plugins that this session had when it ended",
+		run = function(_: string, agent: Agent): string?
+			local list = missing(ctx, root(agent))
+			reattach(ctx, root(agent), list)
+			return if #list == 0 then "This session lacks no plugin that it had attached." else nil
+		end,
+	})
+
+	ctx.provide("attachments", {
+		sync = function(agent: Agent): Report
+			return sync(ctx, agent)
+		end,
+	})
+end
+
+return attachments

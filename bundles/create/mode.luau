@@ -1,0 +1,67 @@
+--!strict
+
+local text = require("@wrench/text")
+
+local NONE = "none"
+
+local function names(ctx: Context): { string }
+	local all: { string } = {}
+	for index, preset in ctx.agents.presets() do
+		all[index] = preset.name
+	end
+	table.insert(all, NONE)
+	return all
+end
+
+local function describe(agent: Agent): string
+	local mode = agent.mode
+	return `{if mode then `The mode is {mode}` else "No mode is set"}; permissions are {agent.permissions}.`
+end
+
+local function overview(ctx: Context, agent: Agent): string
+	local lines = { describe(agent) }
+	for _, preset in ctx.agents.presets() do
+		local mark = if preset.name == agent.mode then "*" else " "
+		table.insert(lines, `{mark} {preset.name}  {text.trim(preset.description)}`)
+	end
+	if #lines == 1 and not agent.mode then
+		table.insert(lines, 'There are no modes yet. Ask for one: "build a read-only security-audit mode".')
+	else
+		table.insert(lines, `/mode NAME enters one, and /mode {NONE} leaves it.`)
+	end
+	return table.concat(lines, "\n")
+end
+
+local plugin: Plugin = {
+	name = "command-mode",
+	description = "/mode, to list, enter and leave modes.",
+	inject = { "agents", "commands", "ui" },
+	-- The user typed the command, so `approve` spares them a question on leaving a mode that restricts.
+	permissions = { steer = true, approve = true },
+	apply = function(ctx: Context)
+		ctx.commands.register({
+			name = "mode",
+			description = "List the modes, enter one, or leave it",
+			usage = `[NAME|{NONE}]`,
+			run = function(line: string, agent: Agent): string?
+				local name = text.trim(line)
+				if name ~= "" then
+					agent.set_mode(if name == NONE then nil else name)
+				end
+				ctx.ui.print(if name == "" then overview(ctx, agent) else describe(agent), "text")
+				return nil
+			end,
+			complete = function(line: string): { string }
+				local typed, fitting = text.trim(line), {} :: { string }
+				for _, name in names(ctx) do
+					if string.sub(name, 1, #typed) == typed then
+						table.insert(fitting, name)
+					end
+				end
+				return fitting
+			end,
+		})
+	end,
+}
+
+return plugin
