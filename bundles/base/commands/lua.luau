@@ -15,6 +15,9 @@ local function inspect(value: any, depth: number): string
 		return (string.gsub(string.format("%q", value), "\\\n", "\\n"))
 	elseif type(value) ~= "table" then
 		return if type(value) == "function" then "function" else tostring(value)
+	elseif type(getmetatable(value) :: any) == "string" then
+		-- A handle, such as ctx or an agent, has no keys to list.
+		return `<{value}>`
 	elseif depth >= MAX_DEPTH then
 		return "{ … }"
 	end

@@ -13,6 +13,7 @@ return {
 		t.write("f", "content")
 		t.contains(t.command("/lua ctx.fs.read('f')"), "content")
 		t.contains(t.command("/lua agent.id"), t.agent.id)
+		t.contains(t.command("/lua agent"), "<agent>")
 	end,
 
 	["an expression that raises runs once"] = function(t)

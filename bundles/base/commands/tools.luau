@@ -5,7 +5,7 @@ local markdown = require("../lib/markdown")
 local text = require("@wrench/text")
 local words = require("../lib/words")
 
-local MAX_GIST = 80
+local MAX_GIST = 100
 
 local function gist(description: string): string
 	local sentence = string.match(description, "^(.-%.)%s") or description

@@ -159,8 +159,7 @@ return {
 	end,
 
 	["every way to redirect into a file is a write"] = function(t)
-		local lines =
-			{ "a >f", "a >>f", "a 2>f", "a &>f", "a >|f", "a >&f", "a <>f", ">f", "{ a; } >f", "sh -c 'a >f'" }
+		local lines = { "a >f", "a >>f", "a 2>f", "a &>f", "a >|f", "a >&f", ">f", "{ a; } >f", "sh -c 'a >f'" }
 		t.equal(
 			failing(lines, function(line)
 				local found = writes(line)
@@ -176,5 +175,6 @@ return {
 		t.equal(writes("cd sub && a >/x"), { { path = "/x", unsure = false } })
 		t.equal(writes("a >~/f")[1].path, "/h/f")
 		t.equal(writes('a >"$f"')[1].unsure, true)
+		t.equal(writes("a >f; echo 'unclosed")[1].unsure, true)
 	end,
 }

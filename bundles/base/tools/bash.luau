@@ -55,6 +55,10 @@ local LIKELY_SIGNS = {
 	"enetunreach",
 }
 
+local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes and the network. "
+	.. "If the task needs more, call bash again with the reason in `unconfined`, and the user is asked"
+local READ_ONLY_HINT = "the sandbox may have stopped this: permissions are read-only, which only the user can change"
+
 type Args = { command: string, timeout: number?, unconfined: string? }
 
 local function has_any(output: string, signs: { string }): boolean
@@ -78,7 +82,7 @@ local function status_of(exit: Exit, seconds: number): string
 	return if exit.code then `exit code {exit.code}` else `ended by signal {exit.signal}`
 end
 
-local function report(exit: Exit, seconds: number): (string, any)
+local function report(exit: Exit, seconds: number, mode: PermissionMode): (string, any)
 	local output = text.clean(exit.stdout)
 	local failed = exit.timed_out or exit.code ~= 0
 	local status = status_of(exit, seconds)
@@ -102,10 +106,7 @@ local function report(exit: Exit, seconds: number): (string, any)
 		remark(exit.note)
 	end
 	if exit.confined and looks_blocked(output, failed) then
-		remark(
-			"the sandbox may have stopped this: it limits writes and the network. "
-				.. "If the task needs more, call bash again with the reason in `unconfined`, and the user is asked"
-		)
+		remark(if mode == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
 	end
 	return table.concat(lines, "\n"),
 		{ summary = status, error = failed, code = exit.code, signal = exit.signal, spill = exit.spill }
@@ -125,7 +126,7 @@ local function run(args: Args, call: Call): (string, any)
 		max_output = MAX_OUTPUT,
 		unconfined = if reason == "" then nil else reason,
 	})
-	return report(exit, seconds)
+	return report(exit, seconds, call.agent.permissions)
 end
 
 local plugin: Plugin = {

@@ -90,7 +90,7 @@ return {
 	["what the sandbox stops says how to ask, and runs once the user agrees"] = function(t)
 		t.agent.set_permissions("workspace")
 		local marker = `{t.ctx.paths.wrench_home}/marker`
-		local confined = t.ctx.app.info().confined
+		local confined = t.ctx.app.confined()
 		failure(t, `touch {marker}`, if confined then "`unconfined`" else "denied", { unconfined = "" })
 		t.equal(#t.approvals, if confined then 0 else 1)
 		t.equal(t.ctx.fs.stat(marker), nil)
@@ -99,6 +99,14 @@ return {
 		bash(t, `touch {marker}`, { unconfined = "it is outside the workspace" })
 		t.equal(t.approvals[#t.approvals].kind, "command")
 		t.equal(t.read(marker), "")
+	end,
+
+	["in read-only mode the model is not sent to ask for what cannot be given"] = function(t)
+		t.agent.set_permissions("read-only")
+		local message =
+			failure(t, "touch marker", if t.ctx.app.confined() then "permissions are read-only" else "denied")
+		t.lacks(message, "`unconfined`")
+		t.equal(t.ctx.fs.stat("marker"), nil)
 	end,
 
 	["an ordinary failure is not blamed on the sandbox"] = function(t)

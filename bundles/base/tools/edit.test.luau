@@ -117,9 +117,35 @@ return {
 		t.equal(t.ctx.fs.stat("none"), nil)
 	end,
 
+	["a random edit changes only its span, whatever the endings"] = function(t)
+		math.randomseed(1)
+		local function piece(length, parts)
+			local made = ""
+			for _ = 1, math.random(0, length) do
+				made ..= parts[math.random(#parts)]
+			end
+			return made
+		end
+		local function lf(content)
+			return (content:gsub("\r\n", "\n"))
+		end
+		local parts = { "a", "é", " ", "\n", "\r\n" }
+		for _ = 1, 200 do
+			local head, tail = piece(6, parts), piece(6, parts)
+			local span = `{piece(3, parts)}@{piece(3, parts)}`
+			local new = piece(6, { "x", "\n" })
+			local result = edited(t, head .. span .. tail, lf(span), new)
+			t.equal({ result:sub(1, #head), result:sub(#result - #tail + 1) }, { head, tail })
+			t.equal(lf(result:sub(#head + 1, #result - #tail)), new)
+		end
+	end,
+
 	["a file of the largest size is edited, and a larger one refused"] = function(t)
 		local lines = string.rep(string.rep("x", 38) .. "\r\n", 199999)
 		assert(edited(t, lines .. "old", "old", "new") == lines .. "new", "the edit is wrong")
+		t.fails(function()
+			t.call("edit", { path = "f", old = "something else", new = "z" })
+		end, "is not in f")
 		t.write("f", lines .. string.rep("y", 41))
 		t.fails(function()
 			t.call("edit", { path = "f", old = "y", new = "z" })

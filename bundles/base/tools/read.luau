@@ -11,30 +11,56 @@ local MAX_OUTPUT = 50000
 
 type Args = { path: string, offset: number?, limit: number? }
 
---- Gives each line's first bytes and its full length, holding one chunk at a time however long a line is.
-local function line_reader(fs: Fs, path: string, first_chunk: string): () -> (string?, number)
-	local chunk, position = first_chunk, #first_chunk
-	local at = if string.sub(chunk, 1, 3) == files.BOM then 4 else 1
-	return function(): (string?, number)
-		local kept, length = "", 0
-		while true do
-			local newline = string.find(chunk, "\n", at, true)
-			local stop = newline or #chunk + 1
-			if length <= MAX_LINE then
-				kept ..= string.sub(chunk, at, math.min(stop - 1, at + MAX_LINE))
+--- A place in a file, of which one chunk at a time is held. `read` is how many bytes have been read so far.
+type Cursor = { ctx: Context, path: string, chunk: string, at: number, read: number }
+
+--- Returns false at the end of the file.
+local function next_chunk(cursor: Cursor): boolean
+	if #cursor.chunk < CHUNK then
+		cursor.at = #cursor.chunk + 1
+		return false
+	end
+	-- Far into a huge file, counting lines takes seconds; let the rest of Wrench run meanwhile.
+	cursor.ctx.sleep(0)
+	cursor.chunk, cursor.at = cursor.ctx.fs.read(cursor.path, { offset = cursor.read, length = CHUNK }), 1
+	cursor.read += #cursor.chunk
+	return true
+end
+
+--- Returns how many lines it passed, which is fewer than `count` if the file ends first.
+local function skip_lines(cursor: Cursor, count: number): number
+	local skipped, in_line = 0, false
+	while skipped < count do
+		local newline = string.find(cursor.chunk, "\n", cursor.at, true)
+		if newline then
+			cursor.at, skipped, in_line = newline + 1, skipped + 1, false
+		else
+			in_line = in_line or cursor.at <= #cursor.chunk
+			if not next_chunk(cursor) then
+				return if in_line then skipped + 1 else skipped
 			end
-			length += stop - at
-			if newline then
-				at = newline + 1
-				return kept, length
-			elseif #chunk < CHUNK then
-				at = stop
-				return if length > 0 then kept else nil, length
-			end
-			chunk, at = fs.read(path, { offset = position, length = CHUNK }), 1
-			position += #chunk
 		end
 	end
+	return skipped
+end
+
+--- A line's first bytes and its full length; nil at the end of the file.
+local function next_line(cursor: Cursor): (string?, number)
+	local kept, length = "", 0
+	repeat
+		local chunk, at = cursor.chunk, cursor.at
+		local newline = string.find(chunk, "\n", at, true)
+		local stop = newline or #chunk + 1
+		if length <= MAX_LINE then
+			kept ..= string.sub(chunk, at, math.min(stop - 1, at + MAX_LINE))
+		end
+		length += stop - at
+		if newline then
+			cursor.at = newline + 1
+			return kept, length
+		end
+	until not next_chunk(cursor)
+	return if length > 0 then kept else nil, length
 end
 
 local function displayed(line: string, length: number): string
@@ -44,12 +70,12 @@ local function displayed(line: string, length: number): string
 	return if length > MAX_LINE then `{text.head(line, MAX_LINE)}[cut: the line has {length} bytes]` else line
 end
 
-local function page(next_line: () -> (string?, number), args: Args): (string, string)
+local function page(cursor: Cursor, args: Args): (string, string)
 	local first, limit = math.max(args.offset or 1, 1), args.limit or DEFAULT_LINES
 	local lines: { string } = {}
-	local number, bytes = 0, 0
+	local number, bytes = skip_lines(cursor, first - 1), 0
 	while true do
-		local line, length = next_line()
+		local line, length = next_line(cursor)
 		if not line then
 			break
 		elseif #lines >= limit or bytes >= MAX_OUTPUT then
@@ -57,12 +83,10 @@ local function page(next_line: () -> (string?, number), args: Args): (string, st
 			return table.concat(lines, "\n"), `lines {first}-{number}`
 		end
 		number += 1
-		if number >= first then
-			-- A tab after the number would be taken for indentation.
-			local numbered = `{number}|{displayed(line, length)}`
-			table.insert(lines, numbered)
-			bytes += #numbered + 1
-		end
+		-- A tab after the number would be taken for indentation.
+		local numbered = `{number}|{displayed(line, length)}`
+		table.insert(lines, numbered)
+		bytes += #numbered + 1
 	end
 
 	if number == 0 then
@@ -115,7 +139,8 @@ local plugin: Plugin = {
 			run = function(args: Args, call: Call)
 				local path = ctx.fs.resolve(args.path)
 				local chunk, version = open(ctx.fs, args.path, path)
-				local output, summary = page(line_reader(ctx.fs, path, chunk), args)
+				local at = if string.sub(chunk, 1, 3) == files.BOM then 4 else 1
+				local output, summary = page({ ctx = ctx, path = path, chunk = chunk, at = at, read = #chunk }, args)
 				ctx.file_versions.note(call.agent.id, path, version)
 				return output, { summary = summary, path = path, hash = version }
 			end,

@@ -79,6 +79,9 @@ return {
 		t.fails(function()
 			read(t, "a\nb\n", { offset = 3 })
 		end, "offset 3 is past the end of f.txt, which has 2 lines")
+		t.fails(function()
+			read(t, "a\nb", { offset = 9 })
+		end, "which has 2 lines")
 	end,
 
 	["a binary file, a folder, a pipe and a missing file are each named as such"] = function(t)
