@@ -21,7 +21,7 @@ local EXAMPLES: { [string]: { string } } = {
 	commands = { "todos", "recent" },
 	ui = { "recent" },
 	fs = { "todos", "wordcount" },
-	exec = { "check-before-stop", "format-on-edit" },
+	exec = { "git-log", "check-before-stop", "format-on-edit" },
 	store = { "glossary" },
 	testing = { "wordcount.test", "protect-files.test" },
 }
@@ -155,7 +155,7 @@ local function find_topic(word: string): Topic?
 end
 
 local function about_library(word: string): string?
-	local name = string.gsub(word, "^@wrench/", "")
+	local name = string.match(string.gsub(word, "^@wrench/", ""), "^[^.]*") or ""
 	for _, defined in parsed.types :: { Type } do
 		if defined.name == parsed.libraries[name] then
 			local bodies = pluck(definitions.mentioned(parsed, defined.body), "body")

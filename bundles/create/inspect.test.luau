@@ -68,7 +68,7 @@ return {
 
 	["a library comes alone, with its types"] = function(t)
 		t.contains(inspect(t, "@wrench/regex"), "export type RegexMatch")
-		t.lacks(inspect(t, "json"), "RegexLibrary")
+		t.lacks(inspect(t, "json.encode"), "RegexLibrary")
 	end,
 
 	["a tool, a plugin and an example are topics"] = function(t)

@@ -61,7 +61,12 @@ local function run(call: Call, config: Config, source: string): (string, any)
 	local calls, prints, printed = 0, 0, ""
 
 	local function call_tool(name: string, args: any): (string, any)
-		if name == call.name then
+		if type(name) ~= "string" or args ~= nil and type(args) ~= "table" then
+			error(
+				'invalid: a tool takes one table, as in tools.read({ path = "a" }) or call("read", { path = "a" })',
+				0
+			)
+		elseif name == call.name then
 			error("invalid: a script cannot start another; use a function", 0)
 		elseif calls >= config.max_calls then
 			error(`limit: a script makes at most {config.max_calls} calls; split the work`, 0)

@@ -77,11 +77,13 @@ return {
 		t.contains(fails(t, "if 1 != 2 then end", "> 1|if 1 != 2"), "~=")
 		t.contains(fails(t, "\n\ntools.raed({})", "> 3|tools.raed"), 'did you mean "read"?')
 		t.contains(fails(t, "\ntools.read({ path = 'absent' })", "> 2|"), "It had made 1 call")
+		fails(t, "tools.read('a')", "a tool takes one table")
 		fails(t, "all({ function()\nerror('inner')\nend })", "> 2|error('inner')")
 	end,
 
 	["a failed call can be caught"] = function(t)
-		t.contains(run(t, "return pcall(tools.read, { path = 'absent' })"), "false not_found: ")
+		local source = "local ok, why = pcall(tools.read, { path = 'absent' }) return ok or `caught {why}`"
+		assert(string.match(run(t, source), "^caught .*not_found: "))
 	end,
 
 	["calls are bounded"] = function(t)
