@@ -4,6 +4,9 @@
 local json = require("@wrench/json")
 local text = require("@wrench/text")
 
+-- Fields that are asked of the host each time they are read.
+local LIVE: { string } = { "agent", "shown", "progress", "approvals" }
+
 local function show(value: any): string
 	if type(value) == "string" then
 		return string.format("%q", text.head(value, 2000))
@@ -100,16 +103,18 @@ end
 
 local function run(ctx: Context, harness: any, test: (t: any) -> ())
 	local t: any = table.clone(harness)
-	local live: { [string]: () -> any } = { agent = t.agent, shown = t.shown, approvals = t.approvals }
-	t.ctx, t.requests, t.resume, t.open, t.agent, t.shown, t.approvals = ctx, {}, harness.open, nil, nil, nil, nil
+	t.ctx, t.requests, t.resume, t.open = ctx, {}, harness.open, nil
+	for _, key in LIVE do
+		t[key] = nil
+	end
 	add_expectations(t)
 	add_model(t, ctx)
 
 	local function index(_: any, key: string): any
-		if live[key] then
-			return live[key]()
+		if table.find(LIVE, key) then
+			return harness[key]()
 		end
-		local names: { string } = { "agent", "shown", "approvals" }
+		local names = table.clone(LIVE)
 		for name in pairs(t) do
 			table.insert(names, name :: any)
 		end

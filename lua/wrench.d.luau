@@ -476,6 +476,8 @@ export type Command = {
 	description: string,
 	--- Such as "[NAME]".
 	usage: string?,
+	--- Gives way to any other command of that name.
+	fallback: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
 	run: (text: string, agent: Agent) -> string?,
 	--- Returns the words that may end `text`, the rest of the line so far.
@@ -604,6 +606,8 @@ export type Fs = {
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
 	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
 	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean),
+	--- Whether `glob` would skip this file of the workspace.
+	ignored: (path: string) -> boolean,
 	--- Records the workspace's files under {data}, and returns an id that outlasts the process. It skips what
 	--- `glob` does, except the paths in `also` and in earlier snapshots. Only changed files are read. Raises
 	--- `limit:` past 200,000 files or 1 GB.
@@ -783,6 +787,8 @@ export type Test = {
 	requests: { Request },
 	approvals: { Approval & { title: string, detail: string } },
 	shown: { string },
+	--- What tools have said with `call.progress`.
+	progress: { string },
 	--- Queues answers: to approvals "once", "session", "always" or "no"; to questions any text. The default is no.
 	answer: (...string) -> (),
 	--- Applies TOML as one more patch.

@@ -21,7 +21,7 @@ Exit status: 0 done, 1 the turn, tool or check failed, 2 wrong usage or configur
 #[derive(Parser)]
 #[command(name = "wrench", version, after_help = EPILOGUE)]
 pub struct Arguments {
-    /// The first prompt for the REPL, or a subcommand of the profile
+    /// The first prompt for the REPL, or a subcommand of the profile (`commands` lists those)
     #[arg(value_name = "PROMPT")]
     pub words: Vec<String>,
 

@@ -37,19 +37,25 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
 
     let is_shell =
         std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && setup.profile != "headless";
-    if is_shell && !json && !has_subcommand(&arguments, &setup).await? {
+    let is_dumb =
+        std::env::var("TERM").is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
+    if is_shell && !is_dumb && !json && !has_subcommand(&arguments, &setup).await? {
         let (repl, prompt) = (Repl::open(&setup.places)?, prompt_of(words)?);
         let session = async |composer: &Rc<Composer>| {
             Ok(repl.run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt).await)
         };
         let status = supervise(setup, repl.clone(), Signals::but_interrupt()?, session).await;
-        repl.close();
+        repl.close().await;
         return status;
     }
 
     let console = if is_shell { Console::asking() } else { Console::headless(*json) };
     let reads_lines = setup.profile != "headless";
     let work = async |composer: &Rc<Composer>| {
+        if words == &["commands"] && composer.shared.subcommands.get("commands", None).is_none() {
+            ui::columns(composer.shared.subcommand_help().into_iter());
+            return Ok(DONE);
+        }
         if let Some(command) = words.first().and_then(|name| composer.shared.subcommands.get(name, None)) {
             let agent = global.open(composer, start, *max_steps).await?;
             let rest: Value = words[1..].iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
@@ -68,7 +74,8 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
             None => bail!(Invalid, "give a prompt: wrench -p PROMPT"),
         }
     };
-    with_plugins(setup, console.clone(), work).await
+    let signals = if is_shell && is_dumb { Signals::but_interrupt() } else { Signals::all() };
+    supervise(setup, console.clone(), signals?, work).await
 }
 
 fn prompt_of(words: &[String]) -> Result<Option<String>> {
@@ -83,7 +90,8 @@ async fn has_subcommand(Arguments { words, .. }: &Arguments, setup: &Setup) -> R
     let Some(name) = words.first().filter(|word| !word.contains(char::is_whitespace)) else {
         return Ok(false);
     };
-    let look =
-        async |composer: &Rc<Composer>| Ok(composer.shared.subcommands.get(name, None).is_some().into());
+    let look = async |composer: &Rc<Composer>| {
+        Ok((name == "commands" || composer.shared.subcommands.get(name, None).is_some()).into())
+    };
     Ok(supervise(setup.clone(), ui::Console::mute(), Signals::but_interrupt()?, look).await? == 1)
 }

@@ -121,7 +121,7 @@ impl Replay {
             .add(
                 &crate::kernel::Scope::new("replay".into(), None),
                 "replay",
-                true,
+                crate::kernel::Standing::Cover,
                 Provider::new(spec.decode()?)?,
             )
             .map(drop)

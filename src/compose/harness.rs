@@ -16,7 +16,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Harness> = methods!(
-    now: write, read, answer, setenv, prompt, agent, shown, approvals;
+    now: write, read, answer, setenv, prompt, agent, shown, progress, approvals;
     later: open, call, command, patch, mount
 );
 
@@ -24,6 +24,7 @@ pub const METHODS: Methods<Harness> = methods!(
 pub struct Scripted {
     shown: RefCell<Vec<String>>,
     agent: RefCell<Option<Rc<Agent>>>,
+    progress: RefCell<Vec<String>>,
     approvals: RefCell<Vec<Value>>,
     answers: RefCell<VecDeque<String>>,
 }
@@ -37,7 +38,11 @@ impl Scripted {
 }
 
 impl Frontend for Scripted {
-    fn event(&self, _: &Rc<Agent>, _: Event) {}
+    fn event(&self, _: &Rc<Agent>, event: Event) {
+        if let Event::ToolProgress { text, .. } = event {
+            self.progress.borrow_mut().push(text);
+        }
+    }
 
     fn notice(&self, _: Level, text: &str) {
         self.shown.borrow_mut().push(text.to_owned());
@@ -126,6 +131,10 @@ fn agent(harness: &Rc<Harness>, (): ()) -> Result<Value> {
 
 fn shown(harness: &Rc<Harness>, (): ()) -> Result<Value> {
     Ok(Value::of(&*harness.user.shown.borrow()))
+}
+
+fn progress(harness: &Rc<Harness>, (): ()) -> Result<Value> {
+    Ok(Value::of(&*harness.user.progress.borrow()))
 }
 
 fn approvals(harness: &Rc<Harness>, (): ()) -> Result<Value> {

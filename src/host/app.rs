@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::{Ctx, Methods, methods};
+use super::{Ctx, Methods, Shared, methods};
 use crate::{
     kernel::{Callback, Effect, Result, Value, object},
     sandbox::Power,
@@ -18,6 +18,17 @@ pub struct Subcommand {
     name: String,
     pub description: String,
     pub run: Callback,
+}
+
+impl Shared {
+    /// The profile's own subcommands, as lines of help.
+    pub fn subcommand_help(&self) -> Vec<Vec<String>> {
+        self.subcommands
+            .list(None)
+            .iter()
+            .map(|it| vec![format!("  {}", it.name), it.description.clone()])
+            .collect()
+    }
 }
 
 fn command(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {

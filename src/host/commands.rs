@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ctx, Methods, Shared, methods};
 use crate::{
     agent::{Agent, Format, Span},
-    kernel::{Callback, Effect, Entry, Result, Value, bail, object},
+    kernel::{Callback, Effect, Entry, Result, Standing, Value, bail, object},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: register, list);
@@ -19,6 +19,8 @@ pub struct Command {
     #[serde(default)]
     description: String,
     usage: Option<String>,
+    #[serde(default)]
+    fallback: bool,
     run: Callback,
     complete: Option<Callback>,
 }
@@ -27,7 +29,8 @@ fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
     if command.name.contains('/') {
         bail!(Invalid, "write a command's name without the slash");
     }
-    ctx.register(&ctx.shared.commands, &command.name.clone(), command)
+    let standing = if command.fallback { Standing::Fallback } else { Standing::Plain };
+    ctx.register_as(standing, &ctx.shared.commands, &command.name.clone(), command)
 }
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     agent::{Agent, Runtime},
-    kernel::{Effect, Registry, Result, Scope, Value, bail, error, object, text::suggest},
+    kernel::{Effect, Registry, Result, Scope, Standing, Value, bail, error, object, text::suggest},
     sandbox::{Actor, Power, Rights, Sandbox},
     script::Limits,
 };
@@ -131,13 +131,24 @@ impl Ctx {
         name: &str,
         item: T,
     ) -> Result<Effect> {
+        self.register_as(Standing::Plain, registry, name, item)
+    }
+
+    pub(super) fn register_as<T: 'static>(
+        &self,
+        usual: Standing,
+        registry: &Rc<Registry<T>>,
+        name: &str,
+        item: T,
+    ) -> Result<Effect> {
         if name.is_empty()
             || name.len() > 100
             || name.contains(|it: char| it.is_whitespace() || it.is_control())
         {
             bail!(Invalid, "the name of a {} is one word of at most 100 bytes", registry.noun());
         }
-        registry.add(&self.scope, name, self.rights().covers(registry.noun(), name), item)
+        let standing = if self.rights().covers(registry.noun(), name) { Standing::Cover } else { usual };
+        registry.add(&self.scope, name, standing, item)
     }
 
     pub(super) fn is_usable(&self) -> Result<()> {
@@ -153,7 +164,9 @@ impl Ctx {
         match (key, self.services.get(key), host) {
             ("id", ..) => return Ok((*self.scope.owner).into()),
             ("paths", ..) => {
-                return Ok(Value::of(&self.sandbox().places).merged(&object! { "data": &*self.rights().data }));
+                return Ok(
+                    Value::of(&self.sandbox().places).merged(&object! { "data": &*self.rights().data })
+                );
             }
             (_, Some(_), Some((name, methods))) => {
                 return Ok(Value::Handle(Rc::new(Service { ctx: self.clone(), name, methods })));

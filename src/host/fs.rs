@@ -15,7 +15,8 @@ use sha2::Digest;
 
 use super::{
     Ctx, Methods, methods,
-    search::{glob, grep, off_thread},
+    search::{glob, grep, ignored, off_thread},
+    snapshot::{compare, restore, snapshot},
     tasks::duration,
     watch::watch,
 };
@@ -26,8 +27,8 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
-    now: read, stat, list, resolve, watch;
-    later: write, mkdir, remove, rename, hash, lock, glob, grep
+    now: read, stat, list, resolve, watch, ignored;
+    later: write, mkdir, remove, rename, hash, lock, glob, grep, snapshot, compare, restore
 );
 
 const MAX_BYTES: u64 = 32 << 20;
@@ -40,7 +41,7 @@ impl Ctx {
     }
 
     /// Like `resolve`, but a link at the very end is not followed.
-    fn entry(&self, path: &str) -> Result<PathBuf> {
+    pub(super) fn entry(&self, path: &str) -> Result<PathBuf> {
         let path = self.sandbox().places.expand(&self.sandbox().places.workspace, path);
         match (path.parent(), path.file_name()) {
             (Some(folder), Some(name)) => Ok(self.sandbox().resolve(folder)?.join(name)),
@@ -49,7 +50,7 @@ impl Ctx {
     }
 
     /// Checks a change to `path`, asking the user where the policy says to.
-    async fn permit(
+    pub(super) async fn permit(
         &self,
         verb: &str,
         path: &Path,

@@ -22,6 +22,7 @@ mod search;
 mod services;
 mod session;
 mod shared;
+mod snapshot;
 mod store;
 mod tasks;
 mod tools;

@@ -130,6 +130,16 @@ impl Walk {
     }
 }
 
+/// Walks only the folders on the way to the file.
+pub(super) fn ignored(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<bool> {
+    let (path, mut walk) = (ctx.readable(&path)?, WalkBuilder::new(&ctx.sandbox().places.workspace));
+    let target = path.clone();
+    walk.hidden(false)
+        .require_git(false)
+        .filter_entry(move |entry| entry.file_name() != ".git" && target.starts_with(entry.path()));
+    Ok(!walk.build().flatten().any(|entry| entry.path() == path))
+}
+
 pub(super) async fn glob(ctx: Rc<Ctx>, (pattern, options): (String, Option<Options>)) -> Result<Many> {
     let walk = Walk::new(&ctx, &options.unwrap_or_default(), Some(&pattern))?;
     let found = off_thread(move |cancel| Ok(walk.run(cancel, || |_: &Path| vec![(0, ())]))).await?;

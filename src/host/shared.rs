@@ -1,8 +1,11 @@
 //! What the host services of one process share, beyond the agents' runtime.
 
 use std::{
-    cell::{Cell, OnceCell},
+    cell::{Cell, OnceCell, RefCell},
+    collections::HashMap,
+    path::PathBuf,
     rc::{Rc, Weak},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -12,6 +15,7 @@ use super::{Manager, app::Subcommand, commands::Command, ui::Look, watch::Watche
 use crate::{
     agent::Runtime,
     kernel::{Level, Registry, Result, error, text},
+    sandbox::Archive,
 };
 
 pub struct Shared {
@@ -24,6 +28,8 @@ pub struct Shared {
     pub manager: OnceCell<Weak<dyn Manager>>,
     /// The status that a plugin asked Wrench to end with.
     pub exit: SetOnce<u8>,
+    /// By their folders.
+    pub(super) archives: RefCell<HashMap<PathBuf, Arc<Mutex<Archive>>>>,
     notices: Rate,
     pub(super) printed: Rate,
 }
@@ -63,6 +69,7 @@ impl Shared {
             watcher: Rc::default(),
             manager: OnceCell::new(),
             exit: SetOnce::new(),
+            archives: RefCell::default(),
             notices: Rate::new(500),
             printed: Rate::new(32 << 20),
         })

@@ -14,7 +14,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
     Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Program, Registry, Result, Row, Scope, Services,
-    State, Value,
+    Standing, State, Value,
     row::{Run, Unit},
 };
 
@@ -152,7 +152,7 @@ impl Kernel {
         let audience = self.row(&unit.owner).and_then(|row| row.audience.clone());
         let (mut found, mut missing) = (Vec::new(), Vec::new());
         for name in unit.program.needs() {
-            let beneath = |rank| !unit.program.covers(&name) || rank < (true, &*unit.owner);
+            let beneath = |rank| !unit.program.covers(&name) || rank < (Standing::Cover, &*unit.owner);
             let stack = self.services.stack(&name);
             let provider = stack.iter().rev().find(|it| {
                 it.scope.owner != unit.owner

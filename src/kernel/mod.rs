@@ -24,7 +24,7 @@ pub use gauge::{Activity, Gauge, Lease};
 pub use lifecycle::{Kernel, Level, Notice};
 pub use origin::{Origin, Phase};
 pub use pile::Pile;
-pub use registry::{Entry, Registry};
+pub use registry::{Entry, Registry, Standing};
 pub use row::{Mount, Program, Row, Services, State};
 pub use scope::{Audience, Effect, Scope, detached};
 pub(crate) use value::object;

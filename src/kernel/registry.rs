@@ -4,16 +4,27 @@ use std::{cell::RefCell, collections::BTreeMap, ops::Deref, rc::Rc};
 
 use super::{Effect, Result, Scope, bail};
 
+/// Where an entry stands among those of its name, lowest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// It gives way to any other.
+    Fallback,
+    /// There is only one such.
+    Plain,
+    /// Its owner has the right to override.
+    Cover,
+}
+
 pub struct Entry<T> {
     pub name: String,
     pub scope: Rc<Scope>,
-    pub covers: bool,
+    standing: Standing,
     pub item: T,
 }
 
 impl<T> Entry<T> {
-    pub(super) fn rank(&self) -> (bool, &str) {
-        (self.covers, &self.scope.owner)
+    pub(super) fn rank(&self) -> (Standing, &str) {
+        (self.standing, &self.scope.owner)
     }
 }
 
@@ -39,14 +50,20 @@ impl<T: 'static> Registry<T> {
         self.noun
     }
 
-    /// `covers` says that the owner may stand over another entry of this name.
-    pub fn add(self: &Rc<Self>, scope: &Rc<Scope>, name: &str, covers: bool, item: T) -> Result<Effect> {
+    pub fn add(
+        self: &Rc<Self>,
+        scope: &Rc<Scope>,
+        name: &str,
+        standing: Standing,
+        item: T,
+    ) -> Result<Effect> {
         let noun = self.noun;
         let agent = |scope: &Scope| scope.audience.as_ref().map(|audience| audience.agent.clone());
         let overlaps =
             |other: &Scope| other.serves(agent(scope).as_deref()) || scope.serves(agent(other).as_deref());
-        let rival = self.stack(name).into_iter().find(|it| !it.covers && overlaps(&it.scope));
-        if let Some(rival) = rival.filter(|_| !covers) {
+        let rival =
+            self.stack(name).into_iter().find(|it| it.standing == Standing::Plain && overlaps(&it.scope));
+        if let Some(rival) = rival.filter(|_| standing == Standing::Plain) {
             bail!(
                 Exists,
                 "`{}` already has a {noun} named `{name}`\n  choose another name, or add to the \
@@ -54,7 +71,7 @@ impl<T: 'static> Registry<T> {
                 rival.scope.owner
             );
         }
-        let entry = Rc::new(Entry { name: name.to_owned(), scope: scope.clone(), covers, item });
+        let entry = Rc::new(Entry { name: name.to_owned(), scope: scope.clone(), standing, item });
         let (registry, own) = (self.clone(), entry.clone());
         let effect = scope.effect(format!("{noun}:{name}"), move || {
             registry.change(&own.name, |stack| stack.retain(|other| !Rc::ptr_eq(other, &own)));

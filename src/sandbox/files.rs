@@ -148,6 +148,15 @@ impl<'a> Slot<'a> {
         fs::renameat(&self.folder, self.name, &to.folder, to.name).map_err(|cause| self.fault(cause))
     }
 
+    pub fn set_mode(&self, mode: u32) -> Result<()> {
+        fs::fchmod(self.open(OFlags::RDONLY, 0)?.0, Mode::from_raw_mode(mode as _))
+            .map_err(|cause| self.fault(cause))
+    }
+
+    pub fn link_to(&self, target: &[u8]) -> Result<()> {
+        fs::symlinkat(target, &self.folder, self.name).map_err(|cause| self.fault(cause))
+    }
+
     pub fn append(&self, content: &[u8], mode: u32, sync: bool) -> Result<()> {
         let (mut file, before) = self.open(OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE, mode)?;
         if let Err(cause) = file.write_all(content) {

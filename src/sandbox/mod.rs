@@ -1,5 +1,6 @@
 //! Rights, path checks, confinement of commands, and secrets.
 
+mod archive;
 mod child;
 mod confine;
 mod environment;
@@ -13,6 +14,7 @@ mod rights;
 pub mod shell;
 pub mod state;
 
+pub use archive::{Archive, Content};
 pub use child::Child;
 pub use environment::Environment;
 pub use launch::{Launch, Reach};

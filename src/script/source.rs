@@ -120,9 +120,9 @@ impl Source {
         for part in name.split('/').filter(|part| !matches!(*part, "" | ".")) {
             match part {
                 ".." => {
-                    drop(parts.pop().ok_or_else(|| {
+                    parts.pop().ok_or_else(|| {
                         error!(Denied, "{name} is outside the plugin's own folder or bundle")
-                    })?)
+                    })?;
                 }
                 _ => parts.push(part),
             }

@@ -12,7 +12,7 @@ use super::{approval, err, json, out, output::UNREAD};
 use crate::{
     agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
     host::Shared,
-    kernel::{Level, Result, Task},
+    kernel::{Level, Result, Task, error, text},
     session::Status,
 };
 
@@ -113,20 +113,30 @@ impl Console {
         Ok(1)
     }
 
-    /// The REPL's stand-in where stdin or stdout is no terminal: one prompt or command to a line.
+    /// The REPL's stand-in where there is no terminal, or a dumb one: one prompt or command to a line.
     pub async fn converse(&self, shared: &Shared, mut agent: Rc<Agent>, mut first: Option<String>) -> u8 {
         let mut status = 0;
         loop {
+            if self.asks {
+                err("wrench>");
+            }
             let Some(line) = (if first.is_some() { first.take() } else { read_line().await }) else {
                 return status;
             };
-            let line = crate::kernel::text::without_bom(&line).trim();
+            let line = text::without_bom(&line).trim();
             let unknown = Shared::parse_command(line)
                 .and_then(|(name, _)| shared.commands.find(name, Some(&agent.id)).err());
             let ran = match unknown {
                 Some(error) => Err(error),
                 None if line.is_empty() => continue,
-                None => self.turn(shared, &agent, line).await,
+                None => tokio::select! {
+                    ran = self.turn(shared, &agent, line) => ran,
+                    _ = tokio::signal::ctrl_c(), if self.asks => {
+                        agent.cancel();
+                        agent.wait().await;
+                        Err(error!(Cancelled, "interrupted"))
+                    }
+                },
             };
             status = ran.inspect_err(|error| err(&format!("wrench: {}", error.message))).unwrap_or(1);
             if let Some(next) = self.focus.take().filter(|next| next.id != agent.id) {
@@ -149,6 +159,9 @@ impl Frontend for Console {
         match event {
             Event::Retry { error, delay, .. } => {
                 err(&format!("wrench: {error}; trying again in {:.1} s", delay as f64 / 1000.0))
+            }
+            Event::ToolCall { name, args, caller, .. } if self.asks && caller == "model" => {
+                err(&format!("* {name} {}", text::excerpt(&agent.mask(args.to_string()), 200)));
             }
             Event::ToolResult(result)
                 if result.error && agent.is_busy() && result.text.starts_with("denied: ") =>

@@ -1,6 +1,7 @@
 //! The pure helpers behind `require("@wrench/...")`. They need no rights and keep no state.
 
 mod data;
+mod html;
 mod path;
 mod regex;
 mod text;
@@ -11,10 +12,11 @@ use std::rc::Rc;
 use super::Methods;
 use crate::kernel::{Result, Value, error, text::suggest};
 
-static LIBRARIES: [(&str, Methods<()>); 10] = [
+static LIBRARIES: [(&str, Methods<()>); 11] = [
     ("diff", text::DIFF),
     ("encoding", data::ENCODING),
     ("hash", data::HASH),
+    ("html", html::METHODS),
     ("json", data::json::METHODS),
     ("path", path::METHODS),
     ("regex", regex::METHODS),
