@@ -23,7 +23,7 @@ local function label(session: SessionInfo): string
 	return `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {title}`
 end
 
---- Says the permission mode, since a change made with /permissions stays with the session that is left.
+--- Says the permission mode, so that the user need not guess whether a change made with /permissions carried over.
 local function focus(ctx: Context, agent: Agent, verb: string): string
 	ctx.ui.focus(agent)
 	return `{verb} session {markdown.code(agent.id)}, with {agent.permissions} permissions.`
