@@ -110,6 +110,7 @@ export type Context = {
 	http: Http,
 	env: Env,
 	store: Store,
+	index: Index,
 	plugins: Plugins,
 	--- Services that other plugins provide.
 	[string]: any,
@@ -620,6 +621,7 @@ export type Fs = {
 
 -- ## exec: Child processes
 -- A command is a list (program and arguments), or a line for bash. It has no terminal and no provider keys.
+-- A line needs `exec = { "bash" }`, and a program sees the workspace only if the plugin may `read` it.
 -- It ends, with all that it started, when its `ctx` does.
 
 export type ExecOptions = {
@@ -711,6 +713,25 @@ export type Env = {
 	get: (name: string) -> string?,
 }
 
+-- ## index: Full-text search
+-- An index is a cache under {data}, private to the plugin, and is made afresh if it is missing or damaged.
+-- Text is normalised and case-folded; words are stemmed as English, and Chinese and Japanese give bigrams.
+
+export type Document = { text: string, data: any }
+
+--- `score` is BM25: higher is better.
+export type Hit = Document & { source: string, score: number }
+
+export type Index = {
+	--- Brings the index `name` in line with `versions`, which maps each source (a path, say) to any text that
+	--- changes when it does. `read` is called for each source that is new or changed; sources not named are dropped.
+	sync: (name: string, versions: { [string]: string }, read: (source: string) -> { Document }) -> (),
+	--- The best documents with any token of the query (50 by default, 1,000 at most), and two counts.
+	search: (name: string, query: string, limit: number?) -> ({ Hit }, { documents: number, matches: number }),
+	--- The tokens that a text is indexed under, in order.
+	tokens: (text: string) -> { string },
+}
+
 -- ## plugins: Inspecting, attaching and detaching
 -- Changes are not allowed in `apply`, an undo or a guard, nor to a plugin that is part of the running call.
 
@@ -771,10 +792,14 @@ export type Test = {
 	--- Files in the scratch workspace, or at an absolute path under `t.ctx.paths`. No approval applies.
 	write: (path: string, content: string) -> (),
 	read: (path: string) -> string,
-	--- Calls a tool through the gate. Raises if it fails.
+	--- Calls a tool through the gate, and returns its text (JSON, if `run` gave a table) and data. Raises if it fails.
 	call: (name: string, args: { [string]: any }?) -> (string, any),
 	--- Runs a slash command, such as "/help", and returns all that it showed.
 	command: (line: string) -> string,
+	--- The words that Tab would offer after that much of a slash command.
+	complete: (line: string) -> { string },
+	--- Runs a subcommand of the profile, and returns all that it showed, and its exit status.
+	subcommand: (name: string, args: { string }?) -> (string, number),
 	--- Adds replies for the model to give: text, a Reply, or a function of the Request that returns either.
 	script: (replies: { any }) -> (),
 	--- Changes the scripted model's settings, such as its window.
@@ -879,6 +904,8 @@ export type TextLibrary = {
 	--- Without line endings, whether LF or CRLF, and without a BOM.
 	lines: (text: string) -> { string },
 	trim: (text: string) -> string,
+	--- NFKC, then lower case: full-width and composed forms compare equal to plain ones.
+	fold: (text: string) -> string,
 	--- Lower case in every script.
 	lower: (text: string) -> string,
 	--- Terminal columns.
