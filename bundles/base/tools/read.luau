@@ -2,6 +2,7 @@
 
 local files = require("./files")
 local hash = require("@wrench/hash")
+local image = require("../lib/image")
 local text = require("@wrench/text")
 
 local CHUNK = 256 * 1024
@@ -97,15 +98,20 @@ local function page(cursor: Cursor, args: Args): (string, string)
 	return table.concat(lines, "\n"), if first == 1 then files.count(number, "line") else `lines {first}-{number}`
 end
 
---- The first chunk, and the version of the whole file. A small file costs one host call.
-local function open(fs: Fs, name: string, path: string): (string, string)
+local function first_chunk(fs: Fs, name: string, path: string): string
 	local ok, chunk = pcall(function()
 		return fs.read(path, { length = CHUNK })
 	end)
 	if not ok then
 		files.expect_file(name, fs.stat(path))
 		error(chunk, 0)
-	elseif files.is_binary(chunk) then
+	end
+	return chunk
+end
+
+--- The first chunk, and the version of the whole file. A small file costs no further host call.
+local function open(fs: Fs, name: string, path: string, chunk: string): (string, string)
+	if files.is_binary(chunk) then
 		error(`invalid: {name} is binary or UTF-16, not UTF-8 text; inspect it with bash (file, xxd, iconv)`, 0)
 	elseif #chunk < CHUNK then
 		return chunk, hash.sha256(chunk)
@@ -124,7 +130,7 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "read",
-			description = `Read a text file, {DEFAULT_LINES} lines at a time. Each line is prefixed with "NUMBER|".`,
+			description = `Read an image, or text {DEFAULT_LINES} lines at a time. Each line is prefixed with "NUMBER|".`,
 			parameters = {
 				type = "object",
 				properties = {
@@ -138,7 +144,13 @@ local plugin: Plugin = {
 			read_only = true,
 			run = function(args: Args, call: Call)
 				local path = ctx.fs.resolve(args.path)
-				local chunk, version = open(ctx.fs, args.path, path)
+				local start = first_chunk(ctx.fs, args.path, path)
+				local media_type = image.media_type(start)
+				if media_type then
+					call.attach(image.load(ctx.fs, path, media_type))
+					return "[the image is attached]", { summary = media_type, path = path, media_type = media_type }
+				end
+				local chunk, version = open(ctx.fs, args.path, path, start)
 				local at = if string.sub(chunk, 1, 3) == files.BOM then 4 else 1
 				local output, summary = page({ ctx = ctx, path = path, chunk = chunk, at = at, read = #chunk }, args)
 				ctx.file_versions.note(call.agent.id, path, version)

@@ -1,0 +1,54 @@
+--!strict
+-- `!command` and `@path` in what the user types. Text that a plugin sends is never treated so.
+
+--- The longest that a listener may take. Ctrl-C cancels the turn, and with it the listener and its call.
+local PATIENCE = 600000
+local COMMAND_SECONDS = 590
+
+type Input = { agent: Agent, text: string, images: { Image }, source: string?, handled: boolean? }
+
+local function is_typed(input: Input): boolean
+	return not input.source and not input.handled and not input.agent.parent
+end
+
+local function run_command(ctx: Context, agent: Agent, command: string)
+	if command == "" then
+		ctx.ui.notify("Write a command after the !, as in:  !git status", "warning")
+		return
+	end
+	-- A command that fails raises its output.
+	local _, output = pcall(function(): string
+		return (ctx.tools.call("bash", { command = command, timeout = COMMAND_SECONDS }))
+	end)
+	ctx.ui.print(output)
+	agent.send(`The user ran a command:\n$ {command}\n<output>\n{output}\n</output>`, { deliver = "context" })
+end
+
+local plugin: Plugin = {
+	name = "input",
+	description = "!command runs a command, and @path attaches a file.",
+	inject = { "fs", "tools", "ui" },
+	permissions = { read = "session", steer = true, tools = { "bash", "read" } },
+	apply = function(ctx: Context)
+		-- First, so that what other plugins add to the text does not become part of the command.
+		ctx.on("agent/input", function(input: Input): any
+			local command = string.match(input.text, "^!%s*(.*)$")
+			local is_markdown_image = string.find(input.text, "^!%b[]%(") ~= nil
+			if not command or is_markdown_image or not is_typed(input) then
+				return nil
+			end
+			run_command(ctx, input.agent, command)
+			return { handled = true }
+		end, { order = -1000, timeout = PATIENCE })
+
+		-- Last, so that other plugins do not take a file's text for the user's words.
+		ctx.on("agent/input", function(input: Input): any
+			if not string.find(input.text, "@", 1, true) or not is_typed(input) then
+				return nil
+			end
+			return require("./mentions")(ctx, input.agent, input.text, input.images)
+		end, { order = 1000, timeout = PATIENCE })
+	end,
+}
+
+return plugin

@@ -1,0 +1,78 @@
+--!strict
+-- Attaches the files that a message names with `@`.
+
+local image = require("../lib/image")
+local regex = require("@wrench/regex")
+local text = require("@wrench/text")
+
+local MENTION = [[(?:^|[\s(\[，、：（])@(?:"([^"\n]+)"|([^\s，。、；：！？（）]+))]]
+local MAX_MENTIONS = 1000
+local MAX_FILES = 20
+local MAX_BYTES = 200000
+
+--- A refused path counts, so that the user hears why it is not attached.
+local function is_file(fs: Fs, name: string): boolean
+	local ok, stat = pcall(fs.stat, name)
+	if not ok then
+		return string.find(tostring(stat), "denied:", 1, true) ~= nil
+	end
+	return stat ~= nil and stat.kind == "file"
+end
+
+--- Whatever names no file, such as `@someone` or a decorator, is left as text.
+local function mentioned(fs: Fs, message: string): { string }
+	local names: { string } = {}
+	for index, match in regex.find_all(MENTION, message) do
+		if index > MAX_MENTIONS then
+			break
+		end
+		local written = table.concat(match.groups)
+		local bare = string.gsub(written, "[.,;:!?)%]'\"]+$", "")
+		local name = if is_file(fs, written) then written elseif is_file(fs, bare) then bare else nil
+		if name and not table.find(names, name) then
+			table.insert(names, name)
+		end
+	end
+	return names
+end
+
+--- Whole lines of a page of `read`, and where to go on.
+local function fitted(page: string, bytes: number): string
+	if #page <= bytes then
+		return page
+	end
+	local kept = string.match(text.head(page, math.max(bytes, 0)), "^.*\n") or ""
+	local _, lines = string.gsub(kept, "\n", "")
+	return `{kept}[more follows: read on with offset {lines + 1}]`
+end
+
+return function(ctx: Context, agent: Agent, message: string, given: { Image }): { text: string, images: { Image }? }
+	local parts: { string }, images: { Image } = { message }, table.clone(given)
+	-- A byte for each token is about a quarter of the window.
+	local left = math.min(agent.usage().window, MAX_BYTES)
+
+	--- Images go through `read` too, so that guards and rules have their say.
+	local function attach(name: string): string
+		local page, data = ctx.tools.call("read", { path = name })
+		if type(data) == "table" and data.media_type then
+			images[#images + 1] = image.load(ctx.fs, data.path, data.media_type)
+			return `[@{name} is attached as an image]`
+		end
+		local content = fitted(page, left)
+		left -= #content
+		return `<file path="{name}">\n{content}\n</file>`
+	end
+
+	for index, name in mentioned(ctx.fs, message) do
+		if index > MAX_FILES then
+			ctx.ui.notify(`Only the first {MAX_FILES} files are attached.`, "warning")
+			break
+		end
+		local ok, result = pcall(attach, name)
+		if not ok then
+			ctx.ui.notify(`@{name} is not attached: {result}`, "warning")
+		end
+		parts[#parts + 1] = if ok then result :: string else `[@{name} is not attached: {result}]`
+	end
+	return { text = table.concat(parts, "\n\n"), images = if #images > 0 then images else nil }
+end

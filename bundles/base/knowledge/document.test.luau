@@ -1,0 +1,25 @@
+local document = require("./document")
+
+return {
+	["front matter may be plain, quoted, folded or a block"] = function(t)
+		for written, meant in
+			{
+				["Use when: asked # why"] = "Use when: asked",
+				["'It''s # here'"] = "It's # here",
+				['"Say \\"hi\\"" # why'] = 'Say "hi"',
+				["one\n  two"] = "one two",
+				[">-\n  one\n\n  two: #2"] = "one two: #2",
+				["|\n  one\n  two"] = "one two",
+			}
+		do
+			local fields = document.split(`---\ndescription: {written}\nmetadata:\n  description: inner\n---\nBody`)
+			t.equal(fields.description, meant)
+		end
+	end,
+
+	["the body keeps its own rules, and text with no front matter is all body"] = function(t)
+		t.equal({ document.split("---\na: b\n---\none\n---\ntwo") }, { { a = "b" }, "one\n---\ntwo" })
+		t.equal({ document.split("---\n---\none") }, { {}, "one" })
+		t.equal({ document.split("---\nnever closed") }, { {}, "---\nnever closed" })
+	end,
+}

@@ -1,0 +1,71 @@
+--!strict
+-- Markdown files as slash commands.
+
+local document = require("./document")
+local path = require("@wrench/path")
+local regex = require("@wrench/regex")
+local text = require("@wrench/text")
+
+local MAX_BYTES = 64000
+local MAX_DESCRIPTION = 100
+
+local templates = {}
+
+local function split(line: string): { string }
+	local arguments: { string } = {}
+	for index, match in regex.find_all([["([^"]*)"|'([^']*)'|(\S+)]], line) do
+		arguments[index] = table.concat(match.groups)
+	end
+	return arguments
+end
+
+--- In one pass, so that a `$1` that the user typed stays text.
+local function expand(body: string, line: string): string
+	local arguments, has_place = split(line), false
+	local expanded = string.gsub(body, "%$(%w+)", function(name: string): string
+		if name ~= "ARGUMENTS" and not string.match(name, "^[1-9]$") then
+			return `${name}`
+		end
+		has_place = true
+		return if name == "ARGUMENTS" then line else arguments[tonumber(name) :: number] or ""
+	end)
+	return if has_place or line == "" then expanded else `{expanded}\n\n{line}`
+end
+
+local function register(ctx: Context, file: string): Undo?
+	local name = string.sub(path.basename(file), 1, -4)
+	for _, command in ctx.commands.list() do
+		if command.name ~= name then
+			continue
+		elseif command.plugin == ctx.id and name ~= "skills" then
+			-- A nearer template has the name.
+			return nil
+		end
+		error(`exists: /{name} is a command of {command.plugin}; rename the file`, 0)
+	end
+
+	local content, is_cut = document.read(ctx.fs, file, MAX_BYTES)
+	local fields, body = document.split(content)
+	if is_cut or body == "" then
+		error(`invalid: a template has some text, and at most {MAX_BYTES} bytes`, 0)
+	end
+	return ctx.commands.register({
+		name = name,
+		description = text.head(fields.description or string.match(body, "[^\n]*") or "", MAX_DESCRIPTION),
+		usage = fields["argument-hint"],
+		run = function(line: string, agent: Agent): string?
+			agent.send(expand(body, line))
+			return nil
+		end,
+	})
+end
+
+function templates.register(ctx: Context, file: string, warn: (problem: string) -> ()): Undo?
+	local ok, result = pcall(register, ctx, file)
+	if not ok then
+		warn(`{file} is skipped: {result}`)
+	end
+	return if ok then result else nil
+end
+
+return templates

@@ -1,0 +1,36 @@
+--!strict
+-- Image files, as models take them.
+
+local encoding = require("@wrench/encoding")
+
+--- What fits in the 5 MB of base64 that providers allow.
+local MAX_BYTES = 3750000
+
+local SIGNATURES: { [string]: string } = {
+	["image/png"] = "^\x89PNG\r\n\x1A\n",
+	["image/jpeg"] = "^\xFF\xD8\xFF",
+	["image/gif"] = "^GIF8[79]a",
+	["image/webp"] = "^RIFF....WEBP",
+}
+
+local image = {}
+
+--- The media type that a file's first bytes show, whatever its name; nil if it is no such image.
+function image.media_type(start: string): string?
+	for media_type, signature in SIGNATURES do
+		if string.find(start, signature) then
+			return media_type
+		end
+	end
+	return nil
+end
+
+function image.load(fs: Fs, path: string, media_type: string): Image
+	local content = fs.read(path, { length = MAX_BYTES + 1 })
+	if #content > MAX_BYTES then
+		error(`limit: {path} is over {MAX_BYTES / 1000000} MB, the most for an image; scale it down`, 0)
+	end
+	return { media_type = media_type, data = encoding.base64(content) }
+end
+
+return image
