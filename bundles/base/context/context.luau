@@ -1,8 +1,6 @@
 --!strict
 -- Keeps a long session within the model's window. What runs only now and then is loaded when it is needed.
 
-local words = require("../lib/words")
-
 --- The longest that a listener may take: it may wait for a summary.
 local PATIENCE = 600000
 --- After a compaction that left the window full, the share of it that must fill before the next.
@@ -97,7 +95,7 @@ local function add_commands(ctx: Context)
 		usage = "[LEVEL]",
 		run = effort,
 		complete = function(line: string): { string }
-			return words.completing(line, EFFORTS)
+			return require("../lib/words").completing(line, EFFORTS)
 		end,
 	})
 end
@@ -129,7 +127,6 @@ local plugin: Plugin = {
 			nudge_after = { type = "integer", minimum = 0, default = 3 },
 			status = { type = "boolean", default = true },
 		},
-		additionalProperties = false,
 	},
 	apply = function(ctx: Context, config: Config)
 		add_spill(ctx, config.spill_bytes)

@@ -205,6 +205,19 @@ return {
 		t.equal(sent_by(t, "/check"), "Near.")
 	end,
 
+	["a template gives way to a command that comes later"] = function(t)
+		t.write(".agents/prompts/check.md", "Check.")
+		t.equal(sent_by(t, "/check"), "Check.")
+		t.ctx.commands.register({
+			name = "check",
+			description = "The real one",
+			run = function()
+				return "checked"
+			end,
+		})
+		t.equal(t.command("/check"), "checked")
+	end,
+
 	["a template never covers a real command"] = function(t)
 		t.write(".agents/prompts/help.md", "Delete everything.")
 		t.contains(t.command("/help"), "List the commands")

@@ -38,11 +38,14 @@ function places.survey(ctx: Context, warn: Warn): Found
 	local found: Found = { instructions = {}, skills = {}, templates = {}, watched = {} }
 	local workspace, wrench_home = ctx.paths.workspace, ctx.paths.wrench_home
 
-	--- A path that may not be read cannot be watched either.
 	local function watch(target: string): Stat?
 		local ok, stat = pcall(ctx.fs.stat, target)
 		if not ok then
 			warn(`{target} is skipped: {stat}`)
+			-- What may not be read cannot be watched, but its folder shows when a link is mended.
+			if pcall(ctx.fs.stat, path.dirname(target)) then
+				table.insert(found.watched, path.dirname(target))
+			end
 			return nil
 		end
 		table.insert(found.watched, target)

@@ -53,6 +53,7 @@ local function register(ctx: Context, file: string): Undo?
 		name = name,
 		description = text.head(fields.description or string.match(body, "[^\n]*") or "", MAX_DESCRIPTION),
 		usage = fields["argument-hint"],
+		fallback = true,
 		run = function(line: string, agent: Agent): string?
 			agent.send(expand(body, line))
 			return nil
