@@ -19,8 +19,16 @@ type Part = {
 	guessed: boolean?,
 }
 
-local KINDS: { [string]: string } =
-	{ bash = "bash", read = "read", grep = "read", glob = "read", write = "write", edit = "write", fetch = "fetch" }
+local KINDS: { [string]: string } = {
+	bash = "bash",
+	job_start = "bash",
+	read = "read",
+	grep = "read",
+	glob = "read",
+	write = "write",
+	edit = "write",
+	fetch = "fetch",
+}
 
 local parts = {}
 

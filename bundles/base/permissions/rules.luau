@@ -7,6 +7,9 @@ local text = require("@wrench/text")
 
 local MAX_QUOTED = 200
 
+-- Tools that answer to another's rules too. It is not left to `meta`, by which any tool could claim an allow.
+local ALSO: { [string]: string } = { job_start = "bash" }
+
 --- `tool` is a name or glob. With a pattern, "bash", "read", "write" and "fetch" also name a kind of part.
 type Rule = { source: string, tool: string, pattern: string? }
 
@@ -47,8 +50,10 @@ local function concerns(rule: Rule, tool: string, part: Part, wide: boolean): bo
 	if rule.pattern and rule.tool == part.kind then
 		return wide or not part.guessed
 	end
+	local is_named = patterns.wildcard(rule.tool, tool)
+		or (ALSO[tool] ~= nil and patterns.wildcard(rule.tool, ALSO[tool]))
 	-- The pattern of bash(...) is a command, and says nothing about a redirect.
-	return patterns.wildcard(rule.tool, tool) and not (rule.pattern and rule.tool == "bash")
+	return is_named and not (rule.pattern and rule.tool == "bash")
 end
 
 local function objects(ctx: Context, rule: Rule, tool: string, part: Part): boolean

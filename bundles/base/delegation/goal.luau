@@ -1,0 +1,45 @@
+--!strict
+
+local plugin: Plugin = {
+	name = "goal",
+	description = "/goal, which keeps a turn going until a check passes.",
+	inject = { "commands", "tools", "ui" },
+	permissions = { steer = true, tools = { "bash" } },
+	config = {
+		type = "object",
+		properties = {
+			rounds = { type = "integer", minimum = 1, maximum = 100, default = 10 },
+			tokens = { type = "integer", minimum = 1, default = 1000000 },
+			-- Seconds. The check runs in a listener, which gets ten minutes at most.
+			timeout = { type = "number", minimum = 1, maximum = 570, default = 570 },
+		},
+		additionalProperties = false,
+	},
+	apply = function(ctx: Context, config: any)
+		local goals: { [string]: any } = {}
+
+		ctx.commands.register({
+			name = "goal",
+			description = "Keep working until a command passes; alone, show how it stands",
+			usage = "[--rounds N] [--tokens N] CHECK -- GOAL | stop",
+			run = function(line: string, agent: Agent): string?
+				local goal = goals[agent.id]
+				local is_open = goal ~= nil and not goal.ended
+				if line == "" then
+					return if goal then goal.status() else "There is no goal. Set one with `/goal CHECK -- GOAL`."
+				elseif line == "stop" and is_open then
+					goal.stop("you stopped it")
+					return "The goal stops after this step."
+				elseif line == "stop" then
+					return "No goal is running."
+				elseif is_open then
+					error("conflict: a goal is running; end it first with /goal stop", 0)
+				end
+				goals[agent.id] = require("./pursue")(ctx, agent, require("./terms")(line, config))
+				return nil
+			end,
+		})
+	end,
+}
+
+return plugin

@@ -1,0 +1,130 @@
+--!strict
+
+local text = require("@wrench/text")
+
+local MAX_PROGRESS = 100
+
+local ROLE = "You are a subagent. The agent that gave you this task sees only your last message: "
+	.. "put your findings, the files that you changed, and what is left undone there."
+
+type Args = { prompt: string, mode: string?, model: string?, tools: { string }? }
+
+local function given(argument: string?): string?
+	return if argument == "" then nil else argument
+end
+
+--- A misspelt name would leave the subagent without that tool, and nobody would know why.
+local function expect_tools(agent: Agent, names: { string })
+	local known: { string } = {}
+	for index, tool in agent.ctx.tools.list() do
+		known[index] = tool.name
+	end
+	for _, name in names do
+		if not string.find(name, "*", 1, true) and not table.find(known, name) then
+			error(`not_found: you have no tool "{name}" to give; you have {table.concat(known, ", ")}`, 0)
+		end
+	end
+end
+
+local function report_steps(call: Call, child: Agent)
+	local steps = 0
+	child.ctx.on("session/event", function(event: { record: any })
+		if event.record.type ~= "assistant" then
+			return
+		end
+		steps += 1
+		local first = (event.record.calls or {})[1]
+		local doing = if first then `{first.name} {first.arguments}` else "answering"
+		call.progress(`step {steps}: {text.head(doing, MAX_PROGRESS)}`)
+	end)
+end
+
+--- `agents.run` returns the subagent only when it has ended, so it is known by its parent and its task.
+local function follow(call: Call, prompt: string, followed: { [string]: boolean })
+	local found = false
+	call.ctx.on("turn/start", function(event: { agent: Agent, text: string })
+		local id, parent = event.agent.id, event.agent.parent
+		if found or followed[id] or event.text ~= prompt or not parent or parent.id ~= call.agent.id then
+			return
+		end
+		found = true
+		call.ctx.effect(function()
+			followed[id] = true
+			return function()
+				followed[id] = nil
+			end
+		end)
+		report_steps(call, event.agent)
+	end)
+end
+
+local function result_of(outcome: Outcome, id: string, usage: Usage): (string, any)
+	local summary = `{outcome.status}; steps: {usage.requests}, tokens: {usage.input + usage.output}`
+	local data = { summary = summary, session = id, error = outcome.status ~= "done" }
+	if outcome.status == "done" then
+		return if outcome.text == "" then "[the subagent ended without an answer]" else outcome.text, data
+	end
+	local why = outcome.error or "it was cancelled"
+	return text.trim(`{outcome.text}\n[the subagent did not finish: {why}. What it changed stays changed]`), data
+end
+
+local plugin: Plugin = {
+	name = "tool-subagent",
+	description = "The subagent tool.",
+	inject = { "tools", "agents", "prompt" },
+	permissions = { steer = true },
+	config = {
+		type = "object",
+		properties = { max_steps = { type = "integer", minimum = 1, default = 50 } },
+		additionalProperties = false,
+	},
+	apply = function(ctx: Context, config: { max_steps: number })
+		local followed: { [string]: boolean } = {}
+
+		ctx.prompt.section({
+			name = "subagent",
+			order = 110,
+			text = function(agent: Agent): string?
+				return if agent.parent then ROLE else nil
+			end,
+		})
+
+		ctx.tools.register({
+			name = "subagent",
+			description = "Give a large, separate task to a new agent, and get its answer. It sees only `prompt`. "
+				.. "Calls made together run at once, in the same files.",
+			parameters = {
+				type = "object",
+				properties = {
+					prompt = { type = "string" },
+					mode = { type = "string", description = '"plan" is read-only' },
+					model = { type = "string" },
+					tools = { type = "array", items = { type = "string" }, description = "Only these" },
+				},
+				required = { "prompt" },
+				additionalProperties = false,
+			},
+			parallel = true,
+			-- The subagent's own calls pass the gate, and undo hears of them there.
+			meta = { changes_files = false },
+			run = function(args: Args, call: Call)
+				if text.trim(args.prompt) == "" then
+					error("invalid: the prompt is empty; state the whole task in it", 0)
+				end
+				local tools = args.tools or {}
+				expect_tools(call.agent, tools)
+				follow(call, args.prompt, followed)
+				local outcome = ctx.agents.run({
+					prompt = args.prompt,
+					preset = given(args.mode),
+					model = given(args.model),
+					tools = if #tools > 0 then tools else nil,
+					max_steps = config.max_steps,
+				})
+				return result_of(outcome, outcome.id, outcome.usage)
+			end,
+		})
+	end,
+}
+
+return plugin
