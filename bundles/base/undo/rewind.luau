@@ -1,0 +1,134 @@
+--!strict
+-- Takes turns back: first the files, then the conversation, then the attached plugins.
+
+local files = require("./files")
+local markdown = require("../lib/markdown")
+local text = require("@wrench/text")
+local turns_of = require("./turns")
+
+local MAX_LINES = 20
+local MAX_GIST = 70
+
+local KEEP, OVERWRITE, CANCEL = "Keep them as they are", "Overwrite them", "Cancel"
+
+local function gist(prompt: string): string
+	local line = string.gsub(text.trim(prompt), "%s+", " ")
+	return if #line > MAX_GIST then `{text.head(line, MAX_GIST)}…` else line
+end
+
+local function bullets(items: { string }): string
+	local shown = table.move(items, 1, math.min(#items, MAX_LINES), 1, {} :: { string })
+	if #items > MAX_LINES then
+		table.insert(shown, `and {#items - MAX_LINES} more`)
+	end
+	return `- {table.concat(shown, "\n- ")}`
+end
+
+local function expect_idle(agent: Agent)
+	if agent.busy then
+		error("conflict: a turn is running; stop it or wait for it, then try again", 0)
+	end
+end
+
+local function ask_about(ctx: Context, plan: any): string?
+	local contested: { string } = {}
+	for _, step in plan.steps do
+		if step.contested then
+			table.insert(contested, step.path :: string)
+		end
+	end
+	if #contested == 0 then
+		return nil
+	end
+	local question = `These files may hold changes of yours, made after the agent's:\n{bullets(contested)}`
+	return ctx.ui.ask(question, { KEEP, OVERWRITE, CANCEL })
+end
+
+local function sync(attachments: any, agent: Agent, done: { string }, lost: { any })
+	local ok, result = pcall(attachments.sync, agent)
+	if not ok then
+		table.insert(lost, { what = "attached plugins", why = result })
+		return
+	end
+	for _, name in result.detached do
+		table.insert(done, `detached the plugin {markdown.code(name)}`)
+	end
+	for _, name in result.attached do
+		table.insert(done, `restored the plugin {markdown.code(name)}`)
+	end
+	for _, failure in result.failed do
+		table.insert(lost, { what = `the plugin {failure.name}`, why = failure.error })
+	end
+end
+
+local function report(turns: { any }, done: { string }, lost: { any }): string
+	local count = if #turns == 1 then "1 turn" else `{#turns} turns`
+	local parts = { `Took back {count}, from {markdown.code(gist(turns[1].text))}.` }
+	local left: { string } = {}
+	for index, loss in lost do
+		left[index] = `{markdown.code(loss.what)}: {markdown.plain(loss.why)}`
+	end
+	if #done > 0 then
+		table.insert(parts, bullets(done))
+	end
+	if #left > 0 then
+		table.insert(parts, `Not restored:\n\n{bullets(left)}`)
+	end
+	return table.concat(parts, "\n\n")
+end
+
+return function(ctx: Context, attachments: any)
+	local rewind = {}
+
+	local function take_back(agent: Agent, all: { any }, first: number): string
+		local turns = table.move(all, first, #all, 1, {})
+		local plan = files.plan(ctx, turns)
+		-- Going on would drop the records of the snapshots with none of them used.
+		if #plan.steps > 0 and agent.permissions == "read-only" then
+			error("denied: files cannot be restored while permissions are read-only; leave that mode first", 0)
+		end
+		local answer = ask_about(ctx, plan)
+		if answer == CANCEL then
+			return "Nothing was taken back."
+		end
+		expect_idle(agent)
+		local done: { string } = {}
+		for index, step in files.restore(ctx, plan, answer == OVERWRITE) do
+			done[index] = `{if step.added then "removed" else "restored"} {markdown.code(step.path)}`
+		end
+		agent.rewind(turns[1].seq)
+		if attachments then
+			sync(attachments, agent, done, plan.lost)
+		end
+		return report(turns, done, plan.lost)
+	end
+
+	function rewind.last(agent: Agent): string
+		expect_idle(agent)
+		local all = turns_of(ctx, agent)
+		return if #all == 0 then "There is no turn to take back." else take_back(agent, all, #all)
+	end
+
+	function rewind.chosen(agent: Agent, line: string): string
+		expect_idle(agent)
+		local all = turns_of(ctx, agent)
+		if #all == 0 then
+			return "There is no turn to take back."
+		end
+		local labels: { string } = {}
+		for number = #all, math.max(1, #all - MAX_LINES + 1), -1 do
+			table.insert(labels, `turn {number}: {gist(all[number].text)}`)
+		end
+		local choice = if line == "" then ctx.ui.ask("Go back to before which turn?", labels) else line
+		if not choice then
+			return `{markdown.block(table.concat(labels, "\n"))}\n\nGo back to before one with \`/rewind TURN\`.`
+		end
+		local first = tonumber(string.match(choice, "^turn (%d+):") or string.match(choice, "^%d+$") or "")
+		if not first or not all[first] then
+			error(`invalid: "{choice}" is not a turn; give a number from 1 to {#all}, or none to choose`, 0)
+		end
+		return take_back(agent, all, first)
+	end
+
+	return rewind
+end
