@@ -1,1 +1,20 @@
+//! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
+mod composition;
+mod create;
+mod formats;
+mod headless;
+mod install;
+mod lifecycle;
+mod lua;
+mod protocols;
+mod quirks;
+mod repl;
+mod rights;
+mod sandbox;
+mod sessions;
+mod shell;
+mod support;
+mod trust;
+mod turns;
+mod vm;

@@ -209,7 +209,10 @@ impl Agent {
             Some(mode) => self.set_mode(Some(&mode)).await?,
             None => self.restore_mode().await,
         }
-        choices.model.map(|model| self.set_model(&model)).transpose()?;
+        match choices.model {
+            Some(model) => self.set_model(&model)?,
+            None => self.restore_model(),
+        }
         choices.effort.map_or(Ok(()), |effort| self.set_effort(Some(effort)))
     }
 

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::{Agent, Runtime};
 use crate::{
-    kernel::{Callback, Json, Reply, Result, Value, bail, error, object},
+    kernel::{Callback, Json, Level, Reply, Result, Value, bail, error, object},
     model::{Cause, Delta, Draft, Endpoint, Failure, Model, Protocol, Request, Settings},
     sandbox::Names,
     session::{Assistant, Message, ToolCall, Usage},
@@ -341,6 +341,18 @@ impl Agent {
     pub fn set_model(self: &Rc<Self>, name: &str) -> Result<()> {
         let id = self.runtime.qualify(name, self.model().ok().as_deref(), Some(&self.id))?;
         self.choose(|choices| choices.model = Some(id))
+    }
+
+    /// A resumed session whose provider is gone goes on with the usual model.
+    pub(super) fn restore_model(&self) {
+        let is_gone = |id: &mut String| self.runtime.model(id, Some(&self.id)).is_err();
+        let gone = self.choices.borrow_mut().model.take_if(is_gone);
+        if let Some(id) = gone {
+            self.runtime.kernel.notify(
+                Level::Warning,
+                format!("this session's model, {id}, is not set up; the usual one is used"),
+            );
+        }
     }
 
     /// Fails, saying what to do, unless a request could be sent.

@@ -6,7 +6,7 @@ use super::{Arguments, DONE, FAILED, Signals, read_stdin, supervise, with_plugin
 use crate::{
     agent::Start,
     compose::{Composer, Setup},
-    kernel::{Result, Value, bail, error},
+    kernel::{Result, bail, error},
     session::Catalog,
     ui::{self, Console, Repl},
 };
@@ -56,17 +56,19 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
             ui::columns(composer.shared.subcommand_help().into_iter());
             return Ok(DONE);
         }
-        if let Some(command) = words.first().and_then(|name| composer.shared.subcommands.get(name, None)) {
-            let agent = global.open(composer, start, *max_steps).await?;
-            let rest: Value = words[1..].iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
-            console.print_plainly();
-            let returned = agent.origin().run(command.run.call(vec![rest, agent.value()])).await;
-            return Ok(returned
-                .and_then(|status| status.decode::<Option<u8>>())
-                .inspect_err(super::complain)
-                .map_or(FAILED, |it| it.unwrap_or(DONE)));
-        }
         let agent = global.open(composer, start, *max_steps).await?;
+        if let Some((name, rest)) =
+            words.split_first().filter(|(name, _)| composer.shared.subcommands.get(name, None).is_some())
+        {
+            console.print_plainly();
+            let rest = rest.iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
+            return Ok(composer
+                .shared
+                .run_subcommand(&agent, name, rest)
+                .await
+                .inspect_err(super::complain)
+                .unwrap_or(FAILED));
+        }
         match prompt_of(words)? {
             _ if *json && reads_lines => bail!(Invalid, "--json goes with -p"),
             prompt if reads_lines => Ok(console.converse(&composer.shared, agent, prompt).await),

@@ -17,7 +17,7 @@ use crate::{
 
 pub const METHODS: Methods<Harness> = methods!(
     now: write, read, answer, setenv, prompt, agent, shown, progress, approvals;
-    later: open, call, command, patch, mount
+    later: open, call, command, complete, subcommand, patch, mount
 );
 
 #[derive(Default)]
@@ -175,6 +175,18 @@ async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
         agent.close().await;
     }
     Ok(harness.user.shown.borrow()[before..].join("\n"))
+}
+
+async fn complete(harness: Rc<Harness>, (line,): (String,)) -> Result<Value> {
+    let (name, text) = Shared::parse_command(&line).unwrap_or_default();
+    Ok(Value::of(&harness.composer.shared.complete_command(&harness.agent()?, name, text).await))
+}
+
+async fn subcommand(harness: Rc<Harness>, (name, words): (String, Option<Vec<String>>)) -> Result<Many> {
+    let before = harness.user.shown.borrow().len();
+    let status =
+        harness.composer.shared.run_subcommand(&harness.agent()?, &name, words.unwrap_or_default()).await?;
+    Ok(Many(vec![harness.user.shown.borrow()[before..].join("\n").into(), u32::from(status).into()]))
 }
 
 async fn patch(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{Ctx, Methods, Shared, methods};
 use crate::{
+    agent::Agent,
     kernel::{Callback, Effect, Result, Value, object},
     sandbox::Power,
 };
@@ -16,11 +17,18 @@ pub const METHODS: Methods<Ctx> = methods!(now: command, info, confined, exit);
 #[serde(deny_unknown_fields)]
 pub struct Subcommand {
     name: String,
-    pub description: String,
-    pub run: Callback,
+    description: String,
+    run: Callback,
 }
 
 impl Shared {
+    /// Returns the exit status.
+    pub async fn run_subcommand(&self, agent: &Rc<Agent>, name: &str, words: Vec<String>) -> Result<u8> {
+        let command = self.subcommands.find(name, None)?;
+        let status = agent.origin().run(command.run.call(vec![Value::of(&words), agent.value()])).await?;
+        Ok(status.decode::<Option<u8>>().map_err(|error| error.within("its exit status"))?.unwrap_or(0))
+    }
+
     /// The profile's own subcommands, as lines of help.
     pub fn subcommand_help(&self) -> Vec<Vec<String>> {
         self.subcommands

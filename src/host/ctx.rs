@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
-    Methods, Shared, agents, app, commands, env, events, exec, fs, http, llm, plugins, prompt, services,
-    session, store, tasks, tools, ui,
+    Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, plugins, prompt,
+    services, session, store, tasks, tools, ui,
 };
 use crate::{
     agent::{Agent, Runtime},
@@ -13,7 +13,7 @@ use crate::{
     script::Limits,
 };
 
-pub static SERVICES: [(&str, Methods<Ctx>); 14] = [
+pub static SERVICES: [(&str, Methods<Ctx>); 15] = [
     ("agents", agents::METHODS),
     ("app", app::METHODS),
     ("commands", commands::METHODS),
@@ -21,6 +21,7 @@ pub static SERVICES: [(&str, Methods<Ctx>); 14] = [
     ("exec", exec::METHODS),
     ("fs", fs::METHODS),
     ("http", http::METHODS),
+    ("index", index::METHODS),
     ("llm", llm::METHODS),
     ("plugins", plugins::METHODS),
     ("prompt", prompt::METHODS),

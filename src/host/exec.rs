@@ -77,7 +77,9 @@ impl Ctx {
         let program = sandbox.locate(name);
         let is_declared = |it: &String| it == name || program.is_ok() && sandbox.locate(it) == program;
         if !rights.declared.exec.is_session() && !rights.declared.exec.list().iter().any(is_declared) {
-            return Err(rights.missing("run", "exec", name));
+            let mut error = rights.missing("run", "exec", name);
+            error.message.extend(command.as_text().map(|_| "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program"));
+            return Err(error);
         }
         let row = self.runtime().kernel.row(&self.scope.owner);
         if row

@@ -12,6 +12,7 @@ mod events;
 mod exec;
 mod fs;
 mod http;
+mod index;
 mod libraries;
 mod llm;
 mod methods;

@@ -46,12 +46,17 @@ impl Error {
         Self { kind, message: message.into(), place: None }
     }
 
-    /// Reads back what `prefixed` wrote.
+    /// Reads back what `prefixed` or `Display` wrote.
     pub fn parse(text: &str) -> Self {
-        PREFIXES
-            .iter()
-            .find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
-            .unwrap_or_else(|| Self::new(Kind::Raised, text))
+        let known = |text: &str| {
+            PREFIXES.iter().find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
+        };
+        let placed = || {
+            text.split_once(": ")
+                .filter(|(place, _)| place.contains(".lua") && !place.contains(' '))
+                .and_then(|(place, rest)| Some(known(rest)?.at(place)))
+        };
+        known(text).or_else(placed).unwrap_or_else(|| Self::new(Kind::Raised, text))
     }
 
     pub fn io(path: &Path, cause: impl Into<io::Error>) -> Self {

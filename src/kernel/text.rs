@@ -22,6 +22,12 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
+/// The form in which texts are compared: NFKC, in lower case.
+pub fn fold(text: &str) -> String {
+    use unicode_normalization::UnicodeNormalization;
+    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().collect::<String>().to_lowercase() }
+}
+
 pub fn nearest<S: AsRef<str>>(word: &str, names: impl IntoIterator<Item = S>) -> Option<S> {
     let word = head(word, 200).to_lowercase();
     let score = |name: &S| strsim::jaro_winkler(&word, &head(name.as_ref(), 200).to_lowercase());

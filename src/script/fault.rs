@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Root, Source};
+use super::Source;
 use crate::kernel::{Error, Kind, text};
 
 const MAX_MESSAGE: usize = 16 << 10;
@@ -104,7 +104,7 @@ pub(super) fn explain(source: &Source, raised: &str, frame: Option<(String, usiz
     }
     let mut error = Error::parse(message);
     // A shipped tool's "not_found" is about the model's path, and its own line would only distract.
-    let is_shipped = matches!(source.root, Root::Shipped(_));
+    let is_shipped = source.is_shipped();
     let place = match error.kind {
         Kind::Raised => written,
         _ => written.or(frame).filter(|_| !is_shipped),

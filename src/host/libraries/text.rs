@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<()> =
-    methods!(now: head, tail, lines, trim, lower, width, clean, similarity, nearest);
+    methods!(now: head, tail, lines, trim, fold, lower, width, clean, similarity, nearest);
 pub const DIFF: Methods<()> = methods!(now: unified);
 pub const SHELL: Methods<()> = methods!(now: parse, quote);
 
@@ -32,6 +32,10 @@ fn lines(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
 
 fn trim(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
     Ok(whole.trim().into())
+}
+
+fn fold(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
+    Ok(text::fold(&whole))
 }
 
 fn lower(_: &Rc<()>, (whole,): (String,)) -> Result<String> {

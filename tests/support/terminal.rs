@@ -1,0 +1,137 @@
+//! The binary in a pseudo-terminal, and what a terminal would show of it.
+
+use std::{
+    fs::File,
+    io::{Read, Write},
+    os::unix::process::CommandExt,
+    process::Child,
+    sync::{Arc, Mutex},
+};
+
+use rustix::{
+    fs::{Mode, OFlags},
+    pty::{self, OpenptFlags},
+    termios::{Winsize, tcsetwinsize},
+};
+
+use super::World;
+
+/// Tall enough that nothing scrolls away.
+const ROWS: u16 = 300;
+
+pub struct Terminal {
+    pub child: Child,
+    keyboard: File,
+    seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+}
+
+impl Terminal {
+    /// Returns once the prompt shows.
+    pub fn ready(world: &World, arguments: &[&str]) -> Self {
+        let terminal = Self::open(world, arguments, 100);
+        terminal.wait_for_prompt();
+        terminal
+    }
+
+    pub fn open(world: &World, arguments: &[&str], columns: u16) -> Self {
+        let keyboard =
+            File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
+        pty::unlockpt(&keyboard).unwrap();
+        tcsetwinsize(&keyboard, size(columns)).unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let far =
+            rustix::fs::open(pty::ptsname(&keyboard, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+        let mut command = world.command(arguments);
+        command.env("TERM", "xterm").envs(world.variables.clone());
+        command.stdin(far.try_clone().unwrap()).stdout(far.try_clone().unwrap()).stderr(far);
+        // SAFETY: only system calls are made between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                Ok(rustix::process::setsid()
+                    .and_then(|_| rustix::process::ioctl_tiocsctty(rustix::stdio::stdin()))?)
+            })
+        };
+        let terminal = Self {
+            child: command.spawn().unwrap(),
+            keyboard,
+            seen: Arc::new(Mutex::new((vt100::Parser::new(some(ROWS), some(columns), 0), Vec::new()))),
+        };
+        let (mut display, seen) = (terminal.keyboard.try_clone().unwrap(), terminal.seen.clone());
+        std::thread::spawn(move || {
+            let mut block = [0; 4096];
+            while let Ok(length @ 1..) = display.read(&mut block) {
+                let mut seen = seen.lock().unwrap();
+                seen.0.process(&block[..length]);
+                seen.1.extend(&block[..length]);
+            }
+        });
+        terminal
+    }
+
+    pub fn keys(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn line(&mut self, text: &str) {
+        self.keys(&format!("{text}\r"));
+    }
+
+    pub fn screen(&self) -> String {
+        self.seen.lock().unwrap().0.screen().contents()
+    }
+
+    /// Every byte that it wrote.
+    pub fn raw(&self) -> String {
+        String::from_utf8_lossy(&self.seen.lock().unwrap().1).into_owned()
+    }
+
+    #[track_caller]
+    fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
+        let started = std::time::Instant::now();
+        while !holds(&self.screen()) {
+            assert!(started.elapsed().as_secs() < 60, "never showed {what:?}:\n{}", self.screen());
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, text: &str) {
+        self.wait_until(text, |screen| screen.contains(text));
+    }
+
+    #[track_caller]
+    pub fn wait_for_prompt(&self) {
+        self.wait_until("an idle prompt", |screen| {
+            !screen.contains("s · Ctrl-C") && screen.lines().any(|line| line.trim() == "›")
+        });
+    }
+
+    pub fn resize(&mut self, columns: u16) {
+        self.seen.lock().unwrap().0.screen_mut().set_size(some(ROWS), some(columns));
+        tcsetwinsize(&self.keyboard, size(columns)).unwrap();
+    }
+
+    pub fn is_cooked(&self) -> bool {
+        rustix::termios::tcgetattr(&self.keyboard)
+            .unwrap()
+            .local_modes
+            .contains(rustix::termios::LocalModes::ICANON)
+    }
+}
+
+fn some(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
+}
+
+fn size(columns: u16) -> Winsize {
+    Winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if self.child.try_wait().unwrap().is_none() {
+            super::signal(&self.child, libc::SIGTERM);
+            self.child.wait().unwrap();
+        }
+    }
+}
