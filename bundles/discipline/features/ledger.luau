@@ -1,0 +1,149 @@
+--!strict
+-- Reads the log, and changes it under a lock. A change replaces the file at once, so readers need no lock,
+-- and a crash leaves all of the change or none.
+
+local fold = require("./fold")
+local format = require("./format")
+local hash = require("@wrench/hash")
+local import = require("./import")
+local path = require("@wrench/path")
+local text = require("@wrench/text")
+local time = require("@wrench/time")
+
+local LISTS = { format.LIST, "feature-list.json", "features.json" }
+local LOCK_WAIT = 20000
+local COMMIT_LIMIT = 30000
+
+export type Ledger = {
+	--- The log's bytes; nil if there is no such file.
+	log: string?,
+	state: any,
+	--- A hand-kept list that stands in for the log until the first change.
+	import: { name: string, source: string, events: { any } }?,
+}
+
+local function read(fs: Fs, file: string): string?
+	return if fs.stat(file) then fs.read(file) else nil
+end
+
+local function is_blank(content: string?): boolean
+	return not fold.is_filled(table.concat(text.lines(content or "")))
+end
+
+local function open(fs: Fs, root: string): Ledger
+	local log = read(fs, path.join(root, format.LOG))
+	if not is_blank(log) then
+		return { log = log, state = fold.replay(log) }
+	end
+	local nothing = fold.replay("")
+	for _, name in LISTS do
+		local source = read(fs, path.join(root, name)) or ""
+		local is_list = if name == format.LIST then not is_blank(source) else import.tracks_work(source)
+		if is_list and source ~= format.projection(nothing) then
+			local ok, state, events = pcall(import.read, source, time.now())
+			if not ok then
+				error(`invalid: {name} has no log and cannot be imported: {state}\n  mend it, or move it away`, 0)
+			end
+			return { log = log, state = state, import = { name = name, source = source, events = events } }
+		end
+	end
+	return { log = log, state = nothing }
+end
+
+local function describe(fault: { line: number, reason: string }): string
+	return `{format.LOG} is corrupt at line {fault.line}: {fault.reason}`
+end
+
+local function expect_sound(state: any)
+	if state.corrupt then
+		error(`conflict: {describe(state.corrupt)}\n  nothing can change until the user runs /features repair`, 0)
+	end
+end
+
+--- The name holds a hash, so one copy never replaces a different one.
+local function keep_copy(fs: Fs, label: string, extension: string, content: string): string
+	local name = `{format.FOLDER}/{label}-{string.sub(hash.sha256(content), 1, 12)}.{extension}`
+	fs.write(name, content, { sync = true })
+	return name
+end
+
+--- `if_hash` catches writers that take no lock, such as an editor or git.
+local function replace_log(fs: Fs, old: string?, new: string)
+	local options: WriteOptions = if old
+		then { sync = true, if_hash = hash.sha256(old) }
+		else { sync = true, mode = "create" }
+	fs.write(format.LOG, new, options)
+end
+
+local function project(ctx: Context, state: any)
+	local ok, cause = pcall(function(): any
+		return ctx.fs.write(format.LIST, format.projection(state))
+	end)
+	-- The log has the change by now, so to raise would tell the caller the opposite of what happened.
+	if not ok then
+		ctx.log(`{format.LIST} is out of date ({cause}); /features repair rewrites it`)
+	end
+end
+
+--- Shielded, because a cancelled call would neither finish its writes nor let go of the lock.
+local function locked(ctx: Context, task: (ledger: Ledger) -> any): any
+	return ctx.shield(COMMIT_LIMIT, function()
+		local unlock = ctx.fs.lock(`{format.FOLDER}/.lock`, LOCK_WAIT)
+		local ok, result = pcall(function()
+			if not ctx.fs.stat(`{format.FOLDER}/.gitignore`) then
+				ctx.fs.write(`{format.FOLDER}/.gitignore`, ".lock\n")
+			end
+			return task(open(ctx.fs, ctx.paths.workspace))
+		end)
+		unlock()
+		if not ok then
+			error(result, 0)
+		end
+		return result
+	end)
+end
+
+--- Stores `events`, which `ledger.state` already includes. Returns all that was stored, and where an
+--- imported list is kept.
+local function store(ctx: Context, ledger: Ledger, events: { any }): ({ any }, string?)
+	local imported, kept = ledger.import, nil :: string?
+	if imported then
+		kept = if imported.name == format.LIST
+			then keep_copy(ctx.fs, "imported", "json", imported.source)
+			else imported.name
+		events = table.move(events, 1, #events, #imported.events + 1, table.clone(imported.events))
+	end
+	local old = ledger.log or ""
+	local gap = if old == "" or string.sub(old, -1) == "\n" then "" else "\n"
+	replace_log(ctx.fs, ledger.log, old .. gap .. format.lines(events))
+	project(ctx, ledger.state)
+	return events, kept
+end
+
+local function repair(ctx: Context, ledger: Ledger): { dropped: { any }, kept: string? }
+	local state, sound, dropped = fold.salvage(ledger.log or "")
+	for _, fault in dropped do
+		if fault.newer then
+			error(`conflict: {describe(fault)}\n  a newer program wrote it: update Wrench, or remove that line`, 0)
+		end
+	end
+	local kept: string? = nil
+	if #dropped > 0 then
+		kept = keep_copy(ctx.fs, "corrupt", "jsonl", ledger.log or "")
+		replace_log(ctx.fs, ledger.log, sound)
+	end
+	-- With no event left, the list may be all that there is: it stays, to be imported.
+	if #state.order > 0 then
+		ctx.fs.write(format.LIST, format.projection(state))
+	end
+	return { dropped = dropped, kept = kept }
+end
+
+return {
+	open = open,
+	describe = describe,
+	expect_sound = expect_sound,
+	locked = locked,
+	store = store,
+	repair = repair,
+}

@@ -1,0 +1,91 @@
+--!strict
+
+local evidence = require("./evidence")
+
+local TEXT = { type = "string" }
+
+local function schema(properties: Schema, required: { string }?): Schema
+	return { type = "object", properties = properties, required = required, additionalProperties = false }
+end
+
+local function import_note(result: any): string
+	local imported = result.imported
+	return if imported then `\nImported {imported.from} into the log. The original is kept as {imported.kept}.` else ""
+end
+
+local function get(ctx: Context, id: string?): (any, any)
+	if id then
+		local feature, corrupt = ctx.features.get(id)
+		return { feature = feature, corrupt = corrupt }, { summary = if corrupt then "corrupt" else feature.status }
+	end
+	local board = ctx.features.list()
+	for _, feature in board.features do
+		feature.evidence = feature.evidence and evidence.without_output(feature.evidence)
+	end
+	return board, { summary = if board.corrupt then "corrupt" else `{#board.features} listed` }
+end
+
+local function update(ctx: Context, args: any): (string, any)
+	local result = ctx.features.update(args)
+	local feature = result.feature
+	local done = if #result.operations == 0 then "no change" else table.concat(result.operations, ", ")
+	return `{feature.id} is {feature.status} ({done}).{import_note(result)}`,
+		{ summary = `{feature.id} is {feature.status}`, feature = feature }
+end
+
+local function verify(ctx: Context, id: string): (string, any)
+	local result = ctx.features.verify(id)
+	local run = result.run
+	local data = { summary = run.status, error = not run.passed, code = run.code, feature = result.feature }
+	if run.passed then
+		return `{id} is passing.{import_note(result)}\n{result.evidence}`, data
+	end
+	-- The whole output, since the cause of a failure is often far from its end.
+	local account = evidence.without_output(result.evidence)
+	return `{id} failed verification, and stays in_progress.\n{account}\noutput:\n{run.output}`, data
+end
+
+local plugin: Plugin = {
+	name = "tool-features",
+	description = "The get_feature, update_feature and verify_feature tools.",
+	inject = { "tools", "features" },
+	apply = function(ctx: Context)
+		ctx.tools.register({
+			name = "get_feature",
+			description = "Show one feature, or with no id all of them and which is in progress.",
+			parameters = schema({ id = TEXT }),
+			read_only = true,
+			run = function(args: any)
+				return get(ctx, if args.id == "" then nil else args.id)
+			end,
+		})
+		ctx.tools.register({
+			name = "update_feature",
+			description = "Create a feature, change its fields or move it. Only one may be in_progress.",
+			parameters = schema({
+				id = { type = "string", description = "Such as csv-export; a new id creates" },
+				name = TEXT,
+				description = TEXT,
+				verification = { type = "string", description = "A bash command that fails until the feature works" },
+				dependencies = { type = "array", items = TEXT, description = "Ids that must pass first" },
+				-- No enum, so that a request for passing is told where to go instead.
+				status = { type = "string", description = "not_started, in_progress or blocked" },
+				blocked_reason = { type = "string", description = "What would unblock it" },
+			}, { "id" }),
+			run = function(args: any)
+				return update(ctx, args)
+			end,
+		})
+		ctx.tools.register({
+			name = "verify_feature",
+			description = "Run the verification command of the feature in progress. Exit code 0 makes it passing.",
+			parameters = schema({ id = TEXT }, { "id" }),
+			run = function(args: any, call: Call)
+				call.progress(`verifying {args.id}`)
+				return verify(ctx, args.id)
+			end,
+		})
+	end,
+}
+
+return plugin

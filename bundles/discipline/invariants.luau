@@ -1,0 +1,121 @@
+--!strict
+
+local command = require("./lib/command")
+local format = require("./features/format")
+local path = require("@wrench/path")
+local regex = require("@wrench/regex")
+local shell = require("@wrench/shell")
+
+local BOOKKEEPING: { [string]: boolean } = { update_feature = true, agent_discipline_init = true }
+local CHANGERS: { [string]: boolean } = { rm = true, mv = true, tee = true, truncate = true }
+
+local function changes_arguments(words: { string }): boolean
+	local in_place = words[1] == "sed" and regex.test([[ (-[a-zA-Z]*i|--in-place)]], table.concat(words, " "))
+	return in_place or CHANGERS[words[1] or ""] == true
+end
+
+--- For a command line, only the usual ways to change a file: any program could do it.
+local function targets(event: ToolEvent): { string }
+	local all: { string } = if type(event.args.path) == "string" then { event.args.path } else {}
+	local parsed = if type(event.args.command) == "string" then shell.parse(event.args.command) else nil
+	if not parsed then
+		return all
+	end
+	table.move(parsed.writes, 1, #parsed.writes, #all + 1, all)
+	for _, part in parsed.commands do
+		if changes_arguments(part.words) then
+			table.move(part.words, 2, #part.words, #all + 1, all)
+		elseif part.words[1] == "cp" then
+			table.insert(all, part.words[#part.words])
+		end
+	end
+	return all
+end
+
+local function is_record(ctx: Context, target: string): boolean
+	-- A guard that raises denies, and a path that cannot be resolved is for the tool to refuse.
+	local ok, real = pcall(ctx.fs.resolve, target)
+	if not ok then
+		return false
+	elseif real == ctx.fs.resolve(format.LIST) then
+		-- With no log the list is hand-kept, and may need mending before it can be imported.
+		local log = ctx.fs.stat(format.LOG)
+		return log ~= nil and log.size > 0
+	end
+	return real == ctx.fs.resolve(format.LOG) or path.relative(real, ctx.fs.resolve(format.FOLDER)) ~= nil
+end
+
+local function guard_files(ctx: Context)
+	ctx.on("tools/pre-execute", function(event: ToolEvent): Decision?
+		if event.tool.read_only then
+			return nil
+		end
+		for _, target in targets(event) do
+			if is_record(ctx, target) then
+				return { kind = "deny", reason = `{target} changes only through update_feature and verify_feature` }
+			end
+		end
+		return nil
+	end)
+end
+
+local function refuse_idle_commands(ctx: Context)
+	ctx.on("features/check", function(check: any): string?
+		local line = check.event.feature.verification or ""
+		local matters = check.event.operation == "verify"
+			or line ~= (check.previous and check.previous.verification or "")
+		if matters and line ~= "" and command.cannot_fail(line) then
+			return `\`{line}\` succeeds whatever the code does; give a command that fails until the feature works`
+		end
+		return nil
+	end)
+end
+
+local function top(agent: Agent): Agent
+	return if agent.parent then top(agent.parent) else agent
+end
+
+--- Once a turn at most, and only after work: a question and its answer need no verification.
+local function remind(ctx: Context)
+	local turns: { [string]: { worked: boolean, reminded: boolean } } = {}
+	ctx.on("turn/start", function(event: any)
+		turns[event.agent.id] = { worked = false, reminded = false }
+	end)
+	ctx.on("turn/end", function(event: any)
+		turns[event.agent.id] = nil
+	end)
+	ctx.on("tools/result", function(event: ToolEvent)
+		local turn, ran = turns[top(event.agent).id], event.decision and event.decision.kind == "allow"
+		if turn and ran and event.caller == "model" and not event.tool.read_only and not BOOKKEEPING[event.name] then
+			turn.worked = event.name ~= "verify_feature"
+		end
+	end)
+	ctx.on("agent/turn-stopping", function(event: any): string?
+		local turn = turns[event.agent.id]
+		if not turn or not turn.worked or turn.reminded then
+			return nil
+		end
+		local board = ctx.features.list()
+		if not board.in_progress or board.corrupt then
+			return nil
+		end
+		turn.reminded = true
+		return `The feature {board.in_progress} is in progress, and your latest work is unverified. `
+			.. "Call verify_feature, or set it blocked, or tell the user plainly what is left."
+	end)
+end
+
+local plugin: Plugin = {
+	name = "discipline-invariants",
+	description = "Refuses checks that cannot fail and edits to the feature log, and reminds of unverified work.",
+	inject = { "fs" },
+	permissions = { read = "session", guard = true, steer = true },
+	apply = function(ctx: Context)
+		guard_files(ctx)
+		refuse_idle_commands(ctx)
+		-- Optional, because a guard that waits for a service has every tool call denied.
+		ctx.inject({ "features" }, remind)
+	end,
+}
+
+return plugin

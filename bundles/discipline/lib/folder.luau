@@ -1,0 +1,88 @@
+--!strict
+-- A repository's files, found whatever the case of their names.
+
+local path = require("@wrench/path")
+local text = require("@wrench/text")
+
+local MAX_BYTES = 1000000
+
+-- The method's artifacts, each with the other names that it may have.
+local ARTIFACTS = {
+	entry = { "AGENTS.md", "CLAUDE.md" },
+	progress = { "PROGRESS.md", "claude-progress.md" },
+	handoff = { "session-handoff.md" },
+	registry = { "naming-registry.md" },
+	checklist = { "clean-state-checklist.md", "clean-state-check.md", "clean-state-check" },
+	rubric = { "evaluator-rubric.md" },
+	gate = { "scripts/check.sh" },
+}
+
+export type File = { name: string, size: number, text: string }
+
+export type Folder = {
+	root: string,
+	--- The first of these files or folders that exists, as it is spelled on disk.
+	find: (names: { string }) -> string?,
+	--- The first of these files that exists. Its text has LF endings and no BOM.
+	read: (names: { string }) -> File?,
+}
+
+local function spelling(fs: Fs, folder: string, wanted: string): string?
+	local stat = fs.stat(folder)
+	if not stat or stat.kind ~= "dir" then
+		return nil
+	end
+	local found: string? = nil
+	for _, entry in fs.list(folder) do
+		if entry.name == wanted or (not found and string.lower(entry.name) == string.lower(wanted)) then
+			found = entry.name
+		end
+	end
+	return found
+end
+
+local function locate(fs: Fs, root: string, name: string): string?
+	local parts: { string } = {}
+	for _, wanted in string.split(name, "/") do
+		local part = spelling(fs, path.join(root, table.unpack(parts)), wanted)
+		if not part then
+			return nil
+		end
+		table.insert(parts, part)
+	end
+	return table.concat(parts, "/")
+end
+
+local function open(fs: Fs, given: string?): Folder
+	local root = fs.resolve(given or ".")
+	local about = fs.stat(root)
+	if not about or about.kind ~= "dir" then
+		error(`{if about then "invalid" else "not_found"}: {root} is not a folder; give a repository's root`, 0)
+	end
+
+	local function find(names: { string }): string?
+		for _, name in names do
+			local found = locate(fs, root, name)
+			if found then
+				return found
+			end
+		end
+		return nil
+	end
+
+	local function read(names: { string }): File?
+		for _, name in names do
+			local found = locate(fs, root, name)
+			local stat = if found then fs.stat(path.join(root, found)) else nil
+			if found and stat and stat.kind == "file" then
+				local content = text.clean(fs.read(path.join(root, found), { length = MAX_BYTES }))
+				return { name = found, size = stat.size, text = table.concat(text.lines(content), "\n") }
+			end
+		end
+		return nil
+	end
+
+	return { root = root, find = find, read = read }
+end
+
+return { ARTIFACTS = ARTIFACTS, open = open }
