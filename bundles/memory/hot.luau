@@ -1,0 +1,159 @@
+--!strict
+-- The hot package: what a session should know from its first step, within a budget of bytes.
+
+local day = require("./vault/day")
+local health = require("./review/health")
+local instructions = require("./review/instructions")
+local path = require("@wrench/path")
+local rules = require("./vault/rules")
+local text = require("@wrench/text")
+local vault = require("./vault/vault")
+
+--- `fill` makes the part's text in at most that many bytes.
+type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
+
+local RECENT_DAYS, DAYS_SHOWN, TITLES_A_DAY, BYTES_A_DAY, MAX_TITLE = 14, 3, 6, 480, 180
+local NOTE_START, GAP = 700, "\n[…]\n"
+
+local function start_of(content: string): (number) -> string
+	return function(bytes: number): string
+		return vault.cut(text.trim(content), bytes)
+	end
+end
+
+--- A project note opens with what the project is, and ends with the latest news.
+local function both_ends(content: string): (number) -> string
+	return function(bytes: number): string
+		if #content <= bytes or bytes < 100 then
+			return vault.cut(content, bytes)
+		end
+		local start = text.head(content, math.min(NOTE_START, bytes // 3))
+		return start .. GAP .. text.tail(content, bytes - #start - #GAP)
+	end
+end
+
+local function best_rules(core: { any }): (number) -> string
+	local ranked = table.clone(core)
+	table.sort(ranked, function(a: any, b: any): boolean
+		if a.star ~= b.star then
+			return a.star
+		end
+		return if a.count ~= b.count then a.count > b.count else a.line < b.line
+	end)
+	return function(bytes: number): string
+		local chosen: { any }, left = {}, bytes - 40
+		for _, rule in ranked do
+			local cost = #rule.text + #rule.section + 12
+			if cost <= left then
+				table.insert(chosen, rule)
+				left -= cost
+			end
+		end
+		table.sort(chosen, function(a: any, b: any): boolean
+			return a.line < b.line
+		end)
+		local listing = `{#chosen} of {#core} core rules.\n\n{rules.render(chosen, "###")}`
+		return if #core == 0 then "" else vault.cut(text.trim(listing), bytes)
+	end
+end
+
+local function titles_of(found: any, superseded: { [string]: boolean }): { string }
+	local titles: { string } = {}
+	for _, event in found.events do
+		if event.level == 2 and not day.is_outdated(event, superseded) then
+			table.insert(titles, `- {vault.cut(event.title, MAX_TITLE)}`)
+		end
+	end
+	for _, entry in found.entries do
+		if not entry.event and not superseded[entry.id or ""] then
+			table.insert(titles, `- {vault.cut(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
+		end
+	end
+	return titles
+end
+
+local function recent_events(ctx: Context, root: string): string
+	local stems, blocks: { string }, superseded = day.list(ctx, root), {}, {}
+	-- Newest first, so that a correction is known before what it supersedes.
+	for index = #stems, 1, -1 do
+		local age = vault.age(stems[index])
+		if #blocks == DAYS_SHOWN then
+			break
+		elseif not age or age >= RECENT_DAYS then
+			continue
+		end
+		local found = day.read(ctx, root, stems[index])
+		day.note_superseded(found.entries, superseded)
+		local titles = titles_of(found, superseded)
+		local first, size = #titles + 1, 0
+		while first > math.max(1, #titles - TITLES_A_DAY + 1) and size + #titles[first - 1] < BYTES_A_DAY do
+			first -= 1
+			size += #titles[first] + 1
+		end
+		if #titles > 0 and age >= 0 then
+			local omitted = if first > 1 then ` ({first - 1} earlier left out)` else ""
+			table.insert(blocks, `### {stems[index]}{omitted}\n{table.concat(titles, "\n", first)}`)
+		end
+	end
+	return table.concat(blocks, "\n")
+end
+
+local function project_part(ctx: Context, root: string, name: string): Part
+	local note, toolmaps = `projects/{name}/{name}.md`, ""
+	for _, entry in vault.list(ctx, `{root}/projects/{name}`) do
+		if vault.is_note(entry) and string.find(string.lower(entry.name), "toolmap", 1, true) then
+			toolmaps ..= `; tools in {entry.name}`
+		end
+	end
+	local content = text.trim((vault.text(ctx, `{root}/{note}`)))
+	local fill = both_ends(if content == "" then "There is no note yet." else content)
+	return { heading = vault.cut(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
+end
+
+local function gather(ctx: Context, config: any, root: string, cwd: string): { Part }
+	local checks: { string } = {}
+	for _, finding in health.opening(ctx, root, config.core_min) do
+		table.insert(checks, health.line(finding))
+	end
+	table.insert(checks, instructions(ctx, cwd))
+	local core = rules.core(rules.parse((vault.text(ctx, `{root}/{rules.PATH}`))), config.core_min)
+	local profile = vault.text(ctx, `{root}/memory/user_profile.md`)
+	local parts: { Part } = {
+		{ heading = "Checks", cap = 1700, fill = start_of(table.concat(checks, "\n")) },
+		{ heading = "Profile (memory/user_profile.md)", cap = 2300, fill = start_of(profile) },
+		{ heading = `Core rules ({rules.PATH})`, cap = 4300, fill = best_rules(core) },
+		{ heading = "Recent events (memory/events/)", cap = 2100, fill = start_of(recent_events(ctx, root)) },
+	}
+	local project = vault.project(ctx, root, cwd)
+	if project then
+		table.insert(parts, 4, project_part(ctx, root, project))
+	end
+	return parts
+end
+
+return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: number? }, agent: Agent): string
+	local root, cwd = vault.root(ctx, config), path.join(agent.cwd, args.cwd or ".")
+	local budget = args.maxBytes or config.hot_bytes
+	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {vault.cut(root, 300)}, `
+		.. `for {vault.cut(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
+	local foot = "\n\n## More\nmemory_recall searches memory/rules.md, memory/events/, memory/index/ and projects/. "
+		.. "memory_write keeps what the user wants remembered."
+
+	-- When room is short, every part shrinks by the same share, so that none is lost off the end.
+	local parts, room, wanted = gather(ctx, config, root, cwd), budget - #head - #foot, 0
+	local texts: { string } = {}
+	for index, part in parts do
+		texts[index] = part.fill(part.cap)
+		wanted += #texts[index]
+		room -= #`\n\n## {part.heading}\n`
+	end
+	for index, part in parts do
+		local content = if wanted <= room
+			then texts[index]
+			else part.fill(math.max(3, #texts[index] * room // wanted - 3))
+		if content ~= "" then
+			head ..= `\n\n## {part.heading}\n{content}`
+		end
+	end
+	return head .. foot
+end

@@ -1,0 +1,90 @@
+--!strict
+-- Keeps the index in line with the vault, and searches it.
+
+local json = require("@wrench/json")
+local path = require("@wrench/path")
+local regex = require("@wrench/regex")
+local time = require("@wrench/time")
+local vault = require("../vault/vault")
+
+--- Part of the index's name, so that a change to how files are cut starts a new one.
+local LAYOUT = 1
+--- Some file systems keep times this coarsely, so a file this fresh could change again unnoticed.
+local SETTLING = 2000
+local MAX_LITERAL_FILES = 20
+
+local corpus = {}
+
+local function name_of(root: string): string
+	return `{LAYOUT}:{root}`
+end
+
+local function read(ctx: Context, root: string, source: string): { Document }
+	return json.array(require("./chunks")(ctx, root, source))
+end
+
+--- Returns the number of files, and the version of each source.
+function corpus.sync(ctx: Context, root: string): (number, { [string]: string })
+	local versions: { [string]: string }, files, now = {}, 0, time.now()
+	local function note(source: string, stat: Stat, name: string)
+		local version = `{versions[source] or ""}{#name}:{stat.size}:{stat.modified} `
+		versions[source] = if math.abs(now - stat.modified) < SETTLING then `{version}{now} {os.clock()}` else version
+		files += 1
+	end
+
+	for _, entry in vault.list(ctx, `{root}/memory/events`) do
+		if vault.is_note(entry) then
+			-- A day's two files are one source, as its entries are matched with its events.
+			note(vault.stem(entry.name), entry, entry.name)
+		end
+	end
+	for _, folder in { "memory/index", "projects" } do
+		for file, entry in vault.notes(ctx, root, folder) do
+			note(file, entry, entry.name)
+		end
+	end
+	local rules = ctx.fs.stat(`{root}/memory/rules.md`)
+	if rules then
+		note("memory/rules.md", rules, "rules.md")
+	end
+	ctx.index.sync(name_of(root), versions, function(source: string): { Document }
+		return read(ctx, root, source)
+	end)
+	return files, versions
+end
+
+function corpus.rebuild(ctx: Context, root: string): number
+	ctx.index.sync(name_of(root), {}, function(): { Document }
+		return {}
+	end)
+	return (corpus.sync(ctx, root))
+end
+
+function corpus.search(ctx: Context, root: string, words: string, limit: number): ({ Hit }, any)
+	return ctx.index.search(name_of(root), words, limit)
+end
+
+--- The documents that hold this very text, for what the index cannot find: part of a word, or only signs.
+function corpus.literal(ctx: Context, root: string, versions: { [string]: string }, phrase: string): { Hit }
+	local hits: { Hit }, seen: { [string]: boolean }, files = {}, {}, 0
+	local pattern = `(?i){regex.escape(phrase)}`
+	for _, folder in { `{root}/projects`, `{root}/memory` } do
+		local options = { path = folder, glob = "*.md", ignored = true }
+		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do
+			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
+			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
+			if versions[source] and not seen[source] and files < MAX_LITERAL_FILES then
+				seen[source], files = true, files + 1
+				for _, document in read(ctx, root, source) do
+					local ids = document.data.ids
+					if regex.test(pattern, document.text) or (ids and table.find(ids, phrase)) then
+						table.insert(hits, { text = document.text, data = document.data, source = source, score = 0 })
+					end
+				end
+			end
+		end
+	end
+	return hits
+end
+
+return corpus

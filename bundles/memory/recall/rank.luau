@@ -1,0 +1,150 @@
+--!strict
+-- Orders what the index found. Each addition to a score leaves a label that says why.
+
+local text = require("@wrench/text")
+local vault = require("../vault/vault")
+
+--- `focus` is the byte of `body` at which its best sentence starts.
+export type Candidate = { about: any, body: string, score: number, labels: { string }, focus: number, bm25: number }
+
+type Query = { folded: string, words: string, dates: { string } }
+type Set = { [string]: boolean }
+
+local SOURCES: { [string]: number } =
+	{ rules = 0.8, project = 0.65, toolmap = 0.5, index = 0.35, event = 0.15, raw = 0.1 }
+--- How many of the best candidates are read sentence by sentence.
+local CLOSELY_READ = 20
+
+local rank = {}
+
+local function add(candidate: Candidate, bonus: number, label: string)
+	if bonus > 0 then
+		candidate.score += bonus
+		table.insert(candidate.labels, label)
+	end
+end
+
+--- The query's terms that occur in a text, and how many they are.
+local function terms_in(ctx: Context, content: string, terms: Set): (Set, number)
+	local found: Set, count = {}, 0
+	for _, token in ctx.index.tokens(content) do
+		if terms[token] and not found[token] then
+			found[token], count = true, count + 1
+		end
+	end
+	return found, count
+end
+
+local function add_matches(ctx: Context, candidate: Candidate, query: Query, terms: Set)
+	local about = candidate.about
+	if (utf8.len(query.folded) or 0) >= 2 then
+		for label, content in { ["exact-body"] = candidate.body, ["exact-title"] = about.title } do
+			local is_exact = string.find(string.gsub(text.fold(content), "\n", " "), query.folded, 1, true)
+			add(candidate, if not is_exact then 0 elseif label == "exact-title" then 5 else 4, label)
+		end
+	end
+	local _, in_title = terms_in(ctx, about.title, terms)
+	add(candidate, math.min(3, 0.45 * in_title), `title-token×{in_title}`)
+	local below = string.match(about.path, "^projects/(.*)%.md$")
+	if below then
+		local _, in_path = terms_in(ctx, below, terms)
+		add(candidate, math.min(1.5, 0.35 * in_path), `path-token×{in_path}`)
+	end
+end
+
+local function add_metadata(candidate: Candidate, query: Query, project: string?)
+	local about = candidate.about
+	add(candidate, SOURCES[about.type], `source={about.type}`)
+	if project and string.match(about.path, "^projects/([^/]+)/") == project then
+		add(candidate, 1.2, "cwd-project")
+	end
+	local age = if about.type == "event" or about.type == "raw" then vault.age(about.path) else nil
+	if age then
+		local recency = math.round(60 * math.exp(-math.max(0, age) / 30)) / 100
+		add(candidate, recency, `recency={recency}`)
+		for _, date in query.dates do
+			add(candidate, if string.find(about.path, date, 1, true) then 4 else 0, `date={date}`)
+		end
+	end
+end
+
+local function sentences_of(body: string): { string }
+	local marked = string.gsub(body, "[.!?] ", "%0\0")
+	for _, ending in { "\n", "。", "！", "？" } do
+		marked = string.gsub(marked, ending, "%0\0")
+	end
+	return string.split(marked, "\0")
+end
+
+--- BM25 does not see whether the terms stand together. This rewards the share of the query that one sentence holds,
+--- and weighs each term by how well it tells these candidates apart.
+local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set)
+	local count, holders = math.min(#candidates, CLOSELY_READ), {} :: { [string]: number }
+	local readings: { { { start: number, terms: Set } } } = {}
+	for index = 1, count do
+		local start, all: Set = 1, {}
+		readings[index] = {}
+		for _, sentence in sentences_of(candidates[index].body) do
+			local found = terms_in(ctx, sentence, terms)
+			table.insert(readings[index], { start = start, terms = found })
+			start += #sentence
+			for term in found do
+				holders[term] = (holders[term] or 0) + if all[term] then 0 else 1
+				all[term] = true
+			end
+		end
+	end
+
+	local function weight(set: { [string]: any }): number
+		local sum = 0
+		for term in set do
+			sum += math.log(1 + count / holders[term])
+		end
+		return sum
+	end
+	local whole = weight(holders)
+	for index, reading in readings do
+		local candidate, best = candidates[index], 0
+		for _, sentence in reading do
+			local share = weight(sentence.terms) / whole
+			if share > best then
+				best, candidate.focus = share, sentence.start
+			end
+		end
+		add(candidate, best * (1 + candidate.bm25 / 2), string.format("sentence=%.2f", best))
+	end
+end
+
+function rank.sort(candidates: { Candidate })
+	table.sort(candidates, function(a: Candidate, b: Candidate): boolean
+		if a.score ~= b.score then
+			return a.score > b.score
+		end
+		-- Among equals, the later note is the likelier to hold.
+		return if a.about.path ~= b.about.path then a.about.path > b.about.path else a.about.line > b.about.line
+	end)
+end
+
+function rank.candidates(ctx: Context, hits: { Hit }, query: Query, project: string?): { Candidate }
+	local terms: Set, candidates: { Candidate } = {}, {}
+	for _, token in ctx.index.tokens(query.words) do
+		terms[token] = true
+	end
+	for _, hit in hits do
+		local body = string.match(hit.text, "\n(.*)$")
+		if body then
+			local labels = { string.format("bm25=%.2f", hit.score) }
+			local candidate =
+				{ about = hit.data, body = body, score = hit.score, bm25 = hit.score, labels = labels, focus = 1 }
+			add_matches(ctx, candidate, query, terms)
+			add_metadata(candidate, query, project)
+			table.insert(candidates, candidate)
+		end
+	end
+	rank.sort(candidates)
+	add_closeness(ctx, candidates, terms)
+	rank.sort(candidates)
+	return candidates
+end
+
+return rank

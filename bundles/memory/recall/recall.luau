@@ -1,0 +1,134 @@
+--!strict
+-- memory_recall: from a query to a packet of bounded size that explains each hit.
+
+local corpus = require("./corpus")
+local json = require("@wrench/json")
+local markers = require("./markers")
+local path = require("@wrench/path")
+local query = require("./query")
+local rank = require("./rank")
+local succession = require("./succession")
+local text = require("@wrench/text")
+local time = require("@wrench/time")
+local vault = require("../vault/vault")
+
+type Args = { query: string, force: boolean?, top: number?, cwd: string?, json: boolean? }
+
+local MODE = "exact+bm25+metadata"
+local MAX_PACKET, MAX_QUERY, CANDIDATES = 4200, 4000, 60
+local MIN_SNIPPET, MAX_SNIPPET = 200, 760
+local NOTES: { [string]: string } = { tombstone = " (withdrawn)", correction = " (correction)" }
+
+--- Starts a little before the best sentence.
+local function snippet(candidate: any, bytes: number): string
+	local body = candidate.body
+	local start = math.min(candidate.focus - bytes // 8, #body - bytes + 3)
+	return vault.one_line(if #body > bytes and start > 0 then `…{text.tail(body, #body - start)}` else body, bytes)
+end
+
+local function describe(candidate: any): any
+	local about = candidate.about
+	return {
+		path = about.path,
+		line = about.line,
+		source_type = about.type,
+		title = about.title,
+		kind = about.kind,
+		altered = about.altered,
+		ids = about.ids,
+		score = math.round(candidate.score * 100) / 100,
+		reasons = candidate.labels,
+		snippet = snippet(candidate, MIN_SNIPPET),
+	}
+end
+
+local function block(number: number, hit: any): string
+	local notes = (NOTES[hit.kind or ""] or "") .. if hit.altered then " (edited or cut since it was written)" else ""
+	local ids = if hit.ids then ` id={table.concat(hit.ids, ",", 1, math.min(#hit.ids, 4))}` else ""
+	local facts = vault.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
+	return `\n## {number}. {hit.title}{notes}\n{facts}\n> {hit.snippet}\n`
+end
+
+--- As many hits as fit with a short snippet. What room is left lengthens the snippets, best first.
+local function fit(candidates: { any }, room: number): { any }
+	local hits = json.array()
+	for number, candidate in candidates do
+		local hit = describe(candidate)
+		local size = #block(number, hit)
+		if size > room then
+			break
+		end
+		hits[number] = hit
+		room -= size
+	end
+	for number, hit in hits do
+		room += #hit.snippet
+		hit.snippet = snippet(candidates[number], math.min(room, MAX_SNIPPET))
+		room -= #hit.snippet
+	end
+	return hits
+end
+
+--- Also puts the hits that fit into the report.
+local function packet(root: string, source: string, report: any, candidates: { any }): string
+	local trace = report.trace
+	local function last_line(): string
+		local counts = `files={trace.files} chunks={trace.chunks} candidates={trace.candidates}`
+		return `\n{counts} selected={trace.selected} elapsed={trace.elapsed_ms}ms`
+	end
+	local said = `# [vault-cold-recall]\nquery: {vault.one_line(source, 240)}\n`
+		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {vault.cut(root, 300)}\n`
+	report.hits = fit(candidates, MAX_PACKET - #said - #last_line())
+	trace.selected = #report.hits
+	for number, hit in report.hits do
+		said ..= block(number, hit)
+	end
+	return said .. (if trace.selected == 0 then "\nNothing matches.\n" else "") .. last_line()
+end
+
+local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): ({ any }, any)
+	local started = time.now()
+	local files, versions = corpus.sync(ctx, root)
+	local words = parsed.words
+	for _, date in parsed.dates do
+		words = `{markers.date(date)} {words}`
+	end
+	local found, counts = corpus.search(ctx, root, words, CANDIDATES)
+	if #found == 0 then
+		found = corpus.literal(ctx, root, versions, parsed.folded)
+	end
+	local candidates = rank.candidates(ctx, found, parsed, vault.project(ctx, root, cwd))
+	local hits = succession(ctx, root, candidates, top)
+	return hits,
+		{
+			mode = MODE,
+			vector = "disabled",
+			files = files,
+			chunks = counts.documents,
+			candidates = math.max(counts.matches, #found),
+			selected = #hits,
+			elapsed_ms = math.round(time.now() - started),
+		}
+end
+
+return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
+	if text.trim(args.query) == "" or #args.query > MAX_QUERY then
+		error(`invalid: query must have 1 to {MAX_QUERY} bytes; name the subject in a few words`, 0)
+	end
+	local parsed = query.parse(args.query)
+	local triggered = #parsed.reasons > 0 and parsed.has_subject
+	local report: any =
+		{ trigger = triggered or args.force == true, reasons = json.array(parsed.reasons), hits = json.array() }
+	if not report.trigger then
+		local lack = if #parsed.reasons == 0 then "does not refer to the past" else "names no subject"
+		local said = `[vault-cold-recall: skipped] The query {lack}. Set force to search anyway.`
+		return if args.json then report else said, nil
+	end
+
+	local root = vault.root(ctx, config)
+	report.reasons = if triggered then parsed.reasons else { "manual-force" }
+	local candidates, trace = search(ctx, root, path.join(agent.cwd, args.cwd or "."), parsed, args.top or 8)
+	report.trace = trace
+	local said = packet(root, args.query, report, candidates)
+	return if args.json then report else said, { summary = `hits: {#report.hits}` }
+end

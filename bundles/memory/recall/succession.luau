@@ -1,0 +1,94 @@
+--!strict
+-- Puts a correction or tombstone in the place of what it supersedes, even if it has none of the query's words.
+
+local corpus = require("./corpus")
+local markers = require("./markers")
+
+type Candidate = { about: any, body: string, score: number, labels: { string }, focus: number }
+type Link = { supersedes: string, ts: number, about: any, body: string }
+
+--- The index takes 200 terms in a query.
+local BATCH = 200
+
+local function ids_of(about: any): { string }
+	return about.ids or {}
+end
+
+--- For each id of the candidates, and of their successors in turn, the newest entry that supersedes it.
+local function find_links(ctx: Context, root: string, candidates: { Candidate }): { [string]: Link }
+	local links: { [string]: Link }, asked: { [string]: boolean }, queue: { string } = {}, {}, {}
+	local function ask(about: any)
+		for _, id in ids_of(about) do
+			if not asked[id] then
+				asked[id] = true
+				table.insert(queue, markers.successor(id))
+			end
+		end
+	end
+	for _, candidate in candidates do
+		ask(candidate.about)
+	end
+	local done = 0
+	while done < #queue do
+		local last = math.min(#queue, done + BATCH)
+		local hits = corpus.search(ctx, root, table.concat(queue, " ", done + 1, last), 1000)
+		done = last
+		for _, hit in hits do
+			local link: Link = hit.data
+			if link.supersedes and (not links[link.supersedes] or links[link.supersedes].ts <= link.ts) then
+				links[link.supersedes] = link
+				ask(link.about)
+			end
+		end
+	end
+	return links
+end
+
+local function latest(links: { [string]: Link }, id: string): Link?
+	local link, passed = links[id], { [id] = true }
+	-- Only an edit by hand can make a loop.
+	while link and links[link.about.ids[1]] and not passed[link.about.ids[1]] do
+		passed[link.about.ids[1]] = true
+		link = links[link.about.ids[1]]
+	end
+	return link
+end
+
+--- Returns the first `top` that still hold, in order.
+return function(ctx: Context, root: string, candidates: { Candidate }, top: number): { Candidate }
+	local links = find_links(ctx, root, candidates)
+	local chosen: { Candidate }, shown: { [string]: Candidate } = {}, {}
+
+	--- An entry is shown once, whether as itself, as its event or as a successor.
+	local function choose(candidate: Candidate)
+		local ids = ids_of(candidate.about)
+		local key = if #ids == 1 and not candidate.about.mixed then ids[1] else nil
+		local earlier = if key then shown[key] else nil
+		local is_other_part = earlier
+			and earlier.about.path == candidate.about.path
+			and earlier.about.line ~= candidate.about.line
+		if #chosen < top and (not earlier or is_other_part) then
+			table.insert(chosen, candidate)
+			shown[key or ""] = candidate
+		end
+	end
+
+	for _, candidate in candidates do
+		local ids, outdated = ids_of(candidate.about), 0
+		for _, id in ids do
+			local link = latest(links, id)
+			if link then
+				outdated += 1
+				local labels = { `supersedes={id}`, table.unpack(candidate.labels) }
+				choose({ about = link.about, body = link.body, score = candidate.score, labels = labels, focus = 1 })
+			end
+		end
+		if outdated == 0 then
+			choose(candidate)
+		elseif outdated < #ids or candidate.about.mixed then
+			table.insert(candidate.labels, 1, "partly-superseded")
+			choose(candidate)
+		end
+	end
+	return chosen
+end

@@ -1,0 +1,79 @@
+--!strict
+-- Finds notes that say the same thing, or nearly the same thing with other figures or a negation.
+
+local health = require("./health")
+local text = require("@wrench/text")
+
+export type Note = { place: string, body: string }
+
+type Digest = { note: Note, words: { [string]: boolean }, count: number, claim: string }
+
+--- The share of their words that two notes must have in common.
+local SIMILAR = 0.7
+--- A word in more notes than this does not suggest a pair, which keeps the work linear.
+local COMMON = 20
+local MIN_WORDS = 3
+local NEGATIONS = { "%f[%w]not%f[%W]", "n't", "%f[%w]never%f[%W]", "%f[%w]no%f[%W]", "不", "禁止", "没有", "勿" }
+
+local function digest(ctx: Context, note: Note): Digest
+	local folded, figures = text.fold(note.body), {}
+	for figure in string.gmatch(folded, "%d+") do
+		table.insert(figures, figure)
+	end
+	local wording, negated = string.gsub(folded, "%d+", " "), false
+	for _, negation in NEGATIONS do
+		local without, count = string.gsub(wording, negation, "")
+		wording, negated = without, negated or count > 0
+	end
+	local words, count = health.words(ctx, wording)
+	return { note = note, words = words, count = count, claim = `{table.concat(figures, " ")} {negated}` }
+end
+
+local function similarity(a: Digest, b: Digest): number
+	local shared = 0
+	for word in a.words do
+		shared += if b.words[word] then 1 else 0
+	end
+	return shared / (a.count + b.count - shared)
+end
+
+--- Adds a finding for each note that is like an earlier one in the list.
+return function(ctx: Context, findings: { any }, notes: { Note })
+	local holders: { [string]: { Digest } } = {}
+	for index, note in notes do
+		local own = digest(ctx, note)
+		if own.count < MIN_WORDS then
+			continue
+		end
+		local best: Digest?, most = nil, SIMILAR
+		local tried: { [Digest]: boolean } = {}
+		for word in own.words do
+			local others = holders[word] or {}
+			holders[word] = others
+			if #others >= COMMON then
+				continue
+			end
+			for _, other in others do
+				local share = if tried[other] then 0 else similarity(own, other)
+				tried[other] = true
+				if share >= most then
+					best, most = other, share
+				end
+			end
+			table.insert(others, own)
+		end
+		if best and best.claim == own.claim then
+			health.add(findings, "duplicate-content", note.place, `it says much the same as {best.note.place}`)
+		elseif best then
+			health.add(
+				findings,
+				"conflict-content",
+				note.place,
+				`it is like {best.note.place}, but for a figure or a negation`
+			)
+		end
+		if index % 100 == 0 then
+			ctx.sleep(0)
+		end
+	end
+end

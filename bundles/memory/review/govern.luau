@@ -1,0 +1,185 @@
+--!strict
+-- memory_govern: what in the vault deserves a person's attention. It changes nothing.
+
+local alike = require("./alike")
+local day = require("../vault/day")
+local hash = require("@wrench/hash")
+local health = require("./health")
+local json = require("@wrench/json")
+local rules = require("../vault/rules")
+local text = require("@wrench/text")
+local vault = require("../vault/vault")
+
+type Note = { place: string, body: string }
+
+--- What is gathered while the days are read, newest first.
+type Survey = {
+	findings: { any },
+	superseded: { [string]: boolean },
+	ids: { [string]: boolean },
+	references: { { id: string, place: string } },
+	headings: { [string]: { file: string, place: string } },
+	bodies: { [string]: string },
+	notes: { Note },
+}
+
+local HEADING_DAYS, ARCHIVE_DAYS, MAX_HEADING, PROMOTE_AT, MAX_COMPARED, MIN_BODY = 60, 120, 180, 3, 3000, 16
+local MARKERS = {
+	"冲突",
+	"不一致",
+	"改主意",
+	"覆盖旧",
+	"取代旧",
+	"supersedes",
+	"correction",
+	"contradict",
+	"inconsistent",
+}
+local RANKS: { [string]: number } = { high = 1, medium = 2, low = 3 }
+
+--- Equal bodies are found across the whole vault; merely similar ones among the rules and the newest notes.
+local function add_note(survey: Survey, place: string, body: string)
+	local key = hash.sha256((string.gsub(text.fold(body), "%s+", " ")))
+	if survey.bodies[key] and #body >= MIN_BODY then
+		health.add(survey.findings, "duplicate-content", place, `it says the same as {survey.bodies[key]}`)
+	elseif #survey.notes < MAX_COMPARED then
+		table.insert(survey.notes, { place = place, body = body })
+	end
+	survey.bodies[key] = survey.bodies[key] or place
+end
+
+local function check_rules(ctx: Context, survey: Survey, root: string)
+	local lines: { [string]: number } = {}
+	for _, rule in rules.parse((vault.text(ctx, `{root}/{rules.PATH}`))) do
+		local place = `{rules.PATH}:{rule.line}`
+		if lines[rule.id] then
+			health.add(survey.findings, "rule-duplicate-id", place, `line {lines[rule.id]} is rule {rule.id} too`)
+		end
+		if not rule.star and rule.count >= PROMOTE_AT then
+			health.add(survey.findings, "rule-promotion-review", place, `rule {rule.id} was cited {rule.count} times`)
+		elseif not rule.star and rule.count == 0 then
+			health.add(survey.findings, "rule-zero-citation", place, `rule {rule.id} was never cited`)
+		end
+		lines[rule.id] = rule.line
+		add_note(survey, place, rules.wording(rule))
+	end
+end
+
+local function check_heading(ctx: Context, survey: Survey, file: string, event: any, age: number?)
+	local place, folded = `{file}:{event.line}`, text.fold(event.title)
+	if #event.title > MAX_HEADING then
+		health.add(
+			survey.findings,
+			"heading-over-budget",
+			place,
+			`the heading has {#event.title} bytes, for {MAX_HEADING}`
+		)
+	end
+	for _, marker in MARKERS do
+		if string.find(folded, marker, 1, true) then
+			health.add(survey.findings, "conflict-marker", place, vault.cut(event.title, MAX_HEADING))
+			break
+		end
+	end
+	if age and age <= HEADING_DAYS and (utf8.len(folded) or 0) >= 6 then
+		local key = table.concat(ctx.index.tokens(folded))
+		local other = survey.headings[key]
+		if other and other.file ~= file then
+			health.add(survey.findings, "duplicate-heading", place, `{other.place} has the same heading`)
+		end
+		survey.headings[key] = other or { file = file, place = place }
+	end
+end
+
+local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
+	health.check_day(ctx, survey.findings, found, survey.superseded)
+	for _, entry in found.entries do
+		local place, is_void = `{found.raw_path}:{entry.line}`, survey.superseded[entry.id or ""]
+		survey.ids[entry.id or ""] = true
+		if entry.supersedes then
+			table.insert(survey.references, { id = entry.supersedes, place = place })
+		end
+		if entry.intact == false and not is_void then
+			health.add(survey.findings, "raw-altered", place, "the body no longer has its recorded hash")
+		end
+		if not entry.event and not entry.paraphrased and not is_void and entry.kind ~= "tombstone" then
+			add_note(survey, place, entry.body)
+		end
+	end
+	for _, event in found.events do
+		local place = `{found.event_path}:{event.line}`
+		check_heading(ctx, survey, found.event_path, event, age)
+		if day.is_outdated(event, survey.superseded) then
+			health.add(survey.findings, "event-superseded", place, `entry {event.ids[1]} has been superseded`)
+		else
+			add_note(survey, place, event.body)
+		end
+	end
+end
+
+local function examine(ctx: Context, root: string, core_min: number): { any }
+	local survey: Survey =
+		{ findings = {}, superseded = {}, ids = {}, references = {}, headings = {}, bodies = {}, notes = {} }
+	health.check_writes(ctx, survey.findings, root)
+	health.check_files(ctx, survey.findings, root, core_min)
+	check_rules(ctx, survey, root)
+
+	local stems, old = day.list(ctx, root), 0
+	for index = #stems, 1, -1 do
+		local age = vault.age(stems[index])
+		check_day(ctx, survey, day.read(ctx, root, stems[index]), age)
+		old += if age and age > ARCHIVE_DAYS then 1 else 0
+		-- A large vault would otherwise outlast the plugin's CPU budget.
+		ctx.sleep(0)
+	end
+	if old > 0 then
+		health.add(survey.findings, "archive-review", "memory/events", `days older than {ARCHIVE_DAYS} days: {old}`)
+	end
+	for _, reference in survey.references do
+		if not survey.ids[reference.id] then
+			local detail = `it supersedes {vault.one_line(reference.id, 64)}, which is not in the vault`
+			health.add(survey.findings, "supersedes-missing", reference.place, detail)
+		end
+	end
+	alike(ctx, survey.findings, survey.notes)
+	return survey.findings
+end
+
+return function(ctx: Context, config: any, args: { json: boolean?, maxItems: number? }): any
+	local root = vault.root(ctx, config)
+	local findings, categories = examine(ctx, root, config.core_min), {} :: { [string]: number }
+	for _, finding in findings do
+		finding.severity, finding.suggested_action = health.advice(finding)
+		finding.automatic = false
+		categories[finding.category] = (categories[finding.category] or 0) + 1
+	end
+	table.sort(findings, function(a: any, b: any): boolean
+		if a.category == b.category then
+			return a.evidence < b.evidence
+		end
+		return if a.severity == b.severity then a.category < b.category else RANKS[a.severity] < RANKS[b.severity]
+	end)
+	local shown = json.array(table.move(findings, 1, math.min(#findings, args.maxItems or 30), 1, {}))
+	if args.json then
+		local summary = {
+			mode = "dry-run/read-only",
+			vault = root,
+			total = #findings,
+			categories = categories,
+			automatic_changes = 0,
+		}
+		return { summary = summary, candidates = shown }
+	end
+
+	local counts: { string } = {}
+	for category, count in categories do
+		table.insert(counts, `{category}={count}`)
+	end
+	table.sort(counts)
+	local lines =
+		{ `Review of {root}; nothing was changed. Findings: {#findings}, shown: {#shown}.`, table.concat(counts, " ") }
+	for _, it in shown do
+		table.insert(lines, `- [{it.severity}] {it.category} {it.evidence}: {it.detail}; {it.suggested_action}`)
+	end
+	return text.trim(table.concat(lines, "\n"))
+end

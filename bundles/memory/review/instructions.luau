@@ -1,0 +1,51 @@
+--!strict
+-- How much of each request goes to instruction files.
+
+local path = require("@wrench/path")
+
+local NAMES = { "AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md" }
+local ONE_FILE, PROJECT, ALL = 8192, 32768, 49152
+
+local function stat(ctx: Context, file: string): Stat?
+	local ok, found = pcall(ctx.fs.stat, file)
+	return if ok then found else nil
+end
+
+--- From `cwd` up to the root of its repository; only `cwd` if it is in none.
+local function folders_of(ctx: Context, cwd: string): { string }
+	local folders = { cwd }
+	while not stat(ctx, `{folders[#folders]}/.git`) do
+		if folders[#folders] == "/" then
+			return { cwd }
+		end
+		table.insert(folders, path.dirname(folders[#folders]))
+	end
+	return folders
+end
+
+return function(ctx: Context, cwd: string): string
+	local lines: { string }, project = {}, 0
+	for _, folder in folders_of(ctx, cwd) do
+		local seen: { [string]: boolean } = {}
+		for _, name in NAMES do
+			local file = path.join(folder, name)
+			local found = stat(ctx, file)
+			local readable, digest = pcall(ctx.fs.hash, file)
+			if found and readable and not seen[digest] then
+				seen[digest] = true
+				project += found.size
+				if found.size > ONE_FILE then
+					table.insert(
+						lines,
+						`⚠️ {file} has {found.size} bytes, over {ONE_FILE}; move detail to the vault`
+					)
+				end
+			end
+		end
+	end
+	local own = stat(ctx, `{ctx.paths.wrench_home}/AGENTS.md`)
+	local all = project + if own then own.size else 0
+	local mark = if project > PROJECT or all > ALL then "⚠️" else "✅"
+	table.insert(lines, `{mark} instructions: {project} of {PROJECT} bytes in the project, {all} of {ALL} in all`)
+	return table.concat(lines, "\n")
+end

@@ -1,0 +1,97 @@
+--!strict
+-- One day: its raw entries, its distilled events, and which belongs to which. Events carry no ids, so only their
+-- content can tell.
+
+local raw = require("./raw")
+local sections = require("./sections")
+local text = require("@wrench/text")
+local vault = require("./vault")
+
+--- A shorter body could stand in an event by chance.
+local MIN_QUOTE = 16
+
+local day = {}
+
+--- Oldest first.
+function day.list(ctx: Context, root: string): { string }
+	local stems: { string }, seen: { [string]: boolean } = {}, {}
+	for _, entry in vault.list(ctx, `{root}/memory/events`) do
+		local stem = vault.stem(entry.name)
+		if vault.is_note(entry) and not seen[stem] then
+			seen[stem] = true
+			table.insert(stems, stem)
+		end
+	end
+	return stems
+end
+
+--- An event gets the `ids` of the entries with its title or quoted in it, and is `mixed` if it only quotes one.
+--- An entry gets its `event`, and is `copied` if the event has both its title and its body.
+local function link(entries: { any }, events: { any })
+	local titled: { [string]: { any } } = {}
+	for _, event in events do
+		local title = text.fold(event.title)
+		titled[title] = titled[title] or {}
+		table.insert(titled[title], event)
+	end
+	for _, entry in entries do
+		local namesakes = titled[text.fold(entry.title)]
+		for _, event in namesakes or if #entry.body >= MIN_QUOTE then events else {} do
+			if string.find(event.body, entry.body, 1, true) then
+				entry.event, entry.copied = event, namesakes ~= nil
+				event.mixed = event.mixed or namesakes == nil
+				break
+			end
+		end
+		entry.event = entry.event or namesakes and namesakes[1]
+		if entry.event and entry.id then
+			entry.event.ids = entry.event.ids or {}
+			table.insert(entry.event.ids, entry.id)
+		end
+	end
+end
+
+export type Day = {
+	raw_path: string,
+	event_path: string,
+	entries: { any },
+	events: { any },
+	--- Why a file could not be used, by its path.
+	faults: { [string]: string? },
+}
+
+function day.read(ctx: Context, root: string, stem: string): Day
+	local raw_path, event_path = `memory/events/{stem}.raw.md`, `memory/events/{stem}.md`
+	local raw_text, raw_fault = vault.text(ctx, `{root}/{raw_path}`)
+	local event_text, event_fault = vault.text(ctx, `{root}/{event_path}`)
+	local entries, events = raw.parse(raw_text), {}
+	for _, section in sections.parse(event_text) do
+		if section.level > 1 or section.body ~= "" then
+			table.insert(events, section)
+		end
+	end
+	link(entries, events)
+	local faults = { [raw_path] = raw_fault, [event_path] = event_fault }
+	return { raw_path = raw_path, event_path = event_path, entries = entries, events = events, faults = faults }
+end
+
+--- Adds the ids that these entries supersede to `ids`.
+function day.note_superseded(entries: { any }, ids: { [string]: boolean })
+	for _, entry in entries do
+		if entry.supersedes and entry.supersedes ~= entry.id then
+			ids[entry.supersedes] = true
+		end
+	end
+end
+
+--- Whether all that an event says has been superseded.
+function day.is_outdated(event: { ids: { string }?, mixed: boolean? }, superseded: { [string]: any }): boolean
+	for _, id in event.ids or {} :: { string } do
+		if not superseded[id] then
+			return false
+		end
+	end
+	return event.ids ~= nil and not event.mixed
+end
+
+return day

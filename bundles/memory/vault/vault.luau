@@ -1,0 +1,121 @@
+--!strict
+-- Where the vault is, and how its files are found and read.
+
+local path = require("@wrench/path")
+local text = require("@wrench/text")
+local time = require("@wrench/time")
+
+type Entry = Stat & { name: string }
+
+local DAY = 86400000
+local MAX_DEPTH = 8
+
+local vault = {}
+
+function vault.root(ctx: Context, config: { vault: string? }): string
+	local older = `{ctx.paths.home}/.dsh-memory`
+	local root = ctx.fs.resolve(config.vault or if ctx.fs.stat(older) then older else `{ctx.paths.wrench_home}/vault`)
+	local stat = ctx.fs.stat(root)
+	if stat and stat.kind ~= "dir" then
+		error(`invalid: the vault {root} is not a folder; point MEMORY_VAULT at one`, 0)
+	end
+	return root
+end
+
+--- nil if there is no such file.
+function vault.bytes(ctx: Context, file: string): string?
+	local ok, content = pcall(ctx.fs.read, file)
+	if not ok and not string.find(content, "not_found:", 1, true) then
+		error(content, 0)
+	end
+	return if ok then content else nil
+end
+
+function vault.normalise(content: string): string
+	local plain = if string.sub(content, 1, 3) == "\u{FEFF}" then string.sub(content, 4) else content
+	return if string.find(plain, "\r", 1, true) then (string.gsub(plain, "\r\n", "\n")) else plain
+end
+
+--- The text, with LF and no BOM. A file that is missing or unusable is empty; an unusable one also gives the reason.
+function vault.text(ctx: Context, file: string): (string, string?)
+	local ok, content = pcall(vault.bytes, ctx, file)
+	if not ok then
+		return "", tostring(content)
+	elseif not utf8.len(content or "") then
+		return "", "it is not UTF-8"
+	end
+	return vault.normalise(content or ""), nil
+end
+
+function vault.list(ctx: Context, folder: string): { Entry }
+	local stat = ctx.fs.stat(folder)
+	return if stat and stat.kind == "dir" then ctx.fs.list(folder) else {}
+end
+
+function vault.is_note(entry: Entry): boolean
+	local name = entry.name
+	return entry.kind == "file"
+		and string.sub(name, -3) == ".md"
+		and string.sub(name, 1, 1) ~= "."
+		and not string.find(name, ".tmp-", 1, true)
+		and utf8.len(name) ~= nil
+end
+
+--- Every note below a folder of the vault, by its path in the vault.
+function vault.notes(ctx: Context, root: string, folder: string): { [string]: Entry }
+	local found: { [string]: Entry } = {}
+	local function walk(below: string, depth: number)
+		for _, entry in vault.list(ctx, `{root}/{below}`) do
+			local is_plain = entry.kind == "dir" and string.sub(entry.name, 1, 1) ~= "." and utf8.len(entry.name) ~= nil
+			if vault.is_note(entry) then
+				found[`{below}/{entry.name}`] = entry
+			elseif is_plain and depth < MAX_DEPTH and (depth == 1 or not entry.link) then
+				walk(`{below}/{entry.name}`, depth + 1)
+			end
+		end
+	end
+	walk(folder, 1)
+	return found
+end
+
+--- The folder in projects/ that is named like `cwd`, or like its nearest ancestor.
+function vault.project(ctx: Context, root: string, cwd: string): string?
+	local folders: { [string]: string } = {}
+	for _, entry in vault.list(ctx, `{root}/projects`) do
+		if entry.kind == "dir" and utf8.len(entry.name) then
+			folders[text.fold(entry.name)] = entry.name
+		end
+	end
+	local nearest: string? = nil
+	for name in string.gmatch(text.fold(path.join(cwd)), "[^/\\]+") do
+		nearest = folders[name] or nearest
+	end
+	return nearest
+end
+
+--- What the names of a day's event file and raw file share.
+function vault.stem(name: string): string
+	return string.sub(name, 1, if string.sub(name, -7) == ".raw.md" then -8 else -4)
+end
+
+function vault.today(): string
+	return time.format(time.now(), "%Y-%m-%d")
+end
+
+--- Whole days from the date in a file's name to today; nil if it has none.
+function vault.age(name: string): number?
+	local date = string.match(name, "%d%d%d%d%-%d%d%-%d%d")
+	local start = if date then time.parse(date) else nil
+	return if start then (time.now() - start) // DAY else nil
+end
+
+--- At most `bytes`, with a mark where it was cut.
+function vault.cut(content: string, bytes: number): string
+	return if #content <= bytes then content else `{text.head(content, math.max(0, bytes - 3))}…`
+end
+
+function vault.one_line(content: string, bytes: number): string
+	return vault.cut(text.trim((string.gsub(content, "%s+", " "))), bytes)
+end
+
+return vault

@@ -1,0 +1,89 @@
+--!strict
+-- The folders in which transactions keep their manifest, receipt and before-images.
+
+local json = require("@wrench/json")
+local time = require("@wrench/time")
+local vault = require("../vault/vault")
+
+--- `state` is "corrupt" if the manifest cannot be used, and "empty" if the writer died before making one.
+export type Record = { id: string, folder: string, state: string, manifest: any }
+
+local FINAL: { [string]: boolean } = { committed = true, committed_recovered = true, rolled_back = true, empty = true }
+local KEEP_COUNT, KEEP_SECONDS, PRUNE_AT_ONCE = 200, 30 * 86400, 100
+
+local journal = {}
+
+journal.PATH = "memory/.vault-transactions"
+
+function journal.now(): number
+	return time.now() / 1000
+end
+
+function journal.save(ctx: Context, file: string, value: any)
+	ctx.fs.write(file, `{json.encode(value, { indent = true })}\n`, { sync = true })
+end
+
+function journal.advance(ctx: Context, folder: string, manifest: any, state: string)
+	manifest.state, manifest.updated_at = state, journal.now()
+	journal.save(ctx, `{folder}/manifest.json`, manifest)
+end
+
+--- The JSON object in a file, if it holds one, and whether there is a file.
+function journal.load(ctx: Context, file: string): (any, boolean)
+	local bytes = vault.bytes(ctx, file)
+	local ok, value = pcall(json.decode, bytes or "", { nulls = true })
+	return if ok and type(value) == "table" then value else nil, bytes ~= nil
+end
+
+--- In name order, which is by age.
+function journal.list(ctx: Context, root: string): { Record }
+	local records: { Record } = {}
+	for _, entry in vault.list(ctx, `{root}/{journal.PATH}`) do
+		if entry.kind == "dir" and not entry.link and entry.name ~= "recoveries" then
+			local folder = `{root}/{journal.PATH}/{entry.name}`
+			local manifest, exists = journal.load(ctx, `{folder}/manifest.json`)
+			local state = if manifest and type(manifest.state) == "string"
+				then manifest.state
+				elseif exists then "corrupt"
+				else "empty"
+			table.insert(records, { id = entry.name, folder = folder, state = state, manifest = manifest })
+		end
+	end
+	return records
+end
+
+function journal.unfinished(records: { Record }): { Record }
+	local unfinished: { Record } = {}
+	for _, record in records do
+		if not FINAL[record.state] then
+			table.insert(unfinished, record)
+		end
+	end
+	return unfinished
+end
+
+--- The finished transactions that are old, and not among the newest.
+function journal.expired(records: { Record }): { Record }
+	local expired: { Record } = {}
+	for index = 1, #records - KEEP_COUNT do
+		local record = records[index]
+		local started = tonumber(string.match(record.id, "^(%d+)%-%x+$") or "")
+		if FINAL[record.state] and started and journal.now() - started > KEEP_SECONDS and #expired < PRUNE_AT_ONCE then
+			table.insert(expired, record)
+		end
+	end
+	return expired
+end
+
+function journal.remove(ctx: Context, folder: string)
+	for _, entry in ctx.fs.list(folder) do
+		if entry.kind == "dir" and not entry.link then
+			journal.remove(ctx, `{folder}/{entry.name}`)
+		else
+			ctx.fs.remove(`{folder}/{entry.name}`)
+		end
+	end
+	ctx.fs.remove(folder)
+end
+
+return journal

@@ -1,0 +1,136 @@
+--!strict
+-- Carries out a plan: lock, recover, record what is about to happen, do it, and record that it is done.
+
+local hash = require("@wrench/hash")
+local journal = require("./journal")
+local json = require("@wrench/json")
+local lock = require("./lock")
+local process = require("./process")
+local recovery = require("./recovery")
+
+--- `before` is nil for a new file. With `entry_id`, `content` is appended; otherwise it replaces the file.
+type Change = { path: string, before: string?, content: string, entry_id: string? }
+type Plan = { purpose: string, changes: { Change } }
+
+export type Result = { transaction_id: string?, plan: any, recovered: { any }, warnings: { string } }
+
+--- Saves what recovery would need, and returns the operation for the manifest.
+local function prepare(ctx: Context, root: string, folder: string, index: number, change: Change): any
+	local target, before = `{root}/{change.path}`, change.before
+	if change.entry_id then
+		-- With these bytes, recovery can tell a torn tail from text that somebody added later.
+		ctx.fs.write(`{folder}/append.bin`, change.content, { sync = true })
+		return {
+			kind = "raw_append",
+			target = target,
+			entry_id = change.entry_id,
+			before_size = #(before or ""),
+			append_sha256 = hash.sha256(change.content),
+		}
+	end
+	local backup = string.format("%s/before/%04d.bin", folder, index - 1)
+	ctx.fs.write(backup, before or "", { sync = true })
+	return {
+		kind = "replace",
+		target = target,
+		before_exists = before ~= nil,
+		before_sha256 = if before then hash.sha256(before) else json.null,
+		after_sha256 = hash.sha256(change.content),
+		backup = backup,
+	}
+end
+
+local function perform(ctx: Context, change: Change, operation: any)
+	if change.entry_id then
+		ctx.fs.write(operation.target, change.content, { mode = "append", sync = true })
+		local after = ctx.fs.read(operation.target)
+		operation.after_size, operation.after_sha256 = #after, hash.sha256(after)
+	elseif change.before then
+		ctx.fs.write(operation.target, change.content, { sync = true, if_hash = operation.before_sha256 })
+	else
+		ctx.fs.write(operation.target, change.content, { mode = "create", sync = true })
+	end
+end
+
+local function commit(ctx: Context, root: string, manifest: any, changes: { Change }, check: () -> ())
+	local folder = `{root}/{journal.PATH}/{manifest.transaction_id}`
+	journal.advance(ctx, folder, manifest, "planned")
+	local ok, failure = pcall(function(): any
+		for index, change in changes do
+			manifest.operations[index] = prepare(ctx, root, folder, index, change)
+		end
+		journal.advance(ctx, folder, manifest, "committing")
+		for index, change in changes do
+			check()
+			perform(ctx, change, manifest.operations[index])
+		end
+		check()
+		return nil
+	end)
+	if ok then
+		manifest.committed_at = journal.now()
+		journal.advance(ctx, folder, manifest, "committed")
+		return
+	end
+
+	-- Once the lock is lost, the transaction is the new owner's to settle.
+	check()
+	manifest.error = tostring(failure)
+	local record = { id = manifest.transaction_id, folder = folder, state = manifest.state, manifest = manifest }
+	local settled, outcome = pcall(recovery.recover, ctx, root, record)
+	if not settled then
+		manifest.rollback_error = tostring(outcome)
+		pcall(journal.advance, ctx, folder, manifest, "recovery_required")
+		error(`{failure}\nIt could not be taken back either; mend the cause, then run memory_write with op recover.`, 0)
+	elseif outcome.state ~= "committed_recovered" then
+		error(failure, 0)
+	end
+end
+
+local function tidy(ctx: Context, root: string, manifest: any, records: { any })
+	journal.save(ctx, `{root}/{journal.PATH}/{manifest.transaction_id}/receipt.json`, {
+		schema = "dsh-vault-transaction-receipt-v1",
+		transaction_id = manifest.transaction_id,
+		purpose = manifest.purpose,
+		state = manifest.state,
+		operations = manifest.operations,
+		at = journal.now(),
+	})
+	for _, record in journal.expired(records) do
+		journal.remove(ctx, record.folder)
+	end
+end
+
+--- `replan` runs under the lock, after recovery, since the vault may have changed since `draft` was made.
+return function(ctx: Context, root: string, holder: string, draft: Plan, replan: () -> Plan): Result
+	local id, targets = `{journal.now() // 1}-{process.unique(ctx)}`, json.array()
+	for index, change in draft.changes do
+		targets[index] = `{root}/{change.path}`
+	end
+	local result: Result = { plan = draft, recovered = json.array(), warnings = {} }
+	local claim = { holder = holder, purpose = draft.purpose, transaction_id = id, targets = targets }
+
+	lock.hold(ctx, root, claim, function(check: () -> ())
+		local records = journal.list(ctx, root)
+		for _, record in journal.unfinished(records) do
+			check()
+			table.insert(result.recovered, recovery.recover(ctx, root, record))
+		end
+		local plan = replan()
+		result.plan = plan
+		if #plan.changes == 0 then
+			return
+		end
+
+		local manifest: any = table.clone(claim)
+		manifest.schema, manifest.created_at = "dsh-vault-transaction-v1", journal.now()
+		manifest.operations, manifest.recovered_before_begin = json.array(), result.recovered
+		commit(ctx, root, manifest, plan.changes, check)
+		result.transaction_id = id
+		local ok, failure: any = pcall(tidy :: any, ctx, root, manifest, records)
+		if not ok then
+			table.insert(result.warnings, `The write is committed, but its receipt or the pruning failed: {failure}`)
+		end
+	end)
+	return result
+end

@@ -1,0 +1,279 @@
+#!/usr/bin/env python3
+"""Kill Wrench at every stage of a memory write, and run eight writers at once.
+
+  memory_crashes.py PATH_TO_WRENCH
+
+strace lists the system calls with which a write changes the vault. The write is then run once for each of them, and
+gets SIGKILL on entering that call. The vault is read back with a parser of this file's own. Needs Linux and strace.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+Args = dict[str, object]
+Stage = tuple[str, int]
+
+DAY = "2026-03-04"
+RAW, RULES, CORE, LOCK = f"memory/events/{DAY}.raw.md", "memory/rules.md", "memory/rules-core.md", "memory/.vault.lock"
+OLD_RULES, NEW_RULES, EDITED = "1. ⏱×2 Old rule.\n", "1. ⏱×2 New rule.\n", "1. ⏱×2 Edited by hand.\n"
+CHANGING_CALLS = "write,mkdirat,linkat,unlinkat,/^renameat"
+FINAL = {"committed", "committed_recovered", "rolled_back"}
+WRITERS, ROUNDS = 8, 3
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def entry(name: str) -> Args:
+    return {"op": "raw", "title": name, "body": f"{name} 的正文。" * 50, "source": "test", "date": DAY}
+
+
+REPLACE: Args = {"op": "replace", "target": RULES, "newText": NEW_RULES, "expectedSha256": sha256(OLD_RULES)}
+RECOVER: Args = {"op": "recover"}
+
+
+class World:
+    """A home and a vault of their own."""
+
+    def __init__(self, wrench: Path, home: Path) -> None:
+        self.wrench, self.home, self.vault = wrench, home, home / "vault"
+        kept = {name: os.environ[name] for name in ("PATH", "WRENCH_SOURCE") if name in os.environ}
+        self.env = kept | {"HOME": str(home), "WRENCH_HOME": str(home / ".wrench"), "MEMORY_VAULT": str(self.vault)}
+
+    def copy(self) -> "World":
+        """Manifests hold absolute paths, so each copy is also a vault that has moved."""
+        home = Path(tempfile.mkdtemp(dir=self.home.parent))
+        shutil.copytree(self.home, home, dirs_exist_ok=True)
+        return World(self.wrench, home)
+
+    def start(self, words: Sequence[str], prefix: Sequence[str] = ()) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [*prefix, str(self.wrench), "--yes", *words],
+            cwd=self.home / "work",
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+    def start_write(self, args: Args, *options: str) -> subprocess.Popen[str]:
+        strace = ["strace", "-qq", "-y", "-o", str(self.home / "trace"), *options] if options else []
+        return self.start(["tool", "call", "memory_write", json.dumps(args | {"apply": True})], strace)
+
+    def write(self, args: Args, *options: str) -> str:
+        return succeed(self.start_write(args, *options))
+
+    def stages(self, args: Args) -> list[tuple[Stage, str]]:
+        """Each call that changes the vault, as its name and its number among its namesakes, and as strace shows it."""
+        world, stages = self.copy(), []
+        seen: Counter[str] = Counter()
+        world.write(args, "-e", f"trace={CHANGING_CALLS}")
+        for line in (world.home / "trace").read_text().splitlines():
+            call = line.partition("(")[0]
+            seen[call] += 1
+            # Filling or removing a staging file leaves no state that the call which publishes it does not.
+            is_staging = call in ("write", "unlinkat") and ".wrench-" in line
+            if str(world.vault) in line.partition(">")[0] and " = -1 " not in line and not is_staging:
+                stages.append(((call, seen[call]), line))
+        return stages
+
+    def killed(self, args: Args, stage: Stage) -> "World":
+        world, (call, number) = self.copy(), stage
+        process = world.start_write(args, "-e", f"trace={call}", "-e", f"inject={call}:signal=KILL:when={number}")
+        said, _ = process.communicate(timeout=60)
+        assert process.returncode == -signal.SIGKILL, f"it was not killed: {said}"
+        return world
+
+    def read(self, name: str) -> str:
+        return (self.vault / name).read_text(encoding="utf-8")
+
+    def put(self, name: str, text: str) -> None:
+        (self.vault / name).write_text(text, encoding="utf-8")
+
+    def titles(self) -> list[str]:
+        """The day's entries. Fails unless the file is a header and whole entries, and nothing else."""
+        header, *blocks, end = self.read(RAW).split("\n\n")
+        assert (header, end) == (f"# {DAY} raw", ""), "the raw file is torn"
+        titles = []
+        for block in blocks:
+            match = re.fullmatch(r"## (.+)\n<!-- dsh-entry: (.+) -->\n(.+)", block)
+            assert match and json.loads(match[2])["body_sha256"] == sha256(match[3]), f"a torn entry: {block}"
+            titles.append(match[1])
+        return titles
+
+    def expect_settled(self) -> None:
+        assert not (self.vault / LOCK).exists(), "the lock is still there"
+        for manifest in self.vault.glob("memory/.vault-transactions/*/manifest.json"):
+            assert json.loads(manifest.read_bytes())["state"] in FINAL, f"{manifest} is unfinished"
+
+
+def succeed(process: subprocess.Popen[str]) -> str:
+    said, _ = process.communicate(timeout=60)
+    assert process.returncode == 0, said
+    return said
+
+
+def append_survives(base: World, stage: Stage) -> None:
+    world = base.killed(entry("killed"), stage)
+    world.write(entry("next"))
+    assert world.titles() in (["first", "next"], ["first", "killed", "next"]), world.titles()
+    world.expect_settled()
+
+
+def torn_append_is_cut(base: World, stage: Stage) -> None:
+    """A power cut can leave part of a write, which a signal cannot; so the part is added here."""
+    world = base.killed(entry("killed"), stage)
+    intended = next(it.read_bytes() for it in world.vault.rglob("append.bin") if b"killed" in it.read_bytes())
+    with (world.vault / RAW).open("ab") as file:
+        file.write(intended[:-4])
+    world.write(entry("next"))
+    assert world.titles() == ["first", "next"], world.titles()
+
+
+def replace_is_whole(base: World, args: Args, stage: Stage) -> None:
+    """Both files are old, or both are new. An append does the recovering, since it does not rebuild the core file."""
+    world = base.killed(args, stage)
+    assert world.read(RULES) in (OLD_RULES, NEW_RULES), "a reader could see half a file"
+    edited = world.copy()
+    world.write(entry("next"))
+    assert world.read(RULES) in (OLD_RULES, NEW_RULES) and world.read(CORE).endswith(world.read(RULES))
+    world.expect_settled()
+
+    edited.put(RULES, EDITED)
+    edited.write(RECOVER)
+    assert edited.read(RULES) == EDITED, "recovery overwrote a later edit"
+    edited.expect_settled()
+
+
+def in_parallel(work: Callable[[int], list[str]]) -> list[str]:
+    with ThreadPoolExecutor(WRITERS) as pool:
+        return [item for items in pool.map(work, range(WRITERS)) for item in items]
+
+
+def writers_lose_nothing(stuck: World) -> None:
+    """They start on a dead writer's lock, which all of them want to take over."""
+    world = stuck.copy()
+
+    def work(writer: int) -> list[str]:
+        names = [f"w{writer}r{number}" for number in range(ROUNDS)]
+        for name in names:
+            world.write(entry(name))
+        assert names[-1] in succeed(world.start(["tool", "call", "memory_recall", recall(names[-1])])).split("## 1.")[1]
+        return names
+
+    acknowledged = in_parallel(work)
+    assert sorted(world.titles()) == sorted(["first", *acknowledged])
+    assert len(list(world.vault.rglob("recoveries/lock-*.json"))) == 1, "the lock was taken from a living writer"
+    world.expect_settled()
+
+
+def recall(query: str) -> str:
+    return json.dumps({"query": query, "force": True})
+
+
+def citations_all_count(base: World) -> None:
+    world = base.copy()
+    in_parallel(lambda _: [world.write({"op": "cite", "rule": "1"})])
+    assert world.read(RULES) == OLD_RULES.replace("×2", f"×{2 + WRITERS}"), world.read(RULES)
+
+
+def one_replacement_wins(base: World) -> None:
+    world = base.copy()
+    texts = [f"1. ⏱×2 Writer {writer}.\n" for writer in range(WRITERS)]
+    processes = [world.start_write(REPLACE | {"newText": text}) for text in texts]
+    answers = [process.communicate(timeout=60)[0] for process in processes]
+    winners = [text for text, process in zip(texts, processes, strict=True) if process.returncode == 0]
+    assert winners == [world.read(RULES)] and sum("conflict:" in said for said in answers) == WRITERS - 1, answers
+
+
+def slow_writer_renews_its_lease(base: World) -> None:
+    world = base.copy()
+    process = world.start_write(entry("slow"), "-e", "trace=fsync", "-e", "inject=fsync:delay_exit=700ms:when=4..12")
+    renewed = False
+    while process.poll() is None:
+        try:
+            lock = json.loads(world.read(LOCK))
+            renewed |= lock["heartbeat_at"] - lock["acquired_at"] >= 5 and lock["lease_seconds"] == 30
+        except FileNotFoundError:
+            pass
+        time.sleep(0.02)
+    succeed(process)
+    assert renewed, "no heartbeat was seen"
+
+
+def full_disk_changes_nothing(base: World, stage: Stage) -> None:
+    world, (call, number) = base.copy(), stage
+    process = world.start_write(REPLACE, "-e", f"trace={call}", "-e", f"inject={call}:error=ENOSPC:when={number}")
+    said, _ = process.communicate(timeout=60)
+    assert process.returncode == 1 and "No space" in said, said
+    assert (world.read(RULES), world.read(CORE)) == (OLD_RULES, OLD_RULES)
+    world.expect_settled()
+
+
+def checks(base: World) -> dict[str, Callable[[], None]]:
+    def stage_of(stages: list[tuple[Stage, str]], part: str) -> Stage:
+        return next(stage for stage, line in stages if part in line)
+
+    appending, replacing = base.stages(entry("killed")), base.stages(REPLACE)
+    between_files = stage_of(replacing, '"rules-core.md"')
+    stuck = base.killed(REPLACE, between_files)
+    found: dict[str, Callable[[], None]] = {
+        "a slow writer renews its lease": partial(slow_writer_renews_its_lease, base),
+        "a torn append is cut": partial(torn_append_is_cut, base, stage_of(appending, f"{RAW}>")),
+        "a full disk between two files changes neither": partial(full_disk_changes_nothing, base, between_files),
+        "eight writers lose nothing": partial(writers_lose_nothing, stuck),
+        "eight citations all count": partial(citations_all_count, base),
+        "one of eight replacements wins": partial(one_replacement_wins, base),
+    }
+    for stage, _ in appending:
+        found[f"append killed at {stage}"] = partial(append_survives, base, stage)
+    for stage, _ in replacing:
+        found[f"replace killed at {stage}"] = partial(replace_is_whole, base, REPLACE, stage)
+    for stage, _ in stuck.stages(RECOVER):
+        found[f"recovery killed at {stage}"] = partial(replace_is_whole, stuck, RECOVER, stage)
+    return found
+
+
+def passes(name: str, check: Callable[[], None]) -> bool:
+    try:
+        check()
+    except (AssertionError, OSError, ValueError, LookupError, subprocess.TimeoutExpired) as failure:
+        print(f"FAILED {name}: {failure!r}")
+        return False
+    return True
+
+
+def main() -> int:
+    if len(sys.argv) != 2 or not shutil.which("strace"):
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory(prefix="wrench-crashes-") as folder:
+        base = World(Path(sys.argv[1]).resolve(), Path(folder).resolve() / "base")
+        (base.home / "work").mkdir(parents=True)
+        succeed(base.start(["plugin", "add", "memory"]))
+        base.write(entry("first"))
+        base.put(RULES, OLD_RULES)
+        base.put(CORE, OLD_RULES)
+        named = checks(base)
+        with ThreadPoolExecutor(3) as pool:
+            results = list(pool.map(passes, named, named.values()))
+    print(f"{sum(results)} passed, {results.count(False)} failed")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
