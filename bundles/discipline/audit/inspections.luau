@@ -54,7 +54,7 @@ function inspections.snapshots_are_small(repository: any): (boolean, string)
 end
 
 local function features_of(repository: any): ({ any }?, string)
-	local book = repository.book
+	local book: { log: string?, state: any, import: { name: string }? }? = repository.book
 	if not book then
 		return nil, repository.unreadable
 	elseif book.state.corrupt then

@@ -35,7 +35,7 @@ local function says(names: { string }, pattern: string, within: number?): Probe
 	return function(repository: any): (boolean, string)
 		local searched: { string } = {}
 		for _, name in names do
-			local file = repository.read({ name })
+			local file: { name: string, text: string }? = repository.read({ name })
 			if not file then
 				continue
 			end

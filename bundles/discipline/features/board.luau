@@ -24,7 +24,7 @@ end
 local function overview(board: any): string
 	local lines: { string } = {}
 	if board.corrupt then
-		table.insert(lines, ledger.describe(board.corrupt))
+		table.insert(lines, ledger.describe(board.corrupt) :: string)
 		table.insert(lines, "This is the state before that line. /features repair drops bad lines, and keeps a copy.")
 	elseif #board.features == 0 then
 		return "There are no features yet. Ask the agent to plan some."
@@ -47,12 +47,12 @@ local function overview(board: any): string
 end
 
 local function detail(feature: any, corrupt: any): string
-	local lines = { `{feature.id}: {feature.name or ""}`, `{feature.status}{remark(feature)}` }
+	local lines: { string } = { `{feature.id}: {feature.name or ""}`, `{feature.status}{remark(feature)}` }
 	if corrupt then
-		table.insert(lines, 1, ledger.describe(corrupt))
+		table.insert(lines, 1, ledger.describe(corrupt) :: string)
 	end
 	if (feature.description or "") ~= "" then
-		table.insert(lines, feature.description)
+		table.insert(lines, tostring(feature.description))
 	end
 	table.insert(lines, feature.evidence or `verify: {feature.verification or ""}`)
 	return table.concat(lines, "\n")
@@ -91,11 +91,11 @@ local plugin: Plugin = {
 				return nil
 			end,
 			complete = function(line: string): { string }
-				local typed, words = text.trim(line), { "repair" }
+				local words: { string } = { "repair" }
 				for _, feature in ctx.features.list().features do
-					table.insert(words, feature.id)
+					table.insert(words, feature.id :: string)
 				end
-				local fitting: { string } = {}
+				local typed, fitting = text.trim(line), {} :: { string }
 				for _, word in words do
 					if string.sub(word, 1, #typed) == typed then
 						table.insert(fitting, word)

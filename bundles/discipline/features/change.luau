@@ -45,7 +45,7 @@ local function expect_well_formed(request: any)
 	end
 	if request.status == "passing" then
 		error("invalid: only verify_feature sets passing, by running the feature's verification command", 0)
-	elseif request.status and not table.find(STATUSES, request.status) then
+	elseif request.status and not table.find(STATUSES, tostring(request.status)) then
 		error(`invalid: status is one of {table.concat(STATUSES, ", ")}; verify_feature sets passing`, 0)
 	end
 end

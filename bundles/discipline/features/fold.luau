@@ -58,10 +58,10 @@ local function misshapen(event: any): string?
 	elseif event.version ~= VERSION then
 		return `unknown version {show(event.version)}`
 	end
-	local feature: any = event.feature
-	if type(feature) ~= "table" or not is_filled(feature.id) then
+	local feature: Feature = if type(event.feature) == "table" then event.feature :: any else {}
+	if not is_filled(feature.id) then
 		return "no feature with an id"
-	elseif not MOVES[feature.status or ""] then
+	elseif not MOVES[tostring(feature.status)] then
 		return `unknown status {show(feature.status)}`
 	elseif feature.dependencies ~= nil and not is_ids(feature.dependencies) then
 		return "dependencies is not a list of ids"
@@ -107,11 +107,12 @@ local function unsound(state: State, feature: Feature): string?
 end
 
 local function track_command(state: State, feature: Feature)
-	local command, earlier = feature.verification or "", state.commands[feature.id]
+	local id: string, command: string = feature.id, feature.verification or ""
+	local earlier: { string }? = state.commands[id]
 	if earlier and earlier[#earlier] ~= command then
 		table.insert(earlier, command)
 	elseif not earlier and feature.status == "in_progress" then
-		state.commands[feature.id] = { command }
+		state.commands[id] = { command }
 	end
 end
 
@@ -129,7 +130,7 @@ local function apply(state: State, event: any): string?
 	end
 
 	if not old then
-		table.insert(state.order, feature.id)
+		table.insert(state.order, feature.id :: string)
 	end
 	state.features[feature.id] = feature
 	if feature.status == "in_progress" then

@@ -81,7 +81,7 @@ local function verify(ctx: Context, id: string, seconds: number): any
 		return { feature = before.features[id], run = run, evidence = account }
 	end
 	local result = commit(ctx, id, function(state: any)
-		local feature = table.clone(change.verifiable(state, id))
+		local feature: { [string]: any } = table.clone(change.verifiable(state, id) :: { [string]: any })
 		if feature.verification ~= command then
 			error(`conflict: the command of {id} was changed while it ran; verify again`, 0)
 		end

@@ -55,7 +55,7 @@ local plugin: Plugin = {
 			description = "Show one feature, or with no id all of them and which is in progress.",
 			parameters = schema({ id = TEXT }),
 			read_only = true,
-			run = function(args: any)
+			run = function(args: { id: string? })
 				return get(ctx, if args.id == "" then nil else args.id)
 			end,
 		})

@@ -1,0 +1,162 @@
+"""Several Wrench processes change one feature log at once.
+
+Usage: python3 tests/outside/discipline_writers.py PATH_TO_WRENCH
+"""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+WRITERS = 4
+PATIENCE = 60
+
+Json = dict[str, Any]
+Result = subprocess.CompletedProcess[str]
+
+
+def expect(actual: object, expected: object) -> None:
+    if actual != expected:
+        raise AssertionError(f"expected {expected!r}, got {actual!r}")
+
+
+def expect_success(results: Iterable[Result]) -> None:
+    expect([result.stderr for result in results if result.returncode != 0], [])
+
+
+class Repository:
+    """A scratch workspace and a scratch home, with the bundle installed."""
+
+    def __init__(self, wrench: Path, scratch: Path) -> None:
+        self.wrench = wrench
+        self.root = scratch / "work"
+        self.folder = self.root / ".harness/features"
+        self.root.mkdir()
+        self.env = {key: os.environ[key] for key in ("PATH", "WRENCH_SOURCE") if key in os.environ}
+        self.env |= {"HOME": str(scratch / "home"), "WRENCH_HOME": str(scratch / "home/.wrench")}
+        expect_success([self.run("plugin", "add", "discipline")])
+
+    def run(self, *words: str) -> Result:
+        return subprocess.run(
+            [self.wrench, *words],
+            cwd=self.root,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+            check=False,
+        )
+
+    def call(self, tool: str, args: Json) -> Result:
+        return self.run("--permissions", "full", "tool", "call", tool, json.dumps(args))
+
+    def together(self, tool: str, calls: list[Json]) -> list[Result]:
+        with ThreadPoolExecutor(WRITERS) as pool:
+            return list(pool.map(lambda args: self.call(tool, args), calls))
+
+    def events(self) -> list[Json]:
+        return [json.loads(line) for line in (self.folder / "events.jsonl").read_text().splitlines()]
+
+    def features(self) -> list[Json]:
+        """The state, once the log, the projection and Wrench itself are seen to agree on it."""
+        state = list({event["feature"]["id"]: event["feature"] for event in self.events()}.values())
+        expect(json.loads((self.root / "feature_list.json").read_text())["features"], state)
+        board = json.loads(self.call("get_feature", {}).stdout)
+        expect(board.get("corrupt"), None)
+        expect([it["status"] for it in board["features"]], [it["status"] for it in state])
+        return state
+
+
+def no_new_feature_is_lost(repository: Repository) -> None:
+    ids = [f"f{number:02}" for number in range(4 * WRITERS)]
+    expect_success(repository.together("update_feature", [{"id": it} for it in ids]))
+    expect(sorted(it["id"] for it in repository.features()), ids)
+    expect(len(repository.events()), len(ids))
+
+
+def changes_to_different_fields_all_stay(repository: Repository) -> None:
+    fields = {"name": "A", "description": "B", "verification": "make c", "status": "in_progress"}
+    expect_success(repository.together("update_feature", [{"id": "a", key: fields[key]} for key in fields]))
+    expect(repository.features(), [{"id": "a", "dependencies": [], **fields}])
+
+
+def only_one_feature_gets_started(repository: Repository) -> None:
+    calls = [{"id": f"f{number}", "status": "in_progress"} for number in range(WRITERS)]
+    results = repository.together("update_feature", calls)
+    expect(sorted(it.returncode for it in results), [0] + [1] * (WRITERS - 1))
+    expect(sum("only one feature may be" in it.stderr for it in results), WRITERS - 1)
+    expect([it["status"] for it in repository.features()], ["in_progress"])
+
+
+def verifications_that_overlap_record_one_pass(repository: Repository) -> None:
+    # Each run waits for the others, so all of them have seen the feature in progress.
+    command = f"mktemp ran.XXXXXX; until [ $(ls ran.* | wc -l) = {WRITERS} ]; do sleep 0.1; done"
+    expect_success([repository.call("update_feature", {"id": "a", "verification": command, "status": "in_progress"})])
+    results = repository.together("verify_feature", [{"id": "a"}] * WRITERS)
+    expect(sum("passing already" in it.stderr for it in results), WRITERS - 1)
+    expect([it["operation"] for it in repository.events()], ["create", "transition", "verify"])
+    expect([it["status"] for it in repository.features()], ["passing"])
+
+
+def a_hand_kept_list_is_imported_once(repository: Repository) -> None:
+    source = '[{"id": "old", "status": "done"}]'
+    (repository.root / "feature_list.json").write_text(source)
+    expect_success(repository.together("update_feature", [{"id": f"f{number}"} for number in range(WRITERS)]))
+    expect(len(repository.features()), WRITERS + 1)
+    expect([it.read_text() for it in repository.folder.glob("imported-*")], [source])
+
+
+def readers_need_no_lock_and_writers_get_it_in_turn(repository: Repository) -> None:
+    expect_success([repository.call("update_feature", {"id": "a"})])
+    with ThreadPoolExecutor(1) as pool:
+        with (repository.folder / ".lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            writer = pool.submit(repository.call, "update_feature", {"id": "b"})
+            for _ in range(3):
+                expect(len(repository.features()), 1)
+        expect_success([writer.result()])
+    expect(len(repository.features()), 2)
+
+
+def the_exit_status_of_the_audit_serves_in_ci(repository: Repository) -> None:
+    expect(repository.call("agent_discipline_audit", {}).returncode, 1)
+    (repository.root / "Cargo.lock").touch()
+    expect_success([repository.call("agent_discipline_init", {}), repository.call("agent_discipline_audit", {})])
+
+
+CHECKS: list[Callable[[Repository], None]] = [
+    no_new_feature_is_lost,
+    changes_to_different_fields_all_stay,
+    only_one_feature_gets_started,
+    verifications_that_overlap_record_one_pass,
+    a_hand_kept_list_is_imported_once,
+    readers_need_no_lock_and_writers_get_it_in_turn,
+    the_exit_status_of_the_audit_serves_in_ci,
+]
+
+
+def main() -> int:
+    if len(sys.argv) != 2:
+        print(__doc__, file=sys.stderr)
+        return 2
+    failed = 0
+    for check in CHECKS:
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                check(Repository(Path(sys.argv[1]).resolve(), Path(scratch)))
+            except (AssertionError, OSError, ValueError, subprocess.TimeoutExpired) as error:
+                failed += 1
+                print(f"FAILED {check.__name__}: {error}")
+    print(f"{len(CHECKS) - failed} passed, {failed} failed")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
