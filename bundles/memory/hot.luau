@@ -9,6 +9,8 @@ local rules = require("./vault/rules")
 local text = require("@wrench/text")
 local vault = require("./vault/vault")
 
+type Rule = { star: boolean, count: number, line: number, section: string, text: string }
+
 --- `fill` makes the part's text in at most that many bytes.
 type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
 
@@ -32,16 +34,16 @@ local function both_ends(content: string): (number) -> string
 	end
 end
 
-local function best_rules(core: { any }): (number) -> string
-	local ranked = table.clone(core)
-	table.sort(ranked, function(a: any, b: any): boolean
+local function best_rules(core: { Rule }): (number) -> string
+	local ranked: { Rule } = table.clone(core)
+	table.sort(ranked, function(a: Rule, b: Rule): boolean
 		if a.star ~= b.star then
 			return a.star
 		end
 		return if a.count ~= b.count then a.count > b.count else a.line < b.line
 	end)
 	return function(bytes: number): string
-		local chosen: { any }, left = {}, bytes - 40
+		local chosen: { Rule }, left = {}, bytes - 40
 		for _, rule in ranked do
 			local cost = #rule.text + #rule.section + 12
 			if cost <= left then
@@ -49,7 +51,7 @@ local function best_rules(core: { any }): (number) -> string
 				left -= cost
 			end
 		end
-		table.sort(chosen, function(a: any, b: any): boolean
+		table.sort(chosen, function(a: Rule, b: Rule): boolean
 			return a.line < b.line
 		end)
 		local listing = `{#chosen} of {#core} core rules.\n\n{rules.render(chosen, "###")}`
@@ -64,8 +66,9 @@ local function titles_of(found: any, superseded: { [string]: boolean }): { strin
 			table.insert(titles, `- {vault.cut(event.title, MAX_TITLE)}`)
 		end
 	end
-	for _, entry in found.entries do
-		if not entry.event and not superseded[entry.id or ""] then
+	for _, entry in found.entries :: { any } do
+		local id: string = entry.id or ""
+		if not entry.event and not superseded[id] then
 			table.insert(titles, `- {vault.cut(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
 		end
 	end
@@ -113,9 +116,9 @@ end
 local function gather(ctx: Context, config: any, root: string, cwd: string): { Part }
 	local checks: { string } = {}
 	for _, finding in health.opening(ctx, root, config.core_min) do
-		table.insert(checks, health.line(finding))
+		checks[#checks + 1] = health.line(finding)
 	end
-	table.insert(checks, instructions(ctx, cwd))
+	checks[#checks + 1] = instructions(ctx, cwd)
 	local core = rules.core(rules.parse((vault.text(ctx, `{root}/{rules.PATH}`))), config.core_min)
 	local profile = vault.text(ctx, `{root}/memory/user_profile.md`)
 	local parts: { Part } = {

@@ -44,10 +44,11 @@ local plugin: Plugin = {
 		},
 	},
 	permissions = function(config: any): Permissions
+		local vault: string? = config.vault
 		return {
 			-- Besides the vault, it measures instruction files and asks whether a lock's owner still runs.
 			read = "session",
-			write = if config.vault then rights_to(config.vault) else { "{home}/.dsh-memory", "{wrench_home}/vault" },
+			write = if vault then rights_to(vault) else { "{home}/.dsh-memory", "{wrench_home}/vault" },
 			tools = { "memory_write" },
 			steer = true,
 			guard = true,

@@ -62,7 +62,7 @@ class World:
 
     def start(self, words: Sequence[str], prefix: Sequence[str] = ()) -> subprocess.Popen[str]:
         return subprocess.Popen(
-            [*prefix, str(self.wrench), "--yes", *words],
+            [*prefix, str(self.wrench), "--profile", "bare", "--yes", *words],
             cwd=self.home / "work",
             env=self.env,
             stdin=subprocess.DEVNULL,
@@ -89,12 +89,15 @@ class World:
             # Filling or removing a staging file leaves no state that the call which publishes it does not.
             is_staging = call in ("write", "unlinkat") and ".wrench-" in line
             if str(world.vault) in line.partition(">")[0] and " = -1 " not in line and not is_staging:
-                stages.append(((call, seen[call]), line))
+                stages.append(((call, 1 if call == "write" else seen[call]), line))
         return stages
 
     def killed(self, args: Args, stage: Stage) -> "World":
         world, (call, number) = self.copy(), stage
-        process = world.start_write(args, "-e", f"trace={call}", "-e", f"inject={call}:signal=KILL:when={number}")
+        # Threads wake each other with `write` a varying number of times, so only the raw file's are counted.
+        only = ["-P", str(world.vault / RAW)] if call == "write" else []
+        injection = f"inject={call}:signal=KILL:when={number}"
+        process = world.start_write(args, *only, "-e", f"trace={call}", "-e", injection)
         said, _ = process.communicate(timeout=60)
         assert process.returncode == -signal.SIGKILL, f"it was not killed: {said}"
         return world
@@ -264,6 +267,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory(prefix="wrench-crashes-") as folder:
         base = World(Path(sys.argv[1]).resolve(), Path(folder).resolve() / "base")
         (base.home / "work").mkdir(parents=True)
+        # With no other bundle, each of the hundreds of runs starts sooner.
+        (base.home / ".wrench/profiles").mkdir(parents=True)
+        (base.home / ".wrench/profiles/bare.toml").write_text("[profile]\nbundles = []\n")
         succeed(base.start(["plugin", "add", "memory"]))
         base.write(entry("first"))
         base.put(RULES, OLD_RULES)

@@ -16,7 +16,7 @@ local function add(documents: { Document }, about: any, keys: string, body: stri
 	about.title = vault.cut(about.title, MAX_TITLE)
 	for _, piece in sections.pieces(body, MAX_CHUNK) do
 		local data = table.clone(about)
-		data.line = line
+		data.line, data.position = line, #documents + 1
 		table.insert(documents, { text = `{vault.cut(keys, 2 * MAX_TITLE)}\n{piece}`, data = data })
 		line += select(2, string.gsub(piece, "\n", ""))
 	end
@@ -48,7 +48,8 @@ local function of_day(ctx: Context, root: string, stem: string): { Document }
 				about = about,
 				body = vault.cut(entry.body, MAX_CHUNK),
 			}
-			table.insert(documents, { text = markers.successor(entry.supersedes), data = link })
+			local marker: Document = { text = markers.successor(entry.supersedes), data = link }
+			table.insert(documents, marker)
 		end
 	end
 	return documents

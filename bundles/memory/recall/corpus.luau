@@ -8,7 +8,7 @@ local time = require("@wrench/time")
 local vault = require("../vault/vault")
 
 --- Part of the index's name, so that a change to how files are cut starts a new one.
-local LAYOUT = 1
+local LAYOUT = 2
 --- Some file systems keep times this coarsely, so a file this fresh could change again unnoticed.
 local SETTLING = 2000
 local MAX_LITERAL_FILES = 20
@@ -69,7 +69,7 @@ function corpus.literal(ctx: Context, root: string, versions: { [string]: string
 	local hits: { Hit }, seen: { [string]: boolean }, files = {}, {}, 0
 	local pattern = `(?i){regex.escape(phrase)}`
 	for _, folder in { `{root}/projects`, `{root}/memory` } do
-		local options = { path = folder, glob = "*.md", ignored = true }
+		local options: SearchOptions = { path = folder, glob = "*.md", ignored = true }
 		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do
 			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
 			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
@@ -78,7 +78,8 @@ function corpus.literal(ctx: Context, root: string, versions: { [string]: string
 				for _, document in read(ctx, root, source) do
 					local ids = document.data.ids
 					if regex.test(pattern, document.text) or (ids and table.find(ids, phrase)) then
-						table.insert(hits, { text = document.text, data = document.data, source = source, score = 0 })
+						local hit: any = { text = document.text, data = document.data, source = source, score = 0 }
+						table.insert(hits, hit :: Hit)
 					end
 				end
 			end

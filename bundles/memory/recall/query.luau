@@ -4,7 +4,15 @@
 local text = require("@wrench/text")
 
 --- `words` is the query without the words that only frame a question, and `dates` its days and months.
-export type Query = { folded: string, words: string, dates: { string }, reasons: { string }, has_subject: boolean }
+--- `characters` has each of its Han characters apart, since many Chinese words are a single one.
+export type Query = {
+	folded: string,
+	words: string,
+	characters: string,
+	dates: { string },
+	reasons: { string },
+	has_subject: boolean,
+}
 
 --- English phrases match whole words; Chinese ones match anywhere.
 local SIGNALS = {
@@ -36,6 +44,7 @@ local FRAMES = "还记得,之前说过,你忘了,上次,上回,之前,以前,刚
 local FUNCTION_WORDS = " a about an and are as at be been by can could did do does for from had has have how i in is it its me my "
 	.. "of on or our please s should that the their there these they this those to was we were what when where which who "
 	.. "whom whose why will with would you your "
+local PARTICLES = " 的 了 是 在 有 和 吗 呢 吧 啊 谁 哪 几 个 这 那 "
 local ACKNOWLEDGEMENTS =
 	" 好 好的 ok okay 收到 谢谢 感谢 结束 先这样 嗯 行 请 吧 吗 呢 的 了 thanks thank yes sure "
 local PUNCTUATION = { "。", "、", "“", "”", "‘", "’", "《", "》", "「", "」" }
@@ -88,6 +97,16 @@ local function dates_in(folded: string): { string }
 	return dates
 end
 
+local function characters_in(words: string): string
+	local characters: { string } = {}
+	for _, code in utf8.codes(words) do
+		if code >= 0x3400 and code <= 0x9FFF then
+			table.insert(characters, utf8.char(code))
+		end
+	end
+	return except(table.concat(characters, " "), PARTICLES)
+end
+
 function query.parse(source: string): Query
 	local folded = text.trim((string.gsub(text.fold(source), "%s+", " ")))
 	local all, dates = spaced(folded), dates_in(folded)
@@ -108,6 +127,7 @@ function query.parse(source: string): Query
 	return {
 		folded = folded,
 		words = if words == "" then text.trim(all) else words,
+		characters = characters_in(words),
 		dates = dates,
 		reasons = reasons,
 		has_subject = (utf8.len(subject) or 0) >= 2,

@@ -4,8 +4,10 @@
 local text = require("@wrench/text")
 local vault = require("../vault/vault")
 
+type About = { path: string, line: number, position: number, type: string, title: string }
+
 --- `focus` is the byte of `body` at which its best sentence starts.
-export type Candidate = { about: any, body: string, score: number, labels: { string }, focus: number, bm25: number }
+export type Candidate = { about: About, body: string, score: number, labels: { string }, focus: number, bm25: number }
 
 type Query = { folded: string, words: string, dates: { string } }
 type Set = { [string]: boolean }
@@ -14,8 +16,8 @@ local SOURCES: { [string]: number } =
 	{ rules = 0.8, project = 0.65, toolmap = 0.5, index = 0.35, event = 0.15, raw = 0.1 }
 --- How many of the best candidates are read sentence by sentence.
 local CLOSELY_READ = 20
-
-local rank = {}
+--- A note of at most this many bytes gets that share of a short neighbour's BM25.
+local SHORT, BORROWED = 400, 0.3
 
 local function add(candidate: Candidate, bonus: number, label: string)
 	if bonus > 0 then
@@ -38,7 +40,8 @@ end
 local function add_matches(ctx: Context, candidate: Candidate, query: Query, terms: Set)
 	local about = candidate.about
 	if (utf8.len(query.folded) or 0) >= 2 then
-		for label, content in { ["exact-body"] = candidate.body, ["exact-title"] = about.title } do
+		for _, label in { "exact-body", "exact-title" } do
+			local content: string = if label == "exact-title" then about.title else candidate.body
 			local is_exact = string.find(string.gsub(text.fold(content), "\n", " "), query.folded, 1, true)
 			add(candidate, if not is_exact then 0 elseif label == "exact-title" then 5 else 4, label)
 		end
@@ -64,6 +67,25 @@ local function add_metadata(candidate: Candidate, query: Query, project: string?
 		add(candidate, recency, `recency={recency}`)
 		for _, date in query.dates do
 			add(candidate, if string.find(about.path, date, 1, true) then 4 else 0, `date={date}`)
+		end
+	end
+end
+
+--- A short note of a day often answers or continues the one beside it, and does not repeat its words.
+local function add_neighbours(candidates: { Candidate })
+	local scores: { [string]: number } = {}
+	local function key(candidate: Candidate, offset: number): string
+		return `{candidate.about.path}:{candidate.about.position + offset}`
+	end
+	for _, candidate in candidates do
+		if #candidate.body <= SHORT and (candidate.about.type == "event" or candidate.about.type == "raw") then
+			scores[key(candidate, 0)] = candidate.bm25
+		end
+	end
+	for _, candidate in candidates do
+		if scores[key(candidate, 0)] then
+			local bonus = BORROWED * math.max(scores[key(candidate, -1)] or 0, scores[key(candidate, 1)] or 0)
+			add(candidate, math.round(bonus * 100) / 100, string.format("neighbour=%.2f", bonus))
 		end
 	end
 end
@@ -115,7 +137,7 @@ local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set
 	end
 end
 
-function rank.sort(candidates: { Candidate })
+local function sort(candidates: { Candidate })
 	table.sort(candidates, function(a: Candidate, b: Candidate): boolean
 		if a.score ~= b.score then
 			return a.score > b.score
@@ -125,7 +147,7 @@ function rank.sort(candidates: { Candidate })
 	end)
 end
 
-function rank.candidates(ctx: Context, hits: { Hit }, query: Query, project: string?): { Candidate }
+return function(ctx: Context, hits: { Hit }, query: Query, project: string?): { Candidate }
 	local terms: Set, candidates: { Candidate } = {}, {}
 	for _, token in ctx.index.tokens(query.words) do
 		terms[token] = true
@@ -134,17 +156,16 @@ function rank.candidates(ctx: Context, hits: { Hit }, query: Query, project: str
 		local body = string.match(hit.text, "\n(.*)$")
 		if body then
 			local labels = { string.format("bm25=%.2f", hit.score) }
-			local candidate =
+			local candidate: Candidate =
 				{ about = hit.data, body = body, score = hit.score, bm25 = hit.score, labels = labels, focus = 1 }
 			add_matches(ctx, candidate, query, terms)
 			add_metadata(candidate, query, project)
 			table.insert(candidates, candidate)
 		end
 	end
-	rank.sort(candidates)
+	add_neighbours(candidates)
+	sort(candidates)
 	add_closeness(ctx, candidates, terms)
-	rank.sort(candidates)
+	sort(candidates)
 	return candidates
 end
-
-return rank

@@ -44,7 +44,8 @@ end
 
 local function block(number: number, hit: any): string
 	local notes = (NOTES[hit.kind or ""] or "") .. if hit.altered then " (edited or cut since it was written)" else ""
-	local ids = if hit.ids then ` id={table.concat(hit.ids, ",", 1, math.min(#hit.ids, 4))}` else ""
+	local all: { string } = hit.ids or {}
+	local ids = if #all > 0 then ` id={table.concat(all, ",", 1, math.min(#all, 4))}` else ""
 	local facts = vault.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
 	return `\n## {number}. {hit.title}{notes}\n{facts}\n> {hit.snippet}\n`
 end
@@ -89,7 +90,7 @@ end
 local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): ({ any }, any)
 	local started = time.now()
 	local files, versions = corpus.sync(ctx, root)
-	local words = parsed.words
+	local words = `{parsed.words} {parsed.characters}`
 	for _, date in parsed.dates do
 		words = `{markers.date(date)} {words}`
 	end
@@ -97,7 +98,7 @@ local function search(ctx: Context, root: string, cwd: string, parsed: any, top:
 	if #found == 0 then
 		found = corpus.literal(ctx, root, versions, parsed.folded)
 	end
-	local candidates = rank.candidates(ctx, found, parsed, vault.project(ctx, root, cwd))
+	local candidates = rank(ctx, found, parsed, vault.project(ctx, root, cwd))
 	local hits = succession(ctx, root, candidates, top)
 	return hits,
 		{

@@ -139,6 +139,22 @@ return {
 		t.equal(v.titles("2020年5月"), { "Old" })
 	end,
 
+	["a short note is lifted by the one that it answers"] = function(t)
+		local v = kit(t)
+		v.put("memory/events/2020-01-01.md", "## Ask\nAna: where is the offsite?\n## Answer\nBen: in Porto\n")
+		v.put("memory/events/2020-01-02.md", "## Other\nBen: good morning\n## a\nb\n## c\nd\n## e\nf\n")
+		t.equal(v.titles("Ben offsite"), { "Ask", "Answer", "Other" })
+	end,
+
+	["a Chinese word of one character is found"] = function(t)
+		local v = kit(t)
+		v.put(
+			"projects/p/p.md",
+			"## A\n家里的猫又把键盘踩了\n## B\n他养成了早起的习惯\n## C\n今天下雨\n"
+		)
+		t.contains(table.concat(v.titles("谁养猫？")), "A")
+	end,
+
 	["an id, part of a word and bare signs are found as they stand"] = function(t)
 		local v = kit(t)
 		local id = v.remember("Operator", "Use <=> in getUserById.")

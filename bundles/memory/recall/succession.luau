@@ -21,7 +21,7 @@ local function find_links(ctx: Context, root: string, candidates: { Candidate })
 		for _, id in ids_of(about) do
 			if not asked[id] then
 				asked[id] = true
-				table.insert(queue, markers.successor(id))
+				queue[#queue + 1] = markers.successor(id)
 			end
 		end
 	end

@@ -11,6 +11,7 @@ local text = require("@wrench/text")
 local vault = require("../vault/vault")
 
 type Note = { place: string, body: string }
+type Ranked = { category: string, severity: string, evidence: string }
 
 --- What is gathered while the days are read, newest first.
 type Survey = {
@@ -97,7 +98,7 @@ local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
 		local place, is_void = `{found.raw_path}:{entry.line}`, survey.superseded[entry.id or ""]
 		survey.ids[entry.id or ""] = true
 		if entry.supersedes then
-			table.insert(survey.references, { id = entry.supersedes, place = place })
+			table.insert(survey.references, { id = entry.supersedes :: string, place = place })
 		end
 		if entry.intact == false and not is_void then
 			health.add(survey.findings, "raw-altered", place, "the body no longer has its recorded hash")
@@ -147,13 +148,13 @@ end
 
 return function(ctx: Context, config: any, args: { json: boolean?, maxItems: number? }): any
 	local root = vault.root(ctx, config)
-	local findings, categories = examine(ctx, root, config.core_min), {} :: { [string]: number }
+	local findings: { any }, categories = examine(ctx, root, config.core_min), {} :: { [string]: number }
 	for _, finding in findings do
 		finding.severity, finding.suggested_action = health.advice(finding)
 		finding.automatic = false
 		categories[finding.category] = (categories[finding.category] or 0) + 1
 	end
-	table.sort(findings, function(a: any, b: any): boolean
+	table.sort(findings :: { Ranked }, function(a: Ranked, b: Ranked): boolean
 		if a.category == b.category then
 			return a.evidence < b.evidence
 		end

@@ -135,7 +135,8 @@ function health.check_writes(ctx: Context, findings: { Finding }, root: string)
 	elseif status and status.stale then
 		health.add(findings, "lock-stale", lock.PATH, `left by {lock.describe(status)}: {status.stale}`)
 	end
-	local running = status and status.owner and not status.stale and status.owner.transaction_id
+	local owner: any = if status and not status.stale then status.owner else nil
+	local running = if type(owner) == "table" then (owner :: any).transaction_id else nil
 	for _, record in journal.unfinished(journal.list(ctx, root)) do
 		local evidence = `{journal.PATH}/{record.id}/manifest.json`
 		if record.state == "corrupt" then

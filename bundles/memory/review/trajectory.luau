@@ -55,7 +55,8 @@ local function scan(review: Review, session: SessionInfo, records: { any })
 		elseif (record.type == "result" or record.type == "call_result") and not record.denied_by then
 			-- A fork repeats the records of the session that it came from.
 			if is_new(review, `{record.time} {record.seq} {record.id}`) then
-				local tally = review.tallies[record.name] or { tool = record.name, calls = 0, errors = 0, rate = 0 }
+				local tally: Tally = review.tallies[record.name]
+					or { tool = record.name, calls = 0, errors = 0, rate = 0 }
 				review.tallies[record.name] = tally
 				tally.calls += 1
 				tally.errors += if record.error then 1 else 0

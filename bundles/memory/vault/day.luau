@@ -16,7 +16,7 @@ local day = {}
 function day.list(ctx: Context, root: string): { string }
 	local stems: { string }, seen: { [string]: boolean } = {}, {}
 	for _, entry in vault.list(ctx, `{root}/memory/events`) do
-		local stem = vault.stem(entry.name)
+		local stem: string = vault.stem(entry.name)
 		if vault.is_note(entry) and not seen[stem] then
 			seen[stem] = true
 			table.insert(stems, stem)

@@ -41,7 +41,7 @@ local function meta_at(lines: { string }, number: number): any
 	if not source then
 		return nil
 	end
-	local ok, meta = pcall(json.decode, source)
+	local ok, meta = pcall(json.decode, source, nil)
 	return if ok and type(meta.id) == "string" then meta else nil
 end
 
@@ -80,7 +80,7 @@ function raw.parse(content: string): { Entry }
 	local function add_loose()
 		for _, section in sections.parse(table.concat(lines, "\n", loose, number - 1), loose) do
 			if section.level > 1 or section.body ~= "" then
-				table.insert(entries, { title = section.title, body = section.body, line = section.line })
+				entries[#entries + 1] = { title = section.title, body = section.body, line = section.line }
 			end
 		end
 	end
@@ -95,7 +95,7 @@ function raw.parse(content: string): { Entry }
 			add_loose()
 		end
 		local body, after, intact = body_from(lines, number + 2, meta.body_sha256)
-		table.insert(entries, {
+		entries[#entries + 1] = {
 			title = text.trim(string.sub(lines[number], 4)),
 			body = body,
 			line = number,
@@ -104,7 +104,7 @@ function raw.parse(content: string): { Entry }
 			supersedes = if type(meta.supersedes) == "string" then meta.supersedes else nil,
 			ts = tonumber(meta.ts),
 			intact = intact,
-		})
+		}
 		number, loose = after, after
 	end
 	add_loose()

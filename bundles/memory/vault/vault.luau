@@ -24,7 +24,7 @@ end
 
 --- nil if there is no such file.
 function vault.bytes(ctx: Context, file: string): string?
-	local ok, content = pcall(ctx.fs.read, file)
+	local ok, content = pcall(ctx.fs.read, file, nil)
 	if not ok and not string.find(content, "not_found:", 1, true) then
 		error(content, 0)
 	end

@@ -46,7 +46,7 @@ function journal.list(ctx: Context, root: string): { Record }
 				then manifest.state
 				elseif exists then "corrupt"
 				else "empty"
-			table.insert(records, { id = entry.name, folder = folder, state = state, manifest = manifest })
+			records[#records + 1] = { id = entry.name :: string, folder = folder, state = state, manifest = manifest }
 		end
 	end
 	return records

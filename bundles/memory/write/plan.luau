@@ -39,7 +39,7 @@ end
 --- The entry whose `key` is `id`, and its day.
 local function find_entry(request: Request, key: string, id: string): (any, string)
 	local ctx, folder = request.ctx, `{request.root}/memory/events`
-	local options = { path = folder, glob = "*.raw.md", ignored = true }
+	local options: SearchOptions = { path = folder, glob = "*.raw.md", ignored = true }
 	for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(`"{key}": ?"{id}"`, options) else {} :: { Match } do
 		for _, entry: any in raw.parse((vault.text(ctx, match.path))) do
 			if entry[key] == id then
@@ -117,10 +117,8 @@ local function with_core(request: Request, changes: { Change }, bytes: string): 
 	local content = vault.normalise(bytes)
 	local relative, before = open(request, rules.CORE_PATH)
 	if not rules.is_current(vault.normalise(before or ""), content, request.core_min) then
-		table.insert(
-			changes,
+		changes[#changes + 1] =
 			{ path = relative, before = before, content = rules.core_file(content, request.core_min) }
-		)
 	end
 	return changes
 end

@@ -15,7 +15,7 @@ function process.probe(ctx: Context, pid: any): (boolean, string?)
 	if type(pid) ~= "number" or not process.pid(ctx) then
 		return false, nil
 	end
-	local ok, stat = pcall(ctx.fs.read, `/proc/{pid}/stat`)
+	local ok, stat = pcall(ctx.fs.read, `/proc/{pid}/stat`, nil)
 	if not ok then
 		return string.find(stat, "not_found:", 1, true) ~= nil, nil
 	end

@@ -74,7 +74,9 @@ local function restore(ctx: Context, file: string, operation: any, image: string
 end
 
 local function settle(ctx: Context, root: string, record: Record): (string, string)
-	local operations = if type(record.manifest.operations) == "table" then record.manifest.operations else {}
+	local operations: { any } = if type(record.manifest.operations) == "table"
+		then record.manifest.operations :: any
+		else {}
 	local has_begun = record.state == "committing" or record.state == "recovery_required"
 	local exception: string? = nil
 	for index = #operations, 1, -1 do

@@ -114,7 +114,7 @@ return function(ctx: Context, root: string, holder: string, draft: Plan, replan:
 		local records = journal.list(ctx, root)
 		for _, record in journal.unfinished(records) do
 			check()
-			table.insert(result.recovered, recovery.recover(ctx, root, record))
+			result.recovered[#result.recovered + 1] = recovery.recover(ctx, root, record)
 		end
 		local plan = replan()
 		result.plan = plan

@@ -14,7 +14,8 @@ type Change = { path: string, before: string?, content: string, entry_id: string
 
 local MAX_DIFF = 16000
 local FOLDERS = { "memory/events", "memory/index", "projects" }
-local STUBS = { ["memory/user_profile.md"] = "# User profile\n", ["memory/rules.md"] = "# Rules\n" }
+local STUBS: { [string]: string } =
+	{ ["memory/user_profile.md"] = "# User profile\n", ["memory/rules.md"] = "# Rules\n" }
 
 local write = {}
 
