@@ -1,0 +1,47 @@
+// Messages that have been sent, until the agent takes them up.
+
+import { byId } from "./dom.js";
+import { on } from "./server.js";
+import { refresh, request } from "./session.js";
+import { bubble, echo, said } from "./transcript.js";
+
+/** @typedef {{ text: string, images: import("./types.js").Image[] }} Draft */
+
+/** @type {(Draft & { element: HTMLElement })[]} */
+let waiting = [];
+
+/** @param {(typeof waiting)[number] | undefined} entry */
+function drop(entry) {
+  entry?.element.remove();
+  waiting = waiting.filter((other) => other !== entry);
+}
+
+/** @param {Draft} draft @param {"steer" | "queue"} deliver */
+export async function send({ text, images }, deliver) {
+  await request("session/state");
+  // The agent never takes up a command: a plugin runs it and prints what it gave.
+  const entry = /^!(?!\[)/.test(text) ? void echo(text) : { text, images, element: bubble({ text, images }) };
+  if (entry) {
+    waiting.push(entry);
+    byId("unsent").append(entry.element);
+  }
+  try {
+    await request("session/steer", { text, deliver, images: images.length ? images : undefined });
+  } catch (error) {
+    drop(entry);
+    throw error;
+  }
+  refresh();
+}
+
+/** Plugins may have added to the text, or rewritten it. @param {{ text: string, source?: string }} message */
+function takenUp({ text, source }) {
+  const entry = source ? undefined : (waiting.find((it) => text.startsWith(it.text)) ?? waiting[0]);
+  drop(entry);
+  said({ text, source, images: entry?.images });
+}
+
+on("live", (event) => {
+  if (event.type === "turn_start" || event.type === "input") takenUp(event);
+});
+on("opened", () => waiting.forEach(drop));

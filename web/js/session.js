@@ -1,0 +1,141 @@
+// The session on the screen: opening it, and passing on what concerns it.
+
+import { coalesced, emit, on, rpc, Unreachable } from "./server.js";
+import * as transcript from "./transcript.js";
+
+/** @typedef {import("./types.js").State} State */
+
+/** @type {State | null} */
+export let state = null;
+/** The last event that the history on the screen holds already. */
+let cursor = 0;
+/** What arrives while a session loads is drawn after it. @type {(() => void)[] | null} */
+let held = [];
+let openings = 0;
+/** @type {Promise<void>} */
+let loading = new Promise((loaded) => on("opened", () => loaded()));
+/** A command that turns to another session says its last words in the one that it left. */
+let left = "";
+
+/** @param {() => void} draw */
+const whenLoaded = (draw) => (held ? held.push(draw) : draw());
+
+/** @param {import("./types.js").Level} level @param {string} text */
+export const notify = (level, text) => whenLoaded(() => transcript.notice(level, text));
+
+/** Whether that is the session on the screen, a subagent of it, or none. @param {string | null} session */
+export const isHere = (session) => !session || session.split(".")[0] === state?.session;
+
+/** A request about the session on the screen. @param {string} method @param {object} [params] */
+export async function request(method, params = {}) {
+  await loading;
+  return rpc(method, { session: state?.session, ...params });
+}
+
+/** @param {State} next */
+function become(next) {
+  state = next;
+  emit("state", next);
+}
+
+export const refresh = coalesced(async () => {
+  const next = await request("session/state");
+  if (next.session === state?.session) become(next);
+});
+
+/** @param {{ mode?: string, permissions?: string }} settings */
+export const set = (settings) => request("session/set", settings).finally(refresh);
+
+/** @param {string} id @returns {Promise<State>} */
+async function start(id) {
+  if (!id) return rpc("session/new");
+  return rpc("session/resume", { session: id }).catch((error) => {
+    if (error instanceof Unreachable) throw error;
+    notify("error", `That session could not be opened: ${error.message}`);
+    return state ? rpc("session/resume", { session: state.session }) : rpc("session/new");
+  });
+}
+
+/** @param {string} id */
+async function load(id) {
+  const opening = ++openings;
+  held ??= [];
+  try {
+    const next = await start(id);
+    const read = await rpc("session/read", { session: next.session });
+    if (opening !== openings) return;
+    cursor = read.cursor;
+    history.replaceState(null, "", `#${next.session}`);
+    transcript.redraw(read.messages);
+    become(next);
+    emit("opened", next.session);
+    for (const event of read.live) emit("live", event);
+  } finally {
+    if (opening === openings) release();
+  }
+}
+
+function release() {
+  const draws = held ?? [];
+  held = null;
+  for (const draw of draws) draw();
+}
+
+/** Shows that session, or a new one for "". @param {string} id */
+export async function open(id) {
+  const loaded = load(id);
+  loading = loaded.catch(() => {});
+  await loaded;
+  // A turn may have begun or ended between the state and the history.
+  await refresh();
+}
+
+/** Runs a slash command, and draws history afresh if it took some back, as /rewind does. @param {string} line */
+export async function command(line) {
+  const { messages: before } = await request("session/read");
+  const session = state?.session ?? "";
+  transcript.echo(line);
+  /** @type {any[]} */
+  const printed = (commandOutput = []);
+  await request("session/command", { line }).finally(refresh);
+  const { messages: after } = await request("session/read");
+  const isIntact = before.every(
+    (/** @type {any} */ { seq }, /** @type {number} */ at) => after[at]?.seq === seq,
+  );
+  if (isIntact || session !== state?.session) return;
+  held ??= [];
+  held.push(() => [transcript.echo(line), printed.splice(0).forEach(transcript.print)]);
+  await open(session);
+}
+
+/** What the last command printed, which is in no log. @type {any[]} */
+let commandOutput = [];
+
+on("live", transcript.follow);
+on("event", (event, id) =>
+  whenLoaded(() => {
+    if (event.session === state?.session && id > cursor) emit("live", event);
+  }),
+);
+on("notice", ({ session, level, text }) =>
+  whenLoaded(() => {
+    if (isHere(session) || session === left) transcript.notice(level, text);
+  }),
+);
+on("output", (printed) =>
+  whenLoaded(() => {
+    if (!isHere(printed.session) && printed.session !== left) return;
+    commandOutput.push(printed);
+    transcript.print(printed);
+  }),
+);
+on("focus", ({ session, from }) => {
+  if (from !== state?.session) return;
+  left = from;
+  history.pushState(null, "", `#${session}`);
+  open(session);
+});
+on("live", ({ type }) => ["turn_start", "step", "message", "turn_end"].includes(type) && refresh());
+on("changed", refresh);
+on("connected", () => open(location.hash.slice(1)));
+addEventListener("hashchange", () => open(location.hash.slice(1)));
