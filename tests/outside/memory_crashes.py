@@ -219,6 +219,16 @@ def slow_writer_renews_its_lease(base: World) -> None:
     assert renewed, "no heartbeat was seen"
 
 
+def living_owner_keeps_the_lock(base: World) -> None:
+    world, now = base.copy(), time.time()
+    owner = {"schema": "dsh-vault-lock-v2", "holder": "patient-test", "pid": os.getpid()}
+    lock = json.dumps(owner | {"heartbeat_at": now, "lease_seconds": 300, "lease_until": now + 300})
+    world.put(LOCK, lock)
+    said, _ = world.start_write(entry("refused")).communicate(timeout=60)
+    assert "timeout: the vault is locked by patient-test" in said, said
+    assert (world.read(LOCK), world.titles()) == (lock, ["first"])
+
+
 def full_disk_changes_nothing(base: World, stage: Stage) -> None:
     world, (call, number) = base.copy(), stage
     process = world.start_write(REPLACE, "-e", f"trace={call}", "-e", f"inject={call}:error=ENOSPC:when={number}")
@@ -236,6 +246,7 @@ def checks(base: World) -> dict[str, Callable[[], None]]:
     between_files = stage_of(replacing, '"rules-core.md"')
     stuck = base.killed(REPLACE, between_files)
     found: dict[str, Callable[[], None]] = {
+        "a living owner keeps the lock": partial(living_owner_keeps_the_lock, base),
         "a slow writer renews its lease": partial(slow_writer_renews_its_lease, base),
         "a torn append is cut": partial(torn_append_is_cut, base, stage_of(appending, f"{RAW}>")),
         "a full disk between two files changes neither": partial(full_disk_changes_nothing, base, between_files),

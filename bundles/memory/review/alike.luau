@@ -37,6 +37,32 @@ local function similarity(a: Digest, b: Digest): number
 	return shared / (a.count + b.count - shared)
 end
 
+--- The earlier notes that hold a good part of this one's rarer words. Also files it under those words.
+local function suspects(holders: { [string]: { Digest } }, own: Digest): { Digest }
+	local shared: { [Digest]: number }, rare = {}, 0
+	for word in own.words do
+		local others = holders[word] or {}
+		holders[word] = others
+		if #others < COMMON then
+			rare += 1
+			for _, other in others do
+				shared[other] = (shared[other] or 0) + 1
+			end
+			table.insert(others, own)
+		end
+	end
+	local found: { Digest } = {}
+	for other, count in shared do
+		if count >= rare / 4 then
+			table.insert(found, other)
+		end
+	end
+	table.sort(found, function(a: Digest, b: Digest): boolean
+		return a.note.place < b.note.place
+	end)
+	return found
+end
+
 --- Adds a finding for each note that is like an earlier one in the list.
 return function(ctx: Context, findings: { any }, notes: { Note })
 	local holders: { [string]: { Digest } } = {}
@@ -46,21 +72,11 @@ return function(ctx: Context, findings: { any }, notes: { Note })
 			continue
 		end
 		local best: Digest?, most = nil, SIMILAR
-		local tried: { [Digest]: boolean } = {}
-		for word in own.words do
-			local others = holders[word] or {}
-			holders[word] = others
-			if #others >= COMMON then
-				continue
+		for _, other in suspects(holders, own) do
+			local share = similarity(own, other)
+			if share >= most then
+				best, most = other, share
 			end
-			for _, other in others do
-				local share = if tried[other] then 0 else similarity(own, other)
-				tried[other] = true
-				if share >= most then
-					best, most = other, share
-				end
-			end
-			table.insert(others, own)
 		end
 		if best and best.claim == own.claim then
 			health.add(findings, "duplicate-content", note.place, `it says much the same as {best.note.place}`)
