@@ -40,18 +40,20 @@ function detailOf({ kind, detail }) {
   for (const line of kind === "write" ? detail.split(/(?<=\n)/) : [detail]) {
     block.append(h("span", { "data-sign": kind === "write" && line[0] }, line));
   }
-  return block;
+  // Blank lines could push the end of a command out of sight, and some systems draw no scroll bar.
+  const warning = h("p.overflow", { hidden: true }, "There is more than fits: scroll to read it all.");
+  new ResizeObserver(() => (warning.hidden = block.scrollHeight <= block.clientHeight + 1)).observe(block);
+  return h("div", {}, block, warning);
 }
 
 /** @param {import("./types.js").Approval} approval */
 function drawApproval(approval) {
   const { id, kind, title, reason, detail, answers } = approval;
   const send = (/** @type {object} */ answer) => rpc("approval/answer", { id, ...answer });
-  const lines = detail.trimEnd().split("\n").length;
   return h(
     "section.ask.approval",
     { "aria-label": "Approval" },
-    h("p.kind", {}, "Approval needed", lines > 8 && ` · ${lines} lines`),
+    h("p.kind", {}, "Approval needed"),
     h("h2", {}, title),
     reason && h("p.reason", {}, reason),
     detail && detailOf(approval),

@@ -2,15 +2,16 @@
 
 import { byId } from "./dom.js";
 import { on } from "./server.js";
-import { refresh, request } from "./session.js";
+import { loading, refresh, request } from "./session.js";
 import { bubble, echo, said } from "./transcript.js";
 
 /** @typedef {{ text: string, images: import("./types.js").Image[] }} Draft */
+/** @typedef {Draft & { element: HTMLElement }} Entry */
 
-/** @type {(Draft & { element: HTMLElement })[]} */
+/** @type {Entry[]} */
 let waiting = [];
 
-/** @param {(typeof waiting)[number] | undefined} entry */
+/** @param {Entry | undefined} entry */
 function drop(entry) {
   entry?.element.remove();
   waiting = waiting.filter((other) => other !== entry);
@@ -18,10 +19,12 @@ function drop(entry) {
 
 /** @param {Draft} draft @param {"steer" | "queue"} deliver */
 export async function send({ text, images }, deliver) {
-  await request("session/state");
+  // A session that is still opening would clear the message from the screen.
+  await loading;
+  const entry = { text, images, element: bubble({ text, images }) };
   // The agent never takes up a command: a plugin runs it and prints what it gave.
-  const entry = /^!(?!\[)/.test(text) ? void echo(text) : { text, images, element: bubble({ text, images }) };
-  if (entry) {
+  if (/^!(?!\[)/.test(text)) echo(text);
+  else {
     waiting.push(entry);
     byId("unsent").append(entry.element);
   }

@@ -13,9 +13,13 @@ let cursor = 0;
 let held = [];
 let openings = 0;
 /** @type {Promise<void>} */
-let loading = new Promise((loaded) => on("opened", () => loaded()));
+export let loading = new Promise((loaded) => on("opened", () => loaded()));
 /** A command that turns to another session says its last words in the one that it left. */
 let left = "";
+/** What the last command printed, which is in no log. @type {any[]} */
+let commandOutput = [];
+/** How many slash commands are running. */
+export let commands = 0;
 
 /** @param {() => void} draw */
 const whenLoaded = (draw) => (held ? held.push(draw) : draw());
@@ -97,19 +101,24 @@ export async function command(line) {
   transcript.echo(line);
   /** @type {any[]} */
   const printed = (commandOutput = []);
-  await request("session/command", { line }).finally(refresh);
+  commands++;
+  refresh();
+  await request("session/command", { line }).finally(() => {
+    commands--;
+    refresh();
+  });
   const { messages: after } = await request("session/read");
   const isIntact = before.every(
     (/** @type {any} */ { seq }, /** @type {number} */ at) => after[at]?.seq === seq,
   );
   if (isIntact || session !== state?.session) return;
-  held ??= [];
-  held.push(() => [transcript.echo(line), printed.splice(0).forEach(transcript.print)]);
-  await open(session);
+  const opened = open(session);
+  whenLoaded(() => {
+    transcript.echo(line);
+    printed.splice(0).forEach(transcript.print);
+  });
+  await opened;
 }
-
-/** What the last command printed, which is in no log. @type {any[]} */
-let commandOutput = [];
 
 on("live", transcript.follow);
 on("event", (event, id) =>

@@ -3,7 +3,7 @@
 import { write } from "./composer.js";
 import { byId, fill, h } from "./dom.js";
 import { coalesced, on } from "./server.js";
-import { command, request, set, state } from "./session.js";
+import { command, commands, request, set, state } from "./session.js";
 
 const [mode, permissions] = [byId("mode"), byId("permissions")];
 
@@ -15,7 +15,7 @@ function show(now) {
   byId("status").textContent = now.status.trim();
   byId("problem").textContent = now.problem;
   byId("problem").hidden = !now.problem;
-  byId("stop").hidden = byId("activity").hidden = !now.busy;
+  byId("stop").hidden = byId("activity").hidden = !now.busy && !commands;
   byId("prompt").placeholder = now.busy ? "Steer the running turn" : "Message Wrench";
 }
 
