@@ -3,26 +3,8 @@
 
 local text = require("@wrench/text")
 
-local MAX_GIST = 70
--- Past this many, as with a large MCP server, the index has names only.
-local MAX_DESCRIBED = 40
-
 --- What one agent is told and offered. Listing the tools copies every schema, so it is not done at each step.
 type View = { mode: string?, stale: boolean, index: string?, withdraw: Undo }
-
-local function gist(description: string): string
-	local line = string.gsub(text.trim(description), "%s+", " ")
-	local clause = string.match(line, "^(.-)[.:;] ") or string.gsub(line, "%.$", "")
-	return if #clause > MAX_GIST then `{text.head(clause, MAX_GIST)}…` else clause
-end
-
-local function index_of(tools: { ToolInfo }): string?
-	local lines = { "More tools, to load with load_tools before use:" }
-	for _, tool in tools do
-		table.insert(lines, if #tools > MAX_DESCRIBED then tool.name else `{tool.name}: {gist(tool.description)}`)
-	end
-	return if #tools > 0 then table.concat(lines, "\n") else nil
-end
 
 local function names_of(tools: { ToolInfo }): { string }
 	local names: { string } = {}
@@ -53,7 +35,7 @@ local function survey(ctx: Context, agent: Agent): View
 	return {
 		mode = agent.mode,
 		stale = false,
-		index = if can_load then index_of(deferred) else nil,
+		index = if can_load then require("./index").describe(deferred) else nil,
 		withdraw = agent.ctx.tools.offer(offered),
 	}
 end
@@ -69,6 +51,12 @@ local plugin: Plugin = {
 		local function outdate(agent: Agent)
 			local view = views[agent.id]
 			if view then
+				view.stale = true
+			end
+		end
+
+		local function outdate_all()
+			for _, view in views do
 				view.stale = true
 			end
 		end
@@ -110,16 +98,24 @@ local plugin: Plugin = {
 			},
 			read_only = true,
 			run = function(args: { names: { string } }, call: Call)
-				local known = names_of(call.agent.ctx.tools.list())
+				local tools = call.agent.ctx.tools.list()
+				local known, wanted: { string }, answers: { string } = names_of(tools), {}, {}
 				for _, name in args.names do
-					if not table.find(known, name) then
+					if string.find(name, "*", 1, true) then
+						answers[#answers + 1] = require("./index").search(tools, name)
+					elseif table.find(known, name) then
+						table.insert(wanted, name)
+					else
 						local nearest = text.nearest(name, known)
 						local cure = if nearest then `did you mean "{nearest}"?` else "see the list in the prompt"
 						error(`not_found: nothing was loaded, as there is no tool "{name}"; {cure}`, 0)
 					end
 				end
-				load_for(call.agent, args.names)
-				return `Loaded {table.concat(args.names, ", ")}.`
+				if #wanted > 0 then
+					load_for(call.agent, wanted)
+					table.insert(answers, 1, `Loaded {table.concat(wanted, ", ")}.`)
+				end
+				return table.concat(answers, "\n")
 			end,
 		})
 
@@ -133,11 +129,9 @@ local plugin: Plugin = {
 		ctx.on("turn/start", function(event: { agent: Agent })
 			outdate(event.agent)
 		end)
-		ctx.on("plugin/status", function()
-			for _, view in views do
-				view.stale = true
-			end
-		end)
+		ctx.on("plugin/status", outdate_all)
+		-- For a plugin whose tools come and go while it stays active.
+		ctx.on("load-tools/changed", outdate_all)
 		ctx.on("session/end", function(event: { agent: Agent })
 			views[event.agent.id] = nil
 		end)

@@ -8,6 +8,17 @@ return { inject = { "tools" }, apply = function(ctx)
 end }
 ]]
 
+local MANY = [[
+return { inject = { "tools" }, apply = function(ctx)
+	for server = 1, 50 do
+		for tool = 1, 20 do
+			local description = if server == 7 and tool == 9 then "Files a Bug report." else "Does a thing."
+			ctx.tools.register({ name = `mcp__s{server}__t{tool}`, description = description, deferred = true, run = type })
+		end
+	end
+end }
+]]
+
 local function calling(name, args)
 	return { calls = { { name = name, args = args } } }
 end
@@ -63,5 +74,19 @@ return {
 		t.agent.ctx.tools.restrict({ allow = { "fetch" } })
 		t.equal({ offered_now(t, "fetch"), offered_now(t, "job") }, { true, false })
 		t.lacks(t.requests[1].system, "load_tools")
+	end,
+
+	["a thousand tools take a bounded part of the prompt, and a pattern finds any of them"] = function(t)
+		t.turn("few", { "ok" })
+		t.mount("many", MANY)
+		t.turn("many", { "ok" })
+		local system = t.requests[2].system
+		assert(#system - #t.requests[1].system < 4000, system)
+		t.contains(system, "fetch: Get a web page")
+		t.contains(system, "__*: 20 tools")
+		t.contains(t.call("load_tools", { names = { "*bug*" } }), "by name:\nmcp__s7__t9: Files a Bug report")
+		t.contains(t.call("load_tools", { names = { "mcp__*" } }), "[960 more; narrow the pattern]")
+		t.contains(t.call("load_tools", { names = { "s7*" } }), "No tool matches")
+		t.equal(offered_now(t, "mcp__s7__t9"), false)
 	end,
 }

@@ -4,6 +4,7 @@ local path = require("@wrench/path")
 local subject = require("./subject")
 
 local INK, PENCIL, RED, GREEN, SEPIA = "#1f4e8c", "#77736b", "#b3261e", "#2e6b34", "#8a5a1c"
+local SERIF = 'Charter, "Bitstream Charter", Georgia, serif'
 
 --- While it runs, and once it has.
 local VERBS: { [string]: { string } } = {
@@ -37,6 +38,50 @@ local theme: Theme = {
 	prompt = { { text = "¶ ", style = "accent" } },
 	spinner = { "·  ", "·· ", "···", " ··", "  ·", "   " },
 	bullet = "—",
+	web = {
+		light = {
+			background = "#faf6ec",
+			surface = "#fffdf6",
+			sunken = "#f2ecdd",
+			border = "#ddd3bd",
+			text = "#2b2720",
+			muted = "#6b665c",
+			accent = INK,
+			["on-accent"] = "#fffdf6",
+			success = GREEN,
+			warning = SEPIA,
+			error = RED,
+			added = GREEN,
+			removed = RED,
+			keyword = INK,
+			string = GREEN,
+			comment = "#6b665c",
+			number = SEPIA,
+			font = SERIF,
+			radius = "3px",
+		},
+		dark = {
+			background = "#211e19",
+			surface = "#29251f",
+			sunken = "#1b1814",
+			border = "#403a2f",
+			text = "#e9e1d0",
+			muted = "#a69e8d",
+			accent = "#94b8ea",
+			["on-accent"] = "#1b1814",
+			success = "#93c58f",
+			warning = "#dcb070",
+			error = "#f0948a",
+			added = "#93c58f",
+			removed = "#f0948a",
+			keyword = "#94b8ea",
+			string = "#93c58f",
+			comment = "#a69e8d",
+			number = "#dcb070",
+			font = SERIF,
+			radius = "3px",
+		},
+	},
 }
 
 local function status(agent: Agent): Styled?

@@ -28,6 +28,20 @@ local function plain(spans)
 	return text
 end
 
+--- As WCAG 2 defines it, for two "#rrggbb".
+local function contrast(a, b)
+	local function luminance(colour)
+		local sum = 0.05
+		for index, weight in { 0.2126, 0.7152, 0.0722 } do
+			local level = tonumber(string.sub(colour, 2 * index, 2 * index + 1), 16) / 255
+			sum += weight * (if level <= 0.04045 then level / 12.92 else ((level + 0.055) / 1.055) ^ 2.4)
+		end
+		return sum
+	end
+	local ratio = luminance(a) / luminance(b)
+	return math.max(ratio, 1 / ratio)
+end
+
 local DRESSED = { "card:*", "status:skin", "theme" }
 
 return {
@@ -70,6 +84,20 @@ return {
 		t.turn("hi", { { text = "hello", usage = { input = 60000, output = 1 } } })
 		t.equal(plain(phosphor.status(t.agent)), "MEM [#####.....]")
 		t.equal(plain(paper.status(t.agent)), "§ work")
+	end,
+
+	["text on the web page stands out from its ground in each shipped skin, light and dark"] = function(_)
+		for _, colours in
+			{ paper.theme.web.light, paper.theme.web.dark, phosphor.theme.web.light, phosphor.theme.web.dark }
+		do
+			for _, ink in
+				{ "text", "muted", "accent", "success", "warning", "error", "keyword", "string", "comment", "number" }
+			do
+				for _, ground in { "background", "surface", "sunken" } do
+					assert(contrast(colours[ink], colours[ground]) >= 4.5, `{ink} on {colours[ground]}`)
+				end
+			end
+		end
 	end,
 
 	["another plugin's skin goes and comes back with that plugin"] = function(t)

@@ -1,0 +1,98 @@
+--!strict
+-- What the model is told of the deferred tools, in a bounded space however many there are.
+
+local text = require("@wrench/text")
+
+local MAX_GIST = 70
+local MAX_DESCRIBED = 40
+local MAX_NAMED = 150
+local MAX_FAMILIES = 30
+local MAX_FOUND = 40
+
+type Family = { prefix: string, tools: { ToolInfo } }
+
+local index = {}
+
+local function entry(tool: ToolInfo): string
+	local line = string.gsub(text.trim(text.head(tool.description, 4 * MAX_GIST)), "%s+", " ")
+	local clause = string.match(line, "^(.-)[.:;] ") or string.gsub(line, "%.$", "")
+	return `{tool.name}: {if #clause > MAX_GIST then `{text.head(clause, MAX_GIST)}…` else clause}`
+end
+
+--- Tools that share a prefix such as `mcp__docs__`. The smallest come first, so a large one costs only its own detail.
+local function families_of(tools: { ToolInfo }): { Family }
+	local families: { Family }, by_prefix: { [string]: Family } = {}, {}
+	for _, tool in tools do
+		local prefix = string.match(tool.name, "^%w+__.-__") or ""
+		if not by_prefix[prefix] then
+			by_prefix[prefix] = { prefix = prefix, tools = {} }
+			table.insert(families, by_prefix[prefix])
+		end
+		table.insert(by_prefix[prefix].tools, tool)
+	end
+	table.sort(families, function(a: Family, b: Family): boolean
+		return if #a.tools == #b.tools then a.prefix < b.prefix else #a.tools < #b.tools
+	end)
+	return families
+end
+
+function index.describe(tools: { ToolInfo }): string?
+	local lines, count, counted = { "More tools, to load with load_tools before use:" }, 0, 0
+	for _, family in families_of(tools) do
+		count += #family.tools
+		if count <= MAX_NAMED then
+			for _, tool in family.tools do
+				table.insert(lines, if count <= MAX_DESCRIBED then entry(tool) else tool.name)
+			end
+		elseif counted < MAX_FAMILIES then
+			counted += 1
+			table.insert(lines, `{family.prefix}*: {#family.tools} tools`)
+		end
+	end
+	if count > MAX_DESCRIBED then
+		table.insert(
+			lines,
+			`To search all {count} by name and description, give load_tools a pattern, such as "*issue*".`
+		)
+	end
+	return if count > 0 then table.concat(lines, "\n") else nil
+end
+
+local function matches(pieces: { string }, subject: string): boolean
+	local at = 1
+	for position, piece in pieces do
+		local start = string.find(subject, piece, at, true)
+		if not start or (position == 1 and start > 1) then
+			return false
+		end
+		at = start + #piece
+	end
+	return true
+end
+
+--- The tools whose name, or else name and description, start as `pattern` says. `*` is any text.
+function index.search(tools: { ToolInfo }, pattern: string): string
+	local pieces = string.split(text.lower(pattern), "*")
+	local found: { ToolInfo }, by_description: { ToolInfo } = {}, {}
+	for _, tool in tools do
+		if matches(pieces, string.lower(tool.name)) then
+			table.insert(found, tool)
+		elseif matches(pieces, text.lower(`{tool.name} {tool.description}`)) then
+			table.insert(by_description, tool)
+		end
+	end
+	table.move(by_description, 1, #by_description, #found + 1, found)
+	if #found == 0 then
+		return `No tool matches {pattern}; try fewer or shorter words.`
+	end
+	local lines = { `These match {pattern}; load them by name:` }
+	for position = 1, math.min(#found, MAX_FOUND) do
+		table.insert(lines, entry(found[position]))
+	end
+	if #found > MAX_FOUND then
+		table.insert(lines, `[{#found - MAX_FOUND} more; narrow the pattern]`)
+	end
+	return table.concat(lines, "\n")
+end
+
+return index

@@ -1,0 +1,131 @@
+--!strict
+-- Makes tools of a server's list. Each entry is judged alone.
+
+local content = require("./content")
+local foreign = require("./foreign")
+local json = require("@wrench/json")
+local names = require("./names")
+local pages = require("./pages")
+local schema = require("./schema")
+
+local MAX_TOOLS = 1000
+local MAX_DESCRIPTION = 4000
+local MAX_TOOL_BYTES = 100000
+--- Every plugin that lists the tools gets a copy of them.
+local MAX_SERVER_BYTES = 2000000
+
+--- The calls that wait for a result, by their progress token.
+local running: { [string]: { connection: Connection, call: Call } } = {}
+
+local tools = {}
+
+local function invoke(server: string, connection: Connection, name: string, args: any, call: Call): (string, any)
+	local token = `{call.agent.id}/{call.id}`
+	call.ctx.effect(function()
+		running[token] = { connection = connection, call = call }
+		return function()
+			running[token] = nil
+		end
+	end)
+	local params = { name = name, arguments = args, _meta = { progressToken = token } }
+	return content.result(server, foreign.ask(server, connection, "tools/call", params), call)
+end
+
+function tools.progress(connection: Connection, params: { [string]: any })
+	local waiting = running[params.progressToken or ""]
+	if waiting and waiting.connection == connection and type(params.progress) == "number" then
+		local total = if type(params.total) == "number" then ` of {params.total}` else ""
+		local message = foreign.line(params.message, 200)
+		waiting.call.progress(if message ~= "" then message else `{params.progress}{total}`)
+	end
+end
+
+local function tool_of(server: string, connection: Connection, entry: { [string]: any }): Tool
+	local own_name, parameters, originals = entry.name, schema(entry.inputSchema)
+	local description = foreign.text(entry.description, MAX_DESCRIPTION)
+	return {
+		name = own_name,
+		description = if description ~= "" then description else foreign.line(entry.title or own_name, 200),
+		parameters = parameters,
+		run = function(args: { [string]: any }, call: Call): (string, any)
+			local restored: { [string]: any } = {}
+			for name, value in args do
+				restored[originals[name] or name] = value
+			end
+			return invoke(server, connection, own_name, restored, call)
+		end,
+	}
+end
+
+--- A list's entries by name. Those that have none, or another's, are reported.
+function tools.by_name(entries: { any }, noun: string, problems: { string }): { [string]: any }
+	local named: { [string]: any } = {}
+	for index, entry in entries do
+		local name = foreign.object(entry).name
+		if type(name) ~= "string" or name == "" or #name > 1000 then
+			table.insert(problems, `{noun} number {index} is skipped: it has no usable name`)
+		elseif named[name] then
+			table.insert(problems, `a second {noun} named {foreign.line(name, 100)} is skipped`)
+		else
+			named[name] = entry
+		end
+	end
+	return named
+end
+
+--- The tools to register, what their schemas weigh in bytes, and what was left out.
+function tools.fetch(ctx: Context, server: Server, connection: Connection): ({ Tool }, number, { string })
+	local capabilities = foreign.object(foreign.object(connection.info).capabilities)
+	local problems: { string }, entries: { any } = {}, {}
+	if capabilities.tools then
+		entries, problems[1] = pages(connection, "tools/list", "tools", MAX_TOOLS)
+	end
+	local prefix, taken = names.prefix(server.name), {} :: { [string]: boolean }
+	local named = tools.by_name(entries, "tool", problems)
+	local assigned = names.assign(taken, prefix, named)
+	local made: { Tool }, total = {}, 0
+
+	local function add(name: string, own_name: string, read_only: boolean, make: () -> Tool)
+		local settings = server.settings(own_name)
+		if settings.disabled then
+			return
+		end
+		local tool = make()
+		local bytes = #name + #tool.description + #json.encode(tool.parameters)
+		if bytes > MAX_TOOL_BYTES then
+			error(`its schema is over {MAX_TOOL_BYTES / 1000} KB`, 0)
+		elseif total + bytes > MAX_SERVER_BYTES then
+			error(`the server's schemas are over {MAX_SERVER_BYTES / 1000000} MB; disable some of its tools`, 0)
+		end
+		tool.name, tool.meta = name, settings.meta
+		tool.read_only = if settings.read_only == nil then read_only else settings.read_only
+		total += bytes
+		table.insert(made, tool)
+	end
+
+	local function try(name: string, own_name: string, read_only: boolean, make: () -> Tool)
+		local ok, problem = pcall(add :: any, name, own_name, read_only, make)
+		if not ok then
+			table.insert(problems, `the tool {foreign.line(own_name, 100)} is skipped: {foreign.line(problem, 300)}`)
+		end
+		-- A long list must neither hold up the other plugins nor spend this one's CPU budget.
+		ctx.sleep(0)
+	end
+
+	for _, tool in if capabilities.resources then require("./resources")(server.name, connection) else {} do
+		try(names.claim(taken, prefix, tool.name), tool.name, true, function(): Tool
+			return tool
+		end)
+	end
+	for _, entry in entries do
+		local name = foreign.object(entry).name
+		if name and named[name] == entry then
+			try(assigned[name], name, false, function(): Tool
+				return tool_of(server.name, connection, entry)
+			end)
+		end
+	end
+	return made, total, problems
+end
+
+return tools
