@@ -1,0 +1,160 @@
+--!strict
+-- A command that works both as `wrench NAME` and as `/NAME`, with options, usage errors and `--json`.
+
+local json = require("@wrench/json")
+local shell = require("@wrench/shell")
+local text = require("@wrench/text")
+
+local MISUSED = 2
+local FIRST = { "network", "name", "address", "id", "hash", "number", "node", "total", "offset", "next_offset" }
+
+--- `options` maps a name to its JSON type. In a slash command that takes `prose`, quotes are ordinary characters.
+type Spec = {
+	name: string,
+	description: string,
+	usage: string,
+	options: { [string]: string },
+	prose: boolean?,
+	run: (words: { string }, options: any, agent: Agent) -> number,
+}
+
+local arguments = {}
+
+function arguments.refuse(problem: string): never
+	error(`usage: {problem}`, 0)
+end
+
+function arguments.starting(prefix: string, candidates: { string }): { string }
+	local matching = {}
+	for _, candidate in candidates do
+		if string.sub(candidate, 1, #prefix) == prefix then
+			table.insert(matching, candidate)
+		end
+	end
+	return matching
+end
+
+function arguments.convert(name: string, kind: string, word: string): any
+	if kind == "string" then
+		return word
+	elseif kind == "integer" then
+		return tonumber(string.match(word, "^%d+$") or "") or arguments.refuse(`{name} takes a whole number`)
+	end
+	local is_json, value = pcall(json.decode, word, { nulls = true })
+	return if is_json then value else arguments.refuse(`{name} takes JSON`)
+end
+
+local function parse(given: { string }, kinds: { [string]: string }): ({ string }, any)
+	local words, options, rest = {}, {}, table.clone(given)
+	while rest[1] do
+		local word = table.remove(rest, 1) :: string
+		local name, value = string.match(word, "^%-%-(%a[%w-]*)=(.*)$")
+		name = name or string.match(word, "^%-%-(%a[%w-]*)$")
+		if not name then
+			table.insert(words, word)
+			continue
+		end
+		local kind = if name == "json"
+			then "boolean"
+			else kinds[name] or arguments.refuse(`there is no option --{name}`)
+		if kind == "boolean" then
+			options[name] = if value then arguments.refuse(`--{name} takes no value`) else true :: any
+		else
+			local argument = value or table.remove(rest, 1) or arguments.refuse(`--{name} needs a value`)
+			options[name] = arguments.convert(`--{name}`, kind, argument)
+		end
+	end
+	return words, options
+end
+
+local function split(line: string, is_prose: boolean?): { string }
+	local words = {}
+	if is_prose or not string.find(line, "['\"]") then
+		for word in string.gmatch(line, "%S+") do
+			table.insert(words, word)
+		end
+		return words
+	end
+	local parsed = shell.parse(`command {line}`)
+	if not parsed or #parsed.commands ~= 1 then
+		return arguments.refuse("put JSON and signatures in single quotes, and close each quote")
+	end
+	return table.move(parsed.commands[1].words, 2, #parsed.commands[1].words, 1, words)
+end
+
+local function keys_of(object: { [string]: any }): { string }
+	local keys = {}
+	for key in object do
+		table.insert(keys, key)
+	end
+	local function rank(key: string): number
+		return table.find(FIRST, key) or #FIRST + (if key == "source" then 2 else 1)
+	end
+	table.sort(keys, function(a: string, b: string): boolean
+		return if rank(a) == rank(b) then a < b else rank(a) < rank(b)
+	end)
+	return keys
+end
+
+--- Text from a chain stays on its own line, so that it cannot pass for another fact.
+local function outline(lines: { string }, label: string, value: any, indent: string)
+	local name = string.gsub(label, "%c", " ")
+	if type(value) ~= "table" or next(value) == nil then
+		local shown = if type(value) == "string" and not string.find(value, "%c") then value else json.encode(value)
+		table.insert(lines, `{indent}{name} {shown}`)
+		return
+	end
+	table.insert(lines, indent .. name)
+	for _, item in ipairs(value) do
+		outline(lines, "-", item, `{indent}  `)
+	end
+	for _, key in if #value == 0 then keys_of(value) else {} do
+		outline(lines, `{key}:`, value[key], `{indent}  `)
+	end
+end
+
+function arguments.show(ctx: Context, facts: { [string]: any }, options: any)
+	local lines = {}
+	for _, key in keys_of(facts) do
+		outline(lines, `{key}:`, facts[key], "")
+	end
+	ctx.ui.print(if options.json then json.encode(facts) else table.concat(lines, "\n"), "text")
+end
+
+function arguments.register(ctx: Context, spec: Spec)
+	local function perform(words: () -> { string }, agent: Agent): number
+		local ran, status = pcall(function(): number
+			local rest, options = parse(words(), spec.options)
+			return spec.run(rest, options, agent)
+		end)
+		if ran then
+			return status
+		end
+		local problem = string.match(tostring(status), "^usage: (.*)") or error(status, 0)
+		ctx.ui.notify(`{problem}\nusage: {text.trim(`{spec.name} {spec.usage}`)} [--json]`, "error")
+		return MISUSED
+	end
+
+	ctx.app.command({
+		name = spec.name,
+		description = spec.description,
+		run = function(words: { string }, agent: Agent): number?
+			return perform(function()
+				return words
+			end, agent)
+		end,
+	})
+	ctx.commands.register({
+		name = spec.name,
+		description = spec.description,
+		usage = if spec.usage == "" then nil else string.match(spec.usage, "^(.-) %[%-%-") or spec.usage,
+		run = function(line: string, agent: Agent): string?
+			perform(function()
+				return split(line, spec.prose)
+			end, agent)
+			return nil
+		end,
+	})
+end
+
+return arguments

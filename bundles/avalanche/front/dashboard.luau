@@ -1,0 +1,91 @@
+--!strict
+-- Tasks, decisions and ledger health: a page of the web interface, and `dashboard`, which serves it alone.
+
+local time = require("@wrench/time")
+
+local TASKS = 20
+local DECISIONS = 50
+local REFRESH_SECONDS = 5
+local HOUR = 3600000
+--- Verifying reads the whole ledger, so its result is kept for this many times as long as it took.
+local REST = 10
+
+local function renderer(ctx: Context): () -> string
+	local report: any, due = nil, 0
+	return function(): string
+		local started = time.now()
+		if started >= due then
+			report = ctx.ledger.verify()
+			local took = time.now() - started
+			due = if took > 500 then started + REST * took else 0
+		end
+		return require("./page")(report, ctx.ledger.receipts(TASKS), ctx.ledger.entries(DECISIONS))
+	end
+end
+
+local function answer(render: () -> string, visit: Visit): Served
+	if visit.method ~= "GET" then
+		return { status = 405, headers = { allow = "GET" }, body = "This page only shows things." }
+	elseif visit.path == "/style.css" then
+		return { headers = { ["content-type"] = "text/css" }, body = require("./style.txt") }
+	elseif visit.path ~= "/" then
+		return { status = 404, body = "There is no such page." }
+	end
+	return {
+		body = '<!doctype html><html lang="en"><meta charset="utf-8"><title>Avalanche</title>'
+			.. '<meta name="viewport" content="width=device-width"><link rel="stylesheet" href="style.css">'
+			.. `<meta http-equiv="refresh" content="{REFRESH_SECONDS}"><h1>Avalanche</h1>{render()}</html>`,
+	}
+end
+
+local function port_of(words: { string }): (boolean, number?)
+	local line = table.concat(words, " ")
+	local port = tonumber(string.match(line, "^%-%-port[ =](%d+)$") or "")
+	return line == "" or port ~= nil and port <= 65535, port
+end
+
+local plugin: Plugin = {
+	name = "avalanche-dashboard",
+	description = "A page of tasks, decisions and ledger health.",
+	inject = { "app", "commands", "http", "ledger", "ui" },
+	permissions = { listen = true },
+	apply = function(ctx: Context)
+		local render, address = renderer(ctx), nil :: string?
+		local description = "Serve a page of tasks, decisions and ledger health"
+		local function serve(port: number?): string
+			address = address
+				or ctx.http.serve(function(visit: Visit): Served
+					return answer(render, visit)
+				end, port)
+			return address :: string
+		end
+
+		ctx.ui.page({ name = "avalanche", title = "Avalanche", render = render })
+		ctx.commands.register({
+			name = "dashboard",
+			description = description,
+			run = function(): string?
+				ctx.ui.print(serve(nil), "text")
+				return nil
+			end,
+		})
+		ctx.app.command({
+			name = "dashboard",
+			description = description,
+			run = function(words: { string }): number?
+				local is_understood, port = port_of(words)
+				if not is_understood then
+					ctx.ui.notify("usage: dashboard [--port PORT]", "error")
+					return 2
+				end
+				ctx.ui.print(serve(port), "text")
+				ctx.ui.notify("Open that address in a browser. Ctrl-C ends the dashboard.")
+				while true do
+					ctx.sleep(HOUR)
+				end
+			end,
+		})
+	end,
+}
+
+return plugin

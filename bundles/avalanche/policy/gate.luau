@@ -1,0 +1,106 @@
+--!strict
+-- The policy: each call has a capability class or is denied, and the three classes that act are vetted, then asked.
+
+local domains = require("../tasks/domains")
+local methods = require("./methods")
+
+local CATALOGUE = "avalanche-tools"
+local PATIENCE = 60000
+
+--- The tools of `base` that cannot reach a node or change a file, by row and name.
+local HARMLESS: { [string]: string } = {
+	["tool-read read"] = "files:read",
+	["tool-grep grep"] = "files:read",
+	["tool-glob glob"] = "files:read",
+	["knowledge skill"] = "docs:read",
+	["load-tools load_tools"] = "agent:work",
+	["mode-plan leave_plan"] = "agent:work",
+	["tool-ask-user ask_user"] = "agent:work",
+	["tool-subagent subagent"] = "agent:work",
+	["tool-todo todo"] = "agent:work",
+}
+
+--- What a read-only tool of any other plugin may call itself. The gate could not vet what such a tool sends.
+local CLAIMABLE = { "docs:read", "chain:read", "infra:read", "tx:build" }
+
+type Action = { class: string?, network: string?, method: any, params: any }
+
+local function classify(networks: any, call: ToolEvent): Action
+	local tool, args = call.tool, call.args
+	if tool.plugin ~= CATALOGUE then
+		local is_claimed = tool.read_only and table.find(CLAIMABLE, tool.meta.class) ~= nil
+		return { class = if is_claimed then tool.meta.class else HARMLESS[`{tool.plugin} {call.name}`] }
+	end
+	local action: Action = { class = tool.meta.class, network = args.network or networks.default(call.agent) }
+	if call.name == "avalanche_rpc" then
+		action.class, action.method, action.params = methods.class(args.method), args.method, args.params
+	elseif call.name == "avalanche_send" then
+		action.method, action.params = methods.issue(args.chain, args.raw)
+	end
+	return action
+end
+
+local function expect_room(agent: Agent?, class: string)
+	if not agent then
+		return
+	end
+	local domain = domains.find(agent.mode)
+	if agent.permissions == "read-only" then
+		error(`{class} is not allowed while the permission mode is read-only`, 0)
+	elseif domain and not table.find(domain.acts, class) then
+		error(`{class} is beyond the domain {domain.name}`, 0)
+	end
+	expect_room(agent.parent, class)
+end
+
+--- Raises to deny.
+local function judge(networks: any, call: ToolEvent): Decision?
+	local action = classify(networks, call)
+	if action.method then
+		methods.find(action.method)
+	end
+	local class = action.class or error(`the tool {call.name} has no capability class, so this profile denies it`, 0)
+	if action.network then
+		networks.get(action.network)
+	end
+	if not methods.acts(class) then
+		return nil
+	end
+	local reason = networks.vet(action.network, action.method, action.params)
+	expect_room(call.agent, class)
+	return { kind = "ask", reason = reason }
+end
+
+local plugin: Plugin = {
+	name = "avalanche-gate",
+	description = "Denies what has no class, and all signing, writing and operating on mainnet.",
+	-- The ledger is here only so that nothing runs without it.
+	inject = { "avalanche-networks", "ledger" },
+	permissions = { guard = true },
+	apply = function(ctx: Context)
+		local networks = ctx["avalanche-networks"]
+
+		ctx.on("tools/pre-execute", function(call: ToolEvent): Decision?
+			local judged, decision = pcall(judge, networks, call)
+			if judged then
+				return decision
+			end
+			return { kind = "deny", reason = (string.gsub(tostring(decision), "^[%l_]+: ", "")) }
+		end, { timeout = PATIENCE })
+
+		ctx.on("ledger/describe", function(call: ToolEvent)
+			local action = classify(networks, call)
+			local is_outside = string.find(call.name, "^mcp__") ~= nil
+			return {
+				class = action.class or "none",
+				network = action.network,
+				method = action.method,
+				source = if is_outside then "outside data" else nil,
+			}
+		end)
+
+		ctx.provide("avalanche-gate", {})
+	end,
+}
+
+return plugin

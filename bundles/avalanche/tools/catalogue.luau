@@ -1,0 +1,59 @@
+--!strict
+-- Registers every tool of the catalogue in one way: with its class, its network and its source.
+
+local all = require("./all")
+local json = require("@wrench/json")
+local methods = require("../policy/methods")
+local open_node = require("./node")
+
+local ORDER = { "network", "total", "offset", "next_offset" }
+
+--- Models often send "" for an argument that they mean to leave out.
+local function given(args: { [string]: any }, required: { string }): { [string]: any }
+	local kept = {}
+	for key, value in args do
+		kept[key] = if value == "" and not table.find(required, key) then nil else value
+	end
+	return kept
+end
+
+local function register(ctx: Context, networks: any, tool: any)
+	local function is_read(args: any): boolean
+		return not methods.acts(tool.class or methods.class(args.method))
+	end
+
+	ctx.tools.register({
+		name = `avalanche_{tool.name}`,
+		description = tool.description,
+		parameters = {
+			type = "object",
+			properties = tool.properties,
+			required = if #tool.required > 0 then tool.required else nil,
+			additionalProperties = false,
+		},
+		read_only = if tool.class then is_read(nil) else is_read,
+		meta = { class = tool.class or "by method", changes_files = false },
+		run = function(args: any, call: Call)
+			local node = open_node(networks, args.network or networks.default(call.agent))
+			local facts = tool.run(node, given(args, tool.required))
+			facts.network = if tool.properties.network then node.network.name else nil
+			facts.source = facts.source or node.source()
+			local evidence = { source = facts.source, transaction = if is_read(args) then nil else facts.id }
+			return json.encode(facts, { order = ORDER }), { summary = facts.source, evidence = evidence }
+		end,
+	})
+end
+
+local plugin: Plugin = {
+	name = "avalanche-tools",
+	description = "The catalogue of tools for Avalanche.",
+	-- The gate is here only so that these tools never exist without it.
+	inject = { "avalanche-gate", "avalanche-networks", "tools" },
+	apply = function(ctx: Context)
+		for _, tool in all do
+			register(ctx, ctx["avalanche-networks"], tool)
+		end
+	end,
+}
+
+return plugin
