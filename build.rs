@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-const FOLDERS: [&str; 3] = ["bundles", "examples", "lua"];
+const FOLDERS: [&str; 4] = ["bundles", "examples", "lua", "web"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -40,7 +40,9 @@ fn gather(folder: &Path, files: &mut Vec<String>) -> Result<(), Box<dyn Error>> 
         let path = entry?.path();
         let name = path.to_string_lossy().into_owned();
         if path.is_dir() {
-            gather(&path, files)?;
+            if !path.ends_with("fixtures") {
+                gather(&path, files)?;
+            }
         } else if !(name.ends_with(".test.luau") && name.starts_with("bundles/")) {
             files.push(name);
         }

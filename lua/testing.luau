@@ -85,7 +85,8 @@ local function add_model(t: any, ctx: Context)
 		if withdraw then
 			withdraw()
 		end
-		withdraw = ctx.llm.provider({ name = "scripted", default_model = "model", settings = settings, stream = stream })
+		withdraw =
+			ctx.llm.provider({ name = "scripted", default_model = "model", settings = settings, stream = stream })
 	end
 
 	function t.script(more: { any })

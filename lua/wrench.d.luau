@@ -38,7 +38,9 @@ export type Permissions = {
 	approve: boolean?,
 	--- Serve on loopback.
 	listen: boolean?,
-	--- What it may cover: "tool:bash", "service:notes", "command:help", "section:x", "preset:x", "provider:x".
+	--- Talk to the declared MCP servers directly, as the plugin that makes tools of them must.
+	mcp: boolean?,
+	--- What it may cover: "tool:bash", "service:notes", "command:help", "section:x", "preset:x", "provider:x", "page:x".
 	override: { string }?,
 }
 
@@ -111,6 +113,7 @@ export type Context = {
 	env: Env,
 	store: Store,
 	index: Index,
+	mcp: Mcp,
 	plugins: Plugins,
 	--- Services that other plugins provide.
 	[string]: any,
@@ -176,6 +179,9 @@ export type Tools = {
 	restrict: (mask: Mask) -> Undo,
 	--- On `agent.ctx` only: shows deferred tools to that agent from its next step. Needs `steer`.
 	offer: (names: { string }) -> Undo,
+	--- Says that tools of these names or globs are on their way, until it is undone. A call to one waits for
+	--- it, and so do `wrench tool list` and, outside the REPL, the model's next step: for 60 s at most.
+	expect: (names: { string }) -> Undo,
 }
 
 -- ## prompt: The system prompt
@@ -521,6 +527,8 @@ export type Theme = {
 	spinner: { string }?,
 	--- The mark before a tool call.
 	bullet: string?,
+	--- For the web page: its CSS variables, named without the dashes.
+	web: { light: { [string]: string }?, dark: { [string]: string }? }?,
 }
 
 --- `result` is nil while the call runs.
@@ -538,6 +546,9 @@ export type Ui = {
 	status: (part: { name: string, order: number?, text: (agent: Agent) -> Styled? }) -> Undo,
 	--- Draws the calls of one tool, or of "*". What it leaves nil is drawn as usual. Needs `observe`.
 	card: (tool: string, draw: (input: CardInput) -> { title: Styled?, body: Styled? }?) -> Undo,
+	--- A page in the web interface. `render` returns HTML for its body, and is called again every few seconds.
+	--- Scripts do not run there and nothing is fetched. Pass text through `html.escape`.
+	page: (page: { name: string, title: string, render: () -> string }) -> Undo,
 	--- Makes the REPL talk to this agent, and closes the one before. Needs `steer`.
 	focus: (agent: Agent) -> (),
 }
@@ -674,7 +685,7 @@ export type Exec = {
 	spawn: (command: string | { string }, options: ExecOptions?) -> Process,
 }
 
--- ## http: Requests
+-- ## http: Requests, and serving on loopback
 -- Each redirect is checked against the `net` right. With `net = "session"` the user is asked for each host,
 -- and private addresses are refused, short of `full` or `sandbox.private_hosts`.
 
@@ -692,10 +703,19 @@ export type HttpRequest = {
 --- Header names are lower case. `url` is the address after redirects.
 export type HttpResponse = { status: number, headers: { [string]: string }, body: string, url: string }
 
+--- `path` starts with a slash, below the address that `serve` returned. A body is at most 16 MB.
+export type Visit = { method: string, path: string, query: { [string]: string }, headers: { [string]: string }, body: string }
+
+--- The defaults are 200, and HTML under a content security policy that allows only this server's own files.
+export type Served = { status: number?, headers: { [string]: string }?, body: string? }
+
 export type Http = {
 	request: (request: HttpRequest) -> HttpResponse,
 	--- Hands the body to `chunk` as it arrives.
 	stream: (request: HttpRequest, chunk: (data: string) -> ()) -> HttpResponse,
+	--- Serves on 127.0.0.1, by default on any free port. Returns an address with a secret token in its path;
+	--- requests without that, or with another Host or Origin, never reach `answer`. Needs `listen`.
+	serve: (answer: (visit: Visit) -> Served, port: number?) -> (string, Undo),
 }
 
 -- ## store: Saved state, and environment variables
@@ -730,6 +750,56 @@ export type Index = {
 	search: (name: string, query: string, limit: number?) -> ({ Hit }, { documents: number, matches: number }),
 	--- The tokens that a text is indexed under, in order.
 	tokens: (text: string) -> { string },
+}
+
+-- ## mcp: MCP servers
+-- Servers are declared by `[mcp.NAME]` tables, a trusted `.mcp.json`, an editor, or `add`.
+
+--- `read_only` and `meta` are as for a Tool. What the server says of its own tools decides neither.
+export type ToolSettings = { read_only: boolean?, meta: { [string]: any }?, disabled: boolean? }
+
+--- The keys of an `[mcp.NAME]` table: `command`, `args` and `env`, or `url` and `headers`.
+export type ServerSpec = {
+	command: string?,
+	args: { string }?,
+	env: { [string]: string }?,
+	url: string?,
+	headers: { [string]: string }?,
+	--- For connecting, and for each request. The defaults are 30,000 and 120,000.
+	start_timeout: number?,
+	timeout: number?,
+	--- By the server's own name for the tool, or a glob.
+	tools: { [string]: ToolSettings }?,
+}
+
+export type Connection = {
+	--- What the server said of itself: `protocolVersion`, `capabilities`, `serverInfo` and `instructions`.
+	info: any,
+	--- Sends a request such as "tools/list", and returns its result. The server hears of a cancellation.
+	--- In read-only mode, "tools/call" is denied unless the tool's settings say `read_only`.
+	request: (method: string, params: { [string]: any }?) -> any,
+	--- Waits for the server's next notification. Raises `gone:`, with its last words, once it has ended.
+	next: () -> { method: string, params: any },
+	--- The last 4 KB of its stderr, and of lines on its stdout that were no messages.
+	log: () -> string,
+	close: () -> (),
+}
+
+export type Server = {
+	name: string,
+	--- The layer or the plugin that declared it.
+	source: string,
+	settings: (tool: string) -> ToolSettings,
+	--- Starts or reaches it. A message is at most 16 MB.
+	connect: () -> Connection,
+}
+
+export type Mcp = {
+	--- Declares a server. A `url` needs the `net` right; a `command` needs `exec`, and is confined like one.
+	add: (name: string, spec: ServerSpec) -> Undo,
+	--- Runs `serve` as a task for each server, now and to come. Its `ctx` ends, and so do its connections,
+	--- when that server's declaration changes or goes. For an editor's server it is one session's. Needs `mcp`.
+	each: (serve: (ctx: Context, server: Server) -> ()) -> Undo,
 }
 
 -- ## plugins: Inspecting, attaching and detaching
@@ -866,11 +936,31 @@ export type RegexLibrary = {
 export type HashLibrary = {
 	--- In hexadecimal.
 	sha256: (data: string) -> string,
+	keccak256: (data: string) -> string,
+}
+
+--- Decimal digits with an optional minus, "0x" and hexadecimal digits, or a whole number up to 2^53.
+export type Integer = string | number
+
+--- Exact arithmetic up to 8,192 bits. Results are decimal text.
+export type BigintLibrary = {
+	add: (a: Integer, b: Integer) -> string,
+	sub: (a: Integer, b: Integer) -> string,
+	mul: (a: Integer, b: Integer) -> string,
+	--- The quotient, rounded towards zero, and the remainder.
+	div: (a: Integer, b: Integer) -> (string, string),
+	pow: (base: Integer, exponent: number) -> string,
+	--- -1, 0 or 1.
+	compare: (a: Integer, b: Integer) -> number,
+	--- Lower-case digits with no prefix, in a radix from 2 to 36 (10 by default).
+	format: (n: Integer, radix: number?) -> string,
 }
 
 export type EncodingLibrary = {
 	base64: (data: string) -> string,
 	from_base64: (text: string) -> string,
+	hex: (data: string) -> string,
+	from_hex: (text: string) -> string,
 	--- Percent-encodes one part of a query.
 	url: (text: string) -> string,
 }
@@ -926,6 +1016,10 @@ export type DiffLibrary = {
 export type HtmlLibrary = {
 	--- Leaves out scripts and styles. At most 2 MB.
 	to_markdown: (html: string) -> string,
+	--- HTML in the Markdown stays text, images become links, and only http, https and mailto links are kept.
+	from_markdown: (markdown: string) -> string,
+	--- For text between tags, or in a quoted attribute.
+	escape: (text: string) -> string,
 }
 
 export type ShellCommand = {
@@ -949,6 +1043,7 @@ export type Modules = {
 	["@wrench/toml"]: TomlLibrary,
 	["@wrench/regex"]: RegexLibrary,
 	["@wrench/hash"]: HashLibrary,
+	["@wrench/bigint"]: BigintLibrary,
 	["@wrench/encoding"]: EncodingLibrary,
 	["@wrench/time"]: TimeLibrary,
 	["@wrench/path"]: PathLibrary,

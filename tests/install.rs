@@ -26,7 +26,7 @@ fn a_git_bundle_is_pinned_live_at_once_and_removed_without_a_trace() {
     let commit = world.sh("git -C pack rev-parse HEAD");
     publish(&world, "two", "");
     let mut shell = world.shell(&[]);
-    let before = world.sh("cd ~; find . | sort");
+    let before = world.sh("cd ~; find . | grep -v sessions | sort");
     world.run(&["plugin", "add", &format!("{url}#one")]).fails(1, "read {workspace}");
     let run = world.run(&["plugin", "add", &format!("{url}#one"), "--yes"]);
     lacks(&run.err, "applied");
@@ -36,7 +36,7 @@ fn a_git_bundle_is_pinned_live_at_once_and_removed_without_a_trace() {
     world.run(&["plugin", "remove", "pack"]).ok();
     has(shell.say("/tool hello"), "no tool");
     assert_eq!(
-        (world.sh("cd ~; find . | sort"), world.read(world.home.join("config.toml"))),
+        (world.sh("cd ~; find . | grep -v sessions | sort"), world.read(world.home.join("config.toml"))),
         (before, "# mine\n".to_owned())
     );
 }

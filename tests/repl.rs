@@ -106,7 +106,8 @@ fn a_paste_is_one_insertion_with_or_without_brackets() {
 fn wide_text_and_resizes_neither_crash_nor_repeat_the_conversation() {
     let (wide, model) = ("汉".repeat(60), Model::new([]));
     model.add([bash(&format!("echo {wide}")), say(&format!("{wide} ONCE"))]);
-    let mut terminal = Terminal::open(&World::with(&model), &[], 40);
+    let world = World::with(&model);
+    let mut terminal = Terminal::open(&world, &[], 40);
     terminal.wait_for_prompt();
     terminal.line(&wide);
     terminal.wait_for("ONCE");

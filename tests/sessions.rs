@@ -66,7 +66,9 @@ fn damage_anywhere_keeps_every_message_that_is_intact() {
         world.run(&["-p", "again", "--continue"]).ok();
         let intact: String = String::from_utf8_lossy(&damaged)
             .lines()
-            .filter(|line| original[at] == b'\n' || !line.contains('\0'))
+            .filter(|line| {
+                original[at] == b'\n' || !line.contains('\0') && !line.contains(r#""type":"plugin""#)
+            })
             .collect();
         let said = ["first-question", "first-answer", "second-question", "second-answer"];
         said.iter()

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use tokio::sync::MutexGuard;
+
 use super::{Agent, Call, Runtime};
 use crate::kernel::{Origin, Phase, Result, Value, bail, object, text};
 
@@ -73,7 +75,8 @@ impl Runtime {
             );
         }
         // Waiting first lets an answer of "always" settle the questions that were queued behind it.
-        let _turn = self.kernel.clock.paused(self.asking.lock()).await;
+        let session = Agent::current().map(|agent| agent.root());
+        let _turn = self.kernel.clock.paused(self.turn_to_ask(session.as_deref())).await;
         if approval.authority == Authority::Anyone && self.is_remembered(&approval).await? {
             return Ok(Grant::User);
         }
@@ -105,6 +108,10 @@ impl Runtime {
         Ok(Grant::User)
     }
 
+    async fn turn_to_ask<'a>(&'a self, session: Option<&'a Agent>) -> MutexGuard<'a, ()> {
+        session.map_or(&self.asking, |agent| &agent.asking).lock().await
+    }
+
     async fn is_remembered(&self, approval: &Approval) -> Result<bool> {
         let (agent, payload) = (Agent::current().map(|agent| agent.id.clone()), approval.value());
         let Some((plugin, answer)) =
@@ -122,7 +129,8 @@ impl Runtime {
     /// Puts a plugin's question to the user.
     pub async fn ask(&self, question: String, choices: Vec<String>) -> Option<String> {
         let ask = async {
-            let _turn = self.asking.lock().await;
+            let session = Agent::current().map(|agent| agent.root());
+            let _turn = self.turn_to_ask(session.as_deref()).await;
             self.frontend.ask(question, choices).await
         };
         self.kernel.clock.paused(ask).await

@@ -19,6 +19,12 @@ pub enum Event {
     },
     TurnStart {
         text: String,
+        /// The plugin that sent it; None for the person.
+        source: Option<String>,
+    },
+    /// What the person said has joined the running turn.
+    Input {
+        text: String,
     },
     /// A request is on its way.
     Step {
@@ -63,7 +69,7 @@ pub struct Span {
     pub style: Option<String>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     #[default]
@@ -82,6 +88,11 @@ pub trait Frontend {
     /// Whether there is somebody to ask.
     fn is_interactive(&self) -> bool {
         false
+    }
+
+    /// Whether a step waits for the tools that are on their way.
+    fn waits_for_tools(&self) -> bool {
+        true
     }
 
     fn approve(&self, _approval: Approval) -> Task<Answer> {

@@ -64,12 +64,19 @@ pub struct Agent {
     pub(super) cancel: RefCell<CancellationToken>,
     pub(super) outcome: RefCell<Option<Outcome>>,
     pub(super) closed: Cell<bool>,
+    /// One question at a time, for a session and its subagents.
+    pub(super) asking: tokio::sync::Mutex<()>,
     /// The chain of plugins that started it, if it is a subagent.
     chain: Vec<Rc<str>>,
 }
 
 impl Runtime {
     pub async fn open(self: &Rc<Self>, opening: Opening) -> Result<Rc<Agent>> {
+        if let Start::Resume(id) = &opening.start
+            && let Some(agent) = self.opened(id)
+        {
+            return Ok(agent);
+        }
         let agent = self.load(&opening)?;
         self.agents.borrow_mut().insert(agent.id.clone(), agent.clone());
         if let Err(error) = agent.prepare(opening).await {
@@ -129,6 +136,7 @@ impl Runtime {
             cancel: RefCell::default(),
             outcome: RefCell::default(),
             closed: Cell::default(),
+            asking: Default::default(),
             started: Cell::default(),
         }))
     }

@@ -1,6 +1,7 @@
 //! The loop, the tool pipeline, prompt assembly and approvals.
 
 mod approval;
+mod arrival;
 mod frontend;
 mod gate;
 mod handle;

@@ -178,6 +178,7 @@ impl Call {
         decision: &mut Decision,
     ) -> Result<ToolResult> {
         let runtime = &self.agent.runtime;
+        self.agent.await_tools(Some(&self.name)).await;
         // A tool that cannot be found may belong to any row that is in the middle of a swap.
         let owner = runtime.tools.get(&self.name, Some(&self.agent.id)).map(|tool| tool.scope.owner.clone());
         let rows = runtime

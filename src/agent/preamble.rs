@@ -47,13 +47,18 @@ impl Agent {
         Ok(self.mask(text.trim().to_owned()))
     }
 
+    /// The tools that it may call, by name.
+    pub fn tools(&self) -> Vec<Rc<Entry<Tool>>> {
+        let mut tools = self.runtime.tools.list(Some(&self.id));
+        tools.retain(|tool| self.permits(&tool.name));
+        tools
+    }
+
     /// The tools whose schemas the model gets, by name.
     pub fn offered(&self) -> Vec<Rc<Entry<Tool>>> {
         let offers = self.offers.items();
-        let mut tools = self.runtime.tools.list(Some(&self.id));
-        tools.retain(|tool| {
-            self.permits(&tool.name) && (!tool.deferred || offers.iter().any(|it| it.contains(&tool.name)))
-        });
+        let mut tools = self.tools();
+        tools.retain(|tool| !tool.deferred || offers.iter().any(|it| it.contains(&tool.name)));
         tools
     }
 }

@@ -8,7 +8,7 @@ use std::{
 
 use tokio::sync::Mutex;
 
-use super::{Agent, Frontend, Preset, Provider, Section, Tool};
+use super::{Agent, Frontend, Preset, Provider, Section, Tool, arrival::Expected};
 use crate::{
     kernel::{Callback, Kernel, Origin, Pile, Registry},
     model::Client,
@@ -42,7 +42,8 @@ pub struct Runtime {
     /// Set for a rehearsal: it runs in place of every tool, and no plugin may change anything.
     pub stand_in: OnceCell<Callback>,
     pub(super) agents: RefCell<BTreeMap<Rc<str>, Rc<Agent>>>,
-    /// One question at a time.
+    pub(super) expected: Pile<Expected>,
+    /// For questions that concern no session: one at a time.
     pub(super) asking: Mutex<()>,
 }
 
@@ -67,12 +68,19 @@ impl Runtime {
             refreshers: Pile::default(),
             stand_in: OnceCell::new(),
             agents: RefCell::default(),
+            expected: Pile::default(),
             asking: Mutex::default(),
         })
     }
 
     pub fn agents(&self) -> Vec<Rc<Agent>> {
         self.agents.borrow().values().cloned().collect()
+    }
+
+    /// The open session of that id, or of an unambiguous start or end of it.
+    pub fn opened(&self, id: &str) -> Option<Rc<Agent>> {
+        let agents = self.agents.borrow();
+        agents.get(id).or_else(|| agents.get(self.catalog.find(id).ok()?.as_str())).cloned()
     }
 
     pub async fn refresh(&self) {

@@ -45,6 +45,12 @@ pub struct Outcome {
     pub error: Option<String>,
 }
 
+impl Outcome {
+    pub fn cancelled() -> Self {
+        Self { status: Status::Cancelled, text: String::new(), error: None }
+    }
+}
+
 #[derive(Deserialize)]
 struct Rewritten {
     text: String,
@@ -82,6 +88,7 @@ impl Agent {
         let wakes = input.delivery != Delivery::Context && !self.is_busy();
         self.inbox.borrow_mut().push_back(input);
         if wakes {
+            self.outcome.take();
             let (agent, lease) = (self.clone(), self.working.lease());
             tokio::task::spawn_local(self.origin().run(async move {
                 while let Some(input) = agent.take(|delivery| delivery != Delivery::Context) {
@@ -93,7 +100,7 @@ impl Agent {
         Ok(())
     }
 
-    /// Waits until it is idle, and returns how its last turn ended.
+    /// Waits until it is idle, and returns how its last turn ended; None if that was cancelled before it began.
     pub async fn wait(&self) -> Option<Outcome> {
         self.working.idle().await;
         self.outcome.borrow().clone()
@@ -111,6 +118,13 @@ impl Agent {
         let mut inbox = self.inbox.borrow_mut();
         let position = inbox.iter().position(|input| wanted(input.delivery))?;
         inbox.remove(position)
+    }
+
+    fn join(self: &Rc<Self>, message: User) -> Result<()> {
+        let typed = message.source.is_none().then(|| self.mask(message.text.clone()));
+        self.record(Record::User(message))?;
+        typed.into_iter().for_each(|text| self.show(Event::Input { text }));
+        Ok(())
     }
 
     /// The input as plugins rewrite it; None if one has dealt with it.
@@ -172,12 +186,13 @@ impl Turn {
         let Some(message) = agent.rewrite(input.message).await else { return Ok(false) };
         agent.require_model()?;
         while let Some(earlier) = agent.take(|delivery| delivery == Delivery::Context) {
-            agent.record(Record::User(earlier.message))?;
+            agent.join(earlier.message)?;
         }
         let text = agent.mask(message.text.clone());
         agent.announce("turn/start", object! { "text": text.as_str(), "seq": agent.next_seq() }).await;
+        let source = message.source.clone();
         agent.record(Record::User(message))?;
-        agent.show(Event::TurnStart { text });
+        agent.show(Event::TurnStart { text, source });
         Ok(true)
     }
 
@@ -185,6 +200,9 @@ impl Turn {
         // A subagent runs inside a tool call, which a reload would be waiting for.
         if self.agent.parent.is_none() {
             self.agent.runtime.refresh().await;
+        }
+        if self.agent.runtime.frontend.waits_for_tools() {
+            self.agent.await_tools(None).await;
         }
         self.agent.follow_mode().await
     }
@@ -229,7 +247,7 @@ impl Turn {
         while let Some(Input { message, delivery }) = agent.take(|delivery| delivery != Delivery::Queue) {
             let message =
                 if delivery == Delivery::Steer { agent.rewrite(message).await } else { Some(message) };
-            message.map(|message| agent.record(Record::User(message))).transpose()?;
+            message.map(|message| agent.join(message)).transpose()?;
         }
         match agent.pre_step(step).await? {
             Some(why) => Ok(Err(why)),

@@ -45,6 +45,9 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub max_steps: Option<u64>,
 
+    /// With --profile web: the port on 127.0.0.1 [default: any free one]
+    #[arg(long)]
+    pub port: Option<u16>,
     /// Print the rows that would be mounted, each key with the layer that set it
     #[arg(long)]
     pub dump_config: bool,
@@ -78,7 +81,7 @@ pub struct Global {
     #[arg(long, global = true)]
     pub yes: bool,
 
-    /// The list of bundles to mount [default: repl, or headless with -p]
+    /// repl, headless, sdk, acp, web, tour, avalanche, or your own [default: repl; headless with -p]
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
 
@@ -90,7 +93,7 @@ pub struct Global {
     #[arg(long, global = true, value_name = "FILE")]
     pub patch: Vec<PathBuf>,
 
-    /// Trust this workspace's .wrench/ for this run
+    /// Trust this workspace's .wrench/ and .mcp.json for this run
     #[arg(long, global = true)]
     pub trust: bool,
 

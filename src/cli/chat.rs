@@ -2,10 +2,10 @@
 
 use std::{io::IsTerminal, rc::Rc};
 
-use super::{Arguments, DONE, FAILED, Signals, read_stdin, supervise, with_plugins};
+use super::{Arguments, DONE, FAILED, Signals, read_stdin, serve, supervise, with_plugins};
 use crate::{
     agent::Start,
-    compose::{Composer, Setup},
+    compose::{Composer, Interface, Setup},
     kernel::{Result, bail, error},
     session::Catalog,
     ui::{self, Console, Repl},
@@ -35,8 +35,26 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         return with_plugins(setup, console.clone(), turn).await;
     }
 
+    let (interface, usual) = (setup.interface()?, global.opening(Start::New, *max_steps));
+    if arguments.port.is_some() && interface != Interface::Web {
+        bail!(Invalid, "--port goes with --profile web");
+    }
+    match interface {
+        Interface::Repl | Interface::Headless => {}
+        _ if has_subcommand(&arguments, &setup).await? => {}
+        _ if !words.is_empty() || *json || !matches!(start, Start::New) => {
+            bail!(
+                Invalid,
+                "in profile `{}` the client opens sessions and sends prompts; give none here",
+                setup.profile
+            )
+        }
+        Interface::Sdk => return serve::sdk(setup, usual).await,
+        Interface::Acp => return serve::acp(setup, usual).await,
+        Interface::Web => return serve::web(setup, usual, arguments.port.unwrap_or(0)).await,
+    }
     let is_shell =
-        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && setup.profile != "headless";
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && interface != Interface::Headless;
     let is_dumb =
         std::env::var("TERM").is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
     if is_shell && !is_dumb && !json && !has_subcommand(&arguments, &setup).await? {
@@ -50,17 +68,17 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     }
 
     let console = if is_shell { Console::asking() } else { Console::headless(*json) };
-    let reads_lines = setup.profile != "headless";
+    let reads_lines = interface != Interface::Headless;
     let work = async |composer: &Rc<Composer>| {
         if words == &["commands"] && composer.shared.subcommands.get("commands", None).is_none() {
             ui::columns(composer.shared.subcommand_help().into_iter());
             return Ok(DONE);
         }
+        let subcommand =
+            words.split_first().filter(|(name, _)| composer.shared.subcommands.get(name, None).is_some());
+        subcommand.inspect(|_| console.print_plainly());
         let agent = global.open(composer, start, *max_steps).await?;
-        if let Some((name, rest)) =
-            words.split_first().filter(|(name, _)| composer.shared.subcommands.get(name, None).is_some())
-        {
-            console.print_plainly();
+        if let Some((name, rest)) = subcommand {
             let rest = rest.iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
             return Ok(composer
                 .shared

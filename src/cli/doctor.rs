@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub const UNTRUSTED: &str =
-    "this workspace's .wrench/ is not trusted; start the REPL to review it, or pass --trust";
+    "this workspace's .wrench/ or .mcp.json is not trusted; start the REPL to review it, or pass --trust";
 
 /// What was found: Ok if all is well.
 type Finding = Result<String, String>;

@@ -6,6 +6,7 @@ mod doctor;
 mod plugin;
 mod replay;
 mod scaffold;
+mod serve;
 mod session;
 mod signals;
 mod tool;
@@ -157,10 +158,14 @@ async fn supervise(
 }
 
 impl Global {
-    async fn open(&self, composer: &Composer, start: Start, max_steps: Option<u64>) -> Result<Rc<Agent>> {
+    fn opening(&self, start: Start, max_steps: Option<u64>) -> Opening {
         let choices =
             Choices { model: self.model.clone(), effort: self.effort.clone(), mode: self.mode.clone() };
-        composer.shared.runtime.open(Opening { start, choices, max_steps, ..Opening::default() }).await
+        Opening { start, choices, max_steps, ..Opening::default() }
+    }
+
+    async fn open(&self, composer: &Composer, start: Start, max_steps: Option<u64>) -> Result<Rc<Agent>> {
+        composer.shared.runtime.open(self.opening(start, max_steps)).await
     }
 }
 

@@ -42,8 +42,8 @@ pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<
 
 async fn list(composer: &Composer, global: &Global, json: bool) -> Result<u8> {
     let agent = global.open(composer, Start::Unlogged, None).await?;
-    let mut tools = agent.runtime.tools.list(Some(&agent.id));
-    tools.retain(|tool| agent.permits(&tool.name));
+    agent.await_tools(None).await;
+    let tools = agent.tools();
     if json {
         ui::json(&tools.iter().map(|tool| Tool::info(tool)).collect::<Value>().to_json()?);
     } else {

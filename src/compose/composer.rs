@@ -18,7 +18,7 @@ use super::{
     trust::{Grants, Project},
 };
 use crate::{
-    host::{Plugin, Shared},
+    host::{Plugin, ServerSpec, Shared},
     kernel::{Level, Mount, Program, Result, Scope, text},
     sandbox::{Hosts, Power, files, state},
     script::Source,
@@ -38,6 +38,7 @@ pub struct Composer {
     pub(super) composition: RefCell<Composition>,
     pub(super) tried: RefCell<BTreeMap<Rc<str>, Tried>>,
     pub(super) attached: RefCell<Vec<Attached>>,
+    pub(super) servers: RefCell<BTreeMap<String, (ServerSpec, Rc<Scope>)>>,
     /// Rows that were switched off, or on, for this run.
     pub(super) disabled: RefCell<HashMap<String, bool>>,
     /// Patches that tests add.
@@ -59,6 +60,7 @@ impl Composer {
             composition: RefCell::default(),
             tried: RefCell::default(),
             attached: RefCell::default(),
+            servers: RefCell::default(),
             disabled: RefCell::default(),
             extra: RefCell::default(),
             known: Mutex::default(),
@@ -139,6 +141,7 @@ impl Composer {
         runtime.options.borrow_mut().model = model;
         runtime.options.borrow_mut().permissions = self.setup.permissions.or(permissions).unwrap_or_default();
 
+        self.follow_servers().await;
         let mut mounts = Vec::new();
         rows.retain(|spec| !self.attached.borrow().iter().any(|it| it.attachment.name == *spec.id));
         for spec in &rows {
@@ -279,6 +282,12 @@ impl Composer {
                 values.into_iter().filter_map(line).chain(fault).collect::<String>()
             )
         };
-        self.composition.borrow().rows.iter().map(row).collect::<Vec<_>>().join("\n")
+        let server = |(name, (layer, spec)): (&String, &(String, ServerSpec))| {
+            format!("{} = {}  # {layer}\n", toml::Value::from(name.as_str()), super::servers::spell(spec))
+        };
+        let composition = self.composition.borrow();
+        let servers: String = composition.servers.iter().map(server).collect();
+        let servers = (!servers.is_empty()).then(|| format!("[mcp]\n{servers}"));
+        composition.rows.iter().map(row).chain(servers).collect::<Vec<_>>().join("\n")
     }
 }

@@ -169,7 +169,9 @@ impl Composer {
             .chain(survey.plugins.into_iter().filter_map(|(_, plugin)| plugin.err()))
             .next()
             .map_or(Ok(()), Err)?;
-        if !patch.row.iter().any(|row| row.plugin.is_some() && row.disabled != Some(true)) {
+        if patch.mcp.is_empty()
+            && !patch.row.iter().any(|row| row.plugin.is_some() && row.disabled != Some(true))
+        {
             bail!(
                 Invalid,
                 "the bundle `{}` would mount nothing; give it a [[row]] with an `id` and a `plugin`",

@@ -8,7 +8,8 @@ use std::{
 use super::{
     Setup,
     lock::Lock,
-    patch::{MANIFEST, Patch, RowPatch, check_name},
+    patch::{Interface, MANIFEST, Patch, RowPatch, check_name},
+    servers::{self, MCP_JSON},
     spec::{self, Layer},
 };
 use crate::{
@@ -42,6 +43,14 @@ pub fn shipped_bundle(name: &str) -> Option<Root> {
     (check_name(name).is_ok() && matches!(root.read(MANIFEST), Ok(Some(_)))).then_some(root)
 }
 
+impl Setup {
+    pub fn interface(&self) -> Result<Interface> {
+        let mut reader =
+            Reader { setup: self, known: &mut HashMap::new(), paths: Vec::new(), faults: Vec::new() };
+        Ok(reader.profile()?.patch?.profile.map(|profile| profile.interface).unwrap_or_default())
+    }
+}
+
 impl Reader<'_> {
     /// The profile's bundles, the installed ones, the profile's rows, and the home folder.
     pub fn user(&mut self) -> Result<Vec<Layer>> {
@@ -56,12 +65,10 @@ impl Reader<'_> {
         if self.setup.safe {
             // The way out of a broken set-up keeps only the settings, and only if they can be read.
             let config = self.file("home", &home.join("config.toml")).ok().flatten();
-            layers.extend(
-                config.map(|it| Layer {
-                    patch: it.patch.map(|patch| Patch { row: Vec::new(), ..patch }),
-                    ..it
-                }),
-            );
+            layers.extend(config.map(|it| Layer {
+                patch: it.patch.map(|patch| Patch { row: Vec::new(), mcp: Default::default(), ..patch }),
+                ..it
+            }));
             return Ok(layers);
         }
         for entry in lock.bundle.iter().filter(|it| it.serves(&self.setup.profile)) {
@@ -100,6 +107,21 @@ impl Reader<'_> {
         }
         layers.extend(self.file(name, &folder.join("config.toml"))?);
         Ok(layers)
+    }
+
+    /// The workspace's `.mcp.json`, and then its `.wrench/`, which can so configure those servers.
+    pub fn project(&mut self, folder: &Path) -> Result<Vec<Layer>> {
+        let workspace = &self.setup.places.workspace;
+        self.paths.push(workspace.join(MCP_JSON));
+        let listed =
+            servers::read(workspace).transpose().map(|read| self.or_last_good(MCP_JSON.to_owned(), read));
+        let layer = |patch| Layer {
+            name: spec::PROJECT.to_owned(),
+            root: Root::Folder(workspace.clone()),
+            patch: Ok(patch),
+            fence: None,
+        };
+        Ok(listed.transpose()?.map(layer).into_iter().chain(self.folder(spec::PROJECT, folder)?).collect())
     }
 
     pub fn command_line(&mut self) -> Result<Vec<Layer>> {

@@ -137,5 +137,5 @@ pub fn tree_hash(folder: &Path, counts: impl Fn(&Path) -> bool) -> Result<String
         hasher.update([0]);
         hasher.update(Sha256::digest(content));
     }
-    Ok(text::hex(&hasher.finalize()))
+    Ok(hex::encode(hasher.finalize()))
 }

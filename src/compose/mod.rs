@@ -8,6 +8,7 @@ pub mod install;
 mod layers;
 mod lock;
 mod patch;
+mod servers;
 mod spec;
 mod survey;
 pub mod testing;
@@ -15,5 +16,5 @@ mod trust;
 
 pub use boot::{Setup, boot};
 pub use composer::Composer;
-pub use patch::check_name;
+pub use patch::{Interface, check_name};
 pub use survey::inspect;

@@ -1,10 +1,11 @@
 //! The one TOML format of bundles, profiles, config files and patches.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::Deserialize;
 
 use crate::{
+    host::ServerSpec,
     kernel::{Error, Json, Result, Value, bail, error, text::without_bom},
     sandbox::{Mode, Settings},
     script::Root,
@@ -22,6 +23,7 @@ pub struct Patch {
     pub model: Option<String>,
     pub permissions: Option<Mode>,
     pub sandbox: Option<Settings>,
+    pub mcp: BTreeMap<String, ServerSpec>,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -38,6 +40,20 @@ pub struct Bundle {
 pub struct Profile {
     pub bundles: Vec<String>,
     pub description: Option<String>,
+    #[serde(default)]
+    pub interface: Interface,
+}
+
+/// What talks to the user.
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Interface {
+    #[default]
+    Repl,
+    Headless,
+    Sdk,
+    Acp,
+    Web,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -100,7 +116,7 @@ impl Patch {
         Ok(())
     }
 
-    /// A bundle's manifest, which holds rows and nothing else.
+    /// A bundle's manifest, which holds rows and servers, and no settings.
     pub fn manifest(root: &Root) -> Result<Self> {
         let file = root.describe(MANIFEST);
         let patch = Self::read(root, MANIFEST)?
@@ -112,8 +128,15 @@ impl Patch {
             )
             .at(file));
         }
-        if patch != (Self { bundle: patch.bundle.clone(), row: patch.row.clone(), ..Self::default() }) {
-            return Err(error!(Invalid, "a bundle has only [bundle] and [[row]] tables").at(file));
+        if patch
+            != (Self {
+                bundle: patch.bundle.clone(),
+                row: patch.row.clone(),
+                mcp: patch.mcp.clone(),
+                ..Self::default()
+            })
+        {
+            return Err(error!(Invalid, "a bundle has only [bundle], [[row]] and [mcp.NAME] tables").at(file));
         }
         Ok(patch)
     }

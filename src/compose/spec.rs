@@ -8,7 +8,7 @@ use std::{
 
 use super::patch::{Patch, RowPatch};
 use crate::{
-    host::Blueprint,
+    host::{Blueprint, ServerSpec},
     kernel::{Error, Json, Result, bail, error, text::suggest},
     sandbox::{Mode, Settings, files},
     script::{Limits, Root, Source},
@@ -126,6 +126,8 @@ pub struct Composition {
     pub model: Option<String>,
     pub permissions: Option<Mode>,
     pub sandbox: Settings,
+    /// MCP servers, each with the layer that first declared it.
+    pub servers: BTreeMap<String, (String, ServerSpec)>,
     /// Patches for rows that are not there, with the name of their layer.
     pub strays: Vec<(String, Error)>,
 }
@@ -147,6 +149,11 @@ impl Composition {
             own.secrets.extend(more.secrets);
             own.private_hosts.extend(more.private_hosts);
             (own.network, own.confine) = (more.network.or(own.network), more.confine.or(own.confine));
+        }
+        for (name, over) in &patch.mcp {
+            let (_, spec) =
+                self.servers.entry(name.clone()).or_insert((layer.name.clone(), ServerSpec::default()));
+            *spec = std::mem::take(spec).under(over.clone());
         }
         let base = if let Root::Folder(folder) = &layer.root { folder } else { workspace };
         for row in &patch.row {

@@ -30,6 +30,13 @@ impl Composer {
             after.apply(layer, &self.setup.places.workspace);
             for patch in layer.patch.iter() {
                 let settings = serde_json::json!({ "model": patch.model, "permissions": patch.permissions, "sandbox": patch.sandbox });
+                let server = |(name, spec)| {
+                    format!(
+                        "sets the MCP server `{name}`, which runs outside the sandbox: {}",
+                        super::servers::spell(spec)
+                    )
+                };
+                survey.asks.extend(patch.mcp.iter().map(server));
                 survey.asks.extend(spell("", &settings).into_iter().map(|setting| format!("sets {setting}")));
             }
         }

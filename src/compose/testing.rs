@@ -156,8 +156,10 @@ impl Suite {
         let everything = object! {
             "write": Value::from_iter([harness.scratch.as_path()]),
             "net": Value::from_iter(["*"]),
-            "exec": "session", "tools": "session", "steer": true, "guard": true, "approve": true,
+            "exec": "session", "tools": "session", "steer": true, "guard": true, "approve": true, "mcp": true,
         };
+        // What an agent wrote gets no port of its own.
+        let everything = everything.merged(&object! { "listen": setup.jail.is_none() });
         let rights =
             Rights::new(everything.decode()?, &setup.places, setup.places.wrench_home.join("data").join(ID))?;
         let identity =

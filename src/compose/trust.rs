@@ -1,4 +1,4 @@
-//! Whether a workspace's `.wrench/` may run, and what is remembered about that and about guards.
+//! Whether a workspace's `.wrench/` and `.mcp.json` may run, and what is remembered about that and about guards.
 
 use std::{
     cell::{Cell, RefCell},
@@ -12,12 +12,14 @@ use super::{
     Composer,
     layers::Reader,
     lock::{tree, tree_hash},
-    spec::{Composition, Layer, PROJECT, is_lua},
+    servers::MCP_JSON,
+    spec::{Composition, Layer, is_lua},
 };
 use crate::{
     agent::{Approval, Authority},
-    kernel::{Level, Result},
+    kernel::{Level, Result, text},
     sandbox::state,
+    script::Root,
 };
 
 /// `grants.json`.
@@ -91,7 +93,7 @@ impl Composer {
             return Ok((Vec::new(), true));
         }
         let faults = reader.faults.len();
-        let mut layers = reader.folder(PROJECT, &project.folder);
+        let mut layers = reader.project(&project.folder);
         layers.iter_mut().flatten().for_each(|layer| layer.fence = Some(project.folder.clone()));
         let was_expected = project.expects_change.take();
         if self.setup.trust || layers.as_ref().is_ok_and(Vec::is_empty) {
@@ -99,8 +101,7 @@ impl Composer {
             return Ok((layers?, true));
         }
 
-        let hash = tree_hash(&project.folder, is_code)
-            .unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
+        let hash = self.project_hash().unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
         let (key, grants) =
             (places.workspace.to_string_lossy().into_owned(), Grants::path(&places.wrench_home));
         let current = project.trusted.borrow().clone();
@@ -122,7 +123,7 @@ impl Composer {
             let is_covered = was_expected || granted.as_ref().is_some_and(|granted| asks.is_subset(granted));
             if is_covered || self.ask_trust(&asks, granted.as_ref(), stored.is_some()).await {
                 // What was approved is what was shown; a save during the question is looked at again.
-                if tree_hash(&project.folder, is_code).as_ref() != Ok(&hash) {
+                if self.project_hash().as_ref() != Ok(&hash) {
                     return Box::pin(self.project_layers(reader, before)).await;
                 }
                 let grant =
@@ -147,12 +148,30 @@ impl Composer {
             };
             let text = format!(
                 "{} {what}{}; answer in the REPL, or pass --trust",
-                project.folder.display(),
+                self.project_name(),
                 problem.unwrap_or_default()
             );
             self.shared.runtime.kernel.notify(Level::Warning, text);
         }
         Ok((current.map(|(_, layers)| layers).unwrap_or_default(), false))
+    }
+
+    /// Of all that trust is about: the code and TOML under `.wrench/`, and `.mcp.json` if there is one.
+    fn project_hash(&self) -> Result<String> {
+        let Project { folder, .. } = &self.project;
+        let own = folder.exists().then(|| tree_hash(folder, is_code)).transpose()?;
+        let servers = Root::Folder(self.setup.places.workspace.clone()).read(MCP_JSON)?;
+        Ok(own.into_iter().chain(servers.map(|bytes| text::sha256(&bytes))).collect::<Vec<_>>().join("+"))
+    }
+
+    pub fn project_name(&self) -> String {
+        let parts = [self.project.folder.clone(), self.setup.places.workspace.join(MCP_JSON)];
+        parts
+            .iter()
+            .filter(|path| path.exists())
+            .map(|path| path.to_string_lossy())
+            .collect::<Vec<_>>()
+            .join(" with ")
     }
 
     async fn ask_trust(
@@ -176,7 +195,7 @@ impl Composer {
         let approval = Approval {
             kind: "trust",
             subject: String::new(),
-            title: format!("trust {}", self.project.folder.display()),
+            title: format!("trust {}", self.project_name()),
             detail: files.chain(new.cloned()).collect::<Vec<_>>().join("\n"),
             reason: Some(reason.to_owned()),
             plugin: "wrench".into(),

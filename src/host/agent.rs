@@ -155,7 +155,7 @@ fn messages(seen: &Rc<Seen>, (from,): (Option<i64>,)) -> Result<Value> {
     Ok(items.iter().skip(skipped).map(|item| message_value(item.seq, &item.message)).collect())
 }
 
-pub(super) fn usage_of(agent: &Agent) -> Value {
+pub fn usage_of(agent: &Agent) -> Value {
     let model = agent.model().and_then(|id| agent.runtime.model(&id, Some(&agent.id)));
     let window = model.map(|(_, model)| model.settings).unwrap_or_default().window();
     let history = agent.history.borrow();

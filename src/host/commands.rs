@@ -1,8 +1,9 @@
 //! `ctx.commands`: slash commands.
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use super::{Ctx, Methods, Shared, methods};
 use crate::{
@@ -17,8 +18,8 @@ pub const METHODS: Methods<Ctx> = methods!(now: register, list);
 pub struct Command {
     name: String,
     #[serde(default)]
-    description: String,
-    usage: Option<String>,
+    pub description: String,
+    pub usage: Option<String>,
     #[serde(default)]
     fallback: bool,
     run: Callback,
@@ -34,18 +35,47 @@ fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
 }
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
-    let describe = |it: &Rc<Entry<Command>>| {
-        object! { "name": it.name.as_str(), "description": it.description.as_str(), "usage": it.usage.clone(), "plugin": &*it.scope.owner }
-    };
-    Ok(ctx.shared.commands.list(ctx.agent_id().as_deref()).iter().map(describe).collect())
+    Ok(ctx.shared.describe_commands(ctx.agent_id().as_deref()))
 }
 
 impl Shared {
+    pub fn describe_commands(&self, agent: Option<&str>) -> Value {
+        let describe = |it: &Rc<Entry<Command>>| {
+            object! {
+                "name": it.name.as_str(),
+                "description": it.description.as_str(),
+                "usage": it.usage.clone(),
+                "plugin": &*it.scope.owner,
+            }
+        };
+        self.commands.list(agent).iter().map(describe).collect()
+    }
+
+    /// The words that may end a slash command, or its name while that is still being typed.
+    pub async fn complete_line(&self, agent: &Rc<Agent>, typed: &str) -> Vec<String> {
+        match Self::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
+            Some((name, rest)) => timeout(Duration::from_secs(2), self.complete_command(agent, name, rest))
+                .await
+                .unwrap_or_default(),
+            None => self.commands.list(Some(&agent.id)).iter().map(|it| format!("/{}", it.name)).collect(),
+        }
+    }
+
     /// A command's name and the rest of its line. A path such as `/etc/hosts` is not one.
     pub fn parse_command(line: &str) -> Option<(&str, &str)> {
         let line = line.trim_start().strip_prefix('/')?;
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         (!name.is_empty() && !name.contains('/')).then_some((name, rest.trim_start()))
+    }
+
+    /// A command that is unknown may be coming with the tools that are on their way.
+    pub async fn await_command(&self, agent: &Agent, line: &str) {
+        if Self::parse_command(line)
+            .is_some_and(|(name, _)| self.commands.get(name, Some(&agent.id)).is_none())
+        {
+            self.runtime.refresh().await;
+            agent.await_tools(None).await;
+        }
     }
 
     pub async fn run_command(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Result<()> {

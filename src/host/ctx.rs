@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
-    Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, plugins, prompt,
+    Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp, plugins, prompt,
     services, session, store, tasks, tools, ui,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     script::Limits,
 };
 
-pub static SERVICES: [(&str, Methods<Ctx>); 15] = [
+pub static SERVICES: [(&str, Methods<Ctx>); 16] = [
     ("agents", agents::METHODS),
     ("app", app::METHODS),
     ("commands", commands::METHODS),
@@ -23,6 +23,7 @@ pub static SERVICES: [(&str, Methods<Ctx>); 15] = [
     ("http", http::METHODS),
     ("index", index::METHODS),
     ("llm", llm::METHODS),
+    ("mcp", mcp::METHODS),
     ("plugins", plugins::METHODS),
     ("prompt", prompt::METHODS),
     ("session", session::METHODS),
@@ -150,6 +151,12 @@ impl Ctx {
         }
         let standing = if self.rights().covers(registry.noun(), name) { Standing::Cover } else { usual };
         registry.add(&self.scope, name, standing, item)
+    }
+
+    /// How many of the whole plugin's effects have that label.
+    pub(super) fn effects_labelled(&self, label: &str) -> usize {
+        let row = self.runtime().kernel.row(&self.scope.owner);
+        row.map_or(0, |row| row.effects().iter().filter(|it| *it == label).count())
     }
 
     pub(super) fn is_usable(&self) -> Result<()> {

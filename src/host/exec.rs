@@ -81,10 +81,7 @@ impl Ctx {
             error.message.extend(command.as_text().map(|_| "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program"));
             return Err(error);
         }
-        let row = self.runtime().kernel.row(&self.scope.owner);
-        if row
-            .is_some_and(|row| row.effects().iter().filter(|label| *label == LABEL).count() >= MAX_PROCESSES)
-        {
+        if self.effects_labelled(LABEL) >= MAX_PROCESSES {
             bail!(Limit, "this plugin has {MAX_PROCESSES} commands running; end some first");
         }
 
@@ -105,17 +102,7 @@ impl Ctx {
             .stdout(out)
             .stderr(err);
 
-        // The effect comes first, so that a process is never without an owner.
-        let slot: Rc<RefCell<Option<Rc<Child>>>> = Rc::default();
-        let owned = slot.clone();
-        let effect = self.scope.slow_effect(LABEL, async move {
-            let child = owned.take();
-            if let Some(child) = child {
-                child.end().await;
-            }
-        })?;
-        let (child, input) = Child::spawn(launch).inspect_err(|_| effect.forget())?;
-        let child = slot.borrow_mut().insert(Rc::new(child)).clone();
+        let (child, input, effect) = Child::spawn_in(&self.scope, LABEL, launch)?;
         Ok(Started { child, effect, input, stdout, stderr, confined: reach != Reach::Unconfined })
     }
 

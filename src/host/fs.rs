@@ -235,7 +235,7 @@ async fn hash(ctx: Rc<Ctx>, (path,): (String,)) -> Result<String> {
         {
             hasher.update(&block[..length]);
         }
-        Ok(text::hex(&hasher.finalize()))
+        Ok(hex::encode(hasher.finalize()))
     })
     .await
 }

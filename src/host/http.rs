@@ -3,11 +3,14 @@
 use std::{collections::BTreeMap, net::SocketAddr, rc::Rc};
 
 use bytes::Bytes;
-use reqwest::{Client, Method, Response};
+use reqwest::{
+    Client, Method, Response,
+    header::{HeaderMap, HeaderName, HeaderValue},
+};
 use serde::Deserialize;
 use url::Url;
 
-use super::{Ctx, Methods, methods, tasks::duration};
+use super::{Ctx, Methods, methods, serve::serve, tasks::duration};
 use crate::{
     agent::{Approval, Authority},
     kernel::{Callback, Error, Fields, Result, Value, bail, error, object},
@@ -15,7 +18,7 @@ use crate::{
     sandbox::{Hosts, Mode, is_private},
 };
 
-pub const METHODS: Methods<Ctx> = methods!(later: request, stream);
+pub const METHODS: Methods<Ctx> = methods!(now: serve; later: request, stream);
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_BODY: usize = 32 << 20;
@@ -48,6 +51,22 @@ async fn stream(ctx: Rc<Ctx>, (spec, chunk): (Spec, Callback)) -> Result<Value> 
         .await
 }
 
+pub(super) fn headers_value(headers: &HeaderMap) -> Value {
+    headers
+        .iter()
+        .map(|(name, value)| (name.to_string(), value.as_bytes().to_vec().into()))
+        .collect::<Fields>()
+        .into()
+}
+
+pub(super) fn parse_headers(headers: &BTreeMap<String, String>) -> Result<Vec<(HeaderName, HeaderValue)>> {
+    let parse = |(name, value): (&String, &String)| {
+        let parsed = name.parse().ok().zip(value.parse().ok());
+        parsed.ok_or_else(|| error!(Invalid, "the header {name:?} has a character that no header may have"))
+    };
+    headers.iter().map(parse).collect()
+}
+
 fn failed(url: &Url, cause: &reqwest::Error) -> Error {
     error!(Failed, "{}: {}", url.origin().ascii_serialization(), describe(cause))
 }
@@ -66,11 +85,7 @@ async fn fetch(ctx: &Ctx, spec: Spec, sink: Option<Callback>) -> Result<Value> {
             None => body.extend_from_slice(&chunk),
         }
     }
-    let headers: Fields = response
-        .headers()
-        .iter()
-        .map(|(name, value)| (name.to_string(), value.as_bytes().to_vec().into()))
-        .collect();
+    let headers = headers_value(response.headers());
     Ok(
         object! { "status": u32::from(response.status().as_u16()), "headers": headers, "body": body, "url": url.as_str() },
     )

@@ -20,7 +20,7 @@ use crate::{
 pub const METHODS: Methods<Ctx> = methods!(now: tokens; later: sync, search);
 
 /// Part of the file's name, so that a change to the tables or the tokens starts a new cache.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const TABLES: &str = "
     PRAGMA synchronous = OFF;
     PRAGMA mmap_size = 1000000000;
@@ -61,6 +61,15 @@ fn tokenize(text: &str) -> Vec<String> {
         }
     }
     tokens
+}
+
+/// What a text is indexed under. Many Chinese words are one character, so each also stands alone.
+fn entries(text: &str) -> String {
+    let mut tokens = tokenize(text);
+    let characters: Vec<char> = text::fold(text).chars().collect();
+    let runs = characters.split(|character| !is_unspaced(*character)).filter(|run| run.len() > 1);
+    tokens.extend(runs.flatten().map(char::to_string));
+    tokens.join(" ")
 }
 
 fn tokens(_: &Rc<Ctx>, (text,): (String,)) -> Result<Value> {
@@ -150,7 +159,7 @@ fn write(db: &mut Connection, updates: &[Update]) -> rusqlite::Result<()> {
             removal.query_map([source], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
         for (id, text) in old {
             db.prepare_cached("INSERT INTO words (words, rowid, tokens) VALUES ('delete', ?, ?)")?
-                .execute(params![id, tokenize(&text).join(" ")])?;
+                .execute(params![id, entries(&text)])?;
         }
         db.prepare_cached("DELETE FROM sources WHERE name = ?")?.execute([source])?;
         let Some((version, documents)) = fresh else { continue };
@@ -162,20 +171,14 @@ fn write(db: &mut Connection, updates: &[Update]) -> rusqlite::Result<()> {
                 data.to_string()
             ])?;
             db.prepare_cached("INSERT INTO words (rowid, tokens) VALUES (?, ?)")?
-                .execute(params![id, tokenize(text).join(" ")])?;
+                .execute(params![id, entries(text)])?;
         }
     }
     db.commit()
 }
 
 async fn search(ctx: Rc<Ctx>, (name, query, limit): (String, String, Option<usize>)) -> Result<Many> {
-    // A lone Chinese character also finds the bigrams that start with it.
-    let quoted = |token: String| {
-        format!(
-            "\"{token}\"{}",
-            if token.chars().count() == 1 && token.starts_with(is_unspaced) { "*" } else { "" }
-        )
-    };
+    let quoted = |token: String| format!("\"{token}\"");
     let terms: BTreeSet<String> =
         tokenize(text::head(&query, 64 << 10)).into_iter().take(MAX_TERMS).map(quoted).collect();
     let expression = terms.into_iter().collect::<Vec<_>>().join(" OR ");

@@ -12,7 +12,8 @@ use crate::{
     script::{Limits, Root, Source, Vm},
 };
 
-const COVERABLE: [&str; 7] = ["tool", "service", "command", "subcommand", "section", "preset", "provider"];
+const COVERABLE: [&str; 8] =
+    ["tool", "page", "service", "command", "subcommand", "section", "preset", "provider"];
 
 /// What a row says about its plugin.
 #[derive(Clone)]
@@ -158,6 +159,10 @@ fn permissions(declared: &Value, variables: Vec<String>) -> Result<Permissions> 
 impl Program for Plugin {
     fn needs(&self) -> Vec<String> {
         self.inject.iter().filter(|name| !is_host_service(name)).cloned().collect()
+    }
+
+    fn leads(&self) -> bool {
+        self.identity.shipped
     }
 
     fn covers(&self, service: &str) -> bool {

@@ -86,9 +86,9 @@ fn reference(_: &Rc<Ctx>, (): ()) -> Result<Value> {
     Ok(object! { "definitions": shipped::text("lua/wrench.d.luau"), "examples": examples })
 }
 
-impl Ctx {
-    fn row_info(&self, id: &str) -> Result<Value> {
-        let kernel = &self.runtime().kernel;
+impl Shared {
+    pub fn row_info(&self, id: &str) -> Result<Value> {
+        let kernel = &self.runtime.kernel;
         let unknown = || {
             error!(
                 NotFound,
@@ -96,9 +96,11 @@ impl Ctx {
                 suggest(id, kernel.rows().iter().map(|row| row.id.clone()))
             )
         };
-        Ok(info(&self.shared, &*kernel.row(id).ok_or_else(unknown)?))
+        Ok(info(self, &*kernel.row(id).ok_or_else(unknown)?))
     }
+}
 
+impl Ctx {
     /// The manager, once it is sure that changing row `id` would not wait for the very call that asks.
     fn manager_for(&self, id: &str, power: Power) -> Result<Rc<dyn Manager>> {
         self.require(power, "change plugins")?;
@@ -112,9 +114,9 @@ impl Ctx {
     }
 
     async fn switch(&self, id: String, switch: Switch) -> Result<Value> {
-        self.row_info(&id)?;
+        self.shared.row_info(&id)?;
         self.manager_for(&id, Power::Approve)?.switch(id.clone(), switch).await?;
-        self.row_info(&id)
+        self.shared.row_info(&id)
     }
 
     fn session(&self) -> Result<Rc<Agent>> {
@@ -137,7 +139,7 @@ async fn reload(ctx: Rc<Ctx>, (id,): (String,)) -> Result<Value> {
 async fn attach(ctx: Rc<Ctx>, (attachment,): (Attachment,)) -> Result<Value> {
     let name = attachment.name.clone();
     ctx.manager_for(&name, Power::Steer)?.attach(ctx.session()?, attachment).await?;
-    ctx.row_info(&name)
+    ctx.shared.row_info(&name)
 }
 
 async fn detach(ctx: Rc<Ctx>, (name,): (String,)) -> Result<()> {

@@ -11,7 +11,14 @@ use std::{
 
 use tokio::sync::SetOnce;
 
-use super::{Manager, app::Subcommand, commands::Command, ui::Look, watch::Watcher};
+use super::{
+    Manager,
+    app::Subcommand,
+    commands::Command,
+    mcp::Servers,
+    ui::{Look, PageSpec},
+    watch::Watcher,
+};
 use crate::{
     agent::Runtime,
     kernel::{Level, Registry, Result, error, text},
@@ -23,7 +30,9 @@ pub struct Shared {
     pub profile: String,
     pub commands: Rc<Registry<Command>>,
     pub subcommands: Rc<Registry<Subcommand>>,
+    pub pages: Rc<Registry<PageSpec>>,
     pub look: Look,
+    pub(super) servers: Servers,
     pub watcher: Rc<Watcher>,
     pub manager: OnceCell<Weak<dyn Manager>>,
     /// The status that a plugin asked Wrench to end with.
@@ -65,7 +74,9 @@ impl Shared {
             profile,
             commands: Registry::new("command"),
             subcommands: Registry::new("subcommand"),
+            pages: Registry::new("page"),
             look: Look::default(),
+            servers: Servers::default(),
             watcher: Rc::default(),
             manager: OnceCell::new(),
             exit: SetOnce::new(),
@@ -75,7 +86,7 @@ impl Shared {
         })
     }
 
-    pub(super) fn manager(&self) -> Result<Rc<dyn Manager>> {
+    pub fn manager(&self) -> Result<Rc<dyn Manager>> {
         self.manager.get().and_then(Weak::upgrade).ok_or_else(|| error!(Gone, "Wrench is ending"))
     }
 

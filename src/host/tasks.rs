@@ -124,8 +124,7 @@ async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
 }
 
 async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result<Many> {
-    let row = ctx.runtime().kernel.row(&ctx.scope.owner);
-    if row.is_some_and(|row| row.effects().iter().filter(|label| *label == SCRIPT).count() >= MAX_SCRIPTS) {
+    if ctx.effects_labelled(SCRIPT) >= MAX_SCRIPTS {
         bail!(
             Limit,
             "{MAX_SCRIPTS} scripts are running or hold registrations; reload the plugin to end them"

@@ -10,7 +10,7 @@ use crate::{
     session::Image,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: register, list, restrict, offer; later: call);
+pub const METHODS: Methods<Ctx> = methods!(now: register, list, restrict, offer, expect; later: call);
 const CALL: Methods<Call> = methods!(now: progress, attach);
 
 const MAX_IMAGES: usize = 20;
@@ -49,6 +49,10 @@ fn restrict(ctx: &Rc<Ctx>, (mask,): (Mask,)) -> Result<Effect> {
 
 fn offer(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {
     own_agent(ctx, "offer")?.offers.add(&ctx.scope, "offer", Rc::new(Names::new(&names)?))
+}
+
+fn expect(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {
+    ctx.runtime().expect(&ctx.scope, Some(Names::new(&names)?))
 }
 
 async fn call(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<Many> {

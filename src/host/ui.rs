@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
 use super::{Ctx, Methods, agent::Handle, methods};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: notify, print, theme, status, card, focus; later: ask);
+pub const METHODS: Methods<Ctx> = methods!(now: notify, print, theme, status, card, page, focus; later: ask);
 
 #[derive(Default)]
 pub struct Look {
@@ -44,6 +44,23 @@ pub struct Theme {
     pub prompt: Option<Styled>,
     pub spinner: Option<Vec<String>>,
     pub bullet: Option<String>,
+    pub web: Variables,
+}
+
+/// CSS variables, by their names without the dashes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variables {
+    pub light: BTreeMap<String, String>,
+    pub dark: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PageSpec {
+    name: String,
+    pub title: String,
+    pub render: Callback,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +106,10 @@ fn status(ctx: &Rc<Ctx>, (part,): (StatusPart,)) -> Result<Effect> {
 fn card(ctx: &Rc<Ctx>, (tool, draw): (String, Callback)) -> Result<Effect> {
     ctx.require(Power::Observe, "see tool calls")?;
     ctx.shared.look.cards.add(&ctx.scope, &format!("card:{tool}"), Rc::new((tool, draw)))
+}
+
+fn page(ctx: &Rc<Ctx>, (page,): (PageSpec,)) -> Result<Effect> {
+    ctx.register(&ctx.shared.pages, &page.name.clone(), page)
 }
 
 fn focus(ctx: &Rc<Ctx>, (Handle(agent),): (Handle,)) -> Result<()> {

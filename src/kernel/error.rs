@@ -33,6 +33,13 @@ const PREFIXES: [(Kind, &str); 10] = [
     (Kind::Failed, "failed: "),
 ];
 
+impl Kind {
+    /// Its prefix, without the colon.
+    pub fn name(self) -> &'static str {
+        PREFIXES.iter().find(|(kind, _)| *kind == self).map_or("failed", |(_, it)| it.trim_end_matches(": "))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub kind: Kind,

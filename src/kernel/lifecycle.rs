@@ -169,7 +169,9 @@ impl Kernel {
 
     fn units(&self) -> Vec<Rc<Unit>> {
         let rows = self.rows.borrow();
-        rows.values().filter_map(|row| row.unit()).chain(self.optional.borrow().iter().cloned()).collect()
+        let (leading, others): (Vec<_>, Vec<_>) =
+            rows.values().filter_map(|row| row.unit()).partition(|it| it.program.leads());
+        [leading, others, self.optional.borrow().clone()].concat()
     }
 
     /// The units that were applied against a service from within `scope`.

@@ -21,6 +21,11 @@ pub trait Program: Any {
         false
     }
 
+    /// Where two want one name at the start, the one that leads gets it.
+    fn leads(&self) -> bool {
+        false
+    }
+
     fn apply(
         self: Rc<Self>,
         scope: Rc<Scope>,

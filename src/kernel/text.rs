@@ -113,10 +113,5 @@ pub fn diff(old: &str, new: &str) -> String {
 
 pub fn sha256(data: &[u8]) -> String {
     use sha2::Digest;
-    hex(&sha2::Sha256::digest(data))
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    hex::encode(sha2::Sha256::digest(data))
 }

@@ -1,12 +1,15 @@
 //! A running command, and the ending of everything that it started.
 
-use std::{io, os::unix::process::CommandExt, path::PathBuf, process::ExitStatus, time::Duration};
+use std::{
+    cell::OnceCell, io, os::unix::process::CommandExt, path::PathBuf, process::ExitStatus, rc::Rc,
+    time::Duration,
+};
 
 use rustix::process::{Pid, Signal};
 use tokio::{process::ChildStdin, sync::watch};
 
 use super::{Launch, orphans};
-use crate::kernel::{Result, error};
+use crate::kernel::{Effect, Result, Scope, error};
 
 pub struct Child {
     pub pid: Pid,
@@ -16,8 +19,25 @@ pub struct Child {
 }
 
 impl Child {
+    /// Starts a command that ends with `scope`. The effect comes first, so that it is never without an owner.
+    pub fn spawn_in(
+        scope: &Rc<Scope>,
+        label: &str,
+        launch: Launch,
+    ) -> Result<(Rc<Self>, Option<ChildStdin>, Effect)> {
+        let slot: Rc<OnceCell<Rc<Self>>> = Rc::default();
+        let owned = slot.clone();
+        let effect = scope.slow_effect(label, async move {
+            if let Some(child) = owned.get() {
+                child.end().await;
+            }
+        })?;
+        let (child, input) = Self::spawn(launch).inspect_err(|_| effect.forget())?;
+        Ok((slot.get_or_init(|| Rc::new(child)).clone(), input, effect))
+    }
+
     /// Starts the command in a session of its own, so that it has no terminal.
-    pub fn spawn(launch: Launch) -> Result<(Self, Option<ChildStdin>)> {
+    fn spawn(launch: Launch) -> Result<(Self, Option<ChildStdin>)> {
         let Launch { mut command, absent } = launch;
         let mark = format!("{:016x}", fastrand::u64(..));
         command.env(orphans::MARK, &mark);

@@ -20,4 +20,4 @@ pub use environment::Environment;
 pub use launch::{Launch, Reach};
 pub use net::{Hosts, is_private};
 pub use policy::{Actor, Consent, Places, Sandbox, Settings};
-pub use rights::{Mode, Names, Permissions, Power, Rights, glob};
+pub use rights::{Allowed, Mode, Names, Permissions, Power, Rights, glob};

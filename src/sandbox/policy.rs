@@ -267,6 +267,7 @@ impl Sandbox {
         mode != Mode::Full
             && (declared.approve
                 || declared.listen
+                || declared.mcp
                 || !declared.env.is_empty()
                 || !declared.net.list().is_empty()
                 || !declared.r#override.is_empty()

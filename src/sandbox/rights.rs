@@ -81,6 +81,7 @@ pub struct Permissions {
     pub guard: bool,
     pub approve: bool,
     pub listen: bool,
+    pub mcp: bool,
     pub r#override: Vec<String>,
 }
 
@@ -114,6 +115,8 @@ pub enum Power {
     Steer,
     Guard,
     Approve,
+    Listen,
+    Mcp,
 }
 
 /// Names, some of which may be globs.
@@ -220,6 +223,8 @@ impl Rights {
             Power::Steer => self.declared.steer,
             Power::Guard => self.declared.guard,
             Power::Approve => self.declared.approve,
+            Power::Listen => self.declared.listen,
+            Power::Mcp => self.declared.mcp,
         }
     }
 
@@ -229,6 +234,8 @@ impl Rights {
             Power::Steer => "steer",
             Power::Guard => "guard",
             Power::Approve => "approve",
+            Power::Listen => "listen",
+            Power::Mcp => "mcp",
         };
         if !self.has(power) {
             bail!(Denied, "this plugin may not {action}\n  add to its permissions:  {key} = true");

@@ -42,6 +42,7 @@ pub(super) struct Meter {
     started: Cell<Duration>,
     interrupts: Cell<u64>,
     tick: Cell<i64>,
+    pub was_interrupted: Cell<bool>,
     /// Stays set until the VM is left, so that `pcall` cannot swallow it.
     pub tripped: RefCell<Option<Error>>,
 }
@@ -68,6 +69,7 @@ impl Meter {
         }
         let spent = self.spent();
         if spent > BRIEF && INTERRUPTS.load(Ordering::Relaxed) != self.interrupts.get() {
+            self.was_interrupted.set(true);
             return Some(error!(Cancelled, "interrupted"));
         }
         let cure = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";

@@ -1,4 +1,4 @@
-//! The files embedded in the binary: `bundles/`, `examples/` and `lua/`.
+//! The files embedded in the binary: `bundles/`, `examples/`, `lua/` and `web/`.
 
 use std::{path::PathBuf, sync::LazyLock};
 

@@ -6,7 +6,7 @@ use super::{Line, Message, in_effect};
 use crate::kernel::text::clean;
 
 /// Longer than any run of backticks inside, so that the text cannot close it.
-fn fenced(language: &str, text: &str) -> String {
+pub fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())

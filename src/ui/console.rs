@@ -6,9 +6,10 @@ use std::{
     rc::Rc,
 };
 
-use serde::Serialize;
-
-use super::{approval, err, json, out, output::UNREAD};
+use super::{
+    approval, err, json, out,
+    output::{Tagged, UNREAD},
+};
 use crate::{
     agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
     host::Shared,
@@ -25,13 +26,6 @@ pub struct Console {
     /// A command is running, so what plugins print is the output and not a remark.
     commanding: Cell<bool>,
     focus: RefCell<Option<Rc<Agent>>>,
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    #[serde(flatten)]
-    event: &'a Event,
-    session: &'a str,
 }
 
 async fn read_line() -> Option<String> {
@@ -74,6 +68,7 @@ impl Console {
 
     /// One prompt or slash command. Returns the exit status; an `Err` is a fault of the set-up.
     pub async fn turn(&self, shared: &Shared, agent: &Rc<Agent>, prompt: &str) -> Result<u8> {
+        shared.await_command(agent, prompt).await;
         match Shared::parse_command(prompt)
             .filter(|(name, _)| shared.commands.get(name, Some(&agent.id)).is_some())
         {
@@ -124,6 +119,7 @@ impl Console {
                 return status;
             };
             let line = text::without_bom(&line).trim();
+            shared.await_command(&agent, line).await;
             let unknown = Shared::parse_command(line)
                 .and_then(|(name, _)| shared.commands.find(name, Some(&agent.id)).err());
             let ran = match unknown {
@@ -152,7 +148,8 @@ impl Console {
 impl Frontend for Console {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
         if self.json.get() {
-            let line = serde_json::to_string(&Line { event: &event, session: &agent.id }).unwrap_or_default();
+            let line =
+                serde_json::to_string(&Tagged { event: &event, session: &agent.id }).unwrap_or_default();
             let masked = serde_json::value::RawValue::from_string(agent.mask(line));
             masked.iter().for_each(json);
         }

@@ -1,10 +1,19 @@
-//! The REPL and headless output: clients of the agent handle and its events.
+//! The REPL, headless output, the SDK, the web page and editors: clients of the agent handle and its events.
 
+mod acp;
 mod approval;
 mod console;
+mod jsonrpc;
+mod lines;
 mod output;
+mod remote;
 mod repl;
+mod sdk;
+pub mod web;
 
+pub use acp::Acp;
 pub use console::Console;
 pub use output::{columns, err, json, out};
+pub use remote::Remote;
 pub use repl::Repl;
+pub use sdk::Sdk;

@@ -6,7 +6,15 @@ use serde::Serialize;
 use tokio::sync::SetOnce;
 use unicode_width::UnicodeWidthStr;
 
-use crate::kernel::text::clean;
+use crate::{agent::Event, kernel::text::clean};
+
+/// An event as `--json` and the SDK write it.
+#[derive(Serialize)]
+pub struct Tagged<'a> {
+    #[serde(flatten)]
+    pub event: &'a Event,
+    pub session: &'a str,
+}
 
 fn write(mut stream: impl Write, mut text: String) -> std::io::Result<()> {
     if !text.is_empty() && !text.ends_with('\n') {

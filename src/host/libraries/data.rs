@@ -10,8 +10,8 @@ use crate::{
     kernel::{Json, Result, Value, bail, error, text},
 };
 
-pub const HASH: Methods<()> = methods!(now: sha256);
-pub const ENCODING: Methods<()> = methods!(now: base64, from_base64, url);
+pub const HASH: Methods<()> = methods!(now: sha256, keccak256);
+pub const ENCODING: Methods<()> = methods!(now: base64, from_base64, hex, from_hex, url);
 
 /// Parsed data is many times larger than its text, and is built outside the plugin's own limit.
 fn parsable(source: &str) -> Result<&str> {
@@ -87,6 +87,18 @@ pub mod toml {
 
 fn sha256(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
     Ok(text::sha256(&data))
+}
+
+fn keccak256(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
+    Ok(hex::encode(<sha3::Keccak256 as sha3::Digest>::digest(data)))
+}
+
+fn hex(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
+    Ok(hex::encode(data))
+}
+
+fn from_hex(_: &Rc<()>, (encoded,): (Bytes,)) -> Result<Vec<u8>> {
+    hex::decode(encoded).map_err(|cause| error!(Invalid, "not hexadecimal: {cause}"))
 }
 
 fn base64(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {

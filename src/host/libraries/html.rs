@@ -1,13 +1,15 @@
-//! Web pages as Markdown.
+//! HTML, to and from Markdown.
 
 use std::rc::Rc;
+
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use crate::{
     host::{Methods, methods},
     kernel::{Result, bail, error},
 };
 
-pub const METHODS: Methods<()> = methods!(now: to_markdown);
+pub const METHODS: Methods<()> = methods!(now: to_markdown, from_markdown, escape);
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: isize = 2000;
@@ -56,4 +58,46 @@ fn to_markdown(_: &Rc<()>, (html,): (String,)) -> Result<String> {
         .ok()
         .and_then(|thread| thread.join().ok()?.ok());
     converted.ok_or_else(|| error!(Failed, "this page cannot be converted"))
+}
+
+fn escape(_: &Rc<()>, (text,): (String,)) -> Result<String> {
+    let mut escaped = String::new();
+    pulldown_cmark_escape::escape_html(&mut escaped, &text).ok();
+    Ok(escaped)
+}
+
+fn from_markdown(_: &Rc<()>, (markdown,): (String,)) -> Result<String> {
+    if markdown.len() > MAX_BYTES {
+        bail!(Limit, "at most 2 MB of Markdown can be converted at once");
+    }
+    Ok(rendered(&markdown))
+}
+
+/// HTML in which all markup is the renderer's own, and which loads nothing.
+pub fn rendered(markdown: &str) -> String {
+    let is_safe =
+        |url: &str| url::Url::parse(url).is_ok_and(|it| ["http", "https", "mailto"].contains(&it.scheme()));
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+    let mut kept_links = Vec::new();
+    let events = Parser::new_ext(markdown, options).filter_map(|event| match event {
+        Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+        Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))),
+        Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
+        Event::Start(
+            Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id },
+        ) => {
+            let is_kept = link_type == LinkType::Email || is_safe(&dest_url);
+            kept_links.push(is_kept);
+            is_kept.then_some(Event::Start(Tag::Link { link_type, dest_url, title, id }))
+        }
+        Event::End(TagEnd::Link | TagEnd::Image) => kept_links.pop()?.then_some(Event::End(TagEnd::Link)),
+        // Alignment would be written as inline styles, which the content security policy refuses.
+        Event::Start(Tag::Table(columns)) => {
+            Some(Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()])))
+        }
+        other => Some(other),
+    });
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, events);
+    html
 }

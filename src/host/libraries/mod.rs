@@ -1,5 +1,6 @@
 //! The pure helpers behind `require("@wrench/...")`. They need no rights and keep no state.
 
+mod bigint;
 mod data;
 mod html;
 mod path;
@@ -9,10 +10,13 @@ mod time;
 
 use std::rc::Rc;
 
+pub use html::rendered;
+
 use super::Methods;
 use crate::kernel::{Result, Value, error, text::suggest};
 
-static LIBRARIES: [(&str, Methods<()>); 11] = [
+static LIBRARIES: [(&str, Methods<()>); 12] = [
+    ("bigint", bigint::METHODS),
     ("diff", text::DIFF),
     ("encoding", data::ENCODING),
     ("hash", data::HASH),

@@ -110,11 +110,16 @@ impl Painter {
     }
 }
 
-fn title(name: &str, info: &Value, args: &Json, result: Option<&ToolResult>) -> Line {
+/// The argument that says most about a call, on one line.
+pub fn main_argument(info: &Value, args: &Json) -> String {
     let required: Vec<String> = info.get("parameters").get("required").decode().unwrap_or_default();
     let main = required.first().and_then(|key| args.get(key)).or_else(|| args.as_object()?.values().next());
     let main = main.map_or(String::new(), |it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
-    let main = text::excerpt(&main.split_whitespace().take(100).collect::<Vec<_>>().join(" "), 300);
+    text::excerpt(&main.split_whitespace().take(100).collect::<Vec<_>>().join(" "), 300)
+}
+
+fn title(name: &str, info: &Value, args: &Json, result: Option<&ToolResult>) -> Line {
+    let main = main_argument(info, args);
     let summary = result
         .and_then(|it| it.data.as_ref()?["summary"].as_str())
         .map(|it| span(format!("  {it}"), "muted"));

@@ -21,6 +21,7 @@ use crate::{
     kernel::{Level, Result, Task, error},
     sandbox::Places,
 };
+pub use cards::main_argument;
 use shell::Shell;
 use terminal::Terminal;
 
@@ -39,6 +40,12 @@ enum Message {
 enum Question {
     Approval(Approval, oneshot::Sender<Answer>),
     Free { text: String, choices: Vec<String>, reply: oneshot::Sender<Option<String>> },
+}
+
+/// As plain text, for other interfaces.
+pub async fn status_line(shared: &Rc<Shared>, agent: &Rc<Agent>) -> String {
+    let spans = cards::Painter::new(shared.clone(), agent.clone()).status().await;
+    spans.into_iter().map(|span| span.text).collect::<String>().trim().to_owned()
 }
 
 pub struct Repl {
@@ -92,6 +99,10 @@ impl Frontend for Repl {
 
     fn is_interactive(&self) -> bool {
         true
+    }
+
+    fn waits_for_tools(&self) -> bool {
+        false
     }
 
     fn approve(&self, approval: Approval) -> Task<Answer> {

@@ -226,18 +226,7 @@ impl Shell {
 
     async fn complete(&self, typed: &str) -> Vec<String> {
         let Some(painter) = self.painter() else { return Vec::new() };
-        let (shared, agent) = (&painter.shared, &painter.agent);
-        match Shared::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
-            Some((name, rest)) => timeout(Duration::from_secs(2), shared.complete_command(agent, name, rest))
-                .await
-                .unwrap_or_default(),
-            None => shared
-                .commands
-                .list(Some(&agent.id))
-                .iter()
-                .map(|command| format!("/{}", command.name))
-                .collect(),
-        }
+        painter.shared.complete_line(&painter.agent, typed).await
     }
 
     fn submit(&mut self, line: &str) {

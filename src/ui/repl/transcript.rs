@@ -97,7 +97,7 @@ impl Transcript {
                     Status::Failed => self.notice(Level::Error, &reason),
                 }
             }
-            Event::Session { .. } | Event::TurnStart { .. } | Event::Step { .. } => {}
+            Event::Session { .. } | Event::TurnStart { .. } | Event::Input { .. } | Event::Step { .. } => {}
         }
     }
 
