@@ -30,6 +30,16 @@ return {
 		t.equal({ agent.id == id, agent.model, #agent.messages() }, { false, model, 0 })
 	end,
 
+	["/new keeps the permission mode that the user chose"] = function(t)
+		t.command("/permissions full")
+		t.equal(agent_with(t, opened(t.command("/new"))).permissions, "full")
+	end,
+
+	["/new never widens the permission mode"] = function(t)
+		t.command("/permissions read-only")
+		t.equal(agent_with(t, opened(t.command("/new"))).permissions, "read-only")
+	end,
+
 	["/resume ID brings back its history"] = function(t)
 		local id = earlier_session(t)
 		t.equal(opened(t.command(`/resume {id}`)), id)

@@ -29,6 +29,10 @@ local function subject_of(ctx: Context, approval: Approval): string
 	return subject
 end
 
+local function session_key(id: string): string
+	return `session:{id}`
+end
+
 local function open(ctx: Context, config: Lists)
 	local book = { KINDS = KINDS }
 	local rules_key, answers_key = `rules:{ctx.paths.workspace}`, `answers:{ctx.paths.workspace}`
@@ -50,6 +54,31 @@ local function open(ctx: Context, config: Lists)
 
 	-- A malformed rule fails the row now, not the first call.
 	parse({ config })
+
+	-- The store has a copy of an open session's answers, only so that they outlast a reload.
+	for _, agent in ctx.agents.list() do
+		session_answers[agent.id] = ctx.store.get(session_key(agent.id))
+	end
+
+	local function drop_session(id: string)
+		session_answers[id] = nil
+		if ctx.store.get(session_key(id)) then
+			ctx.store.set(session_key(id), nil)
+		end
+	end
+
+	--- A copy that a crash left behind must not come back with a later reload.
+	function book.begin_session(event: { agent: Agent, resumed: boolean })
+		if event.resumed and not session_answers[event.agent.id] then
+			drop_session(event.agent.id)
+		end
+	end
+
+	function book.end_session(event: { agent: Agent })
+		if session_answers[event.agent.id] then
+			drop_session(event.agent.id)
+		end
+	end
 
 	function book.configured(): Lists
 		return config
@@ -104,12 +133,18 @@ local function open(ctx: Context, config: Lists)
 			ctx.store.set(answers_key, always)
 		elseif approval.answer == "session" and not table.find(session, subject) then
 			table.insert(session, subject)
-			session_answers[session_of(approval.agent)] = session
+			local id = session_of(approval.agent)
+			session_answers[id] = session
+			if approval.agent then
+				ctx.store.set(session_key(id), session)
+			end
 		end
 	end
 
 	function book.forget()
-		table.clear(session_answers)
+		for id in session_answers do
+			drop_session(id)
+		end
 		ctx.store.set(answers_key, nil)
 	end
 

@@ -57,7 +57,7 @@ end
 local plugin: Plugin = {
 	name = "permissions",
 	description = "Allow, ask and deny rules, remembered answers, and /permissions.",
-	inject = { "commands", "fs", "store", "tools" },
+	inject = { "agents", "commands", "fs", "store", "tools" },
 	permissions = { guard = true, approve = true, steer = true, read = "session" },
 	config = {
 		type = "object",
@@ -74,6 +74,8 @@ local plugin: Plugin = {
 			return answer(ctx, book, approval)
 		end)
 		ctx.on("approval/answer", book.remember)
+		ctx.on("session/start", book.begin_session)
+		ctx.on("session/end", book.end_session)
 		ctx.on("tool-grep/files", function(search: Search)
 			return withhold(ctx, book.rules(), search)
 		end)

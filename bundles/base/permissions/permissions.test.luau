@@ -230,6 +230,29 @@ return {
 		expect_lines(t, { ["echo a"] = "denied" }, "a reason")
 	end,
 
+	["an answer for this session outlasts a reload, but neither forget nor the session"] = function(t)
+		local function ask_then(change)
+			t.answer("session")
+			t.call("bash", { command = "echo a", unconfined = "a reason" })
+			change()
+			t.ctx.plugins.reload("permissions")
+			return outcome(t, "bash", { command = "echo a", unconfined = "a reason" })
+		end
+		t.equal(ask_then(t.resume), "asked")
+		t.equal(
+			ask_then(function()
+				t.command("/permissions forget")
+			end),
+			"asked"
+		)
+		t.equal(
+			ask_then(function()
+				configure(t, { deny = { "glob" } })
+			end),
+			"ran"
+		)
+	end,
+
 	["an answer for this session does not hold in another"] = function(t)
 		configure(t, { ask = { "glob" } })
 		t.answer("session")
