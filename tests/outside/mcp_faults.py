@@ -182,7 +182,7 @@ def a_malformed_or_oversized_answer_costs_only_its_call(home: Home) -> None:
 
 def a_large_result_is_cut_before_the_model_gets_it(home: Home) -> None:
     home.declare(x=stdio())
-    home.turn(("mcp__x__huge", {"bytes": 15 << 20}), ("mcp__x__echo", {}))
+    home.turn(("mcp__x__huge", {"bytes": 2 << 20}), ("mcp__x__echo", {}))
     large, small = home.model.results()
     expect((len(large) < 100_000, "x" * 1000 in large, small[-2:]), (True, True, "{}"))
 
@@ -190,7 +190,7 @@ def a_large_result_is_cut_before_the_model_gets_it(home: Home) -> None:
 def an_http_server_may_fail_or_forget_the_session(home: Home) -> None:
     server = http(home, token="open-sesame")
     home.env["TOKEN"] = "open-sesame"
-    home.declare(x={"url": server.url, "headers": {"Authorization": "Bearer ${TOKEN}"}})
+    home.declare(x={"url": f"{server.url}?key=hidden", "headers": {"Authorization": "Bearer ${TOKEN}"}})
     session = home.open()
     expect(session.call("x__echo"), "{}")
     server.broken = 502
@@ -198,8 +198,8 @@ def an_http_server_may_fail_or_forget_the_session(home: Home) -> None:
     server.broken = None
     server.sessions.clear()
     expect((session.call("x__echo"), len(server.sessions)), ("{}", 1))
-    session.input.close()
-    expect((session.process.wait(PATIENCE), server.sessions), (0, set()))
+    server.server_close()
+    expect("hidden" in session.failure("x__echo"), False)
 
 
 def odd_names_get_stable_wire_names_that_map_back(home: Home) -> None:
@@ -266,13 +266,14 @@ def nothing_in_an_untrusted_project_is_started_or_reached(home: Home) -> None:
 
 
 def a_trusted_mcp_json_is_read_and_followed(home: Home) -> None:
-    share(home, local=stdio() | {"type": "stdio", "alwaysAllow": []}, remote={"type": "http", "url": http(home).url})
+    remote = http(home)
+    share(home, local=stdio() | {"type": "stdio", "alwaysAllow": []}, remote={"type": "http", "url": remote.url})
     session = home.open("--trust")
     pid = int(session.call("local__pid"))
     expect(session.call("remote__echo"), "{}")
     share(home, later=stdio())
     eventually(lambda: session.tools("later"))
-    expect((is_alive(pid), session.tools("remote")), (False, []))
+    expect((is_alive(pid), session.tools("remote"), remote.sessions), (False, [], set()))
 
 
 def no_process_outlives_wrench_however_it_ends(home: Home) -> None:

@@ -148,7 +148,7 @@ return {
 	end,
 
 	["past the budget the heaviest server loads on demand, until there is room again"] = function(t)
-		configure(t, "schema_bytes = 1000")
+		configure(t, "schema_bytes = 800")
 		declare(t, "big", { tools = numbered(12) })
 		assert(select(2, request(t)).mcp__big__t1, "it fits")
 		declare(t, "small", { tools = numbered(6) })
