@@ -22,6 +22,7 @@ local plugin: Plugin = {
 			},
 			read_only = true,
 			deferred = true,
+			meta = { kind = "other" },
 			run = function(args: { question: string, choices: { string }? }): (string, any)
 				local answer = ctx.ui.ask(args.question, args.choices)
 				if not answer or answer == "" then

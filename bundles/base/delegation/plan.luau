@@ -41,6 +41,7 @@ local plugin: Plugin = {
 						additionalProperties = false,
 					},
 					read_only = true,
+					meta = { kind = "switch_mode" },
 					run = function(args: { plan: string })
 						return leave(ctx, agent, args.plan)
 					end,

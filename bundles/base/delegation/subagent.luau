@@ -106,7 +106,7 @@ local plugin: Plugin = {
 			},
 			parallel = true,
 			-- The subagent's own calls pass the gate, and undo hears of them there.
-			meta = { changes_files = false },
+			meta = { kind = "think", changes_files = false },
 			run = function(args: Args, call: Call)
 				if text.trim(args.prompt) == "" then
 					error("invalid: the prompt is empty; state the whole task in it", 0)

@@ -54,6 +54,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			meta = { kind = "think" },
 			run = function(args: { items: { Item }? }, call: Call): (string, any)
 				local items = args.items
 				if not items then

@@ -26,6 +26,7 @@ local plugin: Plugin = {
 			},
 			read_only = true,
 			deferred = true,
+			meta = { kind = "fetch" },
 			run = function(args: { url: string, page: number? }, call: Call): (string, any)
 				local page, kept = args.page or 1, latest
 				local document: Document

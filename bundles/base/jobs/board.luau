@@ -1,28 +1,13 @@
 --!strict
 -- The background commands of one agent.
 
+local NON_INTERACTIVE = require("../lib/non-interactive")
 local text = require("@wrench/text")
 
 local MAX_RUNNING = 16
 local MAX_KEPT = 64
 local MAX_OUTPUT = 30000
 local MAX_LABEL = 100
-
--- As for bash; a test compares the two.
-local NON_INTERACTIVE = {
-	EDITOR = "true",
-	VISUAL = "true",
-	GIT_EDITOR = "true",
-	GIT_SEQUENCE_EDITOR = "true",
-	PAGER = "cat",
-	GIT_PAGER = "cat",
-	MANPAGER = "cat",
-	GIT_TERMINAL_PROMPT = "0",
-	GCM_INTERACTIVE = "never",
-	SSH_ASKPASS_REQUIRE = "never",
-	DEBIAN_FRONTEND = "noninteractive",
-	TERM = "dumb",
-}
 
 type Job = {
 	id: number,

@@ -43,6 +43,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			deferred = true,
+			meta = { kind = "execute" },
 			run = function(args: { command: string, unconfined: string? }, call: Call)
 				return board_of(call.agent).start(args.command, args.unconfined)
 			end,
@@ -71,6 +72,7 @@ local plugin: Plugin = {
 			read_only = function(args: any): boolean
 				return args.action == "output" or args.action == "list"
 			end,
+			meta = { kind = "execute" },
 			run = function(args: Args, call: Call)
 				local seconds = args.timeout or (if args.action == "wait" then DEFAULT_SECONDS else 0)
 				return board_of(call.agent)[args.action](args.id, math.ceil(seconds * 1000), call)

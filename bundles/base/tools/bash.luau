@@ -1,26 +1,11 @@
 --!strict
 
+local NON_INTERACTIVE = require("../lib/non-interactive")
 local text = require("@wrench/text")
 
 local DEFAULT_SECONDS = 120
 local MAX_SECONDS = 3600
 local MAX_OUTPUT = 30000
-
--- Nobody can answer an editor, a pager or a password prompt.
-local NON_INTERACTIVE = {
-	EDITOR = "true",
-	VISUAL = "true",
-	GIT_EDITOR = "true",
-	GIT_SEQUENCE_EDITOR = "true",
-	PAGER = "cat",
-	GIT_PAGER = "cat",
-	MANPAGER = "cat",
-	GIT_TERMINAL_PROMPT = "0",
-	GCM_INTERACTIVE = "never",
-	SSH_ASKPASS_REQUIRE = "never",
-	DEBIAN_FRONTEND = "noninteractive",
-	TERM = "dumb",
-}
 
 -- These count even after exit code 0, which a pipe into `tail` gives whatever happened before it.
 local SURE_SIGNS = {
@@ -155,6 +140,7 @@ local plugin: Plugin = {
 				required = { "command" },
 				additionalProperties = false,
 			},
+			meta = { kind = "execute" },
 			run = run,
 		})
 	end,

@@ -80,6 +80,7 @@ local plugin: Plugin = {
 				required = { "path", "old", "new" },
 				additionalProperties = false,
 			},
+			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)
 				return edit(ctx, call.agent, args)
 			end,

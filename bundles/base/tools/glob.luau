@@ -34,6 +34,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			meta = { kind = "search" },
 			run = function(args: Args)
 				return glob(ctx, args)
 			end,

@@ -65,6 +65,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			meta = { kind = "search" },
 			run = function(args: Args)
 				return grep(ctx, args)
 			end,

@@ -142,6 +142,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			meta = { kind = "read" },
 			run = function(args: Args, call: Call)
 				local path = ctx.fs.resolve(args.path)
 				local start = first_chunk(ctx.fs, args.path, path)

@@ -72,6 +72,7 @@ local plugin: Plugin = {
 				required = { "path", "content" },
 				additionalProperties = false,
 			},
+			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)
 				return write(ctx, call.agent, args)
 			end,
