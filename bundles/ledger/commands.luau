@@ -103,6 +103,10 @@ end
 
 local function register(ctx: Context, name: string, description: string, usage: string, verbs: { string }, run: Run)
 	local function perform(args: { string }): number
+		if table.find(args, "--help") then
+			ctx.ui.print(`{description}.\nusage: {name} {usage}`, "text")
+			return 0
+		end
 		local words, as_json, is_known = {}, false, true
 		for _, word in args do
 			if word == "--json" then

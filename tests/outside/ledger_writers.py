@@ -5,12 +5,10 @@ Usage: python3 tests/outside/ledger_writers.py PATH_TO_WRENCH
 
 import hashlib
 import json
-import os
 import resource
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -18,7 +16,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-PATIENCE = 60
+from checks import PATIENCE, environment, eventually, expect, paths, run
 
 Json = dict[str, Any]
 
@@ -45,11 +43,6 @@ return {
 """
 
 
-def expect(actual: object, expected: object) -> None:
-    if actual != expected:
-        raise AssertionError(f"expected {expected!r}, got {actual!r}")
-
-
 class Home:
     """A scratch home with the bundle installed, and a scratch workspace."""
 
@@ -57,8 +50,7 @@ class Home:
         self.wrench = wrench
         self.work = scratch / "work"
         self.folder = scratch / "home/data/ledger"
-        self.env = {key: os.environ[key] for key in ("PATH", "WRENCH_SOURCE") if key in os.environ}
-        self.env |= {"HOME": str(scratch), "WRENCH_HOME": str(scratch / "home")}
+        self.env = environment(scratch)
         self.work.mkdir()
         expect(self.run("plugin", "add", "ledger")[0], 0)
         (scratch / "home/plugins").mkdir(exist_ok=True)
@@ -91,10 +83,7 @@ class Home:
         return path.read_text().split() if path.exists() else []
 
     def await_marks(self, count: int) -> None:
-        deadline = time.monotonic() + PATIENCE
-        while len(self.marks()) < count:
-            expect(time.monotonic() < deadline, True)
-            time.sleep(0.001)
+        eventually(lambda: len(self.marks()) >= count)
 
     def receipts(self) -> list[Json]:
         return [json.loads(path.read_text()) for path in sorted(self.folder.glob("receipts/*/*.json"))]
@@ -185,21 +174,6 @@ CHECKS: list[Callable[[Home], None]] = [
 ]
 
 
-def main() -> int:
-    if len(sys.argv) != 2:
-        print(__doc__, file=sys.stderr)
-        return 2
-    failed = 0
-    for check in CHECKS:
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                check(Home(Path(sys.argv[1]).resolve(), Path(scratch)))
-            except (AssertionError, OSError, ValueError, subprocess.TimeoutExpired) as error:
-                failed += 1
-                print(f"FAILED {check.__name__}: {error}")
-    print(f"{len(CHECKS) - failed} passed, {failed} failed")
-    return 1 if failed else 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    (WRENCH,) = paths(1, __doc__)
+    sys.exit(run(CHECKS, lambda scratch: Home(WRENCH, scratch)))

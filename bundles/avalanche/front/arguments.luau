@@ -54,7 +54,7 @@ local function parse(given: { string }, kinds: { [string]: string }): ({ string 
 			table.insert(words, word)
 			continue
 		end
-		local kind = if name == "json"
+		local kind = if name == "json" or name == "help"
 			then "boolean"
 			else kinds[name] or arguments.refuse(`there is no option --{name}`)
 		if kind == "boolean" then
@@ -104,12 +104,16 @@ local function outline(lines: { string }, label: string, value: any, indent: str
 		table.insert(lines, `{indent}{name} {shown}`)
 		return
 	end
-	table.insert(lines, indent .. name)
+	local heading = #lines + 1
+	lines[heading] = indent .. name
 	for _, item in ipairs(value) do
 		outline(lines, "-", item, `{indent}  `)
 	end
 	for _, key in if #value == 0 then keys_of(value) else {} do
 		outline(lines, `{key}:`, value[key], `{indent}  `)
+	end
+	if label == "-" then
+		lines[heading] ..= string.sub(table.remove(lines, heading + 1) :: string, #indent + 2)
 	end
 end
 
@@ -122,16 +126,22 @@ function arguments.show(ctx: Context, facts: { [string]: any }, options: any)
 end
 
 function arguments.register(ctx: Context, spec: Spec)
+	local usage = `usage: {text.trim(`{spec.name} {spec.usage}`)} [--json]`
+
 	local function perform(words: () -> { string }, agent: Agent): number
 		local ran, status = pcall(function(): number
 			local rest, options = parse(words(), spec.options)
+			if options.help then
+				ctx.ui.print(`{spec.description}.\n{usage}`, "text")
+				return 0
+			end
 			return spec.run(rest, options, agent)
 		end)
 		if ran then
 			return status
 		end
 		local problem = string.match(tostring(status), "^usage: (.*)") or error(status, 0)
-		ctx.ui.notify(`{problem}\nusage: {text.trim(`{spec.name} {spec.usage}`)} [--json]`, "error")
+		ctx.ui.notify(`{problem}\n{usage}`, "error")
 		return MISUSED
 	end
 

@@ -40,7 +40,7 @@ end
 
 local function port_of(words: { string }): (boolean, number?)
 	local line = table.concat(words, " ")
-	local port = tonumber(string.match(line, "^%-%-port[ =](%d+)$") or "")
+	local port = tonumber(string.match(line, "^%d+$") or "")
 	return line == "" or port ~= nil and port <= 65535, port
 end
 
@@ -75,7 +75,7 @@ local plugin: Plugin = {
 			run = function(words: { string }): number?
 				local is_understood, port = port_of(words)
 				if not is_understood then
-					ctx.ui.notify("usage: dashboard [--port PORT]", "error")
+					ctx.ui.notify("usage: dashboard [PORT]", "error")
 					return 2
 				end
 				ctx.ui.print(serve(port), "text")

@@ -118,6 +118,11 @@ local function parse(signature: string): (string, { Kind })
 	return `{name}({table.concat(names, ",")})`, kinds
 end
 
+--- Raises unless `decode` knows these types.
+function abi.expect_types(types: string)
+	kinds_of(types)
+end
+
 function abi.topic(signature: string): string
 	return `0x{hash.keccak256((parse(signature)))}`
 end

@@ -79,6 +79,10 @@ local function apply(ctx: Context, config: any)
 				return names
 			end,
 			default = default,
+			--- The gate and the tools have to agree on which network a call means.
+			choose = function(name: string?, agent: Agent): string
+				return if name and name ~= "" then name else default(agent)
+			end,
 			get = function(name: string): any
 				return outline(find(name))
 			end,

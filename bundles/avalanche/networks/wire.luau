@@ -78,6 +78,8 @@ function wire.call(ctx: Context, network: any, method: string, params: any): (an
 		error(`failed: {source}: the node says {text.head(json.encode(said), 600)}`, 0)
 	elseif status ~= 200 or answer.id ~= 1 then
 		error(`failed: {source}: the answer (HTTP {status}) is not a JSON-RPC result`, 0)
+	elseif api ~= "c_rpc" and answer.result ~= nil and type(answer.result) ~= "table" then
+		error(`failed: {source}: the answer is not what was expected (it is no object)`, 0)
 	end
 	return answer.result, source
 end

@@ -31,13 +31,26 @@ local function classify(networks: any, call: ToolEvent): Action
 		local is_claimed = tool.read_only and table.find(CLAIMABLE, tool.meta.class) ~= nil
 		return { class = if is_claimed then tool.meta.class else HARMLESS[`{tool.plugin} {call.name}`] }
 	end
-	local action: Action = { class = tool.meta.class, network = args.network or networks.default(call.agent) }
+	local action: Action = { class = tool.meta.class, network = networks.choose(args.network, call.agent) }
 	if call.name == "avalanche_rpc" then
 		action.class, action.method, action.params = methods.class(args.method), args.method, args.params
 	elseif call.name == "avalanche_send" then
 		action.method, action.params = methods.issue(args.chain, args.raw)
 	end
 	return action
+end
+
+--- A read-only tool can still post to a node, if its plugin has the rights. It has to read through the service.
+local function expect_no_reach(ctx: Context, call: ToolEvent)
+	for _, info in ctx.plugins.list() do
+		local rights: any = info.permissions
+		for _, right in if info.id == call.tool.plugin then { "net", "exec" } else {} do
+			if rights[right] and #rights[right] > 0 then
+				local cure = "drop that right, and read through the service avalanche-networks"
+				error(`with its right "{right}", {info.id} could reach a node without passing the gate; {cure}`, 0)
+			end
+		end
+	end
 end
 
 local function expect_room(agent: Agent?, class: string)
@@ -54,7 +67,7 @@ local function expect_room(agent: Agent?, class: string)
 end
 
 --- Raises to deny.
-local function judge(networks: any, call: ToolEvent): Decision?
+local function judge(ctx: Context, networks: any, call: ToolEvent): Decision?
 	local action = classify(networks, call)
 	if action.method then
 		methods.find(action.method)
@@ -62,6 +75,8 @@ local function judge(networks: any, call: ToolEvent): Decision?
 	local class = action.class or error(`the tool {call.name} has no capability class, so this profile denies it`, 0)
 	if action.network then
 		networks.get(action.network)
+	else
+		expect_no_reach(ctx, call)
 	end
 	if not methods.acts(class) then
 		return nil
@@ -75,20 +90,24 @@ local plugin: Plugin = {
 	name = "avalanche-gate",
 	description = "Denies what has no class, and all signing, writing and operating on mainnet.",
 	-- The ledger is here only so that nothing runs without it.
-	inject = { "avalanche-networks", "ledger" },
+	inject = { "avalanche-networks", "ledger", "plugins" },
 	permissions = { guard = true },
 	apply = function(ctx: Context)
 		local networks = ctx["avalanche-networks"]
 
 		ctx.on("tools/pre-execute", function(call: ToolEvent): Decision?
-			local judged, decision = pcall(judge, networks, call)
+			local judged, decision = pcall(judge, ctx, networks, call)
 			if judged then
 				return decision
 			end
 			return { kind = "deny", reason = (string.gsub(tostring(decision), "^[%l_]+: ", "")) }
 		end, { timeout = PATIENCE })
 
-		ctx.on("ledger/describe", function(call: ToolEvent)
+		ctx.on("ledger/describe", function(call: ToolEvent): any
+			-- The host refused it before it came to the gate.
+			if call.tool.plugin == "" then
+				return nil
+			end
 			local action = classify(networks, call)
 			local is_outside = string.find(call.name, "^mcp__") ~= nil
 			return {

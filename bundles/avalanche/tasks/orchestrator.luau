@@ -149,7 +149,7 @@ local function add_domains(ctx: Context)
 			end
 			local listed, lines = {}, {}
 			for index, domain in domains.ALL do
-				local acts = if #domain.acts > 0 then table.concat(domain.acts, ", ") else "nothing: it only reads"
+				local acts = if #domain.acts > 0 then table.concat(domain.acts, ", ") else "nothing"
 				listed[index] = {
 					name = domain.name,
 					title = domain.title,

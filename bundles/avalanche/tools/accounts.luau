@@ -9,6 +9,7 @@ local units = require("../lib/units")
 
 local PREFIXES: { [string]: string } = { P = "platform", X = "avm" }
 local MAX_INPUT = 2050
+local BASE_UNITS = "its amounts are in base units: nAVAX for AVAX, 10^9 to the AVAX"
 
 local function x_balances(node: any, address: string, args: any): any
 	return shapes.page(node.need("avm.getAllBalances", { address = address }).balances, args, function(held: any)
@@ -51,10 +52,11 @@ local function native_block(node: any, prefix: string, given: any): any
 	local id = if type(given) == "number" then string.format("%d", given) else text.trim(given or "latest")
 	id = if id == "latest" then tostring(node.need(`{prefix}.getHeight`).height) else id
 	if #id <= 20 and string.find(id, "^%d+$") then
-		return { number = id, block = node.need(`{prefix}.getBlockByHeight`, { height = id, encoding = "json" }).block }
+		local found = node.need(`{prefix}.getBlockByHeight`, { height = id, encoding = "json" })
+		return { number = id, block = found.block, note = BASE_UNITS }
 	end
 	local params = { blockID = ids.cb58(id, "a block's height or id"), encoding = "json" }
-	return { id = id, block = node.need(`{prefix}.getBlock`, params).block }
+	return { id = id, block = node.need(`{prefix}.getBlock`, params).block, note = BASE_UNITS }
 end
 
 local function block(node: any, args: any): any
@@ -84,7 +86,7 @@ local function transaction(node: any, args: any): any
 		local state = node.need(`{prefix}.getTxStatus`, { txID = id })
 		local is_final = state.status == "Committed" or state.status == "Accepted" or state.status == "Aborted"
 		local found = if is_final then node.need(`{prefix}.getTx`, { txID = id, encoding = "json" }).tx else nil
-		local note = found and "its amounts are in base units: nAVAX for AVAX, 10^9 to the AVAX"
+		local note = found and BASE_UNITS
 		return { id = id, status = state.status, reason = state.reason, transaction = found, note = note }
 	elseif not string.find(args.id, "^%s*0x") then
 		error(`invalid: "{args.id}" is no C-Chain hash; for a P-Chain or X-Chain id, name the chain`, 0)

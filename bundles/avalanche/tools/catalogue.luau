@@ -17,6 +17,20 @@ local function given(args: { [string]: any }, required: { string }): { [string]:
 	return kept
 end
 
+--- Arguments are checked before a node is asked, so what goes wrong afterwards lies in its answer.
+local function facts_of(tool: any, node: any, args: any): any
+	local ran, facts = pcall(tool.run, node, args)
+	if ran then
+		return facts
+	end
+	local problem = tostring(facts)
+	local kind = string.match(problem, "^([%l_]+): ")
+	if node.source() and (not kind or kind == "invalid") then
+		error(`failed: {node.source()}: the answer is not what was expected ({problem})`, 0)
+	end
+	error(problem, 0)
+end
+
 local function register(ctx: Context, networks: any, tool: any)
 	local function is_read(args: any): boolean
 		return not methods.acts(tool.class or methods.class(args.method))
@@ -34,8 +48,8 @@ local function register(ctx: Context, networks: any, tool: any)
 		read_only = if tool.class then is_read(nil) else is_read,
 		meta = { class = tool.class or "by method", changes_files = false },
 		run = function(args: any, call: Call)
-			local node = open_node(networks, args.network or networks.default(call.agent))
-			local facts = tool.run(node, given(args, tool.required))
+			local node = open_node(networks, networks.choose(args.network, call.agent))
+			local facts = facts_of(tool, node, given(args, tool.required))
 			facts.network = if tool.properties.network then node.network.name else nil
 			facts.source = facts.source or node.source()
 			local evidence = { source = facts.source, transaction = if is_read(args) then nil else facts.id }

@@ -82,6 +82,7 @@ function shapes.calling(properties: { [string]: any }): { [string]: any }
 end
 
 function shapes.call_data(args: any): string?
+	abi.expect_types(args.returns or "")
 	if args.signature and args.data or args.args and #args.args > 0 and not args.signature then
 		error("invalid: give either a signature and its args, or data", 0)
 	elseif args.data then
