@@ -66,6 +66,17 @@ local function loose_matches(content: string, old: string, height: number): stri
 		else nil
 end
 
+--- A line that is too long or too short to score more than `least` is spared the comparison.
+local function likeness(anchor: string, line: string, least: number): number
+	if string.find(line, anchor, 1, true) then
+		return 0.99
+	end
+	local start = if #line > 2 * MAX_LINE then text.head(line, 2 * MAX_LINE) else line
+	local trimmed = string.match(start, "^%s*(.*%S)") or ""
+	local a, b = utf8.len(anchor) or #anchor, utf8.len(trimmed) or #trimmed
+	return if math.min(a, b) > least * math.max(a, b) then text.similarity(anchor, trimmed) else 0
+end
+
 --- Anchors on the longest line of `old`, which is the least likely to occur by chance.
 local function nearest_lines(content: string, old_lines: { string }): string?
 	local anchor, anchor_index = "", 1
@@ -78,8 +89,7 @@ local function nearest_lines(content: string, old_lines: { string }): string?
 
 	local best, best_score = 0, 0.5
 	for number, line in lines_at(content, 1, MAX_COMPARED_LINES) do
-		local trimmed = text.trim(text.head(line, 2 * MAX_LINE))
-		local score = if string.find(line, anchor, 1, true) then 0.99 else text.similarity(anchor, trimmed)
+		local score = likeness(anchor, line, best_score)
 		if score > best_score then
 			best, best_score = number, score
 		end
