@@ -80,7 +80,9 @@ function content.render(blocks: { any }, images: { Image }): string
 end
 
 local function is_told(value: any, told: string): boolean
-	if type(value) ~= "table" then
+	if foreign.is_rounded(value) then
+		return true
+	elseif type(value) ~= "table" then
 		local spelled = if type(value) == "string" then string.sub(json.encode(value), 2, -2) else json.encode(value)
 		return string.find(told, spelled, 1, true) ~= nil
 	end
@@ -116,14 +118,16 @@ function content.result(server: string, result: { [string]: any }, call: Call): 
 	local data: { [string]: any } = { server = server, error = result.isError == true or nil }
 	local structured = result.structuredContent
 	if structured ~= nil and structured ~= json.null then
-		local encoded = json.encode(structured)
-		data.structured = if #encoded <= MAX_LOGGED then structured else nil
+		local fits, encoded = pcall(json.encode, structured, nil)
+		encoded = if fits then encoded else "[Structured content left out: it is too large or too deep]"
+		data.structured = if fits and #encoded <= MAX_LOGGED then structured else nil
 		if adds_to(blocks, body, structured, encoded) then
 			body = if body == "" then encoded else `{body}\n{encoded}`
 		end
 	end
 	body = if body == "" then "[No content]" else body
-	data.summary = foreign.line(body, 100)
+	local _, breaks = string.gsub(body, "\n[^\n]", "")
+	data.summary = if breaks == 0 then "1 line" else `{breaks + 1} lines`
 	return `{foreign.label(server)}\n{body}`, data
 end
 

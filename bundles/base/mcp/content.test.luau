@@ -59,6 +59,15 @@ return {
 		t.equal({ said, data.structured }, { "a\nb", { content = "a\nb" } })
 	end,
 
+	["structured content that Luau cannot hold leaves the text as it is"] = function(t)
+		t.equal(shown(saying("id 1234567890123456789", { id = 1234567890123456789 })), "id 1234567890123456789")
+		local deep = {}
+		for _ = 1, 110 do
+			deep = { inner = deep }
+		end
+		t.contains(shown(saying("Done", deep)), "Done")
+	end,
+
 	["a block that is malformed costs only itself"] = function(t)
 		local said = shown({ content = { 7, { type = "text", text = 7 }, { type = "text", text = "kept" } } })
 		t.contains(said, 'block of type "text"]\nkept')

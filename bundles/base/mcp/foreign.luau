@@ -17,6 +17,11 @@ function foreign.list(value: any): { any }
 	return if type(value) == "table" and value[1] ~= nil then value else {}
 end
 
+--- A 64-bit integer that Luau's numbers cannot hold, such as an id, has lost its last digits.
+function foreign.is_rounded(value: any): boolean
+	return type(value) == "number" and math.abs(value) >= 2 ^ 53 and math.abs(value) <= 2 ^ 64
+end
+
 --- "" for what is no text.
 function foreign.text(value: any, bytes: number): string
 	if type(value) ~= "string" then

@@ -84,6 +84,45 @@ return {
 		t.equal(t.approvals, {})
 	end,
 
+	["an id that would be rounded is not sent"] = function(t)
+		declare(t, "x", { tools = { tool("a") } })
+		t.fails(function()
+			t.call("mcp__x__a", { ids = { 1234567890123456789 } })
+		end, "give it as a string")
+		t.lacks(t.read("x/heard"), "tools/call")
+	end,
+
+	["a plugin's server needs its rights, and ends with it"] = function(t)
+		declare(t, "x", { tools = { tool("a") }, toml = "disabled = true" })
+		local source = [[return { inject = { "mcp" }, permissions = { %s }, apply = function(ctx)
+			ctx.mcp.add("own", { command = "bash", args = { "server.sh", "x" } })
+		end }]]
+		t.contains(t.mount("sponsor", string.format(source, "")).error, 'exec = { "bash" }')
+		t.mount("sponsor", string.format(source, 'exec = { "bash" }, write = { "{workspace}" }'))
+		t.equal((pcall(t.call, "mcp__own__a")), t.ctx.app.confined())
+		t.contains(t.command("/mcp"), "sponsor")
+		t.ctx.plugins.disable("sponsor")
+		t.contains(t.command("/mcp"), "No MCP server is declared")
+	end,
+
+	["pages are followed, but not in a circle"] = function(t)
+		declare(t, "x", {})
+		answer(t, "x", "tools/list", { tools = { tool("a") }, nextCursor = "again" })
+		t.command("/mcp reconnect x")
+		t.equal(last_heard(t, "x").cursor, "again")
+		t.contains(t.command("/mcp x"), "go round in a circle")
+		t.contains(t.call("mcp__x__a"), "done")
+	end,
+
+	["a server that dies while it lists its tools is never said to be back"] = function(t)
+		configure(t, "restarts = 1")
+		t.write("x/tools/list.sh", "exit 4")
+		declare(t, "x", {})
+		request(t)
+		t.contains(t.command("/mcp x"), "failed")
+		t.lacks(table.concat(t.shown, "\n"), "is back")
+	end,
+
 	["isError and a refusal are failures, each labelled"] = function(t)
 		declare(t, "x", { tools = { tool("a") } })
 		answer(t, "x", "tools/call", { isError = true, content = { { type = "text", text = "no such moon" } } })
@@ -218,7 +257,7 @@ return {
 			}
 		do
 			t.script({ "ok" })
-			t.command(`/mcp__x__plan {line}`)
+			t.contains(t.command(`/mcp__x__plan {line}`), "Plan it")
 			t.agent.wait()
 			t.equal(last_heard(t, "x").arguments, expected)
 			t.contains(t.agent.messages(-2)[1].text, "written by the MCP server x.]\nPlan it")

@@ -3,6 +3,7 @@
 
 local content = require("./content")
 local foreign = require("./foreign")
+local markdown = require("../lib/markdown")
 local names = require("./names")
 local pages = require("./pages")
 local regex = require("@wrench/regex")
@@ -13,6 +14,7 @@ local words = require("../lib/words")
 local MAX_PROMPTS = 200
 local MAX_ARGUMENTS = 50
 local MAX_BYTES = 200000
+local MAX_SHOWN = 1000
 
 type Argument = { name: string, required: boolean }
 
@@ -22,7 +24,7 @@ local function arguments_of(entry: { [string]: any }): ({ Argument }, string)
 		local name, required = foreign.object(given).name, foreign.object(given).required == true
 		if type(name) == "string" and #arguments < MAX_ARGUMENTS then
 			table.insert(arguments, { name = name :: string, required = required })
-			table.insert(usage, if required then foreign.line(name, 40) else `[{foreign.line(name, 40)}]`)
+			usage[#usage + 1] = if required then foreign.line(name, 40) else `[{foreign.line(name, 40)}]`
 		end
 	end
 	return arguments, table.concat(usage, " ")
@@ -85,7 +87,7 @@ local function command_of(server: string, connection: Connection, name: string, 
 			local body, images = message_of(foreign.object(result))
 			local label = `[The user ran /{name}, a prompt written by the MCP server {server}.]`
 			agent.send(`{label}\n{body}`, { images = if #images > 0 then images else nil })
-			return nil
+			return markdown.block(foreign.text(body, MAX_SHOWN))
 		end,
 	}
 end

@@ -19,7 +19,18 @@ local running: { [string]: { connection: Connection, call: Call } } = {}
 
 local tools = {}
 
+--- A rounded id would name some other thing.
+local function require_exact(value: any)
+	if foreign.is_rounded(value) then
+		error("invalid: an integer of 2^53 or more cannot be passed on exactly; give it as a string", 0)
+	end
+	for _, inner in (if type(value) == "table" then value else {}) :: { [any]: any } do
+		require_exact(inner)
+	end
+end
+
 local function invoke(server: string, connection: Connection, name: string, args: any, call: Call): (string, any)
+	require_exact(args)
 	local token = `{call.agent.id}/{call.id}`
 	call.ctx.effect(function()
 		running[token] = { connection = connection, call = call }

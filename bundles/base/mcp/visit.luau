@@ -76,13 +76,13 @@ local function load_prompts(self: Visit): { string }
 	return problems
 end
 
---- A list that cannot be had leaves the last one in place.
-local function refresh(self: Visit, kind: string)
+--- A list that cannot be had leaves the last one in place. Returns the failure, if the server has gone.
+local function refresh(self: Visit, kind: string): string?
 	local list = self.lists[kind]
 	list.stale = false
 	local ok, result = pcall(list.load)
 	if not ok and string.find(tostring(result), "^gone:") then
-		return
+		return tostring(result)
 	end
 	local problems: { string } = if ok then result else { `its {kind} cannot be listed: {foreign.line(result, 300)}` }
 	if problems[1] and problems[1] ~= list.problems[1] then
@@ -90,6 +90,7 @@ local function refresh(self: Visit, kind: string)
 		self.ctx.ui.notify(`MCP server {self.server.name}: {problems[1]}{more}`, "warning")
 	end
 	list.problems = problems
+	return nil
 end
 
 local function expect_briefly(self: Visit): Undo
@@ -179,13 +180,16 @@ end
 --- Calls `ready` once all is on offer, and raises when the server has gone.
 function visit.run(self: Visit, ready: () -> ())
 	instruct(self)
-	local loads: { () -> ...any } = {}
+	local loads: { () -> ...any }, gone: string? = {}, nil
 	for kind in self.lists do
 		table.insert(loads, function()
-			refresh(self, kind)
+			gone = refresh(self, kind) or gone
 		end)
 	end
 	self.ctx.all(loads)
+	if gone then
+		error(gone, 0)
+	end
 	ready()
 	while true do
 		local notification = self.connection.next()
