@@ -11,6 +11,9 @@ local RECEIPT_USAGE = "[TASK | list [COUNT]] [--json]"
 --- Returns what to print, and the exit status. With no text, the usage was wrong.
 type Run = (ctx: Context, words: { string }, as_json: boolean) -> (string?, number)
 
+--- The context that has the service, while there is one.
+local served: Context? = nil
+
 local function counted(count: number, noun: string): string
 	return `{count} {noun}{if count == 1 then "" else "s"}`
 end
@@ -88,7 +91,10 @@ local function receipt(ctx: Context, words: { string }, as_json: boolean): (stri
 	if as_json then
 		return text.trim(source), 0
 	end
-	local range = if found.first then `, in lines {found.first} to {found.last}` else ""
+	local range = if not found.first
+		then ""
+		elseif found.first == found.last then `, in line {found.first}`
+		else `, in lines {found.first} to {found.last}`
 	local lines = {
 		`Task:    {found.task}`,
 		`Title:   {found.title}`,
@@ -118,7 +124,8 @@ local function register(ctx: Context, name: string, description: string, usage: 
 			end
 		end
 		if is_known then
-			local output, status = run(ctx, words, as_json)
+			local inner = served or error("gone: the row ledger is not active; `wrench plugin list` says why", 0)
+			local output, status = run(inner, words, as_json)
 			if output then
 				ctx.ui.print(output, "text")
 				return status
@@ -152,9 +159,18 @@ end
 local plugin: Plugin = {
 	name = "command-ledger",
 	description = "The ledger and receipt commands.",
-	inject = { "app", "commands", "fs", "ledger", "ui" },
+	inject = { "app", "commands", "fs", "ui" },
 	permissions = { read = "session" },
 	apply = function(ctx: Context)
+		-- Without the commands, `wrench ledger verify` would be taken for a prompt, and could exit 0.
+		ctx.inject({ "ledger" }, function(inner: Context)
+			inner.effect(function()
+				served = inner
+				return function()
+					served = nil
+				end
+			end)
+		end)
 		local verbs = { "path", "show", "verify" }
 		register(ctx, "ledger", "Show or verify the record of tool calls", LEDGER_USAGE, verbs, ledger)
 		register(ctx, "receipt", "Show a task's receipt; by default the last", RECEIPT_USAGE, { "list" }, receipt)

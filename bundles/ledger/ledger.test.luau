@@ -128,6 +128,15 @@ return {
 		t.equal(kit.json(t, "receipt").calls, 1)
 	end,
 
+	["with the ledger switched off, verifying fails"] = function(t: Test)
+		t.ctx.plugins.disable("ledger")
+		t.fails(function()
+			t.subcommand("ledger", { "verify" })
+		end, "the row ledger is not active")
+		t.ctx.plugins.enable("ledger")
+		t.contains(t.command("/ledger verify"), "intact")
+	end,
+
 	["wrong usage exits 2, and a receipt's id cannot be a path"] = function(t: Test)
 		for _, words in { { "verfy" }, { "show", "0" }, { "show", "--all" }, { "path", "x" } } do
 			local output, status = t.subcommand("ledger", words)

@@ -126,6 +126,7 @@ function arguments.show(ctx: Context, facts: { [string]: any }, options: any)
 end
 
 function arguments.register(ctx: Context, spec: Spec)
+	local brief = text.trim((string.gsub(spec.usage, "%[%-%-.-%] ?", "")))
 	local usage = `usage: {text.trim(`{spec.name} {spec.usage}`)} [--json]`
 
 	local function perform(words: () -> { string }, agent: Agent): number
@@ -157,7 +158,7 @@ function arguments.register(ctx: Context, spec: Spec)
 	ctx.commands.register({
 		name = spec.name,
 		description = spec.description,
-		usage = if spec.usage == "" then nil else string.match(spec.usage, "^(.-) %[%-%-") or spec.usage,
+		usage = if brief == "" then nil else brief,
 		run = function(line: string, agent: Agent): string?
 			perform(function()
 				return split(line, spec.prose)

@@ -7,12 +7,12 @@ local catalogue = require("../tools/all")
 local json = require("@wrench/json")
 
 local function kind_of(schema: any): string
-	local kind = if type(schema.type) == "string" then schema.type else schema.type[1]
+	local kind = if type(schema.type) == "table" then (schema.type :: any)[1] else schema.type
 	return if kind == "array" and schema.type ~= "array" then "json" else kind
 end
 
 local function usage_of(tool: any, options: { [string]: string }): string
-	local parts, flags = {}, {}
+	local parts: { string }, flags: { string } = {}, {}
 	for index, key in tool.words do
 		local word = string.upper(key) .. (if kind_of(tool.properties[key]) == "array" then "..." else "")
 		parts[index] = if table.find(tool.required, key) then word else `[{word}]`

@@ -24,6 +24,10 @@ local function id(word: string): Cell
 	return { text = word, class = "id" }
 end
 
+local function prose(words: string): Cell
+	return { text = words, class = "prose" }
+end
+
 local function section(title: string, headings: { string }, records: { any }, row: (any) -> { Cell }): string
 	if #records == 0 then
 		return `<h2>{title}</h2><p>None yet.</p>`
@@ -44,12 +48,12 @@ local function task_row(receipt: any): { Cell }
 	local labels = receipt.labels or {}
 	return {
 		id(receipt.task),
-		receipt.title,
+		prose(receipt.title),
 		labels.domain or "",
 		state(receipt.status),
 		`{receipt.calls}`,
 		`{receipt.denied}`,
-		id(if receipt.first then `{receipt.first}–{receipt.last}` else ""),
+		id(if receipt.first == receipt.last then `{receipt.first or ""}` else `{receipt.first}–{receipt.last}`),
 	}
 end
 
@@ -67,7 +71,7 @@ local function decision_row(entry: any): { Cell }
 		labels.network or "",
 		verdict or "",
 		state(entry.outcome),
-		entry.reason or labels.source or "",
+		prose(entry.reason or labels.source or ""),
 	}
 end
 

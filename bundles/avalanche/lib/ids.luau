@@ -87,13 +87,13 @@ function ids.native(given: string, network: { name: string, prefix: string? }, o
 	local chain, prefix, data = string.match(text.trim(given), "^([PX])%-(%l+)1([%l%d]+)$")
 	if not (chain and prefix and data) or #data ~= 38 or only and chain ~= only then
 		local shape = `{network.prefix or "local"}1 and 38 more characters`
-		return refuse(given, what, if only then `write {only}-{shape}` else `write 0x…, or P- or X-{shape}`)
-	elseif not is_bech32(prefix, data) then
+		refuse(given, what, if only then `write {only}-{shape}` else `write 0x…, or P- or X-{shape}`)
+	elseif not is_bech32(prefix :: string, data :: string) then
 		refuse(given, what, MISTYPED)
 	elseif network.prefix and prefix ~= network.prefix then
 		refuse(given, `an address on {network.name}`, `those start with {chain}-{network.prefix}1; name its network`)
 	end
-	return text.trim(given), chain
+	return text.trim(given), chain :: string
 end
 
 --- CB58 is base 58 of the bytes and the last four bytes of their SHA-256.

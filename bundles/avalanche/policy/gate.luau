@@ -28,7 +28,7 @@ type Action = { class: string?, network: string?, method: any, params: any }
 local function classify(networks: any, call: ToolEvent): Action
 	local tool, args = call.tool, call.args
 	if tool.plugin ~= CATALOGUE then
-		local is_claimed = tool.read_only and table.find(CLAIMABLE, tool.meta.class) ~= nil
+		local is_claimed = tool.read_only and table.find(CLAIMABLE, tool.meta.class :: string) ~= nil
 		return { class = if is_claimed then tool.meta.class else HARMLESS[`{tool.plugin} {call.name}`] }
 	end
 	local action: Action = { class = tool.meta.class, network = networks.choose(args.network, call.agent) }

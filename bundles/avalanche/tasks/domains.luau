@@ -13,7 +13,7 @@ type Domain = {
 }
 
 --- Every domain has these too. `avalanche_rpc` is held to the domain's `acts` by the gate.
-local COMMON = { "avalanche_networks", "avalanche_rpc", "mcp__avalanche__*" }
+local COMMON = { "avalanche_networks", "avalanche_rpc", "load_tools", "mcp__avalanche__*" }
 
 local ALL: { Domain } = {
 	{

@@ -9,11 +9,14 @@ local text = require("@wrench/text")
 
 local ASK_USAGE = "[--domain NAME] [--network NAME] [--dry-run] REQUEST"
 local ASK_OPTIONS = { domain = "string", network = "string", ["dry-run"] = "boolean" }
+local MAX_NOTICE = 300
+
+type Run = (agent: Agent, task: Task, is_quiet: boolean) -> (Outcome, any)
 
 type Task = { request: string, domain: string, network: string, matched: { string }, model: string? }
 
 --- A task on its way to a subagent. `entry` is its handle in the ledger.
-type Handover = { task: Task, entry: any }
+type Handover = { task: Task, is_quiet: boolean, entry: any }
 
 local function domain_names(): { string }
 	local names = {}
@@ -51,8 +54,16 @@ local function prefer(networks: any, agent: Agent, name: string)
 	end)
 end
 
+--- An interface draws the calls of its own agent only, and a task's are a subagent's.
+local function tell(ctx: Context, call: any)
+	local result = call.result
+	local data: any = if type(result.data) == "table" then result.data else {}
+	local line = if result.error then string.match(result.text, "[^\n]*") else data.summary or "done"
+	ctx.ui.notify(`{call.name}: {text.head(tostring(line), MAX_NOTICE)}`)
+end
+
 --- Returns the function that runs a task.
-local function orchestrate(ctx: Context, networks: any, max_steps: number): (Agent, Task) -> (Outcome, any)
+local function orchestrate(ctx: Context, networks: any, max_steps: number): Run
 	local handovers: { [string]: Handover } = {}
 
 	-- All that a task holds hangs on its subagent, and so ends with it however the command is stopped.
@@ -70,6 +81,11 @@ local function orchestrate(ctx: Context, networks: any, max_steps: number): (Age
 		mode.on("turn/end", function(event: { outcome: Outcome })
 			handover.entry.close(event.outcome.status)
 		end, { timeout = 40000 })
+		if not handover.is_quiet then
+			mode.on("tools/result", function(call: ToolEvent)
+				tell(ctx, call)
+			end)
+		end
 	end
 
 	for _, domain in domains.ALL do
@@ -85,8 +101,8 @@ local function orchestrate(ctx: Context, networks: any, max_steps: number): (Age
 		})
 	end
 
-	return function(agent: Agent, task: Task): (Outcome, any)
-		local handover: Handover = { task = task }
+	return function(agent: Agent, task: Task, is_quiet: boolean): (Outcome, any)
+		local handover: Handover = { task = task, is_quiet = is_quiet }
 		handovers[agent.id] = handover
 		local options: AgentOptions =
 			{ prompt = task.request, preset = task.domain, model = task.model, max_steps = max_steps }
@@ -112,7 +128,7 @@ local function report(ctx: Context, task: Task, outcome: Outcome, receipt: any)
 	ctx.ui.notify(`{task.domain} on {task.network}; {evidence}`)
 end
 
-local function add_ask(ctx: Context, networks: any, run: (Agent, Task) -> (Outcome, any))
+local function add_ask(ctx: Context, networks: any, run: Run)
 	arguments.register(ctx, {
 		name = "ask",
 		description = "Route a request to a domain, and run it as a task",
@@ -125,7 +141,7 @@ local function add_ask(ctx: Context, networks: any, run: (Agent, Task) -> (Outco
 				arguments.show(ctx, { task = task, tools = domains.mask(domains.find(task.domain)) }, options)
 				return 0
 			end
-			local outcome, receipt = run(agent, task)
+			local outcome, receipt = run(agent, task, options.json == true)
 			if options.json then
 				local result = { status = outcome.status, answer = outcome.text, error = outcome.error }
 				arguments.show(ctx, { task = task, outcome = result, receipt = receipt }, options)

@@ -38,7 +38,7 @@ return {
 	end,
 
 	["the seven domains name only tools that exist, and all of them between them"] = function(t)
-		local masked, registered = {}, { ["mcp__avalanche__*"] = true }
+		local masked, registered = {}, {}
 		for _, domain in domains.ALL do
 			for _, name in domains.mask(domain) do
 				masked[name] = true
@@ -47,6 +47,7 @@ return {
 		for _, tool in t.ctx.tools.list() do
 			registered[tool.name] = tool.plugin == "avalanche-tools" or nil
 		end
+		masked.load_tools, masked["mcp__avalanche__*"] = nil, nil
 		t.equal({ #json.decode((t.subcommand("domains", { "--json" }))), masked }, { 7, registered })
 	end,
 
@@ -64,7 +65,10 @@ return {
 		t.contains(request.model, "other")
 		t.contains(request.system, "Your domain: Validators and staking")
 		t.lacks(request.system, "coding agent")
-		t.equal(#request.tools, #domains.mask(domains.find("staking")) - 1)
+		local offered = json.encode(request.tools)
+		t.contains(offered, '"avalanche_staking"')
+		t.lacks(offered, '"avalanche_peers"')
+		t.lacks(offered, '"read"')
 		t.contains(t.command("/network"), "fuji")
 	end,
 
@@ -75,6 +79,14 @@ return {
 		t.equal(ask(t, "--domain", "l1s", "anything").receipt.denied, 2)
 		t.contains(kit.entries(t)[2].reason, "chain:write is beyond the domain l1s")
 		t.equal({ kit.methods(node), t.approvals }, { "eth_chainId", {} })
+	end,
+
+	["/ask shows each call with its source, then the answer and the receipt"] = function(t)
+		local node = kit.node(t)
+		t.script({ calling("avalanche_rpc", { method = "eth_chainId" }), "It is 43113." })
+		local expected =
+			`avalanche_rpc: eth_chainId on fuji, from {node.origin}\nIt is 43113.\naccounts on fuji; receipt `
+		t.contains(t.command("/ask which chain?"), expected)
 	end,
 
 	["a task that fails exits 1, and its receipt says so"] = function(t)

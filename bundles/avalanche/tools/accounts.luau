@@ -49,7 +49,7 @@ local function balance(node: any, args: any): any
 end
 
 local function native_block(node: any, prefix: string, given: any): any
-	local id = if type(given) == "number" then string.format("%d", given) else text.trim(given or "latest")
+	local id = if type(given) == "number" then tostring(given) else text.trim(given or "latest")
 	id = if id == "latest" then tostring(node.need(`{prefix}.getHeight`).height) else id
 	if #id <= 20 and string.find(id, "^%d+$") then
 		local found = node.need(`{prefix}.getBlockByHeight`, { height = id, encoding = "json" })

@@ -59,7 +59,7 @@ end
 local function logs(node: any, args: any): any
 	local topics = json.array()
 	if args.event then
-		table.insert(topics, abi.topic(args.event))
+		topics[1] = abi.topic(args.event)
 	end
 	for _, topic in args.topics or {} do
 		local is_address = #topic == 42

@@ -40,7 +40,7 @@ function shapes.page(list: { any }?, args: any, show: ((any) -> any)?): any
 end
 
 function shapes.block(given: any): string
-	local word = if type(given) == "number" then string.format("%d", given) else text.trim(given or "latest")
+	local word = if type(given) == "number" then tostring(given) else text.trim(given or "latest")
 	if table.find(TAGS, word) then
 		return word
 	elseif #word > 20 or not (string.find(word, "^%d+$") or string.find(word, "^0x%x+$")) then
@@ -83,7 +83,7 @@ end
 
 function shapes.call_data(args: any): string?
 	abi.expect_types(args.returns or "")
-	if args.signature and args.data or args.args and #args.args > 0 and not args.signature then
+	if args.signature and args.data or #(args.args or {}) > 0 and not args.signature then
 		error("invalid: give either a signature and its args, or data", 0)
 	elseif args.data then
 		return `0x{encoding.hex(ids.bytes(args.data, "call data"))}`
