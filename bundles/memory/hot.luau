@@ -15,7 +15,7 @@ type Rule = { star: boolean, count: number, line: number, section: string, text:
 type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
 
 local RECENT_DAYS, DAYS_SHOWN, TITLES_A_DAY, BYTES_A_DAY, MAX_TITLE = 14, 3, 6, 480, 180
-local NOTE_START, GAP = 700, "\n[…]\n"
+local NOTE_START, GAP, MAX_NAME = 700, "\n[…]\n", 64
 
 local function start_of(content: string): (number) -> string
 	return function(bytes: number): string
@@ -104,7 +104,9 @@ end
 local function project_part(ctx: Context, root: string, name: string): Part
 	local note, toolmaps = `projects/{name}/{name}.md`, ""
 	for _, entry in vault.list(ctx, `{root}/projects/{name}`) do
-		if vault.is_note(entry) and string.find(string.lower(entry.name), "toolmap", 1, true) then
+		if text.fold(entry.name) == text.fold(`{name}.md`) then
+			note = `projects/{name}/{entry.name}`
+		elseif vault.is_note(entry) and vault.is_toolmap(entry.name) then
 			toolmaps ..= `; tools in {entry.name}`
 		end
 	end
@@ -113,13 +115,13 @@ local function project_part(ctx: Context, root: string, name: string): Part
 	return { heading = vault.cut(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
 end
 
-local function gather(ctx: Context, config: any, root: string, cwd: string): { Part }
+local function gather(ctx: Context, config: any, root: string, cwd: string, project: string?): { Part }
 	local checks: { string } = {}
 	for _, finding in health.opening(ctx, root, config.core_min) do
 		checks[#checks + 1] = health.line(finding)
 	end
 	checks[#checks + 1] = instructions(ctx, cwd)
-	local core = rules.core(rules.parse((vault.text(ctx, `{root}/{rules.PATH}`))), config.core_min)
+	local core = rules.core((rules.parse((vault.text(ctx, `{root}/{rules.PATH}`)))), config.core_min)
 	local profile = vault.text(ctx, `{root}/memory/user_profile.md`)
 	local parts: { Part } = {
 		{ heading = "Checks", cap = 1700, fill = start_of(table.concat(checks, "\n")) },
@@ -127,11 +129,19 @@ local function gather(ctx: Context, config: any, root: string, cwd: string): { P
 		{ heading = `Core rules ({rules.PATH})`, cap = 4300, fill = best_rules(core) },
 		{ heading = "Recent events (memory/events/)", cap = 2100, fill = start_of(recent_events(ctx, root)) },
 	}
-	local project = vault.project(ctx, root, cwd)
 	if project then
 		table.insert(parts, 4, project_part(ctx, root, project))
 	end
 	return parts
+end
+
+--- In a new vault, nothing else tells the model which file outlasts a fortnight, or what a rule looks like.
+local function pointers(project: string): string
+	local name = if project == "" or #project > MAX_NAME then "NAME" else project
+	return "\n\n## More\nmemory_recall searches these files, memory/events/ and memory/index/. "
+		.. "memory_write keeps what the user wants remembered: a fact or decision with op raw; what every session needs "
+		.. `with op replace (read the file first), in memory/user_profile.md, projects/{name}/{name}.md or {rules.PATH}. `
+		.. "A rule is a line such as `1. ⏱×0 ⭐ Never force-push.`, and the star brings it here."
 end
 
 return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: number? }, agent: Agent): string
@@ -139,11 +149,11 @@ return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: numbe
 	local budget = args.maxBytes or config.hot_bytes
 	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {vault.cut(root, 300)}, `
 		.. `for {vault.cut(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
-	local foot = "\n\n## More\nmemory_recall searches memory/rules.md, memory/events/, memory/index/ and projects/. "
-		.. "memory_write keeps what the user wants remembered."
+	local project = vault.project(ctx, root, cwd)
+	local foot = pointers(project or path.basename(cwd))
 
 	-- When room is short, every part shrinks by the same share, so that none is lost off the end.
-	local parts, room, wanted = gather(ctx, config, root, cwd), budget - #head - #foot, 0
+	local parts, room, wanted = gather(ctx, config, root, cwd, project), budget - #head - #foot, 0
 	local texts: { string } = {}
 	for index, part in parts do
 		texts[index] = part.fill(part.cap)

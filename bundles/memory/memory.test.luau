@@ -138,4 +138,24 @@ return {
 			end, cure)
 		end
 	end,
+
+	["an empty vault's package says where lasting notes go, and its sample rule is one"] = function(t)
+		local v, hot = kit(t), t.call("memory_bootstrap", { cwd = "/code/shop" })
+		t.contains(hot, "projects/shop/shop.md")
+		v.apply({ op = "replace", target = "memory/rules.md", newText = string.match(hot, "such as `(.-)`") })
+		t.contains(t.call("memory_bootstrap"), "1 of 1 core rules")
+	end,
+
+	["a project's note is found in any case"] = function(t)
+		kit(t).put("projects/Shop/shop.md", "Sells hats.")
+		t.contains(t.call("memory_bootstrap", { cwd = "shop" }), "(projects/Shop/shop.md)\nSells hats.")
+	end,
+
+	["a rule typed with an emoji keyboard or other spaces is read and cited"] = function(t)
+		local v = kit(t)
+		v.put("memory/rules.md", "1.\u{A0}⏱\u{FE0F}×0\u{3000}⭐\u{FE0F} Use pnpm ×2.\n")
+		t.contains(t.call("memory_bootstrap"), "1 of 1 core rules")
+		v.apply({ op = "cite", rule = "1" })
+		t.equal(v.get("memory/rules.md"), "1.\u{A0}⏱\u{FE0F}×1\u{3000}⭐\u{FE0F} Use pnpm ×2.\n")
+	end,
 }

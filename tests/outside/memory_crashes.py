@@ -20,8 +20,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
+
+from checks import PATIENCE, environment, expect, expect_in, paths, run
 
 Args = dict[str, object]
 Stage = tuple[str, int]
@@ -31,7 +32,7 @@ RAW, RULES, CORE, LOCK = f"memory/events/{DAY}.raw.md", "memory/rules.md", "memo
 OLD_RULES, NEW_RULES, EDITED = "1. ⏱×2 Old rule.\n", "1. ⏱×2 New rule.\n", "1. ⏱×2 Edited by hand.\n"
 CHANGING_CALLS = "write,mkdirat,linkat,unlinkat,/^renameat"
 FINAL = {"committed", "committed_recovered", "rolled_back"}
-WRITERS, ROUNDS = 8, 3
+WRITERS, ROUNDS, FEWEST_STAGES = 8, 3, 5
 
 
 def sha256(text: str) -> str:
@@ -51,8 +52,7 @@ class World:
 
     def __init__(self, wrench: Path, home: Path) -> None:
         self.wrench, self.home, self.vault = wrench, home, home / "vault"
-        kept = {name: os.environ[name] for name in ("PATH", "WRENCH_SOURCE") if name in os.environ}
-        self.env = kept | {"HOME": str(home), "WRENCH_HOME": str(home / ".wrench"), "MEMORY_VAULT": str(self.vault)}
+        self.env = environment(home) | {"MEMORY_VAULT": str(self.vault)}
 
     def copy(self) -> "World":
         """Manifests hold absolute paths, so each copy is also a vault that has moved."""
@@ -92,13 +92,19 @@ class World:
                 stages.append(((call, 1 if call == "write" else seen[call]), line))
         return stages
 
+    def stage_with(self, args: Args, part: str) -> Stage:
+        return next(stage for stage, line in self.stages(args) if part in line)
+
+    def between_files(self) -> Stage:
+        return self.stage_with(REPLACE, '"rules-core.md"')
+
     def killed(self, args: Args, stage: Stage) -> "World":
         world, (call, number) = self.copy(), stage
         # Threads wake each other with `write` a varying number of times, so only the raw file's are counted.
         only = ["-P", str(world.vault / RAW)] if call == "write" else []
         injection = f"inject={call}:signal=KILL:when={number}"
         process = world.start_write(args, *only, "-e", f"trace={call}", "-e", injection)
-        said, _ = process.communicate(timeout=60)
+        said, _ = process.communicate(timeout=PATIENCE)
         assert process.returncode == -signal.SIGKILL, f"it was not killed: {said}"
         return world
 
@@ -126,21 +132,21 @@ class World:
 
 
 def succeed(process: subprocess.Popen[str]) -> str:
-    said, _ = process.communicate(timeout=60)
+    said, _ = process.communicate(timeout=PATIENCE)
     assert process.returncode == 0, said
     return said
 
 
-def append_survives(base: World, stage: Stage) -> None:
-    world = base.killed(entry("killed"), stage)
+def append_survives(base: World, args: Args, stage: Stage) -> None:
+    world = base.killed(args, stage)
     world.write(entry("next"))
     assert world.titles() in (["first", "next"], ["first", "killed", "next"]), world.titles()
     world.expect_settled()
 
 
-def torn_append_is_cut(base: World, stage: Stage) -> None:
+def a_torn_append_is_cut(base: World) -> None:
     """A power cut can leave part of a write, which a signal cannot; so the part is added here."""
-    world = base.killed(entry("killed"), stage)
+    world = base.killed(entry("killed"), base.stage_with(entry("killed"), f"{RAW}>"))
     intended = next(it.read_bytes() for it in world.vault.rglob("append.bin") if b"killed" in it.read_bytes())
     with (world.vault / RAW).open("ab") as file:
         file.write(intended[:-4])
@@ -168,9 +174,9 @@ def in_parallel(work: Callable[[int], list[str]]) -> list[str]:
         return [item for items in pool.map(work, range(WRITERS)) for item in items]
 
 
-def writers_lose_nothing(stuck: World) -> None:
+def eight_writers_lose_nothing(base: World) -> None:
     """They start on a dead writer's lock, which all of them want to take over."""
-    world = stuck.copy()
+    world = base.killed(REPLACE, base.between_files())
 
     def work(writer: int) -> list[str]:
         names = [f"w{writer}r{number}" for number in range(ROUNDS)]
@@ -189,17 +195,17 @@ def recall(query: str) -> str:
     return json.dumps({"query": query, "force": True})
 
 
-def citations_all_count(base: World) -> None:
+def eight_citations_all_count(base: World) -> None:
     world = base.copy()
     in_parallel(lambda _: [world.write({"op": "cite", "rule": "1"})])
     assert world.read(RULES) == OLD_RULES.replace("×2", f"×{2 + WRITERS}"), world.read(RULES)
 
 
-def one_replacement_wins(base: World) -> None:
+def one_of_eight_replacements_wins(base: World) -> None:
     world = base.copy()
     texts = [f"1. ⏱×2 Writer {writer}.\n" for writer in range(WRITERS)]
     processes = [world.start_write(REPLACE | {"newText": text}) for text in texts]
-    answers = [process.communicate(timeout=60)[0] for process in processes]
+    answers = [process.communicate(timeout=PATIENCE)[0] for process in processes]
     winners = [text for text, process in zip(texts, processes, strict=True) if process.returncode == 0]
     assert winners == [world.read(RULES)] and sum("conflict:" in said for said in answers) == WRITERS - 1, answers
 
@@ -224,73 +230,79 @@ def living_owner_keeps_the_lock(base: World) -> None:
     owner = {"schema": "dsh-vault-lock-v2", "holder": "patient-test", "pid": os.getpid()}
     lock = json.dumps(owner | {"heartbeat_at": now, "lease_seconds": 300, "lease_until": now + 300})
     world.put(LOCK, lock)
-    said, _ = world.start_write(entry("refused")).communicate(timeout=60)
+    said, _ = world.start_write(entry("refused")).communicate(timeout=PATIENCE)
     assert "timeout: the vault is locked by patient-test" in said, said
     assert (world.read(LOCK), world.titles()) == (lock, ["first"])
 
 
-def full_disk_changes_nothing(base: World, stage: Stage) -> None:
-    world, (call, number) = base.copy(), stage
+def a_writer_waits_for_a_living_owner_and_a_slow_one_renews_its_lease(base: World) -> None:
+    """Side by side, since both spend their time waiting."""
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda check: check(base), [living_owner_keeps_the_lock, slow_writer_renews_its_lease]))
+
+
+def a_full_disk_between_two_files_changes_neither(base: World) -> None:
+    world, (call, number) = base.copy(), base.between_files()
     process = world.start_write(REPLACE, "-e", f"trace={call}", "-e", f"inject={call}:error=ENOSPC:when={number}")
-    said, _ = process.communicate(timeout=60)
-    assert process.returncode == 1 and "No space" in said, said
-    assert (world.read(RULES), world.read(CORE)) == (OLD_RULES, OLD_RULES)
+    expect_in("No space", process.communicate(timeout=PATIENCE)[0])
+    expect((process.returncode, world.read(RULES), world.read(CORE)), (1, OLD_RULES, OLD_RULES))
     world.expect_settled()
 
 
-def checks(base: World) -> dict[str, Callable[[], None]]:
-    def stage_of(stages: list[tuple[Stage, str]], part: str) -> Stage:
-        return next(stage for stage, line in stages if part in line)
+def at_each_stage(world: World, args: Args, check: Callable[[World, Args, Stage], None]) -> None:
+    def attempt(stage: Stage, line: str) -> None:
+        try:
+            check(world, args, stage)
+        except AssertionError as failure:
+            raise AssertionError(f"killed at {line}") from failure
 
-    appending, replacing = base.stages(entry("killed")), base.stages(REPLACE)
-    between_files = stage_of(replacing, '"rules-core.md"')
-    stuck = base.killed(REPLACE, between_files)
-    found: dict[str, Callable[[], None]] = {
-        "a living owner keeps the lock": partial(living_owner_keeps_the_lock, base),
-        "a slow writer renews its lease": partial(slow_writer_renews_its_lease, base),
-        "a torn append is cut": partial(torn_append_is_cut, base, stage_of(appending, f"{RAW}>")),
-        "a full disk between two files changes neither": partial(full_disk_changes_nothing, base, between_files),
-        "eight writers lose nothing": partial(writers_lose_nothing, stuck),
-        "eight citations all count": partial(citations_all_count, base),
-        "one of eight replacements wins": partial(one_replacement_wins, base),
-    }
-    for stage, _ in appending:
-        found[f"append killed at {stage}"] = partial(append_survives, base, stage)
-    for stage, _ in replacing:
-        found[f"replace killed at {stage}"] = partial(replace_is_whole, base, REPLACE, stage)
-    for stage, _ in stuck.stages(RECOVER):
-        found[f"recovery killed at {stage}"] = partial(replace_is_whole, stuck, RECOVER, stage)
-    return found
+    stages = dict(world.stages(args))
+    assert len(stages) >= FEWEST_STAGES, f"strace showed only {stages}"
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(attempt, stages, stages.values()))
 
 
-def passes(name: str, check: Callable[[], None]) -> bool:
-    try:
-        check()
-    except (AssertionError, OSError, ValueError, LookupError, subprocess.TimeoutExpired) as failure:
-        print(f"FAILED {name}: {failure!r}")
-        return False
-    return True
+def an_append_killed_at_any_stage_is_whole_or_absent(base: World) -> None:
+    at_each_stage(base, entry("killed"), append_survives)
 
 
-def main() -> int:
-    if len(sys.argv) != 2 or not shutil.which("strace"):
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory(prefix="wrench-crashes-") as folder:
-        base = World(Path(sys.argv[1]).resolve(), Path(folder).resolve() / "base")
-        (base.home / "work").mkdir(parents=True)
-        # With no other bundle, each of the hundreds of runs starts sooner.
-        (base.home / ".wrench/profiles").mkdir(parents=True)
-        (base.home / ".wrench/profiles/bare.toml").write_text("[profile]\nbundles = []\n")
-        succeed(base.start(["plugin", "add", "memory"]))
-        base.write(entry("first"))
-        base.put(RULES, OLD_RULES)
-        base.put(CORE, OLD_RULES)
-        named = checks(base)
-        with ThreadPoolExecutor(3) as pool:
-            results = list(pool.map(passes, named, named.values()))
-    print(f"{sum(results)} passed, {results.count(False)} failed")
-    return 0 if all(results) else 1
+def a_replacement_killed_at_any_stage_is_whole_and_keeps_later_edits(base: World) -> None:
+    at_each_stage(base, REPLACE, replace_is_whole)
+
+
+def a_recovery_killed_at_any_stage_can_be_run_again(base: World) -> None:
+    at_each_stage(base.killed(REPLACE, base.between_files()), RECOVER, replace_is_whole)
+
+
+def prepare(wrench: Path, scratch: Path) -> World:
+    base = World(wrench, scratch / "base")
+    (base.home / "work").mkdir(parents=True)
+    # With no other bundle, each of the hundreds of runs starts sooner.
+    profile = Path(base.env["WRENCH_HOME"]) / "profiles/bare.toml"
+    profile.parent.mkdir(parents=True)
+    profile.write_text("[profile]\nbundles = []\n")
+    succeed(base.start(["plugin", "add", "memory"]))
+    base.write(entry("first"))
+    base.put(RULES, OLD_RULES)
+    base.put(CORE, OLD_RULES)
+    return base
+
+
+CHECKS: list[Callable[[World], None]] = [
+    an_append_killed_at_any_stage_is_whole_or_absent,
+    a_replacement_killed_at_any_stage_is_whole_and_keeps_later_edits,
+    a_recovery_killed_at_any_stage_can_be_run_again,
+    a_torn_append_is_cut,
+    a_full_disk_between_two_files_changes_neither,
+    eight_writers_lose_nothing,
+    eight_citations_all_count,
+    one_of_eight_replacements_wins,
+    a_writer_waits_for_a_living_owner_and_a_slow_one_renews_its_lease,
+]
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    (binary,) = paths(1, __doc__)
+    if not shutil.which("strace"):
+        sys.exit("strace is not on the PATH; install it")
+    sys.exit(run(CHECKS, lambda scratch: prepare(binary, scratch)))

@@ -37,7 +37,7 @@ local function of_day(ctx: Context, root: string, stem: string): { Document }
 		local about: any =
 			{ path = found.raw_path, type = "raw", title = entry.title, line = entry.line, kind = entry.kind }
 		about.ids = if entry.id then { entry.id } else nil
-		about.altered = entry.intact == false or nil
+		about.altered, about.copied = entry.intact == false or nil, entry.copied or nil
 		if not entry.copied then
 			add(documents, about, `{dated} {entry.title}`, entry.body)
 		end
@@ -59,15 +59,15 @@ local function type_of(file: string): string
 	if file == rules.PATH then
 		return "rules"
 	elseif string.sub(file, 1, 7) == "memory/" then
-		return "index"
+		return if file == "memory/user_profile.md" then "profile" else "index"
 	end
-	return if string.find(string.lower(path.basename(file)), "toolmap", 1, true) then "toolmap" else "project"
+	return if vault.is_toolmap(file) then "toolmap" else "project"
 end
 
 --- Makes each rule a document of its own, and returns the file with their lines blank.
 local function take_rules(documents: { Document }, content: string): string
 	local lines = string.split(content, "\n")
-	for _, rule in rules.parse(content) do
+	for _, rule in (rules.parse(content)) do
 		local title = `{rule.section}{if rule.section == "" then "" else " > "}rule {rule.id}`
 		add(
 			documents,

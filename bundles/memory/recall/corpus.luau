@@ -8,7 +8,7 @@ local time = require("@wrench/time")
 local vault = require("../vault/vault")
 
 --- Part of the index's name, so that a change to how files are cut starts a new one.
-local LAYOUT = 2
+local LAYOUT = 3
 --- Some file systems keep times this coarsely, so a file this fresh could change again unnoticed.
 local SETTLING = 2000
 local MAX_LITERAL_FILES = 20
@@ -43,9 +43,11 @@ function corpus.sync(ctx: Context, root: string): (number, { [string]: string })
 			note(file, entry, entry.name)
 		end
 	end
-	local rules = ctx.fs.stat(`{root}/memory/rules.md`)
-	if rules then
-		note("memory/rules.md", rules, "rules.md")
+	for _, file in vault.SINGLE_NOTES do
+		local stat = ctx.fs.stat(`{root}/{file}`)
+		if stat then
+			note(file, stat, file)
+		end
 	end
 	ctx.index.sync(name_of(root), versions, function(source: string): { Document }
 		return read(ctx, root, source)

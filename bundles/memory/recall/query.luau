@@ -2,6 +2,7 @@
 -- What a query asks for, and whether it refers to the past at all.
 
 local text = require("@wrench/text")
+local vault = require("../vault/vault")
 
 --- `words` is the query without the words that only frame a question, and `dates` its days and months.
 --- `characters` has each of its Han characters apart, since many Chinese words are a single one.
@@ -18,7 +19,7 @@ export type Query = {
 local SIGNALS = {
 	{
 		"history-reference",
-		"上次,之前,以前,过去,历史,继续,还记得,记得,当时,曾经,前面,刚才,上回,昨天,上周,last time,last session,last week,last month,"
+		"上次,之前,以前,过去,历史,继续,还记得,记得,当时,曾经,前面,刚才,上回,昨天,前天,上周,做了什么,last time,last session,last week,last month,"
 			.. "yesterday,earlier,previously,previous,before,ago,remember,recall,remind me,did we,did i,did you,have we,"
 			.. "we decided,we agreed,we discussed,back then,in the past,history,continue,left off,as usual",
 	},
@@ -47,6 +48,7 @@ local FUNCTION_WORDS = " a about an and are as at be been by can could did do do
 local PARTICLES = " 的 了 是 在 有 和 吗 呢 吧 啊 谁 哪 几 个 这 那 "
 local ACKNOWLEDGEMENTS =
 	" 好 好的 ok okay 收到 谢谢 感谢 结束 先这样 嗯 行 请 吧 吗 呢 的 了 thanks thank yes sure "
+local DAYS_AGO = { "today,今天", "yesterday,昨天", "前天" }
 local PUNCTUATION = { "。", "、", "“", "”", "‘", "’", "《", "》", "「", "」" }
 
 local query = {}
@@ -123,6 +125,11 @@ function query.parse(source: string): Query
 	if #dates > 0 then
 		table.insert(reasons, "dated-reference")
 	end
+	for index, names in DAYS_AGO do
+		if without(all, names) ~= all then
+			dates[#dates + 1] = vault.days_ago(index - 1)
+		end
+	end
 	subject = except(subject, FUNCTION_WORDS .. ACKNOWLEDGEMENTS)
 	return {
 		folded = folded,
@@ -130,7 +137,7 @@ function query.parse(source: string): Query
 		characters = characters_in(words),
 		dates = dates,
 		reasons = reasons,
-		has_subject = (utf8.len(subject) or 0) >= 2,
+		has_subject = #dates > 0 or (utf8.len(subject) or 0) >= 2,
 	}
 end
 

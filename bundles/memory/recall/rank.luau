@@ -13,7 +13,7 @@ type Query = { folded: string, words: string, dates: { string } }
 type Set = { [string]: boolean }
 
 local SOURCES: { [string]: number } =
-	{ rules = 0.8, project = 0.65, toolmap = 0.5, index = 0.35, event = 0.15, raw = 0.1 }
+	{ rules = 0.8, project = 0.65, profile = 0.5, toolmap = 0.5, index = 0.35, event = 0.15, raw = 0.1 }
 --- How many of the best candidates are read sentence by sentence.
 local CLOSELY_READ = 20
 --- A note of at most this many bytes gets that share of a short neighbour's BM25.

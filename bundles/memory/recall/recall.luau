@@ -44,6 +44,9 @@ end
 
 local function block(number: number, hit: any): string
 	local notes = (NOTES[hit.kind or ""] or "") .. if hit.altered then " (edited or cut since it was written)" else ""
+	if hit.reasons[1] == "partly-superseded" then
+		notes ..= " (partly superseded by a hit above)"
+	end
 	local all: { string } = hit.ids or {}
 	local ids = if #all > 0 then ` id={table.concat(all, ",", 1, math.min(#all, 4))}` else ""
 	local facts = vault.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
@@ -99,7 +102,7 @@ local function search(ctx: Context, root: string, cwd: string, parsed: any, top:
 		found = corpus.literal(ctx, root, versions, parsed.folded)
 	end
 	local candidates = rank(ctx, found, parsed, vault.project(ctx, root, cwd))
-	local hits = succession(ctx, root, candidates, top)
+	local hits = succession(ctx, root, candidates, top, parsed.words)
 	return hits,
 		{
 			mode = MODE,

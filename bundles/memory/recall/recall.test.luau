@@ -14,12 +14,12 @@ local function expect_original(t, v)
 	t.equal(v.titles("certificate"), { "2026-03 > 03-02 Certificate renewal" })
 	t.equal(v.titles("invoice"), { "work > Layout" })
 	t.equal(v.titles("squash"), { "Git > rule 2" })
-	t.equal(v.titles("prefers"), {})
+	t.equal(v.hits("prefers")[1].source_type, "profile")
 	t.equal(v.json("memory_govern").summary.categories["raw-altered"], nil)
 end
 
 return {
-	["every kind of file in the original's vault is searched, except the profile"] = function(t)
+	["every kind of file in the original's vault is searched"] = function(t)
 		local v = kit(t)
 		v.original()
 		expect_original(t, v)
@@ -39,7 +39,7 @@ return {
 		for _, part in { "trigger: history-reference", "2026-03-04.md:3", "bm25=", "title-token×2", "source=event" } do
 			t.contains(packet, part)
 		end
-		assert(string.find(packet, "^# %[vault%-cold%-recall%]\n.*\nfiles=6 chunks=%d+ .* elapsed=%d+ms$"), packet)
+		assert(string.find(packet, "^# %[vault%-cold%-recall%]\n.*\nfiles=7 chunks=%d+ .* elapsed=%d+ms$"), packet)
 	end,
 
 	["a query needs a signal and a subject, or force"] = function(t)
@@ -198,5 +198,50 @@ return {
 			assert(#packet <= 4200 and utf8.len(packet), `{#packet} bytes`)
 			t.contains(packet, if round == 1 then "\n## 8. " else "\n## 3. ")
 		end
+	end,
+
+	["a question about today or yesterday finds that day's notes"] = function(t)
+		local v = kit(t)
+		for index, title in { "Now", "Then", "Older" } do
+			v.put(`memory/events/{v.date(index - 1)}.md`, `## {title}\nSomething shipped.\n`)
+		end
+		for query, title in
+			{
+				["what did we do yesterday?"] = "Then",
+				["今天做了什么"] = "Now",
+				["前天发生了什么"] = "Older",
+			}
+		do
+			t.equal({ query, v.json("memory_recall", { query = query }).hits[1].title }, { query, title })
+		end
+		t.contains(t.call("memory_recall", { query = "ship it today" }), "skipped")
+	end,
+
+	["an entry is recalled though an event already has its title"] = function(t)
+		local v = kit(t)
+		v.put(`memory/events/{v.date()}.md`, "## Staging port\nIt is 8443.\n")
+		v.remember("Staging port", "The admin page is on 9000.")
+		t.contains(recall(t, "staging port"), "9000")
+	end,
+
+	["a correction with the same day and title takes the event's place, until the event has it"] = function(t)
+		local v = kit(t)
+		local id = v.remember("Staging port", "Staging uses 8443.")
+		v.put(`memory/events/{v.date()}.md`, "## Staging port\nWe chose 8443.\n")
+		v.remember("Staging port", "Staging uses 9443.", { kind = "correction", supersedes = id })
+		t.equal({ #v.hits("staging port"), v.hits("staging port")[1].snippet }, { 1, "Staging uses 9443." })
+		t.equal(v.json("memory_govern").summary.categories["event-superseded"], 1)
+		v.put(`memory/events/{v.date()}.md`, "## Staging port\nStaging uses 9443.\n")
+		t.equal(#v.hits("staging port"), 1)
+		t.equal(v.json("memory_govern").summary.total, 0)
+	end,
+
+	["what only the event says is still found once its entry is superseded"] = function(t)
+		local v = kit(t)
+		local id = v.remember("Region", "We host in Frankfurt.", { date = "2026-01-01" })
+		v.put("memory/events/2026-01-01.md", "## Region\nWe host in Frankfurt. Backups go to tape.\n")
+		v.remember("Moved", "Dublin instead.", { kind = "correction", supersedes = id })
+		t.equal({ v.titles("Frankfurt"), v.titles("tape") }, { { "Moved" }, { "Moved", "Region" } })
+		t.contains(recall(t, "tape"), "2. Region (partly superseded by a hit above)")
 	end,
 }

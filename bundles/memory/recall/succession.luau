@@ -3,6 +3,8 @@
 
 local corpus = require("./corpus")
 local markers = require("./markers")
+local path = require("@wrench/path")
+local vault = require("../vault/vault")
 
 type Candidate = { about: any, body: string, score: number, labels: { string }, focus: number }
 type Link = { supersedes: string, ts: number, about: any, body: string }
@@ -54,15 +56,39 @@ local function latest(links: { [string]: Link }, id: string): Link?
 	return link
 end
 
+--- Whether an event has a word of the query that is in none of its entries, nor in `successors`.
+local function says_more(ctx: Context, root: string, event: Candidate, successors: string, words: string): boolean
+	local known, only_here = successors, {} :: { [string]: boolean }
+	for _, entry in require("../vault/day").read(ctx, root, vault.stem(path.basename(event.about.path))).entries do
+		if table.find(ids_of(event.about), entry.id :: string) then
+			known ..= `\n{entry.title}\n{entry.body}`
+		end
+	end
+	for _, token in ctx.index.tokens(event.body) do
+		only_here[token] = true
+	end
+	for _, token in ctx.index.tokens(known) do
+		only_here[token] = nil
+	end
+	for _, token in ctx.index.tokens(words) do
+		if only_here[token] then
+			return true
+		end
+	end
+	return false
+end
+
 --- Returns the first `top` that still hold, in order.
-return function(ctx: Context, root: string, candidates: { Candidate }, top: number): { Candidate }
+return function(ctx: Context, root: string, candidates: { Candidate }, top: number, words: string): { Candidate }
 	local links = find_links(ctx, root, candidates)
 	local chosen: { Candidate }, shown: { [string]: Candidate } = {}, {}
 
-	--- An entry is shown once, whether as itself, as its event or as a successor.
+	--- An entry is shown once, whether as itself, as an event that copies it or as a successor. An event that only
+	--- has its title may say something else, and does not stand for it.
 	local function choose(candidate: Candidate)
-		local ids = ids_of(candidate.about)
-		local key = if #ids == 1 and not candidate.about.mixed then ids[1] else nil
+		local about, ids = candidate.about, ids_of(candidate.about)
+		local form = if about.copied then "event" else about.type
+		local key = if #ids == 1 and not about.mixed then `{form} {ids[1]}` else nil
 		local earlier = if key then shown[key] else nil
 		local is_other_part = earlier
 			and earlier.about.path == candidate.about.path
@@ -74,18 +100,26 @@ return function(ctx: Context, root: string, candidates: { Candidate }, top: numb
 	end
 
 	for _, candidate in candidates do
-		local ids, outdated = ids_of(candidate.about), 0
+		if #chosen == top then
+			break
+		end
+		local ids, outdated, successors = ids_of(candidate.about), 0, ""
 		for _, id in ids do
 			local link = latest(links, id)
 			if link then
 				outdated += 1
+				successors ..= `\n{link.about.title}\n{link.body}`
 				local labels = { `supersedes={id}`, table.unpack(candidate.labels) }
 				choose({ about = link.about, body = link.body, score = candidate.score, labels = labels, focus = 1 })
 			end
 		end
 		if outdated == 0 then
 			choose(candidate)
-		elseif outdated < #ids or candidate.about.mixed then
+		elseif
+			outdated < #ids
+			or candidate.about.mixed
+			or (candidate.about.type == "event" and says_more(ctx, root, candidate, successors, words))
+		then
 			table.insert(candidate.labels, 1, "partly-superseded")
 			choose(candidate)
 		end

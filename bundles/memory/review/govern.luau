@@ -51,7 +51,7 @@ end
 
 local function check_rules(ctx: Context, survey: Survey, root: string)
 	local lines: { [string]: number } = {}
-	for _, rule in rules.parse((vault.text(ctx, `{root}/{rules.PATH}`))) do
+	for _, rule in (rules.parse((vault.text(ctx, `{root}/{rules.PATH}`)))) do
 		local place = `{rules.PATH}:{rule.line}`
 		if lines[rule.id] then
 			health.add(survey.findings, "rule-duplicate-id", place, `line {lines[rule.id]} is rule {rule.id} too`)
@@ -63,6 +63,20 @@ local function check_rules(ctx: Context, survey: Survey, root: string)
 		end
 		lines[rule.id] = rule.line
 		add_note(survey, place, rules.wording(rule))
+	end
+end
+
+--- These have no budget, so the gate does not read them.
+local function check_readable(ctx: Context, survey: Survey, root: string)
+	for _, folder in { "memory/index", "projects" } do
+		for file in vault.notes(ctx, root, folder) do
+			if folder == "memory/index" or vault.is_toolmap(file) then
+				local _, fault = vault.text(ctx, `{root}/{file}`)
+				if fault then
+					health.add(survey.findings, "file-unreadable", file, fault)
+				end
+			end
+		end
 	end
 end
 
@@ -123,6 +137,7 @@ local function examine(ctx: Context, root: string, core_min: number): { any }
 		{ findings = {}, superseded = {}, ids = {}, references = {}, headings = {}, bodies = {}, notes = {} }
 	health.check_writes(ctx, survey.findings, root)
 	health.check_files(ctx, survey.findings, root, core_min)
+	check_readable(ctx, survey, root)
 	check_rules(ctx, survey, root)
 
 	local stems, old = day.list(ctx, root), 0

@@ -26,11 +26,12 @@ local CATEGORIES: { [string]: { string } } = {
 	["raw-newer-than-event"] = { "medium", DISTIL },
 	["raw-altered"] = { "medium", "check the text, and supersede the entry with a correction" },
 	["supersedes-missing"] = { "medium", "find the entry that was meant, and supersede that" },
-	["event-superseded"] = { "medium", "bring the event in line with the correction" },
+	["event-superseded"] = { "medium", "remove the event, or rewrite it under a new title" },
 	["conflict-marker"] = { "medium", "check which version holds" },
 	["conflict-content"] = { "medium", "check which holds, and supersede or edit the other" },
 	["rule-promotion-review"] = { "medium", "consider giving it a star" },
 	["rule-duplicate-id"] = { "medium", "renumber one" },
+	["rule-malformed"] = { "medium", "start it like `12. ⏱×0 `, and add ⭐ if every session should see it" },
 	["rules-core-stale"] = { "medium", RECOVER },
 	["file-over-budget"] = { "medium", "shorten or split it" },
 	["duplicate-heading"] = { "low", "merge them, or tell the headings apart" },
@@ -117,12 +118,16 @@ end
 function health.check_files(ctx: Context, findings: { Finding }, root: string, core_min: number)
 	check_size(ctx, findings, root, "memory/user_profile.md", math.huge, math.huge)
 	check_size(ctx, findings, root, rules.PATH, 250, 32768)
-	for file, entry in vault.notes(ctx, root, "projects") do
-		if not string.find(string.lower(entry.name), "toolmap", 1, true) then
+	for file in vault.notes(ctx, root, "projects") do
+		if not vault.is_toolmap(file) then
 			check_size(ctx, findings, root, file, 300, 30720)
 		end
 	end
 	local content = vault.text(ctx, `{root}/{rules.PATH}`)
+	local _, malformed = rules.parse(content)
+	if malformed then
+		health.add(findings, "rule-malformed", `{rules.PATH}:{malformed}`, "this line is not read as a rule")
+	end
 	if content ~= "" and not rules.is_current(vault.text(ctx, `{root}/{rules.CORE_PATH}`), content, core_min) then
 		health.add(findings, "rules-core-stale", rules.CORE_PATH, "it differs from the core rules of rules.md")
 	end

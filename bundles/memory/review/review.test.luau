@@ -98,4 +98,35 @@ return {
 		t.equal(report.tools, { { tool = "read", plugin = "tool-read", calls = 4, errors = 3, rate = 75 } })
 		t.equal(kit(t).json("memory_trajectory_review", { cwd = "elsewhere" }).corrections, {})
 	end,
+
+	["Obsidian's properties are neither an entry nor an event"] = function(t)
+		local v, properties = kit(t), "---\ntags: [daily, work]\ncreated: by the template\n---\n"
+		v.put(`memory/events/{v.date()}.raw.md`, `{properties}## Lunch\nFridays have soup.\n`)
+		v.put(`memory/events/{v.date()}.md`, `{properties}## Lunch\nFridays have soup.\n`)
+		v.put(`memory/events/{v.date(1)}.md`, `{properties}## Parking\nGuests park outside.\n`)
+		t.equal({ v.json("memory_govern").candidates, v.hits("soup")[1].line }, { {}, 5 })
+	end,
+
+	["a line that was meant as a rule is pointed out, and a rule's own list is not"] = function(t)
+		local v = kit(t)
+		for content, line in
+			{
+				["# Rules\n\n- Use pnpm.\n"] = 3,
+				["1. ⏱×1 Tag releases.\n2. Use pnpm.\n"] = 2,
+				["- A preface.\n\n7. ⏱×1 Release so:\n1. Tag.\n2. Push.\n"] = false,
+			}
+		do
+			v.put("memory/rules.md", content)
+			local found = string.match(t.call("memory_bootstrap"), "rules.md:(%d+): this line is not read as a rule")
+			t.equal({ content, tonumber(found) or false }, { content, line })
+		end
+	end,
+
+	["governance names every note that recall has to skip"] = function(t)
+		local v = kit(t)
+		for _, file in { "memory/index/2026-03.md", "projects/p/p-toolmap.md", "projects/p/p.md" } do
+			v.put(file, "\xff\xfeA\0")
+		end
+		t.equal(v.json("memory_govern").summary.categories, { ["file-unreadable"] = 3 })
+	end,
 }

@@ -34,16 +34,28 @@ local function link(entries: { any }, events: { any })
 		titled[title] = titled[title] or {}
 		table.insert(titled[title], event)
 	end
+	local earlier: { [string]: any } = {}
 	for _, entry in entries do
 		local namesakes = titled[text.fold(entry.title)]
 		for _, event in namesakes or if #entry.body >= MIN_QUOTE then events else {} do
 			if string.find(event.body, entry.body, 1, true) then
-				entry.event, entry.copied = event, namesakes ~= nil
+				entry.event, entry.quoted, entry.copied = event, true, namesakes ~= nil
 				event.mixed = event.mixed or namesakes == nil
 				break
 			end
 		end
-		entry.event = entry.event or namesakes and namesakes[1]
+		-- A correction often keeps the title, which then cannot tell whether the event is the old fact or the new.
+		local old = earlier[entry.supersedes or ""]
+		if not entry.event and namesakes and not (old and old.event == namesakes[1]) then
+			entry.event = namesakes[1]
+		elseif old and old.event == entry.event and not old.quoted then
+			old.event = nil
+		end
+		if entry.id then
+			earlier[entry.id] = entry
+		end
+	end
+	for _, entry in entries do
 		if entry.event and entry.id then
 			entry.event.ids = entry.event.ids or {}
 			table.insert(entry.event.ids, entry.id)
@@ -64,8 +76,8 @@ function day.read(ctx: Context, root: string, stem: string): Day
 	local raw_path, event_path = `memory/events/{stem}.raw.md`, `memory/events/{stem}.md`
 	local raw_text, raw_fault = vault.text(ctx, `{root}/{raw_path}`)
 	local event_text, event_fault = vault.text(ctx, `{root}/{event_path}`)
-	local entries, events = raw.parse(raw_text), {}
-	for _, section in sections.parse(event_text) do
+	local entries, events = raw.parse(sections.without_properties(raw_text)), {}
+	for _, section in sections.parse(sections.without_properties(event_text)) do
 		if section.level > 1 or section.body ~= "" then
 			table.insert(events, section)
 		end

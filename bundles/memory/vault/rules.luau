@@ -1,12 +1,14 @@
 --!strict
 -- rules.md, and the core subset that is made from it.
 
+local regex = require("@wrench/regex")
 local sections = require("./sections")
 local text = require("@wrench/text")
 
 export type Rule = { id: string, count: number, star: boolean, section: string, line: number, text: string }
 
-local START = "^(%d+%l?)%.%s+⏱×(%d+)%s*(.*)$"
+--- Keyboards add a variation selector to either sign, and pasted text brings other spaces than ASCII's.
+local START = [[^([0-9]+[a-z]?)\.\s+⏱\x{FE0F}?×([0-9]+)\s*(⭐\x{FE0F}?)?\s*]]
 local CORE_HEAD = "# Core rules\n\n> Made from rules.md. Edit that file, not this one.\n\n"
 
 local rules = {}
@@ -14,16 +16,23 @@ local rules = {}
 rules.PATH = "memory/rules.md"
 rules.CORE_PATH = "memory/rules-core.md"
 
-function rules.parse(content: string): { Rule }
-	local found: { Rule } = {}
+--- Also returns the first line that looks meant as a rule, and is not one.
+function rules.parse(content: string): ({ Rule }, number?)
+	local found: { Rule }, first_item: number?, malformed: number? = {}, nil, nil
 	local section, current: Rule?, fence: string? = "", nil, nil
 	for number, line in string.split(content, "\n") do
 		fence = sections.fence(fence, line)
-		local id, count, rest = string.match(line, START)
-		if id and rest and not fence then
-			local star = string.sub(rest, 1, #"⭐") == "⭐"
-			local rule =
-				{ id = id, count = tonumber(count) or 0, star = star, section = section, line = number, text = line }
+		local numeral = if fence then nil else tonumber(string.match(line, "^(%d+)%l?%.") or "")
+		local start = if numeral then regex.find(START, line) else nil
+		if not start and not fence and (numeral or string.find(line, "^[-*] ")) then
+			-- A preface may have lists, and so may a rule; but a rule's own list does not go on from its number.
+			local last = #found > 0 and tonumber(string.match(found[#found].id, "%d+") or "")
+			first_item = first_item or number
+			malformed = malformed or if last and numeral == last + 1 then number else nil
+		end
+		if start then
+			local id, count, star = start.groups[1], tonumber(start.groups[2]) or 0, start.groups[3] ~= ""
+			local rule = { id = id, count = count, star = star, section = section, line = number, text = line }
 			table.insert(found, rule)
 			current = rule
 		elseif string.sub(line, 1, 3) == "## " and not fence then
@@ -35,12 +44,12 @@ function rules.parse(content: string): { Rule }
 	for _, rule in found do
 		rule.text = text.trim(rule.text)
 	end
-	return found
+	return found, if #found == 0 then first_item else malformed
 end
 
 --- A rule without its number, count and star.
 function rules.wording(rule: Rule): string
-	return (string.gsub(string.gsub(rule.text, "^%S+%s+⏱×%d+%s*", ""), "^⭐%s*", ""))
+	return regex.replace(START, rule.text, "")
 end
 
 function rules.core(all: { Rule }, least: number): { Rule }
@@ -67,7 +76,7 @@ function rules.render(chosen: { Rule }, marks: string): string
 end
 
 function rules.core_file(content: string, least: number): string
-	return `{CORE_HEAD}{rules.render(rules.core(rules.parse(content), least), "##")}\n`
+	return `{CORE_HEAD}{rules.render(rules.core((rules.parse(content)), least), "##")}\n`
 end
 
 --- Whether a core file holds just the core rules of `content`, whoever wrote it.
@@ -79,7 +88,7 @@ function rules.is_current(core_content: string, content: string, least: number):
 		end
 		return table.concat(texts, "\n")
 	end
-	return wordings(rules.parse(core_content)) == wordings(rules.core(rules.parse(content), least))
+	return wordings((rules.parse(core_content))) == wordings(rules.core((rules.parse(content)), least))
 end
 
 --- Adds one to a rule's count, and leaves every other byte of the file as it is.
@@ -99,7 +108,7 @@ function rules.cite(bytes: string, all: { Rule }, id: string): string
 		)
 	end
 	local rule, lines = matching[1], string.split(bytes, "\n")
-	lines[rule.line] = string.gsub(lines[rule.line], "⏱×%d+", `⏱×{rule.count + 1}`, 1)
+	lines[rule.line] = string.gsub(lines[rule.line], "×%d+", `×{rule.count + 1}`, 1)
 	return table.concat(lines, "\n")
 end
 

@@ -21,6 +21,12 @@ function sections.fence(open: string?, line: string): string?
 	return if closes then nil else open
 end
 
+--- Blanks the block of properties that Obsidian puts at the top of a file. Line numbers stay.
+function sections.without_properties(content: string): string
+	local block = string.match(content, "^%-%-%-\n[^\n]*:.-\n%-%-%-\n")
+	return if block then string.gsub(block, "[^\n]+", "") .. string.sub(content, #block + 1) else content
+end
+
 --- Splits at headings of level 1 to 3 outside code fences. Text before the first heading has level 0.
 function sections.parse(content: string, first_line: number?): { Section }
 	local offset = (first_line or 1) - 1

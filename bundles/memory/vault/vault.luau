@@ -12,6 +12,8 @@ local MAX_DEPTH = 8
 
 local vault = {}
 
+vault.SINGLE_NOTES = { "memory/rules.md", "memory/user_profile.md" }
+
 function vault.root(ctx: Context, config: { vault: string? }): string
 	local older = `{ctx.paths.home}/.dsh-memory`
 	local root = ctx.fs.resolve(config.vault or if ctx.fs.stat(older) then older else `{ctx.paths.wrench_home}/vault`)
@@ -61,6 +63,18 @@ function vault.is_note(entry: Entry): boolean
 		and utf8.len(name) ~= nil
 end
 
+function vault.is_toolmap(file: string): boolean
+	return string.find(string.lower(path.basename(file)), "toolmap", 1, true) ~= nil
+end
+
+--- Whether recall and the hot package look at a note with this path.
+function vault.is_searched(file: string): boolean
+	return table.find(vault.SINGLE_NOTES, file) ~= nil
+		or path.dirname(file) == "memory/events"
+		or string.find(file, "^memory/index/") ~= nil
+		or string.find(file, "^projects/") ~= nil
+end
+
 --- Every note below a folder of the vault, by its path in the vault.
 function vault.notes(ctx: Context, root: string, folder: string): { [string]: Entry }
 	local found: { [string]: Entry } = {}
@@ -100,6 +114,11 @@ end
 
 function vault.today(): string
 	return time.format(time.now(), "%Y-%m-%d")
+end
+
+--- Counted from noon, since not every day has 24 hours.
+function vault.days_ago(days: number): string
+	return time.format((time.parse(vault.today()) or time.now()) + (0.5 - days) * DAY, "%Y-%m-%d")
 end
 
 --- Whole days from the date in a file's name to today; nil if it has none.

@@ -152,7 +152,7 @@ end
 
 local function cite(request: Request): Plan
 	local relative, before = open(request, rules.PATH)
-	local cited = rules.cite(before or "", rules.parse(vault.normalise(before or "")), request.args.rule)
+	local cited = rules.cite(before or "", (rules.parse(vault.normalise(before or ""))), request.args.rule)
 	local changes: { Change } = { { path = relative, before = before, content = cited } }
 	return { purpose = `rule-cite:{request.args.rule}`, changes = with_core(request, changes, cited) }
 end
@@ -172,8 +172,12 @@ local OPERATIONS: { [string]: { plan: (Request) -> Plan, needs: { string }, take
 }
 
 return function(request: Request): Plan
-	local args = request.args
-	local operation = OPERATIONS[args.op]
+	local operation, args = OPERATIONS[request.args.op], {} :: { [string]: any }
+	-- Some models fill in every argument of a tool, with "" for those that they do not mean.
+	for name, value in request.args do
+		args[name] = if value == "" and not table.find(operation.needs, name) then nil else value
+	end
+	request.args = args
 	for _, name in operation.needs do
 		if args[name] == nil then
 			invalid(`op {args.op} needs {name}`)

@@ -23,12 +23,12 @@ end
 local function locate(ctx: Context, root: string, operation: any): string?
 	local target = slashed(operation.target)
 	local old_root = string.match(slashed(operation.backup), "^(.*)/memory/%.vault%-transactions/")
-	local relative = if old_root and string.sub(target, 1, #old_root + 1) == `{old_root}/`
-		then string.sub(target, #old_root + 2)
-		else path.relative(target, root) or string.match(target, "^.*/(projects/[^/]+/.+)$") or string.match(
-			target,
-			"^.*/(memory/.+)$"
-		)
+	local relative = if old_root then path.relative(target, old_root) else nil
+	relative = relative or path.relative(target, root)
+	-- The old root may itself lie in a folder named projects or memory, so the most exact form comes first.
+	for _, form in { "^.*/(memory/events/[^/]+)$", "^.*/(projects/[^/]+/.+)$", "^.*/(memory/.+)$" } do
+		relative = relative or string.match(target, form)
+	end
 	local file = if relative then ctx.fs.resolve(path.join(root, relative)) else nil
 	return if file and path.relative(file, root) then file else nil
 end

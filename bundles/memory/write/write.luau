@@ -7,6 +7,7 @@ local journal = require("./journal")
 local json = require("@wrench/json")
 local lock = require("./lock")
 local plan = require("./plan")
+local rules = require("../vault/rules")
 local transaction = require("./transaction")
 local vault = require("../vault/vault")
 
@@ -27,10 +28,18 @@ local function difference(changes: { Change }): string
 	local parts: { string } = {}
 	for index, change in changes do
 		local before = change.before or ""
-		local hunks = diff.unified(before, if change.entry_id then before .. change.content else change.content)
+		local after = if change.entry_id then before .. change.content else change.content
+		-- A model writes LF, which in a CRLF file would hide the real change among all the other lines.
+		local hunks = diff.unified(vault.normalise(before), vault.normalise(after))
 		parts[index] = `--- {change.path}\n+++ {change.path}\n{hunks}`
 	end
 	return table.concat(parts)
+end
+
+local function caution(change: Change): string
+	return if vault.is_searched(change.path) or change.path == rules.CORE_PATH
+		then ""
+		else "; recall will not find it, as it is not the profile, the rules, an event or under projects/"
 end
 
 --- One line for each thing that applying would do, and the unfinished transactions.
@@ -38,7 +47,7 @@ local function effects(ctx: Context, root: string, changes: { Change }): ({ stri
 	local lines: { string }, pending = {}, json.array()
 	for _, change in changes do
 		local verb = if change.entry_id then "append to" elseif change.before then "replace" else "create"
-		table.insert(lines, `{verb} {root}/{change.path} ({#change.content} bytes)`)
+		table.insert(lines, `{verb} {root}/{change.path} ({#change.content} bytes){caution(change)}`)
 	end
 	local status, records = lock.status(ctx, root), journal.list(ctx, root)
 	if status and status.stale then
@@ -103,7 +112,7 @@ local function apply(request: any, draft: any): (string, any)
 	end
 	for _, change in changes do
 		local what = if change.entry_id then `Appended entry {change.entry_id} to` else "Wrote"
-		table.insert(lines, `{what} {root}/{change.path}.`)
+		table.insert(lines, `{what} {root}/{change.path}{caution(change)}.`)
 	end
 	table.move(result.warnings, 1, #result.warnings, #lines + 1, lines)
 	return if #lines > 0 then table.concat(lines, "\n") else "There is nothing to recover.",

@@ -266,4 +266,35 @@ return {
 			t.equal(t.call("memory_write", { op = "recover" }), "Dry run: there is nothing to recover.")
 		end
 	end,
+
+	["an argument that is left empty counts as not given"] = function(t)
+		local v = kit(t)
+		v.remember("Port", "It is 8443.", { supersedes = "", date = "", target = "", newText = "", rule = "" })
+		t.equal(v.titles("port"), { "Port" })
+	end,
+
+	["the diff of a CRLF file shows only the lines that change"] = function(t)
+		kit(t).put("projects/p/p.md", "\u{FEFF}one\r\ntwo\r\n")
+		local said = t.call("memory_write", { op = "replace", target = "projects/p/p.md", newText = "one\n2\n" })
+		t.contains(said, "\n one\n-two\n+2\n")
+	end,
+
+	["a note that recall would never find comes with a warning"] = function(t)
+		local function preview(target)
+			return (t.call("memory_write", { op = "replace", target = target, newText = "1. ⏱×5 Use pnpm.\n" }))
+		end
+		t.contains(preview("memory/preferences.md"), "recall will not find it")
+		for _, target in { "memory/rules.md", "memory/user_profile.md", "projects/p/p.md", "memory/index/a.md" } do
+			t.lacks(preview(target), "will not find")
+		end
+	end,
+
+	["an append is recovered in a vault that has moved out of a folder named projects"] = function(t)
+		local v = kit(t)
+		v.original()
+		local manifest = json.decode(v.fixture("original/append-manifest.txt"))
+		manifest.operations[1].target = "/home/ana/projects/notes/memory/events/2026-03-04.raw.md"
+		v.put(`{v.transactions}/1-a/manifest.json`, json.encode(manifest))
+		t.equal(v.apply({ op = "recover" }).recovered[1].state, "committed_recovered")
+	end,
 }
