@@ -42,7 +42,8 @@ local function is_record(ctx: Context, target: string): boolean
 		local log = ctx.fs.stat(format.LOG)
 		return log ~= nil and log.size > 0
 	end
-	return real == ctx.fs.resolve(format.LOG) or path.relative(real, ctx.fs.resolve(format.FOLDER)) ~= nil
+	local folder = ctx.fs.resolve(format.FOLDER)
+	return real == ctx.fs.resolve(format.LOG) or real == path.dirname(folder) or path.relative(real, folder) ~= nil
 end
 
 local function guard_files(ctx: Context)
@@ -87,7 +88,9 @@ local function remind(ctx: Context)
 	ctx.on("tools/result", function(event: ToolEvent)
 		local turn, ran = turns[top(event.agent).id], event.decision and event.decision.kind == "allow"
 		if turn and ran and event.caller == "model" and not event.tool.read_only and not BOOKKEEPING[event.name] then
-			turn.worked = event.name ~= "verify_feature"
+			-- A verification that was refused has no data, and has verified nothing.
+			local is_verified = event.result ~= nil and event.result.data ~= nil
+			turn.worked = event.name ~= "verify_feature" or (turn.worked and not is_verified)
 		end
 	end)
 	ctx.on("agent/turn-stopping", function(event: any): string?
@@ -95,8 +98,8 @@ local function remind(ctx: Context)
 		if not turn or not turn.worked or turn.reminded then
 			return nil
 		end
-		local board = ctx.features.list()
-		if not board.in_progress or board.corrupt then
+		local ok, board = pcall(ctx.features.list)
+		if not ok or not board.in_progress or board.corrupt then
 			return nil
 		end
 		turn.reminded = true

@@ -36,6 +36,7 @@ return {
 		for _, start in { "echo x >>", "sed -i s/a/b/", "rm -f", "echo x | tee", "cp /dev/null" } do
 			steps.refused(t, "bash", { command = `{start} {steps.LOG}` }, cause)
 		end
+		steps.refused(t, "bash", { command = "rm -rf .harness" }, cause)
 		t.call("bash", { command = `sed -n 1p {steps.LOG} && cp {steps.LIST} copy.json` })
 		t.equal({ t.read(steps.LOG), t.read(steps.LIST), t.read("copy.json") }, { log, list, list })
 	end,
@@ -75,5 +76,12 @@ return {
 		enable(t)
 		t.patch('[[row]]\nid = "features"\ndisabled = true')
 		t.equal(t.call("bash", { command = "echo hi" }), "hi")
+	end,
+
+	["a verification that never ran does not stop the reminder"] = function(t)
+		enable(t)
+		steps.start(t, "a", "test -f b.txt")
+		t.turn("go", { work("a.txt"), steps.calls("verify_feature", { id = "typo" }), "Done.", "Not verified." })
+		t.equal(reminders(t), 1)
 	end,
 }

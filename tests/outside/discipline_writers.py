@@ -1,29 +1,24 @@
-"""Several Wrench processes change one feature log at once.
+"""Several Wrench processes change one feature log at once, and the audit runs as it would in CI.
 
 Usage: python3 tests/outside/discipline_writers.py PATH_TO_WRENCH
 """
 
 import fcntl
 import json
-import os
+import re
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from checks import PATIENCE, environment, expect, expect_in, paths, run
+
 WRITERS = 4
-PATIENCE = 60
 
 Json = dict[str, Any]
 Result = subprocess.CompletedProcess[str]
-
-
-def expect(actual: object, expected: object) -> None:
-    if actual != expected:
-        raise AssertionError(f"expected {expected!r}, got {actual!r}")
 
 
 def expect_success(results: Iterable[Result]) -> None:
@@ -38,8 +33,10 @@ class Repository:
         self.root = scratch / "work"
         self.folder = self.root / ".harness/features"
         self.root.mkdir()
-        self.env = {key: os.environ[key] for key in ("PATH", "WRENCH_SOURCE") if key in os.environ}
-        self.env |= {"HOME": str(scratch / "home"), "WRENCH_HOME": str(scratch / "home/.wrench")}
+        self.env = environment(scratch)
+        profile = Path(self.env["WRENCH_HOME"]) / "profiles/bare.toml"
+        profile.parent.mkdir(parents=True)
+        profile.write_text("[profile]\nbundles = []\n")
         expect_success([self.run("plugin", "add", "discipline")])
 
     def run(self, *words: str) -> Result:
@@ -55,7 +52,9 @@ class Repository:
         )
 
     def call(self, tool: str, args: Json) -> Result:
-        return self.run("--permissions", "full", "tool", "call", tool, json.dumps(args))
+        # Only a verification needs another bundle's tool, and without them each run starts sooner.
+        profile = [] if tool == "verify_feature" else ["--profile", "bare"]
+        return self.run(*profile, "--permissions", "full", "tool", "call", tool, json.dumps(args))
 
     def together(self, tool: str, calls: list[Json]) -> list[Result]:
         with ThreadPoolExecutor(WRITERS) as pool:
@@ -131,6 +130,23 @@ def the_exit_status_of_the_audit_serves_in_ci(repository: Repository) -> None:
     expect_success([repository.call("agent_discipline_init", {}), repository.call("agent_discipline_audit", {})])
 
 
+def a_subfolder_gets_no_second_log_unless_init_is_run_there(repository: Repository) -> None:
+    expect_success([repository.call("update_feature", {"id": "a"})])
+    top = repository.root
+    (top / ".git").mkdir()
+    repository.root = top / "src"
+    repository.root.mkdir()
+    for tool in ("get_feature", "update_feature"):
+        expect_in(f"kept in {top}; start Wrench there", repository.call(tool, {"id": "a"}).stderr)
+    expect(list(repository.root.iterdir()), [])
+    expect_success([repository.call("agent_discipline_init", {}), repository.call("update_feature", {"id": "b"})])
+
+
+def wrench_meets_each_critical_item_that_needs_no_progress_log(repository: Repository) -> None:
+    result = repository.call("agent_discipline_audit", {"path": str(Path(__file__).resolve().parents[2])})
+    expect(re.findall(r"^pass (C[1-4]) ", result.stdout + result.stderr, re.MULTILINE), ["C1", "C2", "C3", "C4"])
+
+
 CHECKS: list[Callable[[Repository], None]] = [
     no_new_feature_is_lost,
     changes_to_different_fields_all_stay,
@@ -139,24 +155,11 @@ CHECKS: list[Callable[[Repository], None]] = [
     a_hand_kept_list_is_imported_once,
     readers_need_no_lock_and_writers_get_it_in_turn,
     the_exit_status_of_the_audit_serves_in_ci,
+    a_subfolder_gets_no_second_log_unless_init_is_run_there,
+    wrench_meets_each_critical_item_that_needs_no_progress_log,
 ]
 
 
-def main() -> int:
-    if len(sys.argv) != 2:
-        print(__doc__, file=sys.stderr)
-        return 2
-    failed = 0
-    for check in CHECKS:
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                check(Repository(Path(sys.argv[1]).resolve(), Path(scratch)))
-            except (AssertionError, OSError, ValueError, subprocess.TimeoutExpired) as error:
-                failed += 1
-                print(f"FAILED {check.__name__}: {error}")
-    print(f"{len(CHECKS) - failed} passed, {failed} failed")
-    return 1 if failed else 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    (binary,) = paths(1, __doc__)
+    sys.exit(run(CHECKS, lambda scratch: Repository(binary, scratch)))

@@ -19,7 +19,8 @@ type Item = {
 }
 
 local function survey(fs: Fs, given: string?): any
-	local repository = folders.open(fs, given)
+	local repository: any = folders.open(fs, given)
+	repository.fs = fs
 	local ok, book = pcall(ledger.open, fs, repository.root)
 	if ok then
 		local list = path.join(repository.root, format.LIST)

@@ -110,4 +110,17 @@ return {
 		t.write(steps.LOG, "oops")
 		t.contains(audit(t).R15.evidence, "corrupt at line 1")
 	end,
+
+	["a lockfile counts in a part of the project, but not in what it has installed"] = function(t)
+		t.write("node_modules/yarn.lock", "")
+		t.equal(audit(t).C4.passed, false)
+		t.write("web/yarn.lock", "")
+		t.equal(audit(t).C4.evidence, "found web/yarn.lock")
+	end,
+
+	["a new list that git has saved with CRLF still matches"] = function(t)
+		t.call("agent_discipline_init")
+		t.write(steps.LIST, (t.read(steps.LIST):gsub("\n", "\r\n")))
+		t.equal({ audit(t).R16.passed, steps.board(t).hand_kept }, { true })
+	end,
 }

@@ -1,6 +1,7 @@
 --!strict
 -- The kinds of test that checks are made of. A probe returns whether it holds, and the evidence.
 
+local folders = require("../lib/folder")
 local regex = require("@wrench/regex")
 local text = require("@wrench/text")
 
@@ -13,6 +14,20 @@ end
 local function exists(names: { string }): Probe
 	return function(repository: any): (boolean, string)
 		local found = repository.find(names)
+		return found ~= nil, if found then `found {found}` else absent(names)
+	end
+end
+
+--- At the root, or in a folder directly below it.
+local function exists_in_a_part(names: { string }): Probe
+	return function(repository: any): (boolean, string)
+		local found = repository.find(names)
+		for _, name in if found then {} :: { string } else repository.parts() do
+			local below = folders.open(repository.fs, `{repository.root}/{name}`).find(names)
+			if below then
+				return true, `found {name}/{below}`
+			end
+		end
 		return found ~= nil, if found then `found {found}` else absent(names)
 	end
 end
@@ -63,4 +78,11 @@ local function either(first: Probe, second: Probe): Probe
 	end
 end
 
-return { absent = absent, exists = exists, has_content = has_content, says = says, either = either }
+return {
+	absent = absent,
+	exists = exists,
+	exists_in_a_part = exists_in_a_part,
+	has_content = has_content,
+	says = says,
+	either = either,
+}

@@ -8,6 +8,7 @@ local text = require("@wrench/text")
 type Entry = { [string]: any }
 
 local ACTIVE: { [string]: boolean } = { in_progress = true, active = true, doing = true, ["进行中"] = true }
+local BLOCKED: { [string]: boolean } = { blocked = true, ["阻塞"] = true, ["已阻塞"] = true, ["受阻"] = true }
 
 -- What `feature_of` and `read` carry over under our names. Any other key is kept as it is.
 local TRANSLATED = string.split(
@@ -108,7 +109,7 @@ local function read(source: string, at: number): (any, { any })
 		local moved = table.clone(feature)
 		if ACTIVE[claimed] and not state.active then
 			moved.status = "in_progress"
-		elseif claimed == "blocked" then
+		elseif BLOCKED[claimed] then
 			moved.status = "blocked"
 			moved.blocked_reason = first_text(entry, { "blocked_reason", "reason", "notes" })
 				or "The imported list gave no reason."

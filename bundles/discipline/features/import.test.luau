@@ -77,4 +77,9 @@ return {
 		t.equal(statuses(t), { "feature-1 not_started passing", "b not_started -" })
 		t.equal(t.read("features.json"), source)
 	end,
+
+	["states are read in Chinese too"] = function(t)
+		t.write(steps.LIST, '[{"id": "a", "status": "进行中"}, {"id": "b", "status": "阻塞"}]')
+		t.equal(statuses(t), { "a in_progress -", "b blocked -" })
+	end,
 }

@@ -6,6 +6,7 @@ local fold = require("./fold")
 local format = require("./format")
 local hash = require("@wrench/hash")
 local import = require("./import")
+local json = require("@wrench/json")
 local path = require("@wrench/path")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
@@ -30,16 +31,27 @@ local function is_blank(content: string?): boolean
 	return not fold.is_filled(table.concat(text.lines(content or "")))
 end
 
+--- What init writes, however git or a formatter has saved it since. It holds nothing to import.
+local function is_new_list(source: string): boolean
+	local ok, list = pcall(function()
+		return json.decode(table.concat(text.lines(source), "\n"))
+	end)
+	if not ok or type(list) ~= "table" then
+		return false
+	end
+	list.status_legend = nil
+	return json.encode(list) == '{"features":[]}'
+end
+
 local function open(fs: Fs, root: string): Ledger
 	local log = read(fs, path.join(root, format.LOG))
 	if not is_blank(log) then
 		return { log = log, state = fold.replay(log) }
 	end
-	local nothing = fold.replay("")
 	for _, name in LISTS do
 		local source = read(fs, path.join(root, name)) or ""
 		local is_list = if name == format.LIST then not is_blank(source) else import.tracks_work(source)
-		if is_list and source ~= format.projection(nothing) then
+		if is_list and not is_new_list(source) then
 			local ok, state, events = pcall(import.read, source, time.now())
 			if not ok then
 				error(`invalid: {name} has no log and cannot be imported: {state}\n  mend it, or move it away`, 0)
@@ -47,7 +59,29 @@ local function open(fs: Fs, root: string): Ledger
 			return { log = log, state = state, import = { name = name, source = source, events = events } }
 		end
 	end
-	return { log = log, state = nothing }
+	return { log = log, state = fold.replay("") }
+end
+
+--- A second log in a subfolder would allow a second feature in progress. One that init has set up may have its own.
+local function expect_root(fs: Fs, workspace: string)
+	for _, name in { format.LOG, table.unpack(LISTS) } do
+		if fs.stat(path.join(workspace, name)) then
+			return
+		end
+	end
+	local folder, owner = workspace, nil :: string?
+	while not fs.stat(path.join(folder, ".git")) do
+		if folder == path.dirname(folder) then
+			return
+		end
+		folder = path.dirname(folder)
+		local has_features = fs.stat(path.join(folder, format.LOG)) or fs.stat(path.join(folder, format.LIST))
+		owner = owner or if has_features then folder else nil
+	end
+	if owner then
+		local cure = "start Wrench there, or give this folder its own with agent_discipline_init"
+		error(`invalid: this repository's features are kept in {owner}; {cure}`, 0)
+	end
 end
 
 local function describe(fault: { line: number, reason: string }): string
@@ -142,6 +176,7 @@ end
 return {
 	open = open,
 	describe = describe,
+	expect_root = expect_root,
 	expect_sound = expect_sound,
 	locked = locked,
 	store = store,

@@ -15,6 +15,7 @@ local function record(ctx: Context, kind: string, data: any)
 end
 
 local function current(ctx: Context): any
+	ledger.expect_root(ctx.fs, ctx.paths.workspace)
 	return ledger.open(ctx.fs, ctx.paths.workspace)
 end
 
@@ -34,6 +35,7 @@ end
 
 --- `plan` sees the state as it is under the lock, and returns the steps to take.
 local function commit(ctx: Context, id: string, plan: (state: any) -> { any }): any
+	ledger.expect_root(ctx.fs, ctx.paths.workspace)
 	return ledger.locked(ctx, function(book: any)
 		ledger.expect_sound(book.state)
 		local events = {}

@@ -26,7 +26,12 @@ local function get(ctx: Context, id: string?): (any, any)
 end
 
 local function update(ctx: Context, args: any): (string, any)
-	local result = ctx.features.update(args)
+	-- Some models fill in every argument, with "" for those that they do not mean to change.
+	local request = {}
+	for key, value in args do
+		request[key] = if value == "" and key ~= "id" then nil else value
+	end
+	local result = ctx.features.update(request)
 	local feature = result.feature
 	local done = if #result.operations == 0 then "no change" else table.concat(result.operations, ", ")
 	return `{feature.id} is {feature.status} ({done}).{import_note(result)}`,

@@ -102,4 +102,11 @@ return {
 		steps.refused(t, "verify_feature", { id = "a" }, "read-only")
 		t.equal(steps.board(t).in_progress, "a")
 	end,
+
+	["an argument that is left empty changes nothing"] = function(t)
+		steps.start(t, "a", "make test")
+		steps.update(t, "a", { name = "A", verification = "", status = "", blocked_reason = "" })
+		local feature = steps.feature(t, "a")
+		t.equal({ feature.name, feature.verification, feature.status }, { "A", "make test", "in_progress" })
+	end,
 }

@@ -74,6 +74,8 @@ return {
 			["go vet ./...; make test"] = { ["go.mod"] = "", Makefile = "test:\r\n\tgo test -race ./...\r\n" },
 			["make check"] = { Makefile = "check: check unit # all\nunit: ; ./run\n" },
 			["npm run test"] = { ["package.json"] = package({ test = "npm run unit", unit = "node --test" }) },
+			["deno lint; deno test"] = { ["deno.json"] = "{}" },
+			["vendor/bin/phpunit"] = { ["phpunit.xml.dist"] = "" },
 			["mvn --batch-mode verify"] = { ["pom.xml"] = "", ["tools/release.py"] = "" },
 		}
 		local count = 0
@@ -89,6 +91,7 @@ return {
 			stock = { ["package.json"] = package({ test = 'echo "Error: no test specified" && exit 1' }) },
 			idle = { ["package.json"] = package({ test = "echo ok", lint = "eslint . || true" }) },
 			make = { Makefile = "test:\n\t@echo ok\ncheck:\n\t-./run\n" },
+			continued = { Makefile = "test:\n\t./run \\\n\t|| true\n" },
 			chain = { Makefile = "check: test\ntest:\n\t@echo ok\n" },
 			relay = { ["package.json"] = package({ test = "npm run unit", unit = "exit 0" }) },
 			python = { ["requirements.txt"] = "", ["app.py"] = "" },
@@ -113,5 +116,17 @@ return {
 		t.write(steps.LOG, require("../fixtures/log-v1.txt"))
 		t.call("agent_discipline_init")
 		t.equal(t.read(steps.LIST), require("../fixtures/list-v1.txt"))
+	end,
+
+	["where the parts of a project have the tests, the gate runs those of each"] = function(t)
+		t.write("api/Makefile", "test:\n\ttest -f ready\n")
+		t.write("Ana's web/Makefile", "test:\n\ttest -f ready\n")
+		t.write("vendor/Makefile", "test:\n\tfalse\n")
+		t.contains(t.call("agent_discipline_init"), "Stack: Make\n")
+		for _, part in { "Ana's web", "api" } do
+			steps.refused(t, "bash", { command = `bash {GATE}` }, "FAILED (tests)")
+			t.write(`{part}/ready`, "")
+		end
+		t.contains(t.call("bash", { command = `bash {GATE}` }), "api")
 	end,
 }

@@ -1,8 +1,10 @@
 --!strict
 -- Finds out how a repository is set up and checked, from its files alone.
 
+local folders = require("../lib/folder")
 local json = require("@wrench/json")
 local regex = require("@wrench/regex")
+local shell = require("@wrench/shell")
 local tasks = require("./tasks")
 
 export type Stack = { names: { string }, setup: { string }, static: { string }, tests: { string } }
@@ -43,6 +45,13 @@ local PLAIN: { { name: string, files: { string }, setup: string?, static: string
 	{ name = "JVM", files = { "pom.xml" }, tests = "mvn --batch-mode verify" },
 	{ name = "JVM", files = { "build.gradle", "build.gradle.kts" }, tests = "gradle check" },
 	{ name = "Swift", files = { "Package.swift" }, static = "swift build", tests = "swift test" },
+	{ name = "Deno", files = { "deno.json", "deno.jsonc" }, static = "deno lint", tests = "deno test" },
+	{
+		name = "PHP",
+		files = { "phpunit.xml", "phpunit.xml.dist" },
+		setup = "composer install",
+		tests = "vendor/bin/phpunit",
+	},
 }
 
 local function add(list: { string }, item: string?)
@@ -139,7 +148,7 @@ local function make(stack: Stack, folder: any)
 	end
 end
 
-local function detect(folder: any, fs: Fs): Stack
+local function detect_in(folder: any, fs: Fs): Stack
 	local stack: Stack = { names = {}, setup = {}, static = {}, tests = {} }
 	for _, kind in PLAIN do
 		if not table.find(stack.names, kind.name) and folder.find(kind.files) then
@@ -152,6 +161,29 @@ local function detect(folder: any, fs: Fs): Stack
 	node(stack, folder)
 	python(stack, folder, fs)
 	make(stack, folder)
+	return stack
+end
+
+--- With no tests at the root, each folder that has some is a part of the project.
+local function detect(folder: any, fs: Fs): Stack
+	local stack = detect_in(folder, fs)
+	for _, name in if #stack.tests == 0 then folder.parts() else {} :: { string } do
+		local part = detect_in(folders.open(fs, `{folder.root}/{name}`), fs)
+		if #part.tests == 0 then
+			continue
+		end
+		for _, kind in part.names do
+			add(stack.names, if table.find(stack.names, kind) then nil else kind)
+		end
+		local function add_all(list: { string }, lines: { string })
+			for _, line in lines do
+				add(list, `sh -c {shell.quote(`cd {shell.quote(`./{name}`)} && {line}`)}`)
+			end
+		end
+		add_all(stack.setup, part.setup)
+		add_all(stack.static, part.static)
+		add_all(stack.tests, part.tests)
+	end
 	return stack
 end
 

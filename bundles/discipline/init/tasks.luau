@@ -46,7 +46,7 @@ local function target_checks(makefile: string, target: string, seen: Seen): bool
 			return true
 		end
 	end
-	for _, line in text.lines(`{inline}{rule.groups[2]}`) do
+	for _, line in text.lines((string.gsub(`{inline}{rule.groups[2]}`, "\\\n", " "))) do
 		-- make ignores the failure of a line that starts with a dash.
 		local step = string.match(line, "^[%s@+]*(.*)") or ""
 		if string.sub(step, 1, 1) ~= "-" and not command.cannot_fail(step) then

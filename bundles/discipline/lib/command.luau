@@ -9,7 +9,8 @@ local IDLE: { [string]: boolean } =
 
 local SWALLOWED = [[^[^;\n]*\|\|\s*(true|:|exit 0|echo\b[^|&;()]*)\s*$]]
 local OUTLASTED = [[;\s*(true|:|exit 0|echo\b[^|&;()\n]*)\s*$]]
-local PIPED_AWAY = [[^([^;&\n|]|>&)*\|\s*(tail|head|tee|cat)\b[^|&;'"()\n]*$]]
+local PIPED_AWAY = [[^(cd [^;&\n|]*&&)?([^;&\n|]|>&)*\|\s*(tail|head|tee|cat)\b[^|&;'"()\n]*$]]
+local DETACHED = [[^[^;\n]*[^&\\]&\s*$]]
 
 local function is_idle(command: ShellCommand): boolean
 	local program = command.words[1]
@@ -33,7 +34,7 @@ local function cannot_fail(line: string): boolean
 		return not checks
 	end
 	local ends_idly = is_idle(parsed.commands[#parsed.commands]) and regex.test(OUTLASTED, line)
-	return ends_idly or regex.test(SWALLOWED, line) or regex.test(PIPED_AWAY, line)
+	return ends_idly or regex.test(SWALLOWED, line) or regex.test(PIPED_AWAY, line) or regex.test(DETACHED, line)
 end
 
 return { cannot_fail = cannot_fail, is_idle = is_idle }

@@ -5,6 +5,7 @@ local path = require("@wrench/path")
 local text = require("@wrench/text")
 
 local MAX_BYTES = 1000000
+local FOREIGN = string.split("node_modules vendor third_party target build dist docs examples fixtures", " ")
 
 -- The method's artifacts, each with the other names that it may have.
 local ARTIFACTS = {
@@ -25,6 +26,8 @@ export type Folder = {
 	find: (names: { string }) -> string?,
 	--- The first of these files that exists. Its text has LF endings and no BOM.
 	read: (names: { string }) -> File?,
+	--- The folders directly in it that may hold a part of the project, as backend/ and frontend/ do.
+	parts: () -> { string },
 }
 
 local function spelling(fs: Fs, folder: string, wanted: string): string?
@@ -82,7 +85,18 @@ local function open(fs: Fs, given: string?): Folder
 		return nil
 	end
 
-	return { root = root, find = find, read = read }
+	local function parts(): { string }
+		local names: { string } = {}
+		for _, entry in fs.list(root) do
+			local is_plain = entry.kind == "dir" and not entry.link and string.sub(entry.name, 1, 1) ~= "."
+			if is_plain and not table.find(FOREIGN, entry.name) then
+				table.insert(names, entry.name)
+			end
+		end
+		return names
+	end
+
+	return { root = root, find = find, read = read, parts = parts }
 end
 
 return { ARTIFACTS = ARTIFACTS, open = open }
