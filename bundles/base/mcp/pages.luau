@@ -28,7 +28,7 @@ return function(connection: Connection, method: string, key: string, limit: numb
 		for _, entry in foreign.list(page[key]) do
 			bytes += weight(entry)
 			if #entries == limit or bytes > MAX_BYTES then
-				return entries, `its list is too large, so only its first {#entries} {key} are used`
+				return entries, `its list is too large, so it is cut after {#entries} of its {key}`
 			end
 			table.insert(entries, entry)
 		end
