@@ -6,8 +6,15 @@ local html = require("@wrench/html")
 --- A cell is text, or text with a class.
 type Cell = string | { text: string, class: string }
 
-local CLASSES: { [string]: string } =
-	{ ok = "good", done = "good", denied = "bad", error = "bad", failed = "bad", unknown = "bad", interrupted = "bad" }
+local CLASSES: { [string]: string } = {
+	ok = "success",
+	done = "success",
+	denied = "error",
+	error = "error",
+	failed = "error",
+	unknown = "error",
+	interrupted = "error",
+}
 
 local function cell(tag: string, content: Cell): string
 	if type(content) == "string" then
@@ -77,11 +84,11 @@ end
 
 local function health(report: any): string
 	local verdict = if report.ok
-		then { text = `Intact. Lines: {report.lines}. Receipts: {report.receipts}.`, class = "good" }
-		else { text = `Does not verify: {report.problem}.`, class = "bad" }
+		then { text = `Intact. Lines: {report.lines}. Receipts: {report.receipts}.`, class = "success" }
+		else { text = `Does not verify: {report.problem}.`, class = "error" }
 	local parts = { "<h2>Ledger health</h2>", cell("p", verdict) }
 	for _, line in { if report.ok then `Head: {report.head}` else "", report.note or "", report.path } do
-		table.insert(parts, if line == "" then "" else cell("p", { text = line, class = "aside" }))
+		table.insert(parts, if line == "" then "" else cell("p", { text = line, class = "muted" }))
 	end
 	return table.concat(parts)
 end
