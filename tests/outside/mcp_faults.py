@@ -213,6 +213,16 @@ def odd_names_get_stable_wire_names_that_map_back(home: Home) -> None:
     expect(sorted(said.rpartition("\n")[2] for said in home.model.results()), sorted(odd))
 
 
+def a_null_argument_is_sent_where_the_schema_allows_it(home: Home) -> None:
+    nullable = {"type": ["string", "null"]}
+    properties = {"due": nullable, "owner": nullable, "title": {"type": "string"}}
+    entry = {"name": "update", "inputSchema": {"type": "object", "properties": properties, "required": ["due"]}}
+    log = home.work / "heard"
+    home.declare(x=stdio(entries=[entry], heard=str(log)))
+    home.turn(("mcp__x__update", dict.fromkeys(properties)))
+    expect(json.loads(written(log).splitlines()[-1])["params"]["arguments"], {"due": None, "owner": None})
+
+
 def schemas_past_the_budget_load_on_demand(home: Home) -> None:
     home.declare(big=stdio(tools=[f"tool{number}" for number in range(600)]), small=stdio())
     home.turn(("load_tools", {"names": ["mcp__big__tool77"]}), ("mcp__big__tool77", {}))
@@ -306,6 +316,7 @@ CHECKS = [
     a_large_result_is_cut_before_the_model_gets_it,
     an_http_server_may_fail_or_forget_the_session,
     odd_names_get_stable_wire_names_that_map_back,
+    a_null_argument_is_sent_where_the_schema_allows_it,
     schemas_past_the_budget_load_on_demand,
     a_server_gets_its_own_variables_and_no_provider_key,
     servers_follow_the_config_and_end_with_their_row,

@@ -84,22 +84,6 @@ return {
 		t.equal(t.approvals, {})
 	end,
 
-	["an argument that is required and null reaches the server as null"] = function(t)
-		local row = [[{"type": "object", "properties": {"due": {"type": ["string", "null"]}}, "required": ["due"]}]]
-		local schema = json.decode(string.format(
-			[[{"required": ["owner", "rows"], "properties": {
-			"owner": {"anyOf": [%s, {"type": "null"}]}, "rows": {"type": "array", "items": %s}}}]],
-			row,
-			row
-		))
-		declare(t, "x", { tools = { tool("a", schema) } })
-		for _, args in { '{"owner":null,"rows":[{"due":null},{"due":"May"}]}', '{"owner":{"due":null},"rows":[]}' } do
-			t.call("mcp__x__a", json.decode(args, { nulls = true }))
-			local heard = json.decode(string.match(t.read("x/heard"), "([^\n]+)\n$"), { nulls = true })
-			t.equal(json.encode(heard.params.arguments), args)
-		end
-	end,
-
 	["an id that would be rounded is not sent"] = function(t)
 		declare(t, "x", { tools = { tool("a") } })
 		t.fails(function()

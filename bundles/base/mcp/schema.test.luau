@@ -1,5 +1,4 @@
 local json = require("@wrench/json")
-local nulls = require("./nulls")
 local schema = require("./schema")
 
 local KEYWORDS = string.split(
@@ -74,7 +73,6 @@ return {
 			local ok, parameters = pcall(schema, given)
 			if ok then
 				accepted += 1
-				nulls.relax(parameters)
 				local undo =
 					t.ctx.tools.register({ name = "noisy", description = "", parameters = parameters, run = type })
 				t.lacks(tostring((select(2, pcall(t.call, "noisy", { a = 1 })))), "not a valid JSON Schema")

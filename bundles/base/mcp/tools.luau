@@ -5,7 +5,6 @@ local content = require("./content")
 local foreign = require("./foreign")
 local json = require("@wrench/json")
 local names = require("./names")
-local nulls = require("./nulls")
 local pages = require("./pages")
 local schema = require("./schema")
 
@@ -54,15 +53,15 @@ end
 
 local function tool_of(server: string, connection: Connection, entry: { [string]: any }): Tool
 	local own_name, parameters, originals = entry.name, schema(entry.inputSchema)
-	local plan = nulls.relax(parameters)
 	local description = foreign.text(entry.description, MAX_DESCRIPTION)
 	return {
 		name = own_name,
 		description = if description ~= "" then description else foreign.line(entry.title or own_name, 200),
 		parameters = parameters,
+		keep_nulls = true,
 		run = function(args: { [string]: any }, call: Call): (string, any)
 			local restored: { [string]: any } = {}
-			for name, value in nulls.restore(args, plan) :: { [string]: any } do
+			for name, value in args do
 				restored[originals[name] or name] = value
 			end
 			return invoke(server, connection, own_name, restored, call)
