@@ -1,5 +1,6 @@
 -- The whole Lua API. The type checker, editors, docs/api.md and `plugin_inspect` all read this file,
 -- and a test compares it with what the host offers. A line `-- ## name: title` starts a topic.
+-- In `require`, the `| ""` keeps the type checker from widening the name to `string`.
 
 -- ## plugin: What a plugin file returns
 -- Calls use a dot, never a colon, and look synchronous. Times are milliseconds. A failure raises a string
@@ -148,6 +149,8 @@ export type Tool = {
 	parallel: boolean?,
 	--- Keeps the schema from the model until `tools.offer` names it. The tool can be called all the same.
 	deferred: boolean?,
+	--- Passes null arguments as `json.null` where the schema allows them. Otherwise null is absent.
+	keep_nulls: boolean?,
 	--- Free data for guards.
 	meta: { [string]: any }?,
 	--- Returns text (or a table, sent as JSON), then optional data that is logged but not sent to the model.
@@ -853,7 +856,7 @@ export type Plugins = {
 -- ## testing: Tests for plugins
 -- `NAME.test.luau` beside a plugin returns a table from the names of tests to `function(t: Test)`.
 -- Each test gets a new kernel with the shipped plugins and yours, a scratch workspace and a scripted model.
--- A first line `--!permissions read-only` or `--!permissions full` sets the mode for the file.
+-- In a file's first three lines, `--!permissions MODE` sets the mode, and `--!profile NAME` a shipped profile.
 
 export type Test = {
 	--- The test's own context, with every service and right.
@@ -1054,5 +1057,4 @@ export type Modules = {
 	[string]: any,
 }
 
--- The `| ""` makes the type checker keep the very string, which it would otherwise widen to `string`.
 declare require: <Name>(name: Name | "") -> index<Modules, Name>

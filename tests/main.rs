@@ -1,5 +1,6 @@
 //! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
+mod abuse;
 mod composition;
 mod create;
 mod formats;
@@ -12,6 +13,8 @@ mod quirks;
 mod repl;
 mod rights;
 mod sandbox;
+mod sdk;
+mod serving;
 mod sessions;
 mod shell;
 mod support;

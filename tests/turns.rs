@@ -241,3 +241,18 @@ fn a_shield_finishes_although_the_call_is_interrupted() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(world.exists("ended") && !world.exists("after"));
 }
+
+#[test]
+fn a_tool_that_keeps_nulls_gets_those_that_its_schema_allows() {
+    let world = World::new();
+    let source = "return { inject = { 'tools' }, apply = function(ctx)
+        local parameters = { properties = { owner = { type = { 'string', 'null' } }, title = { type = 'string' } } }
+        for name, keeps in { keeping = true, dropping = false } do
+            ctx.tools.register({ name = name, description = '', parameters = parameters, keep_nulls = keeps, run = function(args) return args end })
+        end
+    end }";
+    world.plugin("nulls", source);
+    let args = json!({ "owner": null, "title": null });
+    assert_eq!(world.tool("keeping", args.clone(), &[]).json(), json!({ "owner": null }));
+    assert_eq!(world.tool("dropping", args, &[]).json(), json!({}));
+}

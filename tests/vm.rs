@@ -79,7 +79,7 @@ fn nothing_leads_out_of_the_vm() {
             ("return require('../../config')", "outside the plugin's own folder"),
             ("return require('/etc/passwd')", "require(\"./"),
             ("return require('@wrench/jsno')", "did you mean `json`"),
-            ("return ctx.eval('\\6\\3\\0\\0')", "script.luau:1"),
+            ("return ctx.eval('\\6\\3\\0\\0')", "binary chunk"),
             ("return ctx.eval('return tostring(ctx)')", "nil"),
             ("ctx.emit('tools/result', {})", "the host's to send"),
             ("ctx.provide('fs', {})", "belongs to the host"),

@@ -66,13 +66,12 @@ impl Call {
     ) -> Rc<Self> {
         let flaw = args.as_ref().err().cloned();
         let mut args = args.unwrap_or_else(|_| serde_json::json!({}));
-        if let Some(tool) = agent.runtime.tools.get(name, Some(&agent.id)) {
-            tool.schema.conform(&mut args);
-        }
+        let tool = agent.runtime.tools.get(name, Some(&agent.id));
+        tool.iter().for_each(|tool| tool.schema.conform(&mut args, tool.keep_nulls));
         Rc::new(Self {
             id: id.to_owned(),
             name: name.to_owned(),
-            args: args.into(),
+            args: Value::from_json(args, tool.is_some_and(|tool| tool.keep_nulls)),
             agent: agent.clone(),
             images: RefCell::default(),
             caller,

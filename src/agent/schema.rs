@@ -56,9 +56,10 @@ impl Schema {
         self.validator.get_or_init(build).as_ref().map_err(Clone::clone)
     }
 
-    /// Settles what Lua and models leave unclear: null is absent, and an empty table may be a list.
-    pub fn conform(&self, instance: &mut Json) {
-        conform(instance, &self.json);
+    /// Settles what Lua and models leave unclear: an empty table may be a list, and null is absent, unless
+    /// it is to be kept and the schema allows it.
+    pub fn conform(&self, instance: &mut Json, keep_nulls: bool) {
+        conform(instance, &self.json, keep_nulls);
     }
 
     pub fn check(&self, instance: &Json) -> Result<()> {
@@ -101,16 +102,24 @@ fn restore_lists(schema: &mut Json) {
     }
 }
 
-fn conform(instance: &mut Json, schema: &Json) {
+fn allows_null(schema: &Json) -> bool {
+    match (&schema["type"], schema["anyOf"].as_array().or(schema["oneOf"].as_array())) {
+        (Json::Array(kinds), _) => kinds.iter().any(|kind| kind == "null"),
+        (Json::Null, Some(branches)) => branches.iter().any(allows_null),
+        (Json::Null, None) => schema != false && schema.get("$ref").is_none(),
+        (kind, _) => kind == "null",
+    }
+}
+
+fn conform(instance: &mut Json, schema: &Json, keep_nulls: bool) {
+    let of = |key: &str| schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
     match instance {
         Json::Object(fields) if fields.is_empty() && schema["type"] == "array" => *instance = json!([]),
         Json::Object(fields) => {
-            fields.retain(|_, value| !value.is_null());
-            for (key, value) in fields {
-                conform(value, schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]));
-            }
+            fields.retain(|key, value| !value.is_null() || keep_nulls && allows_null(of(key)));
+            fields.iter_mut().for_each(|(key, value)| conform(value, of(key), keep_nulls));
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| conform(item, &schema["items"])),
+        Json::Array(items) => items.iter_mut().for_each(|item| conform(item, &schema["items"], keep_nulls)),
         _ => {}
     }
 }

@@ -24,6 +24,8 @@ pub struct ToolSpec {
     #[serde(default)]
     deferred: bool,
     #[serde(default)]
+    keep_nulls: bool,
+    #[serde(default)]
     meta: Value,
     run: Callback,
 }
@@ -33,6 +35,7 @@ pub struct Tool {
     pub schema: Schema,
     pub deferred: bool,
     pub(super) parallel: bool,
+    pub(super) keep_nulls: bool,
     pub(super) meta: Value,
     pub(super) run: Callback,
     read_only: Value,
@@ -40,7 +43,8 @@ pub struct Tool {
 
 impl Tool {
     pub fn new(spec: ToolSpec) -> Result<Self> {
-        let ToolSpec { name, description, parameters, read_only, parallel, deferred, meta, run } = spec;
+        let ToolSpec { name, description, parameters, read_only, parallel, deferred, keep_nulls, meta, run } =
+            spec;
         let is_sign = |it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-';
         if name.len() > 64
             || !name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_')
@@ -63,7 +67,7 @@ impl Tool {
             meta.to_json().map_err(|error| error.within("meta"))?.into()
         };
         let schema = Schema::of_object(&parameters).map_err(|error| error.within("parameters"))?;
-        Ok(Self { description, schema, deferred, parallel, meta, run, read_only })
+        Ok(Self { description, schema, deferred, parallel, keep_nulls, meta, run, read_only })
     }
 
     pub(super) async fn is_read_only(&self, args: &Value) -> Result<bool> {

@@ -3,6 +3,8 @@
 mod attach;
 mod boot;
 mod composer;
+#[cfg(test)]
+mod fuzz;
 mod harness;
 pub mod install;
 mod layers;

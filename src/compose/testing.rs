@@ -126,16 +126,15 @@ impl Suite {
         }
         let text =
             String::from_utf8_lossy(&self.source.read(&self.source.entry)?.unwrap_or_default()).into_owned();
-        let mode = text
-            .lines()
-            .take(3)
-            .find_map(|line| line.split_once("--!permissions "))
-            .map(|(_, mode)| mode.trim());
+        let directive =
+            |name: &str| text.lines().take(3).find_map(|line| Some(line.split_once(name)?.1.trim()));
+        let (mode, profile) = (directive("--!permissions "), directive("--!profile "));
         let kept = self.setup.variables.iter().filter(|(name, _)| name == "PATH" || name == "LANG").cloned();
         Ok(Setup {
             variables: kept.chain([("HOME".into(), places.home.clone().into())]).collect(),
             permissions: Some(Value::from(mode).decode::<Option<Mode>>()?.unwrap_or_default()),
             jail: self.setup.jail.clone().map(|(_, outer)| (scratch.to_owned(), outer)),
+            profile: profile.unwrap_or(&self.setup.profile).to_owned(),
             places,
             trust: false,
             safe: false,

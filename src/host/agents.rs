@@ -138,9 +138,14 @@ async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
     let (runtime, mut opening) = (ctx.runtime().clone(), options.opening(start));
     // What the user chose in this shell carries over.
     let opener = ctx.acting_agent();
-    opening.permissions = opening.permissions.or(opener.as_ref().map(|agent| agent.granted()));
+    let carried = opener.as_ref().filter(|_| opening.permissions.is_none()).map(|agent| agent.granted());
+    opening.permissions = opening.permissions.or(carried);
     if let (Start::New, None) = (&opening.start, &opening.choices.model) {
         opening.choices.model = opener.and_then(|agent| agent.choices().model);
     }
-    Ok(detached(async move { runtime.open(opening).await }).await?.value())
+    let known = runtime.agents();
+    let agent = detached(async move { runtime.open(opening).await }).await?;
+    let is_new = !known.iter().any(|other| Rc::ptr_eq(other, &agent));
+    carried.into_iter().filter(|_| is_new).for_each(|mode| agent.set_permissions(mode));
+    Ok(agent.value())
 }

@@ -87,7 +87,8 @@ impl Shared {
             .decode::<Option<String>>()
             .map_err(|error| error.within(format_args!("what /{name} returned")))?;
         if let Some(text) = output.filter(|text| !text.is_empty()) {
-            self.runtime.frontend.print(vec![Span { text: agent.mask(text), style: None }], Format::Markdown);
+            let spans = vec![Span { text: agent.mask(text), style: None }];
+            agent.origin().enter(|| self.runtime.frontend.print(spans, Format::Markdown));
         }
         Ok(())
     }

@@ -59,9 +59,9 @@ pub(super) fn headers_value(headers: &HeaderMap) -> Value {
         .into()
 }
 
-pub(super) fn parse_headers(headers: &BTreeMap<String, String>) -> Result<Vec<(HeaderName, HeaderValue)>> {
+pub(super) fn parse_headers(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
     let parse = |(name, value): (&String, &String)| {
-        let parsed = name.parse().ok().zip(value.parse().ok());
+        let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
         parsed.ok_or_else(|| error!(Invalid, "the header {name:?} has a character that no header may have"))
     };
     headers.iter().map(parse).collect()

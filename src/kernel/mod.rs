@@ -5,6 +5,8 @@ mod callback;
 mod clock;
 mod decode;
 mod error;
+#[cfg(test)]
+pub mod fuzz;
 mod gauge;
 mod lifecycle;
 mod origin;

@@ -4,6 +4,8 @@ mod chat;
 mod client;
 mod draft;
 mod failure;
+#[cfg(test)]
+mod fuzz;
 mod messages;
 mod request;
 mod responses;

@@ -5,6 +5,8 @@ mod child;
 mod confine;
 mod environment;
 pub mod files;
+#[cfg(test)]
+mod fuzz;
 mod git;
 mod launch;
 mod net;

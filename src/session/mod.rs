@@ -2,6 +2,8 @@
 
 mod catalog;
 pub mod export;
+#[cfg(test)]
+mod fuzz;
 mod history;
 mod log;
 mod message;

@@ -1,4 +1,8 @@
+#[expect(dead_code, reason = "the rest serves the fuzz tests in src")]
+#[path = "../../src/kernel/fuzz.rs"]
+pub mod fuzz;
 mod model;
+mod sdk;
 mod strict;
 mod terminal;
 mod world;
@@ -6,6 +10,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use model::*;
+pub use sdk::Sdk;
 pub use serde_json::{Value, json};
 pub use strict::signature;
 pub use terminal::Terminal;

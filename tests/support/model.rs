@@ -20,6 +20,8 @@ pub enum Reply {
     Http(u16, String, Vec<Vec<u8>>),
     /// Sends this much of a stream, and then nothing until the client goes.
     Stall(String),
+    /// Sends these bytes, which need not be HTTP, and hangs up.
+    Raw(Vec<u8>),
     Made(Box<dyn FnOnce(&Value) -> Reply + Send>),
 }
 
@@ -70,6 +72,7 @@ pub fn made(make: impl FnOnce(&Value) -> Reply + Send + 'static) -> Reply {
 struct State {
     replies: VecDeque<Reply>,
     requests: Vec<Request>,
+    standing: Option<Box<dyn FnMut(&Value) -> Reply + Send>>,
 }
 
 pub struct Model {
@@ -93,8 +96,19 @@ impl Model {
         model
     }
 
+    /// Answers with `standing` whenever its script is empty, and keeps no requests.
+    pub fn answering(standing: impl FnMut(&Value) -> Reply + Send + 'static) -> Self {
+        let model = Self::new([]);
+        model.state.lock().unwrap().standing = Some(Box::new(standing));
+        model
+    }
+
     pub fn add(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().replies.extend(replies);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.state.lock().unwrap().replies.is_empty()
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -143,18 +157,25 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> std::io::Result<()>
         head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
+    if head.is_empty() {
+        return Ok(());
+    }
     let request = Request { head, body: serde_json::from_slice(&body).unwrap_or_default() };
 
     let mut reply = {
         let mut state = state.lock().unwrap();
-        state.requests.push(request.clone());
-        let next = strict::check(&request)
-            .and_then(|()| state.replies.pop_front().ok_or("the script has ended".to_owned()));
+        let State { replies, requests, standing } = &mut *state;
+        requests.extend(standing.is_none().then(|| request.clone()));
+        let next = strict::check(&request).and_then(|()| {
+            let next = replies.pop_front().or_else(|| Some(standing.as_mut()?(&request.body)));
+            next.ok_or("the script has ended".to_owned())
+        });
         next.unwrap_or_else(|message| status(400, json!({ "error": { "message": message } })))
     };
     loop {
         match reply {
             Reply::Made(make) => reply = make(&request.body),
+            Reply::Raw(bytes) => return connection.write_all(&bytes),
             Reply::Stall(start) => {
                 write!(connection, "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{start}")?;
                 return reader.read_to_end(&mut body).map(drop);

@@ -2,6 +2,8 @@
 
 mod bigint;
 mod data;
+#[cfg(test)]
+mod fuzz;
 mod html;
 mod path;
 mod regex;

@@ -14,7 +14,10 @@ use rmcp::{
         ClientInitializeError, ClientLifecycleMode, PeerRequestOptions, RunningService,
         serve_client_with_lifecycle,
     },
-    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
+    transport::{
+        StreamableHttpClientTransport,
+        streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError},
+    },
 };
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -29,7 +32,7 @@ use crate::{
 
 const METHODS: Methods<Connection> = methods!(now: log; later: request, next, close);
 
-const MAX_MESSAGE: usize = 16 << 20;
+pub(super) const MAX_MESSAGE: usize = 16 << 20;
 /// How long what a server wrote is still read after it has exited.
 const DRAIN: Duration = Duration::from_millis(50);
 
@@ -75,7 +78,12 @@ pub(super) async fn connect(served: Rc<Served>, (): ()) -> Result<Value> {
 
 /// The innermost cause of a transport's failure says the most, and holds no URL with a key in it.
 fn explain(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |it| it.source());
+    // These two of the SDK's errors do not name their sources.
+    let causes = std::iter::successors(Some(error), |it| match (it.downcast_ref(), it.downcast_ref()) {
+        (Some(ClientInitializeError::TransportError { error, .. }), _) => Some(error),
+        (_, Some(StreamableHttpError::<reqwest::Error>::Client(error))) => Some(error),
+        _ => it.source(),
+    });
     text::excerpt(&causes.last().map_or_else(String::new, ToString::to_string), 1000)
 }
 
@@ -107,6 +115,10 @@ impl Connection {
                 Err(ClientInitializeError::TransportError { .. }) if spec.url.is_none() => {
                     return Err(this.gone().await);
                 }
+                Err(ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. }) => {
+                    let spoken = text::excerpt(&json!(server_supported).to_string(), 200);
+                    return Ok(Err(error!(Failed, "no compatible protocol version; it speaks {spoken}")));
+                }
                 Err(cause) => return Ok(Err(this.with_log(error!(Failed, "{}", explain(&cause))))),
             };
         let info = Value::of(&running.peer_info());
@@ -134,8 +146,9 @@ impl Connection {
             bail!(Denied, "a test of attached source has no network");
         }
         let client = Clients::builder(&url).build().map_err(|cause| error!(Failed, "{}", explain(&cause)))?;
+        let headers = parse_headers(&spec.headers.clone().unwrap_or_default())?;
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-            .custom_headers(parse_headers(&spec.headers.clone().unwrap_or_default())?.into_iter().collect())
+            .custom_headers(headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
             .max_sse_event_size(MAX_MESSAGE)
             .max_json_response_size(MAX_MESSAGE);
         Ok(serve_client_with_lifecycle(
@@ -259,7 +272,9 @@ async fn request(this: Rc<Connection>, (method, params): (String, Option<Fields>
         ),
         Ok(None | Some(Err(ServiceError::TransportClosed))) => Err(this.gone().await),
         Ok(Some(Err(ServiceError::McpError(it)))) => {
-            bail!(Failed, "{} (error {})", text::excerpt(&it.message, 4000), it.code.0)
+            // The SDK's advice about an oversized line is for programmers.
+            let message = it.message.split_once("; raise it with").map_or(&*it.message, |(start, _)| start);
+            bail!(Failed, "{} (error {})", text::excerpt(message, 4000), it.code.0)
         }
         Ok(Some(Err(cause))) => bail!(Failed, "{}", explain(&cause)),
         Ok(Some(Ok(result))) => Ok(serde_json::to_value(result).unwrap_or_default()),

@@ -1,14 +1,15 @@
 //! A server that runs as a child: its messages, and apart from them all else that it prints.
 
-use std::{cell::RefCell, collections::VecDeque, process::Stdio, rc::Rc};
+use std::{borrow::Cow, cell::RefCell, collections::VecDeque, process::Stdio, rc::Rc, sync::LazyLock};
 
+use regex::{Captures, Regex};
 use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt, DuplexStream},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream},
     net::unix::pipe::Receiver,
     process::ChildStdin,
 };
 
-use super::{Served, ServerSpec};
+use super::{Served, ServerSpec, connection::MAX_MESSAGE};
 use crate::{
     host::capture::Pipe,
     kernel::{Result, Scope, bail, error, text},
@@ -73,19 +74,40 @@ pub(super) fn start(served: &Served, spec: &ServerSpec, scope: &Rc<Scope>, log: 
     Ok(Started { child, messages, input: input.ok_or_else(|| error!(Failed, "it has no input"))? })
 }
 
-/// Passes on the lines that start like a message, and logs the others.
-async fn sift(mut stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option<()> {
-    let (mut block, mut is_message) = (vec![0; 64 << 10], None);
-    while let length @ 1.. = stdout.read(&mut block).await.ok()? {
-        for piece in block[..length].split_inclusive(|byte| *byte == b'\n') {
-            let opening = piece.strip_prefix("\u{feff}".as_bytes()).unwrap_or(piece).trim_ascii_start();
-            is_message = is_message.or(opening.first().map(|first| *first == b'{'));
-            match is_message {
-                Some(true) => messages.write_all(piece).await.ok()?,
-                _ => log.push(piece),
-            }
-            is_message.take_if(|_| piece.ends_with(b"\n"));
-        }
+/// Passes on the messages, and logs all else, which the SDK would answer with errors.
+async fn sift(stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option<()> {
+    #[derive(serde::Deserialize)]
+    struct Envelope {
+        #[serde(rename = "jsonrpc")]
+        _version: serde::de::IgnoredAny,
     }
-    None
+    // A line past the limit goes on in pieces, so that the SDK fails the request that it answers.
+    let (mut stdout, mut oversized) = (BufReader::new(stdout), None);
+    loop {
+        let mut piece = Vec::new();
+        (&mut stdout)
+            .take(MAX_MESSAGE as u64)
+            .read_until(b'\n', &mut piece)
+            .await
+            .ok()
+            .filter(|it| *it > 0)?;
+        let (text, is_whole) = (String::from_utf8_lossy(&piece), piece.ends_with(b"\n"));
+        let start = match oversized {
+            Some(is_message) => bool::then_some(is_message, 0),
+            None => text
+                .find('{')
+                .filter(|at| !is_whole || serde_json::from_str::<Envelope>(text.split_at(*at).1).is_ok()),
+        };
+        oversized = (!is_whole).then_some(start.is_some());
+        let (noise, message) = text.split_at(start.unwrap_or(text.len()));
+        log.push(text::without_bom(noise).as_bytes());
+        messages.write_all(without_half_characters(message).as_bytes()).await.ok()?;
+    }
+}
+
+/// A server in JavaScript that cuts a string may send half a surrogate pair, which is no text in Rust.
+fn without_half_characters(json: &str) -> Cow<'_, str> {
+    const ESCAPE: &str = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(ESCAPE).expect("a fixed pattern"));
+    ESCAPES.replace_all(json, |it: &Captures<'_>| it.get(1).map_or(&it[0], |_| "\u{fffd}").to_owned())
 }

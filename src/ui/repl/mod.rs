@@ -2,6 +2,8 @@
 
 mod cards;
 mod editor;
+#[cfg(test)]
+mod fuzz;
 mod highlight;
 mod keys;
 mod markdown;
