@@ -23,6 +23,14 @@ return {
 		t.equal(descriptors.origin("http://me:secret@127.0.0.1:1/key?token=x"), "http://127.0.0.1:1")
 	end,
 
+	["a node that is down is named, without the rest of its URL"] = function(t)
+		local node = kit.node(t)
+		node.stop()
+		local problem = kit.refused(t, "rpc", HEIGHT, `from {node.origin}: no answer`)
+		t.contains(problem, "its URL in the row avalanche-networks")
+		t.lacks(problem, "/ext/")
+	end,
+
 	["a number too large for a double keeps its digits"] = function(t)
 		local body = [[{"id":1,"result":{"amount":18446744073709551615,"memo":"a\":1234567890123456789","n":[7]}}]]
 		kit.node(t, { ["platform.getHeight"] = { body = body } })
