@@ -182,9 +182,10 @@ def a_malformed_or_oversized_answer_costs_only_its_call(home: Home) -> None:
 
 def a_large_result_is_cut_before_the_model_gets_it(home: Home) -> None:
     home.declare(x=stdio())
-    home.turn(("mcp__x__huge", {"bytes": 2 << 20}), ("mcp__x__echo", {}))
+    home.turn(("mcp__x__huge", {"bytes": 6 << 20}), ("mcp__x__echo", {}))
     large, small = home.model.results()
     expect((len(large) < 100_000, "x" * 1000 in large, small[-2:]), (True, True, "{}"))
+    expect_in("Only the first 2 MB", large)
 
 
 def an_http_server_may_fail_or_forget_the_session(home: Home) -> None:

@@ -14,6 +14,8 @@ local MAX_DETAIL = 500
 --- Beside other content, a larger structuredContent is taken to repeat it.
 local MAX_COMPARED = 16000
 local MAX_LOGGED = 1000000
+--- Each plugin that rewrites results has to work through all of it.
+local MAX_TEXT = 2000000
 
 local content = {}
 
@@ -126,6 +128,9 @@ function content.result(server: string, result: { [string]: any }, call: Call): 
 		end
 	end
 	body = if body == "" then "[No content]" else body
+	if #body > MAX_TEXT then
+		body = `{text.head(body, MAX_TEXT)}\n[Only the first {MAX_TEXT / 1000000} MB are kept; ask the server for less]`
+	end
 	local _, breaks = string.gsub(body, "\n[^\n]", "")
 	data.summary = if breaks == 0 then "1 line" else `{breaks + 1} lines`
 	return `{foreign.label(server)}\n{body}`, data
