@@ -131,12 +131,14 @@ impl Call {
     }
 }
 
-/// One argument to a line, with strings as they are rather than escaped.
+/// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.
 fn spelled_out(args: &Value) -> String {
     let Value::Object(fields) = args else { return String::new() };
     let line = |(name, value): (&String, &Value)| match value.as_text() {
         Some(text) => format!("{name}: {}", text.replace('\n', "\n  ")),
         None => format!("{name}: {}", value.to_json().unwrap_or_default()),
     };
-    fields.iter().map(line).collect::<Vec<_>>().join("\n")
+    let mut lines: Vec<String> = fields.iter().map(line).collect();
+    lines.sort_by_key(|line| line.len() > 200 || line.contains('\n'));
+    lines.join("\n")
 }

@@ -159,6 +159,11 @@ def lines_that_are_no_messages_are_logged_and_skipped(home: Home) -> None:
         expect_in(line, log)
 
 
+def an_answer_after_noise_or_with_half_a_character_is_read(home: Home) -> None:
+    home.declare(x=stdio(prefix="working...", tools=["cut"]))
+    expect(home.open().call("x__cut"), "whole \U0001f527, half \ufffd, none \\ud83d")
+
+
 def floods_and_unasked_messages_do_no_harm(home: Home) -> None:
     log = home.work / "heard"
     home.declare(x=stdio(heard=str(log)))
@@ -312,6 +317,7 @@ CHECKS = [
     a_call_that_hangs_times_out_and_the_server_is_told,
     a_cancelled_turn_cancels_its_call,
     lines_that_are_no_messages_are_logged_and_skipped,
+    an_answer_after_noise_or_with_half_a_character_is_read,
     floods_and_unasked_messages_do_no_harm,
     a_malformed_or_oversized_answer_costs_only_its_call,
     a_large_result_is_cut_before_the_model_gets_it,

@@ -3,8 +3,8 @@
 Usage: python3 mcp_server.py OPTIONS_AS_JSON (on stdio), or `Http(options)` in the checks' own process.
 
 Options: `version` (of the protocol), `tools` (more names, which answer with their own), `chatter` (a line for stdout
-before each message), `heard` (a file for what it receives), `token` (that HTTP clients must bear), `events` (answer
-over HTTP as an event stream).
+before each message), `prefix` (text before it on its own line), `heard` (a file for what it receives), `token` (that
+HTTP clients must bear), `events` (answer over HTTP as an event stream).
 """
 
 import json
@@ -88,6 +88,8 @@ class Server:
                 return text("x" * args["bytes"])
             case "garble":
                 return {"content": [7, {"type": "text", "text": "\x1b[?1049hstill here"}, {"type": "hologram"}]}
+            case "cut":
+                return text("whole \U0001f527, half \ud83d, none \\ud83d")
             case "grow":
                 self.tools.append("grown")
                 send({"method": "notifications/tools/list_changed", "params": self.subscription})
@@ -178,7 +180,8 @@ def main() -> None:
     server = Server(json.loads(sys.argv[1]))
 
     def send(message: Json) -> None:
-        print(*server.options.get("chatter", []), encode(message), sep="\n", flush=True)
+        print(*server.options.get("chatter", []), sep="\n")
+        print(server.options.get("prefix", "") + encode(message), flush=True)
 
     for line in sys.stdin:
         server.receive(json.loads(line), send)

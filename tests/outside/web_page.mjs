@@ -1,161 +1,20 @@
 // Drives the web profile in headless Chromium, against a scripted model on loopback.
-// Usage: node tests/outside/web_page.mjs PATH_TO_WRENCH [PART_OF_A_NAME]
+// Usage: node tests/outside/web_page.mjs PATH_TO_WRENCH
 // With WEB_SCREENSHOTS set to a folder, it leaves there a picture of how each check ended.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import http from "node:http";
-import os from "node:os";
 import path from "node:path";
-import readline from "node:readline";
-import { chromium } from "playwright-core";
+import { runInBrowser } from "./browser.mjs";
+import { call, check, gate, GUARD } from "./checks.mjs";
 
-const [binary, only = ""] = process.argv.slice(2);
-const PATIENCE = 20_000;
-const FLAGS = [
-  "--disable-gpu",
-  "--disable-quic",
-  "--no-first-run",
-  "--disable-background-networking",
-  "--disable-component-update",
-  "--disable-sync",
-];
 const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile: true };
 const HOSTILE = `<img src=x onerror="document.title='run'"><script>document.title='run'</script><b id="injected">`;
-const GUARD = `return { permissions = { guard = true }, apply = function(ctx)
-	ctx.on("tools/pre-execute", function(call)
-		return if call.name == "write" then { kind = "ask", reason = "writes are checked" } else nil
-	end)
-end }`;
 const WORDCOUNT = example("wordcount");
 
 function example(name) {
   return fs.readFileSync(new URL(`../../examples/${name}.luau`, import.meta.url), "utf8");
 }
-
-/** A part of a reply that calls a tool. Its id repeats from step to step, as with some providers. */
-const call = (name, args) => ({
-  tool_calls: [
-    { index: 0, id: "call_0", type: "function", function: { name, arguments: JSON.stringify(args) } },
-  ],
-});
-
-/** A part of a reply at which the model waits, until `open` is called. */
-function gate() {
-  let open;
-  const opened = new Promise((resolve) => (open = resolve));
-  return Object.assign(opened, { open });
-}
-
-/** Each reply is a list of parts: text, a delta, or a gate. */
-async function startModel() {
-  const [replies, requests] = [[], []];
-  const server = http.createServer(async (request, response) => {
-    requests.push(JSON.parse(Buffer.concat(await request.toArray())));
-    const parts = replies.shift();
-    if (!parts) return response.writeHead(400).end('{"error":{"message":"the script has run out"}}');
-    const send = (choice, usage) =>
-      response.write(`data: ${JSON.stringify({ choices: [choice], usage })}\n\n`);
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    for (const part of parts) {
-      if (part instanceof Promise) await part;
-      else send({ index: 0, delta: typeof part === "string" ? { content: part } : part });
-    }
-    const finish_reason = parts.some((part) => part.tool_calls) ? "tool_calls" : "stop";
-    send({ index: 0, delta: {}, finish_reason }, { prompt_tokens: 4200, completion_tokens: 90 });
-    response.end("data: [DONE]\n\n");
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return { server, replies, requests, url: `http://127.0.0.1:${server.address().port}/v1` };
-}
-
-/** Runs one check with a Wrench, a model and a browser profile of its own. */
-async function withWorld(browser, name, { files = {}, plugins = {}, device = {} }, body) {
-  const root = fs.mkdtempSync(path.join(os.tmpdir(), "wrench-web-"));
-  const [home, work] = [path.join(root, "home"), path.join(root, "work")];
-  const plugin = (id, source) => fs.writeFileSync(path.join(home, "plugins", `${id}.luau`), source);
-  for (const folder of [path.join(home, "plugins"), work]) fs.mkdirSync(folder, { recursive: true });
-  for (const [file, text] of Object.entries(files)) fs.writeFileSync(path.join(work, file), text);
-  for (const [id, source] of Object.entries(plugins)) plugin(id, source);
-
-  const model = await startModel();
-  const { PATH, WRENCH_SOURCE } = process.env;
-  const env = {
-    PATH,
-    WRENCH_SOURCE,
-    HOME: root,
-    WRENCH_HOME: home,
-    WRENCH_BASE_URL: model.url,
-    WRENCH_MODEL: "scripted",
-  };
-  const wrench = spawn(path.resolve(binary), ["--profile", "web"], {
-    cwd: work,
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  const ended = once(wrench, "exit");
-  const context = await browser.newContext({ viewport: { width: 1360, height: 860 }, ...device });
-  const page = await context.newPage();
-  try {
-    const [line] = await Promise.race([once(readline.createInterface(wrench.stdout), "line"), ended]);
-    const url = /http:\S+/.exec(line)?.[0] ?? assert.fail(`Wrench printed no address: ${line}`);
-    const faults = [];
-    page.setDefaultTimeout(PATIENCE);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (it) => {
-      if (it.type() === "error" && it.location().url.startsWith(url) && !/net::ERR/.test(it.text()))
-        faults.push(it.text());
-    });
-    await page.goto(url);
-    await page.waitForURL(/#./);
-
-    const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-    const gone = (selector) => page.locator(selector).waitFor({ state: "hidden" });
-    await body({
-      page,
-      url,
-      work,
-      wrench,
-      plugin,
-      see,
-      gone,
-      requests: model.requests,
-      press: (key) => page.keyboard.press(key),
-      click: (name) => page.getByRole("button", { name, exact: true }).click(),
-      texts: (selector) => page.locator(selector).allTextContents(),
-      css: (selector, property) =>
-        page
-          .locator(selector)
-          .first()
-          .evaluate((it, key) => getComputedStyle(it)[key], property),
-      ground: (colour) =>
-        page.waitForFunction((it) => getComputedStyle(document.body).backgroundColor === it, colour),
-      async say(text, ...replies) {
-        model.replies.push(...replies);
-        await page.fill("#prompt", text);
-        await page.press("#prompt", "Enter");
-      },
-      async answered(text) {
-        await see(".prose:not(.plain)", text);
-        await gone("#stop");
-      },
-    });
-    assert.deepEqual(faults, []);
-  } finally {
-    const folder = process.env.WEB_SCREENSHOTS;
-    if (folder) await page.screenshot({ path: path.join(folder, `${name.replace(/\W+/g, "-")}.png`) });
-    await context.close();
-    wrench.kill();
-    await ended;
-    model.server.close().closeAllConnections();
-    fs.rmSync(root, { recursive: true });
-  }
-}
-
-const checks = [];
-const check = (name, setup, body) => checks.push({ name, setup, body });
 
 check(
   "a reply streams as Markdown, and an edit shows its diff",
@@ -248,7 +107,7 @@ check(
     assert.equal(await t.page.locator(row).count(), 0);
     await t.click("Allow once");
     await t.see(`${row}[open] summary .chip`, "wordcount");
-    await t.see(`${row} dd`, `read: ${fs.realpathSync(t.work)}`);
+    await t.see(`${row} dd`, "read: {workspace}");
     await t.answered("Three words.");
     await t.click("Source");
     await t.see("#source", "ctx.tools.register");
@@ -325,6 +184,7 @@ check(
     await frame.getByText("None yet").waitFor();
     pause.open();
     await frame.getByRole("cell", { name: "glob" }).waitFor();
+    await t.page.frames()[1].waitForLoadState();
     assert.equal(
       await frame.locator("table").evaluate((it) => getComputedStyle(it).borderCollapse),
       "collapse",
@@ -335,7 +195,7 @@ check(
     t.plugin("page", page(`return [[<p>quiet</p><script>document.body.textContent = "run"</script>]]`));
     await t.see("#page iframe[srcdoc*=quiet]");
     await frame.getByText("quiet").waitFor();
-    assert.equal(await t.page.getAttribute("#page iframe", "sandbox"), "");
+    assert.equal(await t.page.getAttribute("#page iframe", "sandbox"), "allow-same-origin");
     t.plugin("page", page('error("no page today")'));
     await t.see("#page .fault", "no page today");
     t.plugin("page", "return { apply = function() end }");
@@ -520,57 +380,4 @@ check("when Wrench goes away the page says so, and keeps the message", {}, async
   await t.page.waitForFunction(() => document.getElementById("prompt").value === "Anyone there?");
 });
 
-check("only the token, the right Host and the right Origin get in", {}, async ({ url }) => {
-  const visit = async (address, headers = {}) => {
-    const method = address.endsWith("rpc") ? "POST" : "GET";
-    const request = http.request(address, {
-      method,
-      headers: { "content-type": "application/json", ...headers },
-    });
-    const [response] = await once(
-      request.end(method === "POST" ? '{"jsonrpc":"2.0","id":1,"method":"info"}' : ""),
-      "response",
-    );
-    response.destroy();
-    return response;
-  };
-  const { origin, hostname } = new URL(url);
-  assert.equal(hostname, "127.0.0.1");
-  for (const file of ["", "rpc", "events", "js/main.js"]) {
-    const status = async (base, headers) => (await visit(base + file, headers)).statusCode;
-    assert.equal(await status(url, { origin }), 200);
-    assert.equal(await status(`${origin}/`), 404);
-    assert.equal(await status(url.replace(/\/$/, "0/")), 404);
-    assert.equal(await status(url, { host: "other.test" }), 403);
-    assert.equal(await status(url, { origin: "http://other.test" }), 403);
-    assert.equal(await status(url, { origin: "null" }), 403);
-  }
-  const policy = (await visit(url)).headers["content-security-policy"];
-  assert.match(policy, /default-src 'none'.*script-src 'self';.*frame-ancestors 'none'/);
-  assert.doesNotMatch(policy, /unsafe/);
-});
-
-const executablePath = process.env.PATH.split(path.delimiter)
-  .map((folder) => path.join(folder, "chromium"))
-  .find((file) => fs.existsSync(file));
-assert.ok(binary, "usage: node tests/outside/web_page.mjs PATH_TO_WRENCH [PART_OF_A_NAME]");
-assert.ok(executablePath, "there is no `chromium` on PATH; install it");
-// Chromium's own sandbox does not start as root.
-const browser = await chromium.launch({
-  executablePath,
-  args: FLAGS,
-  chromiumSandbox: process.getuid() !== 0,
-});
-let [passed, failed] = [0, 0];
-for (const { name, setup, body } of checks.filter(({ name }) => name.includes(only))) {
-  try {
-    await withWorld(browser, name, setup, body);
-    passed++;
-  } catch (error) {
-    failed++;
-    console.log(`FAILED ${name}\n${error.stack}\n`);
-  }
-}
-await browser.close();
-console.log(`${passed} passed, ${failed} failed`);
-process.exit(failed || !passed ? 1 : 0);
+await runInBrowser();

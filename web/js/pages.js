@@ -1,4 +1,4 @@
-// The pages that plugins add. Their HTML is not trusted: it gets a frame with no script and no origin.
+// The pages that plugins add. Their HTML is not trusted: it gets a frame in which no script runs.
 
 import { byId, fill, h } from "./dom.js";
 import { coalesced, on, rpc } from "./server.js";
@@ -26,8 +26,9 @@ const refresh = coalesced(async () => {
   // A new frame starts at its top, so an unchanged page is left alone.
   if (page.name !== shown || `${outcome}` === drawn) return;
   drawn = `${outcome}`;
-  if (outcome instanceof Error) fill(holder, h("pre.fault", { role: "alert" }, outcome.message));
-  else fill(holder, h("iframe", { sandbox: "", title: page.title, srcdoc: outcome }));
+  if (outcome instanceof Error) return fill(holder, h("pre.fault", { role: "alert" }, outcome.message));
+  // A frame with no origin may not load the styles from loopback.
+  fill(holder, h("iframe", { sandbox: "allow-same-origin", title: page.title, srcdoc: outcome }));
 });
 
 /** @param {string | null} name */

@@ -5,7 +5,7 @@ local plugin: Plugin = {
 	name = "commands",
 	description = "/help, /quit, /tools, /tool, /model, /new and /resume.",
 	inject = { "commands", "app", "tools", "llm", "agents", "session", "ui" },
-	permissions = { steer = true, approve = true, tools = "session" },
+	permissions = { steer = true, tools = "session" },
 	apply = function(ctx: Context)
 		require("./help")(ctx)
 		require("./tools")(ctx)

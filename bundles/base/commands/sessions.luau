@@ -23,12 +23,8 @@ local function label(session: SessionInfo): string
 	return `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {title}`
 end
 
-local function switch(ctx: Context, from: Agent, options: AgentOptions, verb: string): string
+local function switch(ctx: Context, options: AgentOptions, verb: string): string
 	local agent = ctx.agents.open(options)
-	-- By itself, a session opens with no more than --permissions gives, whatever /permissions has set since.
-	if from.permissions ~= "read-only" then
-		agent.set_permissions(from.permissions)
-	end
 	ctx.ui.focus(agent)
 	return `{verb} session {markdown.code(agent.id)}, with {agent.permissions} permissions.`
 end
@@ -37,7 +33,7 @@ local function resume(ctx: Context, agent: Agent, id: string): string
 	if id == agent.id then
 		return "That is this session."
 	end
-	return switch(ctx, agent, { resume = id }, "Resumed")
+	return switch(ctx, { resume = id }, "Resumed")
 end
 
 local function offer(ctx: Context, agent: Agent): string
@@ -60,7 +56,7 @@ return function(ctx: Context)
 		name = "new",
 		description = "Start a new session, with the same model and permissions",
 		run = function(_: string, agent: Agent): string?
-			return switch(ctx, agent, { model = agent.model }, "Started")
+			return switch(ctx, { model = agent.model }, "Started")
 		end,
 	})
 

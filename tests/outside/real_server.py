@@ -1,0 +1,109 @@
+"""A real model, served by llama.cpp, streams a call to a Lua tool over each wire protocol.
+
+Usage: python3 tests/outside/real_server.py PATH_TO_WRENCH PATH_TO_LLAMA_SERVER PATH_TO_GGUF
+"""
+
+import json
+import socket
+import subprocess
+import sys
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from checks import PATIENCE, environment, eventually, expect, paths, run
+
+# The model is tiny: it calls a tool only when it is offered exactly one, with little else to read.
+PLUGIN = """
+return {
+  inject = { "tools", "fs" },
+  permissions = { read = { "{workspace}" }, steer = true },
+  apply = function(ctx)
+    ctx.on("llm/request", function() return { temperature = 0, max_tokens = 48 } end)
+    ctx.tools.register({
+      name = "read_file",
+      description = "Read a file.",
+      parameters = {
+        type = "object",
+        properties = { path = { type = "string", enum = { "README.md" } } },
+        required = { "path" },
+      },
+      run = function(args) return ctx.fs.read(args.path) end,
+    })
+  end,
+}
+"""
+README = "The password is marmalade."
+
+
+@contextmanager
+def serve(server: Path, model: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    template = Path(__file__).parent / "tiny_model/tools.jinja"
+    options = f"--host 127.0.0.1 --port {port} -c 4096 -np 1 --jinja --log-disable".split()
+    with subprocess.Popen([server, "-m", model, "--chat-template-file", template, *options]) as process:
+
+        def is_ready() -> bool:
+            expect(process.poll(), None)
+            try:
+                urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}/health")
+            except OSError:
+                return False
+            return True
+
+        try:
+            eventually(is_ready)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+@dataclass
+class World:
+    wrench: Path
+    url: str
+    scratch: Path
+
+    def reads_the_file(self, protocol: str) -> None:
+        home, work = self.scratch / "home", self.scratch / "work"
+        for folder in (home / "profiles", home / "plugins", work):
+            folder.mkdir(parents=True)
+        (home / "profiles/bare.toml").write_text("[profile]\nbundles = []\n")
+        (home / "plugins/reader.luau").write_text(PLUGIN)
+        (work / "README.md").write_text(README)
+        done = subprocess.run(
+            [self.wrench, "--profile", "bare", "--json", "--max-steps", "2", "-p", "Read the file README.md"],
+            cwd=work,
+            env=environment(self.scratch)
+            | {"WRENCH_BASE_URL": self.url, "WRENCH_MODEL": "smol", "WRENCH_PROTOCOL": protocol},
+            stdout=subprocess.PIPE,
+            timeout=PATIENCE,
+            check=False,
+        )
+        events = [json.loads(line) for line in done.stdout.splitlines()]
+        results = [it["text"] for it in events if it["type"] == "tool_result"]
+        expect(results[:1] or events, [README])
+        # The second reply shows that the server took the call and its result back as history.
+        first, second = (it["usage"] for it in events if it["type"] == "message")
+        expect(0 < first["input"] < second["input"], True)
+
+
+def chat_completions(world: World) -> None:
+    world.reads_the_file("chat")
+
+
+def anthropic_messages(world: World) -> None:
+    world.reads_the_file("messages")
+
+
+def openai_responses(world: World) -> None:
+    world.reads_the_file("responses")
+
+
+if __name__ == "__main__":
+    wrench, server, model = paths(3, __doc__)
+    with serve(server, model) as url:
+        sys.exit(run([chat_completions, anthropic_messages, openai_responses], lambda it: World(wrench, url, it)))
