@@ -6,6 +6,7 @@ use std::{
     fmt::Write,
     fs,
     path::{Path, PathBuf},
+    process::Command,
 };
 
 const FOLDERS: [&str; 4] = ["bundles", "examples", "lua", "web"];
@@ -18,6 +19,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         gather(Path::new(folder), &mut files)?;
     }
     files.sort();
+
+    link_cpp_statically();
 
     let mut table = String::from("&[\n");
     for (index, name) in files.iter().enumerate() {
@@ -33,6 +36,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         )?;
     }
     Ok(fs::write(out.join("shipped.rs"), table + "]")?)
+}
+
+/// Loading the shared libstdc++, which Luau needs, costs each start a millisecond and two megabytes.
+fn link_cpp_statically() {
+    let is_native_linux = cfg!(target_os = "linux") && env::var("HOST") == env::var("TARGET");
+    let compiler = env::var_os("CXX").unwrap_or("c++".into());
+    let found = Command::new(compiler).arg("-print-file-name=libstdc++.a").output().map(|it| it.stdout);
+    let archive = PathBuf::from(String::from_utf8_lossy(&found.unwrap_or_default()).trim());
+    if let Some(folder) = archive.parent().filter(|_| is_native_linux && archive.is_file()) {
+        println!("cargo::rustc-link-search=native={}", folder.display());
+        println!("cargo::rustc-link-lib=static:-bundle=stdc++");
+    }
 }
 
 fn gather(folder: &Path, files: &mut Vec<String>) -> Result<(), Box<dyn Error>> {

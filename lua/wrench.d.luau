@@ -178,6 +178,8 @@ export type Tools = {
 	--- Needs the `tools` right. Not allowed in `apply`, an undo or a guard.
 	call: (name: string, args: { [string]: any }?) -> (string, any),
 	list: () -> { ToolInfo },
+	--- Whether `list` would hold it. This copies no schemas, so it suits code that runs at each step.
+	has: (name: string) -> boolean,
 	--- On `agent.ctx` only: hides and denies other tools for that agent and its subagents. Needs `steer`.
 	restrict: (mask: Mask) -> Undo,
 	--- On `agent.ctx` only: shows deferred tools to that agent from its next step. Needs `steer`.

@@ -8,15 +8,6 @@ You can extend yourself with Luau plugins: tools, guards, commands, prompt secti
 asks for it, or when you lack a tool that you would use many times. Read plugin_inspect first, as the API cannot be
 guessed, then plugin_attach it and go on in the same turn.]]
 
-local function can_attach(agent: Agent): boolean
-	for _, tool in agent.ctx.tools.list() do
-		if tool.name == "plugin_attach" then
-			return true
-		end
-	end
-	return false
-end
-
 local plugin: Plugin = {
 	name = "create",
 	description = "Create mode: the agent inspects, attaches, detaches and keeps plugins.",
@@ -27,7 +18,7 @@ local plugin: Plugin = {
 			name = "create",
 			order = -50,
 			text = function(agent: Agent): string?
-				return if can_attach(agent) then SECTION else nil
+				return if agent.ctx.tools.has("plugin_attach") then SECTION else nil
 			end,
 		})
 		ctx.tools.register({

@@ -297,7 +297,7 @@ async fn from_plugin(
         "model": request.model.name.as_str(),
         "system": request.system.as_str(),
         "messages": request.history.iter().map(|item| message_value(item.seq, &item.message)).collect::<Value>(),
-        "tools": Value::of(&request.tools),
+        "tools": Value::of(&request.tools.schemas),
         "agent": Agent::current().map(|agent| agent.value()),
     };
     let made =

@@ -146,16 +146,19 @@ impl Agent {
         let runtime = &self.runtime;
         let _steady = runtime.kernel.steady(|_| true).await;
         let system = self.sections().await.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join("\n\n");
-        let tools: Vec<_> = self.offered().iter().map(|tool| Tool::schema_of(tool)).collect();
+        let tools = self.offered();
         let parameters = self.parameters().await?;
         let (provider, model) = runtime.model(&parameters.model, Some(&self.id))?;
         let route = runtime.route(&provider)?;
 
         let changes = {
             let history = self.history.borrow();
+            let is_logged = tools.len() == history.tools.schemas.len()
+                && tools.iter().zip(&history.tools.schemas).all(|(tool, schema)| Tool::fits(tool, schema));
             [
                 (history.prompt != system).then(|| Record::Prompt { text: system.clone() }),
-                (history.tools != tools).then(|| Record::Tools { tools: tools.clone() }),
+                (!is_logged)
+                    .then(|| Record::Tools { tools: tools.iter().map(|it| Tool::schema_of(it)).collect() }),
                 (history.parameters != parameters).then(|| Record::Parameters(parameters.clone())),
             ]
         };
@@ -166,19 +169,9 @@ impl Agent {
         if binds_prefix && self.history.borrow().stale_signatures {
             self.record(Record::DropReasoning)?;
         }
-        let (history, size) = (self.history.borrow().items.clone(), self.history.borrow().context());
-        Ok((
-            route,
-            Request {
-                model,
-                parameters,
-                session: self.id.to_string(),
-                system,
-                tools: tools.into(),
-                history,
-                size,
-            },
-        ))
+        let logged = self.history.borrow();
+        let (history, tools, size) = (logged.items.clone(), logged.tools.clone(), logged.context());
+        Ok((route, Request { model, parameters, session: self.id.to_string(), system, tools, history, size }))
     }
 
     async fn parameters(self: &Rc<Self>) -> Result<Parameters> {

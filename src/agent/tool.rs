@@ -85,6 +85,13 @@ impl Tool {
         }
     }
 
+    pub(super) fn fits(
+        entry: &Entry<Self>,
+        ToolSchema { name, description, parameters }: &ToolSchema,
+    ) -> bool {
+        (name, description, parameters) == (&entry.name, &entry.description, &entry.schema.json)
+    }
+
     pub fn info(entry: &Entry<Self>) -> Value {
         object! {
             "name": entry.name.as_str(),

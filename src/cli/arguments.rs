@@ -81,7 +81,7 @@ pub struct Global {
     #[arg(long, global = true)]
     pub yes: bool,
 
-    /// repl, headless, sdk, acp, web, tour, avalanche, or your own [default: repl; headless with -p]
+    /// repl, headless, sdk, acp, web, tour, or another profile [default: repl; headless with -p]
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
 

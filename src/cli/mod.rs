@@ -23,7 +23,7 @@ use signals::Signals;
 use crate::{
     agent::{Agent, Frontend, Opening, Start},
     compose::{self, Composer, Setup},
-    kernel::{Error, Kind, Result, bail, error},
+    kernel::{Error, Kind, Result, bail, detached, error},
     sandbox::{Places, files, orphans},
     session::Choices,
     ui::{self, Console},
@@ -38,8 +38,11 @@ pub fn main() -> u8 {
     let arguments = arguments::read();
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         // Neither is dropped: all that matters has been ended in order, and the rest would only take time.
-        Ok(runtime) => Box::leak(Box::new(tokio::task::LocalSet::new()))
-            .block_on(Box::leak(Box::new(runtime)), run(arguments)),
+        Ok(runtime) => {
+            let (runtime, tasks) = Box::leak(Box::new((runtime, tokio::task::LocalSet::new())));
+            // As a task, it is polled only when it has been woken, and not whenever any other has.
+            tasks.block_on(runtime, async { detached(run(arguments)).await })
+        }
         Err(cause) => Err(error!(Failed, "cannot start: {cause}")),
     };
     outcome.unwrap_or_else(|error| {

@@ -21,7 +21,7 @@ use crate::{
     host::{Plugin, ServerSpec, Shared},
     kernel::{Level, Mount, Program, Result, Scope, text},
     sandbox::{Hosts, Power, files, state},
-    script::Source,
+    script::{Source, spares},
 };
 
 /// What was last tried for a row, whether or not it worked.
@@ -141,6 +141,9 @@ impl Composer {
         runtime.options.borrow_mut().model = model;
         runtime.options.borrow_mut().permissions = self.setup.permissions.or(permissions).unwrap_or_default();
 
+        if !self.started.get() {
+            spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
+        }
         self.follow_servers().await;
         let mut mounts = Vec::new();
         rows.retain(|spec| !self.attached.borrow().iter().any(|it| it.attachment.name == *spec.id));

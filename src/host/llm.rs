@@ -98,7 +98,7 @@ async fn complete(
         parameters: Parameters { model: id, max_tokens, ..Parameters::default() },
         session: audience.as_deref().unwrap_or("wrench").to_owned(),
         size: history.iter().map(|item| item.message.tokens()).sum::<u64>() + system.len() as u64 / 4,
-        tools: Rc::new([]),
+        tools: Rc::default(),
         model,
         system,
         history,

@@ -10,7 +10,7 @@ use crate::{
     session::Image,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: register, list, restrict, offer, expect; later: call);
+pub const METHODS: Methods<Ctx> = methods!(now: register, list, has, restrict, offer, expect; later: call);
 const CALL: Methods<Call> = methods!(now: progress, attach);
 
 const MAX_IMAGES: usize = 20;
@@ -34,6 +34,12 @@ fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
         .filter(|tool| agent.as_ref().is_none_or(|agent| agent.permits(&tool.name)))
         .map(|tool| Tool::info(tool))
         .collect())
+}
+
+fn has(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<bool> {
+    let agent = ctx.agent.clone().or_else(Agent::current);
+    let tool = ctx.runtime().tools.get(&name, agent.as_ref().map(|agent| &*agent.id));
+    Ok(tool.is_some() && agent.is_none_or(|agent| agent.permits(&name)))
 }
 
 fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use bytes::Bytes;
 use serde_json::json;
 
-use super::{Model, schema};
+use super::{Model, Settings, schema};
 use crate::{
     kernel::{Json, text},
-    session::{Assistant, Image, Item, Message, Parameters, ToolResult, ToolSchema},
+    session::{Assistant, Image, Item, Message, Offer, Parameters, ToolResult, ToolSchema},
 };
 
 pub struct Request {
@@ -16,7 +16,7 @@ pub struct Request {
     pub parameters: Parameters,
     pub session: String,
     pub system: String,
-    pub tools: Rc<[ToolSchema]>,
+    pub tools: Rc<Offer>,
     pub history: Vec<Rc<Item>>,
     /// About how many tokens all that is.
     pub size: u64,
@@ -52,11 +52,20 @@ impl Request {
         Some(self.parameters.max_tokens.or(self.model.settings.max_tokens)?.min(room.max(1024)))
     }
 
-    pub(super) fn tools(&self, shape: impl Fn(&ToolSchema, Json) -> Json) -> Json {
+    /// All that encoding a message or a tool depends on.
+    fn kind(&self, protocol: &str) -> Rc<str> {
+        let Settings { images, always_reasoning, drop_keywords, .. } = &self.model.settings;
+        format!("{protocol} {} {images:?} {always_reasoning} {drop_keywords:?}", self.model.id).into()
+    }
+
+    /// The tools as a run of JSON values with commas between.
+    pub(super) fn tools(&self, protocol: &str, shape: impl Fn(&ToolSchema, Json) -> Json) -> Bytes {
         let shaped = |tool: &ToolSchema| {
             shape(tool, schema::portable(&tool.parameters, &self.model.settings.drop_keywords))
         };
-        if self.tools.is_empty() { Json::Null } else { self.tools.iter().map(shaped).collect() }
+        self.tools
+            .encoded
+            .get(&self.kind(protocol), || run_of(self.tools.schemas.iter().map(shaped).collect()))
     }
 
     /// Each image in the protocol's form, or a note where the model takes none.
@@ -75,11 +84,7 @@ impl Request {
 
     /// Each message as a run of JSON values with commas between, encoded once and then remembered.
     pub(super) fn pieces(&self, protocol: &str, encode: impl Fn(&Message, Turn) -> Vec<Json>) -> Vec<Bytes> {
-        let settings = &self.model.settings;
-        let key: Rc<str> =
-            format!("{protocol} {} {:?} {}", self.model.id, settings.images, settings.always_reasoning)
-                .into();
-        let mut turn = Turn::default();
+        let (kind, mut turn) = (self.kind(protocol), Turn::default());
         let piece = |item: &Rc<Item>| {
             if let Message::Assistant(Assistant { model, opaque, .. }) = &item.message {
                 let foreign = *model != self.model.id;
@@ -87,22 +92,25 @@ impl Request {
                     || !foreign && opaque.as_ref().is_some_and(|it| it["field"] == "reasoning_content");
                 turn = Turn { seq: item.seq, foreign, reasons };
             }
-            let mut encoded = item.encoded.borrow_mut();
-            encoded.take_if(|(used, _)| *used != key);
-            encoded.get_or_insert_with(|| (key.clone(), run_of(encode(&item.message, turn)))).1.clone()
+            item.encoded.get(&kind, || run_of(encode(&item.message, turn)))
         };
         self.history.iter().map(piece).collect()
     }
 
-    /// `head`, less its nulls and with the configured extras, and then `field`: the list of `pieces`.
-    pub(super) fn body(&self, mut head: Json, field: &str, pieces: &[Bytes]) -> Vec<u8> {
+    /// `head`, less its nulls and with the configured extras, then `tools`, and then `field`: the list of `pieces`.
+    pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: &[Bytes]) -> Vec<u8> {
         if let Some(fields) = head.as_object_mut() {
             fields.extend(self.model.settings.body.clone());
-            fields.retain(|key, value| !value.is_null() && key != field);
+            fields.retain(|key, value| !value.is_null() && key != field && key != "tools");
         }
         let mut body = head.to_string().into_bytes();
         body.pop();
-        body.reserve_exact(pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + 32);
+        // With sizes that repeat, the allocator reuses the last step's pages in place of mapping new ones.
+        let size = body.len() + tools.len() + pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + 64;
+        body.reserve_exact(size.next_power_of_two() - body.len());
+        if !tools.is_empty() {
+            body.extend([b",\"tools\":[", tools, b"]"].concat());
+        }
         body.extend(format!(",{}:[", json!(field)).bytes());
         for piece in pieces.iter().filter(|piece| !piece.is_empty()) {
             body.extend_from_slice(piece);

@@ -3,7 +3,7 @@
 use std::{
     cell::{Cell, RefCell},
     sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rustix::time::{ClockId, clock_gettime};
@@ -39,7 +39,9 @@ pub fn interrupt() {
 
 #[derive(Default)]
 pub(super) struct Meter {
-    started: Cell<Duration>,
+    started: Cell<Option<Instant>>,
+    /// Reading it is a system call, which a stretch that ends within a tick is spared.
+    cpu_at_first_tick: Cell<Option<Duration>>,
     interrupts: Cell<u64>,
     tick: Cell<i64>,
     pub was_interrupted: Cell<bool>,
@@ -51,23 +53,31 @@ fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
+fn tick() -> i64 {
+    clock_gettime(CHEAP_CLOCK).tv_nsec >> 20
+}
+
 impl Meter {
     pub fn start(&self) {
-        self.started.set(cpu_time());
+        self.started.set(Some(Instant::now()));
+        self.cpu_at_first_tick.take();
+        self.tick.set(tick());
         self.interrupts.set(INTERRUPTS.load(Ordering::Relaxed));
     }
 
-    pub fn spent(&self) -> Duration {
-        cpu_time().saturating_sub(self.started.get())
+    pub fn elapsed(&self) -> Duration {
+        self.started.get().map_or(Duration::ZERO, |started| started.elapsed())
     }
 
     /// Called at every Lua call and loop, so it reads the costly clock only once a millisecond.
     pub fn check(&self, limits: Limits) -> Option<Error> {
-        let tick = clock_gettime(CHEAP_CLOCK).tv_nsec >> 20;
+        let tick = tick();
         if self.tick.replace(tick) == tick {
             return None;
         }
-        let spent = self.spent();
+        let now = cpu_time();
+        self.cpu_at_first_tick.update(|first| first.or(Some(now)));
+        let spent = now.saturating_sub(self.cpu_at_first_tick.get()?);
         if spent > BRIEF && INTERRUPTS.load(Ordering::Relaxed) != self.interrupts.get() {
             self.was_interrupted.set(true);
             return Some(error!(Cancelled, "interrupted"));

@@ -6,6 +6,7 @@ mod fault;
 mod meter;
 pub mod shipped;
 mod source;
+pub mod spares;
 mod vm;
 
 pub use meter::{Limits, interrupt};

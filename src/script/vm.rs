@@ -98,7 +98,7 @@ impl Vm {
             closed: CancellationToken::new(),
             prelude: OnceCell::new(),
             waiting: Cell::default(),
-            lua: mlua::Lua::new(),
+            lua: super::spares::take(),
         });
         let prepare = || {
             vm.prelude.set(bridge::install(&vm)?).ok();
@@ -240,7 +240,7 @@ impl Vm {
         self.waiting.take();
         let output = input().and_then(|input| thread.resume::<MultiValue>(input));
         let activity = self.activity.borrow();
-        activity.cpu.update(|cpu| cpu + self.meter.spent());
+        activity.cpu.update(|cpu| cpu + self.meter.elapsed());
         activity.memory.set(self.lua.used_memory());
         match self.meter.tripped.take() {
             Some(error) => Err(error),

@@ -12,13 +12,31 @@ pub struct Item {
     /// Its place among the messages of one `replace` record.
     pub part: usize,
     pub message: Message,
-    /// Its wire form and the model that was for, so that a step encodes only what is new.
-    pub encoded: RefCell<Option<(Rc<str>, Bytes)>>,
+    pub encoded: Encoded,
+}
+
+/// The tools that the model is offered.
+#[derive(Default)]
+pub struct Offer {
+    pub schemas: Vec<ToolSchema>,
+    pub encoded: Encoded,
+}
+
+/// A wire form and the kind of request that it was for, so that a step encodes only what is new.
+#[derive(Default)]
+pub struct Encoded(RefCell<Option<(Rc<str>, Bytes)>>);
+
+impl Encoded {
+    pub fn get(&self, kind: &Rc<str>, encode: impl FnOnce() -> Bytes) -> Bytes {
+        let mut known = self.0.borrow_mut();
+        known.take_if(|(used, _)| used != kind);
+        known.get_or_insert_with(|| (kind.clone(), encode())).1.clone()
+    }
 }
 
 impl Item {
     pub fn new(seq: u64, part: usize, message: Message) -> Rc<Self> {
-        Rc::new(Self { seq, part, message, encoded: RefCell::default() })
+        Rc::new(Self { seq, part, message, encoded: Encoded::default() })
     }
 }
 
@@ -35,7 +53,7 @@ pub struct History {
     pub records: Vec<PluginRecord>,
     pub choices: Choices,
     pub prompt: String,
-    pub tools: Vec<ToolSchema>,
+    pub tools: Rc<Offer>,
     pub parameters: Parameters,
     pub usage: Usage,
     pub requests: u64,
@@ -82,7 +100,7 @@ impl History {
                 self.prefix_changed();
             }
             Record::Tools { tools } => {
-                self.tools = tools;
+                self.tools = Rc::new(Offer { schemas: tools, ..Offer::default() });
                 self.prefix_changed();
             }
             Record::Replace { first, last, messages } => self.replace(seq, first, last, messages),
@@ -192,7 +210,7 @@ impl History {
     /// About how many tokens the next request holds.
     pub fn context(&self) -> u64 {
         let (counted, tokens) = self.measured.unwrap_or_else(|| {
-            let tools = serde_json::to_string(&self.tools).unwrap_or_default();
+            let tools = serde_json::to_string(&self.tools.schemas).unwrap_or_default();
             (0, (self.prompt.len() + tools.len()) as u64 / 4)
         });
         self.items.iter().skip(counted).fold(tokens, |sum, item| sum.saturating_add(item.message.tokens()))

@@ -10,7 +10,7 @@ mod message;
 mod record;
 
 pub use catalog::Catalog;
-pub use history::{History, Item, in_effect};
+pub use history::{History, Item, Offer, in_effect};
 pub use log::{Contents, Log};
 pub use message::{Assistant, Image, Message, ToolCall, ToolResult, ToolSchema, Usage, User};
 pub use record::{Choices, Line, Parameters, Record, Status, VERSION};

@@ -25,7 +25,6 @@ function library.open(ctx: Context): Library
 	local all: { Skill } = {}
 	--- The id of the agent that each choice is for.
 	local choices: { [Choice]: string } = {}
-	local masks: { [string]: { mode: string?, permits: boolean } } = {}
 	local offer: { Undo } = {}
 
 	--- Like a tool mask, `only` also binds subagents.
@@ -52,21 +51,6 @@ function library.open(ctx: Context): Library
 		return require("../lib/words").pick(visible(agent), "name", name, "skill", "/skills lists them")
 	end
 
-	--- A mode may mask the tool. Listing the tools is too slow for every step, so it is done once a mode.
-	local function has_tool(agent: Agent): boolean
-		local known = masks[agent.id]
-		if not known or known.mode ~= agent.mode then
-			local names = require("../lib/words").pluck(ctx.tools.list(), "name")
-			known = { mode = agent.mode, permits = table.find(names, "skill") ~= nil }
-			masks[agent.id] = known
-		end
-		return known.permits
-	end
-
-	ctx.on("session/end", function(event: { agent: Agent })
-		masks[event.agent.id] = nil
-	end)
-
 	local function section(agent: Agent): string?
 		local wanted: { [string]: boolean } = {}
 		for choice, id in choices do
@@ -78,7 +62,7 @@ function library.open(ctx: Context): Library
 		for _, skill in visible(agent) do
 			table.insert(if wanted[skill.name] then preloaded else offered, skill)
 		end
-		return require("./skills").section(if has_tool(agent) then offered else {}, preloaded)
+		return require("./skills").section(if ctx.tools.has("skill") then offered else {}, preloaded)
 	end
 
 	local tool: Tool = {

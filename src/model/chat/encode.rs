@@ -12,16 +12,18 @@ use crate::{
 
 pub fn body(request: &Request) -> Vec<u8> {
     let settings = &request.model.settings;
+    let tools = request.tools("chat", |tool, parameters| {
+        json!({
+            "type": "function",
+            "function": { "name": tool.name, "description": tool.description, "parameters": parameters },
+        })
+    });
     let mut head = json!({
         "model": request.model.name,
         "stream": true,
         "stream_options": { "include_usage": true },
         "temperature": request.parameters.temperature,
         settings.max_tokens_field.as_deref().unwrap_or("max_tokens"): request.max_tokens(),
-        "tools": request.tools(|tool, parameters| json!({
-            "type": "function",
-            "function": { "name": tool.name, "description": tool.description, "parameters": parameters },
-        })),
     });
     match (settings.thinking, request.effort()) {
         (_, None) => {}
@@ -51,7 +53,7 @@ pub fn body(request: &Request) -> Vec<u8> {
         pieces.push(piece);
     }
     pieces.extend(shown(request, &mut images));
-    request.body(head, "messages", &pieces)
+    request.body(head, &tools, "messages", &pieces)
 }
 
 fn spelled(effort: &str) -> &str {

@@ -17,11 +17,14 @@ pub fn body(request: &Request) -> Vec<u8> {
     let max_tokens = request.max_tokens().unwrap_or(8192);
     let system =
         json!([{ "type": "text", "text": request.system, "cache_control": { "type": "ephemeral" } }]);
+    let tools = request.tools(
+        "messages",
+        |tool, schema| json!({ "name": tool.name, "description": tool.description, "input_schema": schema }),
+    );
     let mut head = json!({
         "model": request.model.name,
         "stream": true,
         "max_tokens": max_tokens,
-        "tools": request.tools(|tool, schema| json!({ "name": tool.name, "description": tool.description, "input_schema": schema })),
         "system": (!request.system.trim().is_empty()).then_some(system),
     });
     match (request.model.settings.thinking, request.effort()) {
@@ -41,7 +44,7 @@ pub fn body(request: &Request) -> Vec<u8> {
             head["output_config"] = json!({ "effort": effort });
         }
     }
-    request.body(head, "messages", &grouped(request))
+    request.body(head, &tools, "messages", &grouped(request))
 }
 
 /// Roles must alternate, starting with the user's, so neighbours share a message.

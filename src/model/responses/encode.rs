@@ -10,6 +10,15 @@ use crate::{
 };
 
 pub fn body(request: &Request) -> Vec<u8> {
+    let tools = request.tools("responses", |tool, parameters| {
+        json!({
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": parameters,
+            "strict": false,
+        })
+    });
     let mut head = json!({
         "model": request.model.name,
         "stream": true,
@@ -18,13 +27,6 @@ pub fn body(request: &Request) -> Vec<u8> {
         "max_output_tokens": request.max_tokens(),
         "temperature": request.parameters.temperature,
         "instructions": (!request.system.is_empty()).then_some(&request.system),
-        "tools": request.tools(|tool, parameters| json!({
-            "type": "function",
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": parameters,
-            "strict": false,
-        })),
     });
     match request.effort() {
         None => {}
@@ -34,7 +36,12 @@ pub fn body(request: &Request) -> Vec<u8> {
             head["include"] = json!(["reasoning.encrypted_content"]);
         }
     }
-    request.body(head, "input", &request.pieces("responses", |message, turn| items(request, message, turn)))
+    request.body(
+        head,
+        &tools,
+        "input",
+        &request.pieces("responses", |message, turn| items(request, message, turn)),
+    )
 }
 
 fn items(request: &Request, message: &Message, turn: Turn) -> Vec<Json> {

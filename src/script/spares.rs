@@ -1,0 +1,47 @@
+//! Empty VMs, made on another core while this one loads plugins. Making them is a third of start-up.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+struct Empty(mlua::Lua);
+
+// SAFETY: a new VM shares nothing: no clone of it or of its values exists, and mlua ties none of it to a thread.
+unsafe impl Send for Empty {}
+
+struct Spares {
+    ready: Vec<Empty>,
+    /// How many more are expected to be taken than have been begun.
+    wanted: usize,
+}
+
+fn spares() -> MutexGuard<'static, Spares> {
+    static SPARES: Mutex<Spares> = Mutex::new(Spares { ready: Vec::new(), wanted: 0 });
+    SPARES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn begin_one() -> bool {
+    let mut spares = spares();
+    spares.wanted.checked_sub(1).map(|left| spares.wanted = left).is_some()
+}
+
+/// Says that so many VMs are about to be made.
+pub fn expect(count: usize) {
+    let ready = spares().ready.len();
+    spares().wanted = count.saturating_sub(ready);
+    let make = || {
+        while begin_one() {
+            let empty = Empty(mlua::Lua::new());
+            spares().ready.push(empty);
+        }
+    };
+    // With no thread to be had, `take` makes them all.
+    std::thread::Builder::new().spawn(make).ok();
+}
+
+pub(super) fn take() -> mlua::Lua {
+    let ready = spares().ready.pop();
+    let make = || {
+        begin_one();
+        mlua::Lua::new()
+    };
+    ready.map_or_else(make, |Empty(lua)| lua)
+}
