@@ -1,5 +1,5 @@
 --!strict
--- plugin_attach, plugin_detach and plugin_keep. The host checks, tests, asks and rolls back; this words the outcome.
+-- plugin_attach, plugin_detach, plugin_keep and /detach. The host checks, tests, asks and rolls back; this words it.
 
 local attachments = require("./attachments")
 local excerpt = require("./excerpt")
@@ -32,13 +32,16 @@ local function gains(info: PluginInfo): string
 	return `It adds:\n{table.concat(lines, "\n")}`
 end
 
-local function is_attached(ctx: Context, name: string): boolean
-	for _, attachment in ctx.plugins.attached() do
-		if attachment.name == name then
-			return true
-		end
+local function attached(ctx: Context): { string }
+	local names: { string } = {}
+	for index, attachment in ctx.plugins.attached() do
+		names[index] = attachment.name
 	end
-	return false
+	return names
+end
+
+local function is_attached(ctx: Context, name: string): boolean
+	return table.find(attached(ctx), name) ~= nil
 end
 
 local function cure(message: string, args: Attachment): string?
@@ -48,6 +51,14 @@ local function cure(message: string, args: Attachment): string?
 		return "Its rights were refused. Ask for fewer, or go on without it; do not send it again as it is."
 	elseif string.match(message, "^exists: ") or string.match(message, "^limit: ") then
 		return nil
+	elseif string.find(message, "which nothing provides", 1, true) then
+		return "Attach the plugin that provides it first, or mend the name in `inject`. plugin_inspect lists the services."
+	elseif string.find(message, "Read-only file system", 1, true) then
+		return 'A program writes only where its plugin may, as with write = { "{workspace}" }, '
+			.. "and nowhere from a `read_only` tool."
+	elseif string.find(message, "a guard failed", 1, true) then
+		return 'A guard returns nil, or a table such as { kind = "deny", reason = "why" }. It hears every tool, '
+			.. "so check `call.name` before `call.args`."
 	elseif string.find(message, "the test ", 1, true) or string.find(message, ".test.luau", 1, true) then
 		return 'Mend the plugin or its test, and send both again whole. plugin_inspect "testing" describes `t`.'
 	end
@@ -142,6 +153,23 @@ return function(ctx: Context)
 		),
 		run = function(args: { name: string, scope: "project" | "home" }, call: Call)
 			return keep(ctx, call.agent, args.name, args.scope)
+		end,
+	})
+
+	-- An attached guard that fails denies every tool call, plugin_detach too. A command is not a tool call.
+	ctx.commands.register({
+		name = "detach",
+		description = "Unload a plugin that the agent attached",
+		usage = "NAME",
+		run = function(name: string, agent: Agent): string?
+			if name == "" then
+				local names = attached(ctx)
+				return if #names == 0 then "Nothing is attached." else `Name one of: {table.concat(names, ", ")}.`
+			end
+			return (detach(ctx, agent, name))
+		end,
+		complete = function(): { string }
+			return attached(ctx)
 		end,
 	})
 end

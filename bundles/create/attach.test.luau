@@ -76,6 +76,24 @@ return {
 		refused(t, { name = "fenced", source = "```lua\nreturn {}\n```" }, "without a Markdown fence")
 	end,
 
+	["a consumer that comes first is told to attach its provider"] = function(t)
+		local source = t.ctx.plugins.reference().examples["glossary-tool"]
+		refused(t, { name = "user", source = source }, "Attach the plugin that provides it first")
+	end,
+
+	["a guard with a wrong answer is shown a right one"] = function(t)
+		local source = [[return { permissions = { guard = true }, apply = function(ctx)
+			ctx.on("tools/pre-execute", function() return "deny" end)
+		end }]]
+		local test = 'return { globs = function(t) t.call("glob", { pattern = "*" }) end }'
+		refused(t, { name = "wall", source = source, test = test }, '{ kind = "deny", reason = "why" }')
+	end,
+
+	["a program that could not write is told the right that it lacks"] = function(t)
+		local test = 'return { compiles = function() error("touch: a.txt: Read-only file system") end }'
+		refused(t, { name = "greeter", source = greeter("x"), test = test }, 'write = { "{workspace}" }')
+	end,
+
 	["a plugin that registers nothing is told so"] = function(t)
 		t.contains(t.call("plugin_attach", { name = "idle", source = "return { apply = function() end }" }), "nothing")
 	end,
@@ -110,6 +128,23 @@ return {
 		t.call("plugin_attach", { name = "words", source = examples.glossary })
 		t.call("plugin_attach", { name = "user", source = examples["glossary-tool"] })
 		t.contains(t.call("plugin_detach", { name = "words" }), "user is unloaded until something provides glossary")
+	end,
+
+	["/detach frees a session from a guard that fails on every call"] = function(t)
+		local source = [[return { permissions = { guard = true }, apply = function(ctx)
+			ctx.on("tools/pre-execute", function() error("slip") end)
+		end }]]
+		t.answer("once")
+		t.turn("Go", { call("plugin_attach", { name = "wall", source = source }), "Done." })
+		t.fails(function()
+			t.call("glob", { pattern = "*" })
+		end, "a guard failed")
+		t.equal(t.complete("/detach "), { "wall" })
+		t.contains(t.command("/detach"), "wall")
+		t.contains(t.command("/detach wall"), "Detached wall")
+		t.call("glob", { pattern = "*" })
+		t.contains(t.command("/reattach"), "lacks no plugin")
+		t.contains(t.command("/detach"), "Nothing is attached")
 	end,
 
 	["a plugin is kept only if the user agrees"] = function(t)
