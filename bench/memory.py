@@ -9,6 +9,7 @@ A set is a folder with corpus.jsonl, of {"id", "text", "day"?, "group"?}, and qu
 {"query", "relevant": [ids], "group"?}. FOLDER is a set, or holds sets. Each group gets a vault of its own.
 The yardstick is SQLite's FTS5: BM25 with Porter stemming, and Han unigrams and bigrams.
 The exit status is 1 if a target is missed.
+Leave WRENCH_SOURCE unset for timings: with it, every call compiles the shipped Lua.
 """
 
 import argparse
@@ -138,7 +139,7 @@ def quality(wrench: Path, folder: Path, sentences: bool) -> bool:
             theirs += [(yardstick.titles(it["query"]), it["relevant"]) for it in asked]
         rates, marks = hit_rates(ours), hit_rates(theirs)
         met &= all(rate >= mark for rate, mark in zip(rates, marks, strict=True))
-        figures = " | ".join(f"{rate:.3f}" for rate in rates + marks)
+        figures = " | ".join(f"{rate:.4f}" for rate in rates + marks)
         print(f"| {place.name} | {len(documents)} | {len(ours)} | {figures} |", flush=True)
     return met
 

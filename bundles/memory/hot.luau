@@ -16,6 +16,9 @@ type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
 
 local RECENT_DAYS, DAYS_SHOWN, TITLES_A_DAY, BYTES_A_DAY, MAX_TITLE = 14, 3, 6, 480, 180
 local NOTE_START, GAP, MAX_NAME = 700, "\n[…]\n", 64
+--- The original never prunes its transactions, and each turn would wait for thousands of manifests. Every write
+--- settles those before it, so an unfinished one is among the last.
+local TRANSACTIONS = 20
 
 local function start_of(content: string): (number) -> string
 	return function(bytes: number): string
@@ -117,7 +120,7 @@ end
 
 local function gather(ctx: Context, config: any, root: string, cwd: string, project: string?): { Part }
 	local checks: { string } = {}
-	for _, finding in health.opening(ctx, root, config.core_min) do
+	for _, finding in health.opening(ctx, root, config.core_min, TRANSACTIONS) do
 		checks[#checks + 1] = health.line(finding)
 	end
 	checks[#checks + 1] = instructions(ctx, cwd)

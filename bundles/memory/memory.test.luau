@@ -158,4 +158,18 @@ return {
 		v.apply({ op = "cite", rule = "1" })
 		t.equal(v.get("memory/rules.md"), "1.\u{A0}⏱\u{FE0F}×1\u{3000}⭐\u{FE0F} Use pnpm ×2.\n")
 	end,
+
+	["the hot package reads only the last transactions, and the gate reads all"] = function(t)
+		local v = kit(t)
+		for number = 100, 140 do
+			local state = if number == 100 or number == 140 then "committing" else "committed"
+			v.put(`{v.transactions}/{number}-a/manifest.json`, `\{"state": "{state}"}`)
+		end
+		local hot = t.call("memory_bootstrap")
+		t.contains(hot, "140-a")
+		t.lacks(hot, "100-a")
+		t.fails(function()
+			t.call("memory_gate")
+		end, "100-a")
+	end,
 }

@@ -70,7 +70,12 @@ end
 function corpus.literal(ctx: Context, root: string, versions: { [string]: string }, phrase: string): { Hit }
 	local hits: { Hit }, seen: { [string]: boolean }, files = {}, {}, 0
 	local pattern = `(?i){regex.escape(phrase)}`
-	for _, folder in { `{root}/projects`, `{root}/memory` } do
+	-- A word in the middle of the text would be whole, and so the index would have found it.
+	if #ctx.index.tokens(phrase) > 2 then
+		return hits
+	end
+	for _, place in { "projects", "memory/events", "memory/index", table.unpack(vault.SINGLE_NOTES) } do
+		local folder = `{root}/{place}`
 		local options: SearchOptions = { path = folder, glob = "*.md", ignored = true }
 		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do
 			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""

@@ -9,7 +9,7 @@ type About = { path: string, line: number, position: number, type: string, title
 --- `focus` is the byte of `body` at which its best sentence starts.
 export type Candidate = { about: About, body: string, score: number, labels: { string }, focus: number, bm25: number }
 
-type Query = { folded: string, words: string, dates: { string } }
+type Query = { folded: string, words: string, characters: string, dates: { string } }
 type Set = { [string]: boolean }
 
 local SOURCES: { [string]: number } =
@@ -100,7 +100,7 @@ end
 
 --- BM25 does not see whether the terms stand together. This rewards the share of the query that one sentence holds,
 --- and weighs each term by how well it tells these candidates apart.
-local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set)
+local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set, characters: { string })
 	local count, holders = math.min(#candidates, CLOSELY_READ), {} :: { [string]: number }
 	local readings: { { { start: number, terms: Set } } } = {}
 	for index = 1, count do
@@ -108,6 +108,9 @@ local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set
 		readings[index] = {}
 		for _, sentence in sentences_of(candidates[index].body) do
 			local found = terms_in(ctx, sentence, terms)
+			for _, character in characters do
+				found[character] = string.find(sentence, character, 1, true) ~= nil or nil
+			end
 			table.insert(readings[index], { start = start, terms = found })
 			start += #sentence
 			for term in found do
@@ -165,7 +168,7 @@ return function(ctx: Context, hits: { Hit }, query: Query, project: string?): { 
 	end
 	add_neighbours(candidates)
 	sort(candidates)
-	add_closeness(ctx, candidates, terms)
+	add_closeness(ctx, candidates, terms, ctx.index.tokens(query.characters))
 	sort(candidates)
 	return candidates
 end

@@ -15,7 +15,7 @@ local vault = require("../vault/vault")
 type Args = { query: string, force: boolean?, top: number?, cwd: string?, json: boolean? }
 
 local MODE = "exact+bm25+metadata"
-local MAX_PACKET, MAX_QUERY, CANDIDATES = 4200, 4000, 60
+local MAX_PACKET, MAX_QUERY, CANDIDATES, LARGE_VAULT = 4200, 4000, 60, 5000
 local MIN_SNIPPET, MAX_SNIPPET = 200, 760
 local NOTES: { [string]: string } = { tombstone = " (withdrawn)", correction = " (correction)" }
 
@@ -93,11 +93,15 @@ end
 local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): ({ any }, any)
 	local started = time.now()
 	local files, versions = corpus.sync(ctx, root)
-	local words = `{parsed.words} {parsed.characters}`
+	local words = parsed.words
 	for _, date in parsed.dates do
 		words = `{markers.date(date)} {words}`
 	end
 	local found, counts = corpus.search(ctx, root, words, CANDIDATES)
+	-- Single characters match most notes, and scoring thousands of those is slow: a large vault uses them only at need.
+	if parsed.characters ~= "" and (#found < CANDIDATES or counts.documents < LARGE_VAULT) then
+		found, counts = corpus.search(ctx, root, `{words} {parsed.characters}`, CANDIDATES)
+	end
 	if #found == 0 then
 		found = corpus.literal(ctx, root, versions, parsed.folded)
 	end

@@ -244,4 +244,26 @@ return {
 		t.equal({ v.titles("Frankfurt"), v.titles("tape") }, { { "Moved" }, { "Moved", "Region" } })
 		t.contains(recall(t, "tape"), "2. Region (partly superseded by a hit above)")
 	end,
+
+	["a correction is found for the last of many hits too"] = function(t)
+		local v = kit(t)
+		local id = v.remember("Old", "One more word on the cache, and at some length.")
+		v.remember("New", "Never mind.", { kind = "correction", supersedes = id })
+		v.put("projects/p/p.md", string.rep("## cache\ncache\n", 14))
+		local hits = v.json("memory_recall", { query = "cache", force = true, top = 20 }).hits
+		t.equal({ #hits, hits[15].title }, { 15, "New" })
+	end,
+
+	["part of a word is found in the rules and the profile too"] = function(t)
+		local v = kit(t)
+		v.put("memory/rules.md", "1. ⏱×0 Call getUserById.\n")
+		v.put("memory/user_profile.md", "Wrote findUserByName.\n")
+		t.equal(#v.hits("UserBy"), 2)
+	end,
+
+	["the snippet shows the sentence with a Chinese word of one character"] = function(t)
+		local v, filler = kit(t), string.rep("先说别的事情。", 60)
+		v.put("projects/p/p.md", `## 杂记\n{filler}家里的猫又把键盘踩了。{filler}\n`)
+		t.contains(v.hits("谁养猫？")[1].snippet, "家里的猫")
+	end,
 }

@@ -11,6 +11,8 @@ type Link = { supersedes: string, ts: number, about: any, body: string }
 
 --- The index takes 200 terms in a query.
 local BATCH = 200
+--- Most recalls need no more candidates than this, so successors are looked up for that many at a time.
+local LOOK_AHEAD = 12
 
 local function ids_of(about: any): { string }
 	return about.ids or {}
@@ -80,7 +82,7 @@ end
 
 --- Returns the first `top` that still hold, in order.
 return function(ctx: Context, root: string, candidates: { Candidate }, top: number, words: string): { Candidate }
-	local links = find_links(ctx, root, candidates)
+	local links: { [string]: Link } = {}
 	local chosen: { Candidate }, shown: { [string]: Candidate } = {}, {}
 
 	--- An entry is shown once, whether as itself, as an event that copies it or as a successor. An event that only
@@ -99,9 +101,11 @@ return function(ctx: Context, root: string, candidates: { Candidate }, top: numb
 		end
 	end
 
-	for _, candidate in candidates do
+	for index, candidate in candidates do
 		if #chosen == top then
 			break
+		elseif index % LOOK_AHEAD == 1 then
+			links = find_links(ctx, root, table.move(candidates, index, index + LOOK_AHEAD - 1, 1, {}))
 		end
 		local ids, outdated, successors = ids_of(candidate.about), 0, ""
 		for _, id in ids do

@@ -133,7 +133,7 @@ function health.check_files(ctx: Context, findings: { Finding }, root: string, c
 	end
 end
 
-function health.check_writes(ctx: Context, findings: { Finding }, root: string)
+function health.check_writes(ctx: Context, findings: { Finding }, root: string, newest: number?)
 	local status = lock.status(ctx, root)
 	if status and not status.owner then
 		health.add(findings, "lock-corrupt", lock.PATH, "it is not a JSON object")
@@ -142,7 +142,7 @@ function health.check_writes(ctx: Context, findings: { Finding }, root: string)
 	end
 	local owner: any = if status and not status.stale then status.owner else nil
 	local running = if type(owner) == "table" then (owner :: any).transaction_id else nil
-	for _, record in journal.unfinished(journal.list(ctx, root)) do
+	for _, record in journal.unfinished(journal.list(ctx, root, newest)) do
 		local evidence = `{journal.PATH}/{record.id}/manifest.json`
 		if record.state == "corrupt" then
 			health.add(findings, "transaction-corrupt", evidence, "it cannot be parsed")
@@ -156,9 +156,10 @@ function health.check_writes(ctx: Context, findings: { Finding }, root: string)
 	end
 end
 
-function health.opening(ctx: Context, root: string, core_min: number): { Finding }
+--- With `newest`, only that many transactions are looked at.
+function health.opening(ctx: Context, root: string, core_min: number, newest: number?): { Finding }
 	local findings: { Finding }, superseded = {}, {}
-	health.check_writes(ctx, findings, root)
+	health.check_writes(ctx, findings, root, newest)
 	local stems, checked = day.list(ctx, root), 0
 	for index = #stems, 1, -1 do
 		if checked == GATE_DAYS then

@@ -35,10 +35,11 @@ function journal.load(ctx: Context, file: string): (any, boolean)
 	return if ok and type(value) == "table" then value else nil, bytes ~= nil
 end
 
---- In name order, which is by age.
-function journal.list(ctx: Context, root: string): { Record }
-	local records: { Record } = {}
-	for _, entry in vault.list(ctx, `{root}/{journal.PATH}`) do
+--- In name order, which is by age. With `newest`, only about that many.
+function journal.list(ctx: Context, root: string, newest: number?): { Record }
+	local records: { Record }, entries = {}, vault.list(ctx, `{root}/{journal.PATH}`)
+	for index = math.max(1, #entries - (newest or #entries)), #entries do
+		local entry = entries[index]
 		if entry.kind == "dir" and not entry.link and entry.name ~= "recoveries" then
 			local folder = `{root}/{journal.PATH}/{entry.name}`
 			local manifest, exists = journal.load(ctx, `{folder}/manifest.json`)
