@@ -24,7 +24,8 @@ end
 function seal.open(raw: string, types: { [string]: string }): (any, string?)
 	local line = text.trim((string.gsub(raw, "^\u{FEFF}", "")))
 	local ok, record = pcall(json.decode, line, nil)
-	if not ok or type(record) ~= "table" then
+	-- Trimming turns a broken byte into U+FFFD, which the line may have held before.
+	if not ok or type(record) ~= "table" or not utf8.len(raw) then
 		return nil, "was changed: it is not a JSON object"
 	end
 	if hash.sha256(string.sub(line, 1, -SUFFIX - 1) .. "}") ~= record.hash then

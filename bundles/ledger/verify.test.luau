@@ -1,6 +1,7 @@
 --!strict
 --!permissions full
 
+local brief = require("./entry").brief
 local json = require("@wrench/json")
 local kit = require("./fixtures/kit")
 local seal = require("./seal")
@@ -127,5 +128,36 @@ return {
 		kit.put(t, lines)
 		t.equal(kit.json(t, "ledger", "verify").head, prev)
 		t.equal(kit.json(t, "ledger", "show", "100")[1].seq, 1101)
+	end,
+
+	["any fields come back from a sealed line, and no change to its bytes goes unseen"] = function(t: Test)
+		local pieces =
+			{ "a", "é", "\u{FFFD}", "\u{FEFF}", '"', "\\", "\n", "\0", " ", ',"hash":"', "}", "\xFF", "\27[2J" }
+		for seed = 1, 300 do
+			math.randomseed(seed)
+			local reason = ""
+			for _ = 1, math.random(8) do
+				reason ..= pieces[math.random(#pieces)]
+			end
+			local line, record = seal.close({ seq = seed, reason = brief(reason) }, { "v" })
+			t.lacks(line, "\n")
+			t.equal(seal.open(line, { seq = "number" }), record)
+
+			local at = math.random(#line)
+			local put = if math.random(2) == 1 then string.char(math.random(0, 255)) else pieces[math.random(#pieces)]
+			local changed = string.sub(line, 1, at - 1) .. put .. string.sub(line, at + math.random(0, 3))
+			local opened, fault = seal.open(changed, {})
+			if opened then
+				t.equal(string.match(changed, "{.*}"), line)
+			else
+				t.contains(fault, "was changed")
+			end
+			t.ctx.sleep(0)
+		end
+	end,
+
+	["a broken byte in place of a replacement character is a change"] = function(t: Test)
+		local line = seal.close({ reason = "\u{FFFD}" }, { "v" })
+		t.contains(select(2, seal.open(string.gsub(line, "\u{FFFD}", "\xFF"), {})), "was changed")
 	end,
 }

@@ -9,6 +9,7 @@ local json = require("@wrench/json")
 local text = require("@wrench/text")
 
 local WORD = 64
+local OTHER_TYPES = "invalid: the contract's answer does not have the types that were asked for"
 
 --- `size` is bits for integers and bytes for bytesN. `item` is set for an array.
 type Kind = { name: string, base: string, size: number?, item: Kind? }
@@ -58,12 +59,16 @@ local function padded(bytes: string): string
 	return encoding.hex(bytes) .. string.rep("00", -#bytes % 32)
 end
 
-local function integer_word(kind: Kind, value: any): string
-	local is_whole, number = pcall(bigint.add, value, 0)
+local function holds(kind: Kind, number: string): boolean
 	local is_signed = kind.base == "int"
 	local top = bigint.pow(2, (kind.size :: number) - (if is_signed then 1 else 0))
 	local bottom = if is_signed then `-{top}` else "0"
-	if not is_whole or bigint.compare(number, bottom) < 0 or bigint.compare(number, top) >= 0 then
+	return bigint.compare(number, bottom) >= 0 and bigint.compare(number, top) < 0
+end
+
+local function integer_word(kind: Kind, value: any): string
+	local is_whole, number = pcall(bigint.add, value, 0)
+	if not is_whole or not holds(kind, number) then
 		error(`invalid: {json.encode(value)} does not fit {kind.name}; give a whole number, as a string`, 0)
 	end
 	return word(if bigint.compare(number, 0) < 0 then bigint.add(number, bigint.pow(2, 256)) else number)
@@ -141,7 +146,7 @@ type Reader = { digits: string, budget: number }
 local function take(reader: Reader, at: number, length: number): string
 	reader.budget -= length
 	if at + length > #reader.digits or reader.budget < 0 then
-		error("invalid: the contract's answer does not have the types that were asked for", 0)
+		error(OTHER_TYPES, 0)
 	end
 	return string.sub(reader.digits, at + 1, at + length)
 end
@@ -172,7 +177,8 @@ local function decode(reader: Reader, kind: Kind, base: number, at: number): any
 		return string.find(digits, "[^0]") ~= nil
 	end
 	local is_negative = kind.base == "int" and digits >= "8"
-	return bigint.sub(`0x{digits}`, if is_negative then bigint.pow(2, 256) else 0)
+	local number = bigint.sub(`0x{digits}`, if is_negative then bigint.pow(2, 256) else 0)
+	return if holds(kind, number) then number else error(OTHER_TYPES, 0)
 end
 
 --- `types` is a list such as "uint256,string". Integers come back as decimal text.

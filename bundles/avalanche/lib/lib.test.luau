@@ -95,4 +95,13 @@ return {
 		refused(t, "does not have the types", abi.decode, "uint256[]", `0x{words(0x20, string.rep("f", 64))}`)
 		refused(t, "does not have the types", abi.decode, "string", `0x{words(0x4000)}`)
 	end,
+
+	["a number that is too large for the type asked for is refused"] = function(t)
+		refused(t, "does not have the types", abi.decode, "uint8", `0x{words(256)}`)
+		refused(t, "does not have the types", abi.decode, "int8", `0x{words(128)}`)
+	end,
+
+	["a negative amount has its sign in front"] = function(t)
+		t.equal(units.decimal("-512", 6), "-0.000512")
+	end,
 }

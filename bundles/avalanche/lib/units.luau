@@ -7,10 +7,11 @@ local units = {}
 
 --- 1500 with three decimals is "1.5".
 function units.decimal(amount: Integer, decimals: number): string
-	local digits = bigint.format(amount)
+	local digits, minuses = string.gsub(bigint.format(amount), "^%-", "")
 	local padded = string.rep("0", decimals + 1 - #digits) .. digits
 	local fraction = string.gsub(string.sub(padded, #padded - decimals + 1), "0+$", "")
-	return string.sub(padded, 1, #padded - decimals) .. (if fraction == "" then "" else `.{fraction}`)
+	local whole = string.rep("-", minuses) .. string.sub(padded, 1, #padded - decimals)
+	return whole .. (if fraction == "" then "" else `.{fraction}`)
 end
 
 --- The reverse, which never rounds.

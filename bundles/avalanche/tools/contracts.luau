@@ -40,7 +40,7 @@ local function token(node: any, args: any): any
 	local symbol, decimals =
 		shapes.name(optional("symbol()", "string")), tonumber(optional("decimals()", "uint8") or "")
 	local function amount(value: string): string?
-		if decimals and decimals <= 255 then
+		if decimals then
 			return units.show(value, decimals, symbol or "tokens", "base units")
 		end
 		return `{value} base units`

@@ -15,7 +15,7 @@ local function split(line: string): (string, string)
 		return quoted, rest
 	end
 	local check, goal = string.match(line, "^(.-)%s%-%-%s(.*)$")
-	if goal and string.find(goal, "%s%-%-%s") then
+	if goal and string.find(` {goal}`, "%s%-%-%s") then
 		error("invalid: there is more than one ` -- `; put the check in backticks: /goal `CHECK` -- GOAL", 0)
 	end
 	return check or "", goal or ""

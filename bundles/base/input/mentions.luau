@@ -7,6 +7,7 @@ local text = require("@wrench/text")
 
 local MENTION = [[(?:^|[\s(\[，、：（])@(?:"([^"\n]+)"|([^\s，。、；：！？（）]+))]]
 local MAX_MENTIONS = 1000
+local MAX_PUNCTUATION = 8
 local MAX_FILES = 20
 local MAX_BYTES = 200000
 
@@ -19,6 +20,22 @@ local function is_file(fs: Fs, name: string): boolean
 	return stat ~= nil and stat.kind == "file"
 end
 
+--- The sentence's punctuation comes off one mark at a time, since a name may end in some of its own.
+local function file_named(fs: Fs, written: string): string?
+	if not string.find(written, "%P") then
+		return nil
+	end
+	for marks = 0, MAX_PUNCTUATION do
+		local name = string.sub(written, 1, #written - marks)
+		if is_file(fs, name) then
+			return name
+		elseif not string.find(name, "[.,;:!?)%]'\"]", -1) then
+			break
+		end
+	end
+	return nil
+end
+
 --- Whatever names no file, such as `@someone` or a decorator, is left as text.
 local function mentioned(fs: Fs, message: string): { string }
 	local names: { string } = {}
@@ -26,9 +43,7 @@ local function mentioned(fs: Fs, message: string): { string }
 		if index > MAX_MENTIONS then
 			break
 		end
-		local written = table.concat(match.groups)
-		local bare = string.gsub(written, "[.,;:!?)%]'\"]+$", "")
-		local name = if is_file(fs, written) then written elseif is_file(fs, bare) then bare else nil
+		local name = file_named(fs, table.concat(match.groups))
 		if name and not table.find(names, name) then
 			table.insert(names, name)
 		end

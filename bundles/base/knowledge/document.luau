@@ -3,9 +3,13 @@
 
 local json = require("@wrench/json")
 local path = require("@wrench/path")
+local regex = require("@wrench/regex")
 local text = require("@wrench/text")
 
 local MARKDOWN = { "md", "mdc", "markdown" }
+
+--- A quoted scalar that a comment follows. The comment may hold quotes too.
+local COMMENTED = [[^("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s+#]]
 
 local document = {}
 
@@ -28,8 +32,9 @@ local function scalar(first: string, more: { string }): string
 		return table.concat(more, " ")
 	end
 	local value = text.trim(`{first} {table.concat(more, " ")}`)
-	local single = string.match(value, "^'(.*)'$") or string.match(value, "^'(.*)'%s+#")
-	local double = string.match(value, '^"(.*)"$') or string.match(value, '^"(.*)"%s+#')
+	local commented = string.find(value, "#", 1, true) and regex.find(COMMENTED, value)
+	value = if commented then commented.groups[1] else value
+	local single, double = string.match(value, "^'(.*)'$"), string.match(value, '^"(.*)"$')
 	if single then
 		return (string.gsub(single, "''", "'"))
 	elseif double then

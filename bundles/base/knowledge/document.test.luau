@@ -22,4 +22,8 @@ return {
 		t.equal({ document.split("---\n---\none") }, { {}, "one" })
 		t.equal({ document.split("---\nnever closed") }, { {}, "---\nnever closed" })
 	end,
+
+	["a quote in a comment does not extend a quoted value"] = function(t)
+		t.equal(document.split(`---\na: "x" # or "y"\nb: 'x' # or 'y'\n---`), { a = "x", b = "x" })
+	end,
 }

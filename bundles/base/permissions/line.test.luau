@@ -177,4 +177,8 @@ return {
 		t.equal(writes('a >"$f"')[1].unsure, true)
 		t.equal(writes("a >f; echo 'unclosed")[1].unsure, true)
 	end,
+
+	["an assignment does not hide the command in a script whose runner is not followed"] = function(t)
+		t.equal(runs("flock f -c 'A=1 touch x'", "touch x"), true)
+	end,
 }

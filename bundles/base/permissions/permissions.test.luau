@@ -270,4 +270,18 @@ return {
 		t.contains(t.command("/plugins permissions"), '"bash(touch" is not a rule')
 		t.equal(outcome(t, "glob", { pattern = "*" }), "denied")
 	end,
+
+	["a rule for every tool whose pattern is no glob binds commands, and leaves files alone"] = function(t)
+		unconfined(t, { deny = { "*(echo [*)" } })
+		expect_lines(t, { ["echo '[a'"] = "denied", ["echo a > f"] = "ran" })
+		t.equal(t.call("read", { path = "f" }), "1|a")
+	end,
+
+	["a glob that would fail at each call is refused when it is read"] = function(t)
+		for _, rule in { "grep(src/[)", "write(a?\\/)" } do
+			t.fails(function()
+				require("./rules").parse(rule)
+			end, "malformed glob")
+		end
+	end,
 }

@@ -10,8 +10,10 @@ local MAX_QUOTED = 200
 -- Tools that answer to another's rules too. It is not left to `meta`, by which any tool could claim an allow.
 local ALSO: { [string]: string } = { job_start = "bash" }
 
+local FILE_TOOLS = { "read", "grep", "glob", "write", "edit" }
+
 --- `tool` is a name or glob. With a pattern, "bash", "read", "write" and "fetch" also name a kind of part.
-type Rule = { source: string, tool: string, pattern: string? }
+type Rule = { source: string, tool: string, pattern: string?, is_glob: boolean? }
 
 type Rules = { allow: { Rule }, ask: { Rule }, deny: { Rule } }
 
@@ -28,14 +30,16 @@ function rules.parse(source: string): Rule
 	end
 
 	local inside = text.trim(pattern or "")
+	-- A glob is cut at its slashes, which would leave a backslash before one with nothing to escape.
+	local is_glob = pcall(path.matches, inside, "") and not string.find(inside, "\\/", 1, true)
 	if not tool or inside == "" then
 		error(`invalid: "{source}" is not a rule; write TOOL or TOOL(PATTERN), such as bash(git status*)`, 0)
 	elseif tool == "fetch" and string.find(inside, "/", 1, true) then
 		error(`invalid: "{source}" must name a host, not a URL, such as fetch(example.com)`, 0)
-	elseif (tool == "read" or tool == "write" or tool == "edit") and not pcall(path.matches, inside, "") then
+	elseif table.find(FILE_TOOLS, tool) and not is_glob then
 		error(`invalid: "{source}" holds a malformed glob; write one such as {tool}(docs/**)`, 0)
 	end
-	return { source = trimmed, tool = tool, pattern = inside }
+	return { source = trimmed, tool = tool, pattern = inside, is_glob = is_glob }
 end
 
 local function fits(ctx: Context, kind: string, pattern: string, subject: string, wide: boolean): boolean
@@ -47,7 +51,10 @@ end
 
 --- Whether the rule is about this kind of part at all.
 local function concerns(rule: Rule, tool: string, part: Part, wide: boolean): boolean
-	if rule.pattern and rule.tool == part.kind then
+	if rule.is_glob == false and (part.kind == "read" or part.kind == "write") then
+		-- Such as *(test [ *), which can only mean a command.
+		return false
+	elseif rule.pattern and rule.tool == part.kind then
 		return wide or not part.guessed
 	end
 	local is_named = patterns.wildcard(rule.tool, tool)

@@ -72,7 +72,12 @@ local function guess(inner: Inner, words: { string })
 	for index = 2, #words do
 		table.insert(inner.commands, slice(words, index))
 		if string.find(words[index], "%s") then
-			table.insert(inner.scripts, (string.gsub(words[index], "^[%w_-]+=", "")))
+			table.insert(inner.scripts, words[index])
+			-- As in `alias a='…'` and `--command='…'`.
+			local value = string.match(words[index], "^[%w_-]+=(.*)$")
+			if value then
+				table.insert(inner.scripts, value)
+			end
 		end
 	end
 end

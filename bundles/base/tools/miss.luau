@@ -19,9 +19,9 @@ end
 local function lines_at(content: string, first: number, count: number): { string }
 	local lines: { string } = {}
 	local number = 0
-	for line in string.gmatch(content, "([^\n]*)\n?") do
+	for line, ending in string.gmatch(content, "([^\n]*)(\n?)") do
 		number += 1
-		if number >= first + count then
+		if number >= first + count or (line == "" and ending == "") then
 			break
 		elseif number >= first then
 			table.insert(lines, line)
