@@ -109,6 +109,21 @@ return {
 		end, "there is no job 1")
 	end,
 
+	["a job's grandchild that ignores TERM ends with the job, and with the session"] = function(t)
+		local stubborn = [[sh -c 'trap "" TERM; exec 9>held; flock 9; echo held; sleep 600' & wait]]
+		for _, ending in { "kill", "resume" } do
+			local id = start(t, stubborn)
+			t.contains(job(t, "output", id, 20), "held")
+			t.equal(t.ctx.exec.run({ "flock", "-n", "held", "true" }).code, 1)
+			if ending == "kill" then
+				job(t, "kill", id)
+			else
+				t.resume()
+			end
+			t.equal(t.ctx.exec.run({ "flock", "-w", "20", "held", "true" }).code, 0)
+		end
+	end,
+
 	["only sixteen run at once"] = function(t)
 		for _ = 1, 16 do
 			start(t, "sleep 600")

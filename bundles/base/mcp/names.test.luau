@@ -1,13 +1,10 @@
+local fuzz = require("../fixtures/fuzz")
 local names = require("./names")
 
 local PIECES = { "a", "b", "_", "__", ".", "-", " ", "工具", "/", string.rep("x", 30) }
 
 local function word()
-	local pieces = {}
-	for index = 1, math.random(5) do
-		pieces[index] = PIECES[math.random(#PIECES)]
-	end
-	return table.concat(pieces)
+	return fuzz.text(PIECES, 5, 1)
 end
 
 return {
@@ -23,9 +20,8 @@ return {
 	end,
 
 	["any servers and tools get valid, distinct names, which do not depend on their neighbours"] = function(t)
-		math.randomseed(1)
 		local owners = {}
-		for _ = 1, 300 do
+		fuzz.run(t, 300, function()
 			local server, wanted = word(), {}
 			for _ = 1, 8 do
 				wanted[word()] = true
@@ -38,6 +34,6 @@ return {
 				t.equal(owners[name] or { server, tool }, { server, tool })
 				owners[name] = { server, tool }
 			end
-		end
+		end)
 	end,
 }

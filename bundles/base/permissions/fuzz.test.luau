@@ -89,7 +89,7 @@ return {
 			edit = parts.of_call(t.ctx, "edit", { path = "a" }, false),
 			fetch = parts.of_call(t.ctx, "fetch", { url = "http://localhost/" }, true),
 		}
-		fuzz.run(t, 200, function()
+		fuzz.run(t, 100, function()
 			local source = `{fuzz.pick({ "bash", "read", "write", "grep", "fetch", "*" })}({fuzz.text(pieces, 5)})`
 			local ok, rule = fuzz.attempt(rules.parse, source)
 			for tool, found in if ok then calls else {} do

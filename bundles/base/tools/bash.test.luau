@@ -72,6 +72,11 @@ return {
 		t.contains(t.call("read", { path = data.spill, limit = 1 }), "1|first")
 	end,
 
+	["the file with the rest of a large output is private"] = function(t)
+		local _, data = bash(t, "yes | head -c 100K")
+		t.equal(bash(t, `stat -c %a '{data.spill}' "$(dirname '{data.spill}')"`), "600\n700")
+	end,
+
 	["terminal escapes and broken bytes become plain text"] = function(t)
 		t.equal(bash(t, [[printf '\033[?1049h\033[31mred\033[0m \377']]), `red {utf8.char(0xFFFD)}`)
 	end,
@@ -79,6 +84,15 @@ return {
 	["a provider's key does not reach a command"] = function(t)
 		t.setenv("DEEPSEEK_API_KEY", "a-dummy-provider-key")
 		t.lacks(bash(t, "env"), "DEEPSEEK_API_KEY")
+	end,
+
+	["a secret for a child is in its environment, and not in its arguments or its parent's"] = function(t)
+		local script = 'echo "$TOKEN"; cat /proc/$$/cmdline /proc/$PPID/cmdline | grep -acF "$TOKEN"'
+		for _, mode in { "full", "workspace" } do
+			t.agent.set_permissions(mode)
+			t.answer("once")
+			t.equal(t.ctx.exec.run(script, { env = { TOKEN = "a-dummy-secret" } }).stdout, "a-dummy-secret\n0\n")
+		end
 	end,
 
 	["asking to leave a sandbox that is not there is no error"] = function(t)

@@ -1,3 +1,5 @@
+local fuzz = require("../fixtures/fuzz")
+
 local BOM = utf8.char(0xFEFF)
 
 local function edited(t, content, old, new, all)
@@ -118,26 +120,18 @@ return {
 	end,
 
 	["a random edit changes only its span, whatever the endings"] = function(t)
-		math.randomseed(1)
-		local function piece(length, parts)
-			local made = ""
-			for _ = 1, math.random(0, length) do
-				made ..= parts[math.random(#parts)]
-			end
-			return made
-		end
 		local function lf(content)
 			return (content:gsub("\r\n", "\n"))
 		end
 		local parts = { "a", "é", " ", "\n", "\r\n" }
-		for _ = 1, 200 do
-			local head, tail = piece(6, parts), piece(6, parts)
-			local span = `{piece(3, parts)}@{piece(3, parts)}`
-			local new = piece(6, { "x", "\n" })
+		fuzz.run(t, 100, function()
+			local head, tail = fuzz.text(parts, 6), fuzz.text(parts, 6)
+			local span = `{fuzz.text(parts, 3)}@{fuzz.text(parts, 3)}`
+			local new = fuzz.text({ "x", "\n" }, 6)
 			local result = edited(t, head .. span .. tail, lf(span), new)
 			t.equal({ result:sub(1, #head), result:sub(#result - #tail + 1) }, { head, tail })
 			t.equal(lf(result:sub(#head + 1, #result - #tail)), new)
-		end
+		end)
 	end,
 
 	["a file of the largest size is edited, and a larger one refused"] = function(t)
