@@ -5,7 +5,10 @@ local words = require("../lib/words")
 
 type Listed = { name: string, description: string, usage: string?, plugin: string }
 
-local function help(ctx: Context, name: string): string
+local help = {}
+
+function help.run(ctx: Context, line: string): string
+	local name = words.split(line)
 	local commands: { Listed } = ctx.commands.list()
 	table.sort(commands, function(a: Listed, b: Listed): boolean
 		return a.name < b.name
@@ -23,25 +26,8 @@ local function help(ctx: Context, name: string): string
 		.. "\n\nAnything else goes to the model. Tab completes, Ctrl-C stops the turn, and Ctrl-D quits."
 end
 
-return function(ctx: Context)
-	ctx.commands.register({
-		name = "help",
-		description = "List the commands",
-		usage = "[NAME]",
-		run = function(line: string): string?
-			return help(ctx, (words.split(line)))
-		end,
-		complete = function(line: string): { string }
-			return words.completing(line, words.pluck(ctx.commands.list(), "name"))
-		end,
-	})
-
-	ctx.commands.register({
-		name = "quit",
-		description = "Leave Wrench",
-		run = function(): string?
-			ctx.app.exit(0)
-			return nil
-		end,
-	})
+function help.complete(ctx: Context, line: string): { string }
+	return words.completing(line, words.pluck(ctx.commands.list(), "name"))
 end
+
+return help

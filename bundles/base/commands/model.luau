@@ -7,6 +7,11 @@ local words = require("../lib/words")
 local LIST_TIMEOUT = 5000
 local MAX_LISTED = 40
 
+--- What servers have listed, since completion cannot wait for one.
+local known: { [string]: boolean } = {}
+
+local models = {}
+
 local function provider_table(providers: { ProviderInfo }): string
 	local rows: { { string } } = {}
 	for _, provider in providers do
@@ -19,29 +24,28 @@ local function provider_table(providers: { ProviderInfo }): string
 	return markdown.table({ "Provider", "State", "Default model" }, rows)
 end
 
---- Adds what the server lists to `known`, since completion cannot wait for a server.
-local function served(ctx: Context, provider: string, known: { [string]: boolean }): string
-	local ok, models = pcall(function(): { string }
+local function served(ctx: Context, provider: string): string
+	local ok, names = pcall(function(): { string }
 		return ctx.timeout(LIST_TIMEOUT, function()
 			return ctx.llm.models(provider)
 		end)
 	end)
 	if not ok then
-		return `{markdown.code(provider)} did not list its models: {markdown.code(tostring(models))}`
+		return `{markdown.code(provider)} did not list its models: {markdown.code(tostring(names))}`
 	end
 
 	local shown: { string } = {}
-	for index, model in models do
+	for index, model in names do
 		known[`{provider}/{model}`] = true
 		if index <= MAX_LISTED then
 			shown[index] = markdown.code(model)
 		end
 	end
-	local rest = if #models > MAX_LISTED then ` and {#models - MAX_LISTED} more, which Tab completes` else ""
+	local rest = if #names > MAX_LISTED then ` and {#names - MAX_LISTED} more, which Tab completes` else ""
 	return `{markdown.code(provider)} lists {if #shown == 0 then "no models" else table.concat(shown, ", ")}{rest}.`
 end
 
-local function overview(ctx: Context, agent: Agent, known: { [string]: boolean }): string
+local function overview(ctx: Context, agent: Agent): string
 	local providers, model = ctx.llm.providers(), agent.model
 	local parts = {
 		if model then `The model is {markdown.code(model)}.` else "No model is set.",
@@ -49,13 +53,22 @@ local function overview(ctx: Context, agent: Agent, known: { [string]: boolean }
 	}
 	local current = string.match(model or "", "^([^/]+)/")
 	if current and table.find(words.pluck(providers, "name"), current) then
-		table.insert(parts, served(ctx, current, known))
+		table.insert(parts, served(ctx, current))
 	end
 	table.insert(parts, "Switch with `/model PROVIDER/NAME`.")
 	return table.concat(parts, "\n\n")
 end
 
-local function candidates(ctx: Context, known: { [string]: boolean }): { string }
+function models.run(ctx: Context, line: string, agent: Agent): string
+	local name = text.trim(line)
+	if name == "" then
+		return overview(ctx, agent)
+	end
+	agent.set_model(name)
+	return `The model is now {markdown.code(agent.model or name)}.`
+end
+
+function models.complete(ctx: Context, line: string): { string }
 	local all = table.clone(known)
 	for _, provider in ctx.llm.providers() do
 		all[`{provider.name}/{provider.default_model or ""}`] = true
@@ -65,26 +78,7 @@ local function candidates(ctx: Context, known: { [string]: boolean }): { string 
 		table.insert(names, name)
 	end
 	table.sort(names)
-	return names
+	return words.completing(line, names)
 end
 
-return function(ctx: Context)
-	local known: { [string]: boolean } = {}
-
-	ctx.commands.register({
-		name = "model",
-		description = "Show the model and the providers, or switch",
-		usage = "[PROVIDER/NAME]",
-		run = function(line: string, agent: Agent): string?
-			local name = text.trim(line)
-			if name == "" then
-				return overview(ctx, agent, known)
-			end
-			agent.set_model(name)
-			return `The model is now {markdown.code(agent.model or name)}.`
-		end,
-		complete = function(line: string): { string }
-			return words.completing(line, candidates(ctx, known))
-		end,
-	})
-end
+return models

@@ -1,12 +1,13 @@
 --!strict
 
+local label = require("../lib/session-label")
 local markdown = require("../lib/markdown")
 local text = require("@wrench/text")
-local time = require("@wrench/time")
 local words = require("../lib/words")
 
 local RECENT = 10
-local MAX_TITLE = 60
+
+local sessions = {}
 
 local function recent(ctx: Context, agent: Agent): { SessionInfo }
 	local others: { SessionInfo } = {}
@@ -16,11 +17,6 @@ local function recent(ctx: Context, agent: Agent): { SessionInfo }
 		end
 	end
 	return others
-end
-
-local function label(session: SessionInfo): string
-	local title = text.head((string.gsub(session.title, "%s+", " ")), MAX_TITLE)
-	return `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {title}`
 end
 
 local function switch(ctx: Context, options: AgentOptions, verb: string): string
@@ -39,7 +35,7 @@ end
 local function offer(ctx: Context, agent: Agent): string
 	local labels: { string } = {}
 	for _, session in recent(ctx, agent) do
-		table.insert(labels, label(session))
+		labels[#labels + 1] = label(session)
 	end
 	if #labels == 0 then
 		return "This workspace has no other session."
@@ -51,25 +47,17 @@ local function offer(ctx: Context, agent: Agent): string
 	return resume(ctx, agent, id)
 end
 
-return function(ctx: Context)
-	ctx.commands.register({
-		name = "new",
-		description = "Start a new session, with the same model and permissions",
-		run = function(_: string, agent: Agent): string?
-			return switch(ctx, { model = agent.model }, "Started")
-		end,
-	})
-
-	ctx.commands.register({
-		name = "resume",
-		description = "Go on with an earlier session",
-		usage = "[ID]",
-		run = function(line: string, agent: Agent): string?
-			local id = text.trim(line)
-			return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
-		end,
-		complete = function(line: string, agent: Agent): { string }
-			return words.completing(line, words.pluck(recent(ctx, agent), "id"))
-		end,
-	})
+function sessions.new(ctx: Context, _: string, agent: Agent): string
+	return switch(ctx, { model = agent.model }, "Started")
 end
+
+function sessions.resume(ctx: Context, line: string, agent: Agent): string
+	local id = text.trim(line)
+	return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
+end
+
+function sessions.complete(ctx: Context, line: string, agent: Agent): { string }
+	return words.completing(line, words.pluck(recent(ctx, agent), "id"))
+end
+
+return sessions

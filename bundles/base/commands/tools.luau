@@ -7,14 +7,16 @@ local words = require("../lib/words")
 
 local MAX_GIST = 100
 
+local tools = {}
+
 local function gist(description: string): string
 	local sentence = string.match(description, "^(.-%.)%s") or description
 	return if #sentence > MAX_GIST then `{text.head(sentence, MAX_GIST)}…` else sentence
 end
 
-local function overview(tools: { ToolInfo }): string
+local function overview(all: { ToolInfo }): string
 	local rows: { { string } } = {}
-	for _, tool in tools do
+	for _, tool in all do
 		local marks = (if tool.read_only then " (read-only)" else "") .. (if tool.deferred then " (deferred)" else "")
 		rows[#rows + 1] = {
 			markdown.code(tool.name),
@@ -30,7 +32,7 @@ local function detail(tool: ToolInfo): string
 	return `{markdown.code(tool.name)}, from {markdown.code(tool.plugin)}: {markdown.plain(tool.description)}\n\n{schema}`
 end
 
-local function call(ctx: Context, line: string): string
+function tools.call(ctx: Context, line: string): string
 	local name, source = words.split(line)
 	local example = 'as in /tool read {"path": "README.md"}'
 	if name == "" then
@@ -46,32 +48,13 @@ local function call(ctx: Context, line: string): string
 	return markdown.block(output) .. (if type(diff) == "string" then `\n\n{markdown.block(diff, "diff")}` else "")
 end
 
-return function(ctx: Context)
-	local function complete(line: string): { string }
-		return if #words.finished(line) == 0 then words.completing(line, words.pluck(ctx.tools.list(), "name")) else {}
-	end
-
-	ctx.commands.register({
-		name = "tools",
-		description = "List the tools, or show one with its arguments",
-		usage = "[NAME]",
-		run = function(line: string): string?
-			local name, tools = words.split(line), ctx.tools.list()
-			if name == "" then
-				return overview(tools)
-			end
-			return detail(words.pick(tools, "name", name, "tool", "/tools lists them"))
-		end,
-		complete = complete,
-	})
-
-	ctx.commands.register({
-		name = "tool",
-		description = "Call a tool yourself; the model does not see it",
-		usage = "NAME [JSON]",
-		run = function(line: string): string?
-			return call(ctx, line)
-		end,
-		complete = complete,
-	})
+function tools.list(ctx: Context, line: string): string
+	local name, all = words.split(line), ctx.tools.list()
+	return if name == "" then overview(all) else detail(words.pick(all, "name", name, "tool", "/tools lists them"))
 end
+
+function tools.complete(ctx: Context, line: string): { string }
+	return if #words.finished(line) == 0 then words.completing(line, words.pluck(ctx.tools.list(), "name")) else {}
+end
+
+return tools

@@ -2,7 +2,6 @@
 
 local json = require("@wrench/json")
 local text = require("@wrench/text")
-local words = require("../lib/words")
 
 local MAX_ANSWER = 200
 
@@ -47,28 +46,18 @@ local function listen(ctx: Context): { Undo }
 	}
 end
 
-return function(ctx: Context)
-	-- While nothing listens, the host builds no traces.
-	local listeners: { Undo } = {}
+--- While nothing listens, the host builds no traces.
+local listeners: { Undo } = {}
 
-	ctx.commands.register({
-		name = "trace",
-		description = "Show events and the gate's decisions as they happen, or stop",
-		usage = "[on|off]",
-		run = function(line: string): string?
-			local word = text.trim(line)
-			if word ~= "" and word ~= "on" and word ~= "off" then
-				error("invalid: use /trace, /trace on or /trace off", 0)
-			end
-			local wanted = word == "on" or (word == "" and #listeners == 0)
-			for _, undo in listeners do
-				undo()
-			end
-			listeners = if wanted then listen(ctx) else {}
-			return if wanted then "Tracing is on; `/trace` again stops it." else "Tracing is off."
-		end,
-		complete = function(line: string): { string }
-			return words.completing(line, { "on", "off" })
-		end,
-	})
+return function(ctx: Context, line: string): string
+	local word = text.trim(line)
+	if word ~= "" and word ~= "on" and word ~= "off" then
+		error("invalid: use /trace, /trace on or /trace off", 0)
+	end
+	local wanted = word == "on" or (word == "" and #listeners == 0)
+	for _, undo in listeners do
+		undo()
+	end
+	listeners = if wanted then listen(ctx) else {}
+	return if wanted then "Tracing is on; `/trace` again stops it." else "Tracing is off."
 end

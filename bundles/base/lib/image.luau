@@ -13,7 +13,7 @@ local SIGNATURES: { [string]: string } = {
 	["image/webp"] = "^RIFF....WEBP",
 }
 
-local image = {}
+local image = { MAX_BYTES = MAX_BYTES }
 
 --- The media type that a file's first bytes show, whatever its name; nil if it is no such image.
 function image.media_type(start: string): string?

@@ -9,7 +9,6 @@ local text = require("@wrench/text")
 
 local MAX_BLOCKS = 1000
 local MAX_IMAGES = 20
-local MAX_IMAGE_BYTES = 3750000
 local MAX_DETAIL = 500
 --- Beside other content, a larger structuredContent is taken to repeat it.
 local MAX_COMPARED = 16000
@@ -32,8 +31,8 @@ local function binary(data: any, media_type: any, images: { Image }): string
 	if not seen then
 		local is_text = not string.find(kind, "^audio/") and utf8.len(bytes) and not string.find(bytes, "\0", 1, true)
 		return if is_text then bytes else `[{#bytes} bytes of {kind} data left out: only text and images are passed on]`
-	elseif #bytes > MAX_IMAGE_BYTES or #images >= MAX_IMAGES then
-		return `[An image left out: the limits are {MAX_IMAGES} images of {MAX_IMAGE_BYTES / 1000000} MB]`
+	elseif #bytes > image.MAX_BYTES or #images >= MAX_IMAGES then
+		return `[An image left out: the limits are {MAX_IMAGES} images of {image.MAX_BYTES / 1000000} MB]`
 	end
 	table.insert(images, { media_type = seen, data = encoding.base64(bytes) })
 	return `[Image {#images}, attached]`

@@ -1,8 +1,6 @@
 --!strict
 -- The rules in force, from config and from /permissions, and the answers that the user asked to have remembered.
 
-local rules = require("./rules")
-
 type Lists = { [string]: { string } }
 
 local KINDS = { "deny", "ask", "allow" }
@@ -45,7 +43,7 @@ local function open(ctx: Context, config: Lists)
 			all[kind] = {}
 			for _, lists in sources do
 				for _, source in lists[kind] or {} do
-					table.insert(all[kind], (rules.parse(source)))
+					table.insert(all[kind], (require("./rules").parse(source)))
 				end
 			end
 		end

@@ -1,4 +1,5 @@
 --!strict
+-- What /permissions shows and does.
 
 local markdown = require("../lib/markdown")
 local rules = require("./rules")
@@ -12,6 +13,8 @@ local MODES: { [string]: string } = {
 
 local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "forget" }
 local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, or /permissions forget"
+
+local command = {}
 
 local function mode_of(agent: Agent): string
 	return `Permissions are **{agent.permissions}**: {MODES[agent.permissions]}.`
@@ -49,7 +52,7 @@ local function remove(book: any, source: string): string
 	error(`not_found: there is no rule {source}; /permissions lists them`, 0)
 end
 
-local function run(book: any, agent: Agent, line: string): string
+function command.run(book: any, agent: Agent, line: string): string
 	local word, rest = words.split(line)
 	if word == "" then
 		return overview(book, agent)
@@ -70,7 +73,7 @@ local function run(book: any, agent: Agent, line: string): string
 	error(`invalid: use {USAGE}`, 0)
 end
 
-local function complete(ctx: Context, book: any, line: string): { string }
+function command.complete(ctx: Context, book: any, line: string): { string }
 	local finished = words.finished(line)
 	local candidates: { string } = {}
 	if #finished == 0 then
@@ -85,16 +88,4 @@ local function complete(ctx: Context, book: any, line: string): { string }
 	return words.completing(line, candidates)
 end
 
-return function(ctx: Context, book: any)
-	ctx.commands.register({
-		name = "permissions",
-		description = "Show or change the permission mode and rules",
-		usage = "[MODE | allow|ask|deny|remove RULE | forget]",
-		run = function(line: string, agent: Agent): string?
-			return run(book, agent, line)
-		end,
-		complete = function(line: string): { string }
-			return complete(ctx, book, line)
-		end,
-	})
-end
+return command

@@ -1,10 +1,8 @@
 --!strict
 -- Deny and ask rules act as a guard. Allow rules and remembered answers act where the user would be asked.
+-- Until there is a rule or a question, the modules that judge are not loaded.
 
-local add_command = require("./command")
 local open_book = require("./book")
-local parts = require("./parts")
-local rules = require("./rules")
 
 local RULE_LIST = { type = "array", items = { type = "string" } }
 
@@ -18,10 +16,12 @@ local function guard(ctx: Context, all: any, event: ToolEvent): Decision?
 	if not can_object(all) then
 		return nil
 	end
-	return rules.objection(ctx, all, event.name, parts.of_call(ctx, event.name, event.args, event.tool.read_only))
+	local asked = require("./parts").of_call(ctx, event.name, event.args, event.tool.read_only)
+	return require("./rules").objection(ctx, all, event.name, asked)
 end
 
 local function answer(ctx: Context, book: any, approval: Approval): string?
+	local parts, rules = require("./parts"), require("./rules")
 	local all, tool = book.rules(), approval.tool or ""
 	local asked = parts.of_approval(ctx, approval)
 	local objection = rules.objection(ctx, all, tool, asked)
@@ -42,6 +42,7 @@ local function withhold(ctx: Context, all: any, search: Search): { withheld: { [
 	if not can_object(all) then
 		return nil
 	end
+	local parts, rules = require("./parts"), require("./rules")
 	-- The gate has passed what was searched, and so whatever rule speaks of that too.
 	local passed = rules.objection(ctx, all, "grep", { parts.of_path(ctx, "read", search.searched or ".") })
 	local withheld = table.clone(search.withheld)
@@ -79,7 +80,17 @@ local plugin: Plugin = {
 		ctx.on("tool-grep/files", function(search: Search)
 			return withhold(ctx, book.rules(), search)
 		end)
-		add_command(ctx, book)
+		ctx.commands.register({
+			name = "permissions",
+			description = "Show or change the permission mode and rules",
+			usage = "[MODE | allow|ask|deny|remove RULE | forget]",
+			run = function(line: string, agent: Agent): string?
+				return require("./command").run(book, agent, line)
+			end,
+			complete = function(line: string): { string }
+				return require("./command").complete(ctx, book, line)
+			end,
+		})
 	end,
 }
 

@@ -1,9 +1,7 @@
 --!strict
 
-local explain_miss = require("./miss")
 local files = require("./files")
 local hash = require("@wrench/hash")
-local spans = require("./spans")
 
 local MAX_PLACES = 100000
 local MAX_LISTED = 20
@@ -11,17 +9,19 @@ local MAX_LISTED = 20
 type Args = { path: string, old: string, new: string, all: boolean? }
 
 local function listed(content: string, starts: { number }): string
-	local numbers = spans.line_numbers(content, table.move(starts, 1, math.min(#starts, MAX_LISTED), 1, {}))
+	local first = table.move(starts, 1, math.min(#starts, MAX_LISTED), 1, {})
+	local numbers = require("./spans").line_numbers(content, first)
 	local noun = if #starts == 1 then "line" else "lines"
 	return `{noun} {table.concat(numbers, ", ")}{if #starts > MAX_LISTED then " and more" else ""}`
 end
 
 --- Returns the new content, and where it changed.
 local function edited(raw: string, args: Args): (string, string)
+	local spans = require("./spans")
 	local content, old = spans.with_lf(raw), spans.with_lf(args.old)
 	local starts = spans.find(content, old, if args.all then #old else 1, MAX_PLACES + 1)
 	if #starts == 0 then
-		error(`not_found: \`old\` is not in {args.path}. {explain_miss(content, old)}`, 0)
+		error(`not_found: \`old\` is not in {args.path}. {require("./miss")(content, old)}`, 0)
 	elseif #starts > 1 and not args.all then
 		local cure = "Add surrounding text to make it unique, or set `all`."
 		error(`invalid: \`old\` is in {args.path} more than once, at {listed(content, starts)}. {cure}`, 0)

@@ -1,7 +1,6 @@
 --!strict
 
 local MAX_FOUND = 20
-local MAX_TITLE = 60
 
 local function code(content: string): string
 	return require("../lib/markdown").code(content)
@@ -22,16 +21,13 @@ local function search(ctx: Context, query: string): string
 	if query == "" then
 		error("invalid: give the text to look for, as in /search parser", 0)
 	end
-	local text, time = require("@wrench/text"), require("@wrench/time")
 	local found = ctx.session.list({ query = query, limit = MAX_FOUND + 1 })
 	if #found == 0 then
 		return `No session of this workspace holds {code(query)}.`
 	end
 	local lines: { string } = {}
 	for index = 1, math.min(#found, MAX_FOUND) do
-		local session = found[index]
-		local title = text.head((string.gsub(session.title, "%s+", " ")), MAX_TITLE)
-		lines[index] = `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {title}`
+		lines[index] = require("../lib/session-label")(found[index])
 	end
 	local more = if #found > MAX_FOUND then `These are the newest {MAX_FOUND}. ` else ""
 	return `{require("../lib/markdown").block(table.concat(lines, "\n"))}\n\n{more}Go on with one by \`/resume ID\`.`
