@@ -11,14 +11,14 @@ end
 
 return {
 	["a term is found in any case"] = function(t)
-		local service = glossary(t)
+		local service = t.ctx.glossary
 		service.define("ÉTA", "time of arrival")
 		t.equal(service.lookup("éta"), "time of arrival")
 		t.equal(service.lookup("other"), nil)
 	end,
 
 	["terms outlast a reload"] = function(t)
-		glossary(t).define("row", "a mounted plugin")
+		t.ctx.glossary.define("row", "a mounted plugin")
 		t.ctx.plugins.reload("glossary")
 		t.equal(glossary(t).lookup("row"), "a mounted plugin")
 	end,

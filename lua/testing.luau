@@ -9,7 +9,7 @@ local LIVE: { string } = { "agent", "shown", "progress", "approvals" }
 
 local function show(value: any): string
 	if type(value) == "string" then
-		return string.format("%q", text.head(value, 2000))
+		return (string.gsub(string.format("%q", text.head(value, 2000)), "\n", "n"))
 	end
 	local ok, encoded = pcall(function()
 		return json.encode(value)

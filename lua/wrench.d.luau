@@ -462,7 +462,7 @@ export type Llm = {
 -- ## session: Session logs
 -- Reading logs needs `observe`, and forking `steer`. A plugin's own records need no right.
 
-export type SessionInfo = { id: string, cwd: string, title: string, modified: number, bytes: number }
+export type SessionInfo = { id: string, cwd: string, title: string, modified: number, size: number }
 
 export type Sessions = {
 	--- Newest first. `all` includes other workspaces; `query` keeps the logs that hold that text.
@@ -618,6 +618,9 @@ export type Fs = {
 	--- Calls `changed` after a save to one of these files, or to a file directly in one of these folders.
 	--- They need not exist yet. An agent's next step waits for it.
 	watch: (paths: { string }, changed: () -> ()) -> Undo,
+	--- A text that changes when a file at or below these paths does. It is nil where a change could go unseen:
+	--- if there is a symbolic link, or a file that changed in the last 2 s.
+	fingerprint: (paths: { string }) -> string?,
 	--- Sorted files, relative to the workspace where they are in it, and whether there were more.
 	--- A pattern with no slash matches at any depth. Skips .git, what .gitignore names, and secrets.
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
@@ -750,7 +753,9 @@ export type Hit = Document & { source: string, score: number }
 export type Index = {
 	--- Brings the index `name` in line with `versions`, which maps each source (a path, say) to any text that
 	--- changes when it does. `read` is called for each source that is new or changed; sources not named are dropped.
-	sync: (name: string, versions: { [string]: string }, read: (source: string) -> { Document }) -> (),
+	sync: (name: string, versions: { [string]: string }, read: (source: string) -> { Document }, stamp: string?) -> (),
+	--- The `stamp` of the `sync` that the index is still in line with. With `fs.fingerprint`, it spares a listing.
+	stamp: (name: string) -> string?,
 	--- The best documents with any token of the query (50 by default, 1,000 at most), and two counts.
 	search: (name: string, query: string, limit: number?) -> ({ Hit }, { documents: number, matches: number }),
 	--- The tokens that a text is indexed under, in order.
@@ -861,7 +866,7 @@ export type Plugins = {
 -- In a file's first three lines, `--!permissions MODE` sets the mode, and `--!profile NAME` a shipped profile.
 
 export type Test = {
-	--- The test's own context, with every service and right.
+	--- The test's own context, with every right and service. After a provider reloads, use `ctx.inject`.
 	ctx: Context,
 	agent: Agent,
 	--- Files in the scratch workspace, or at an absolute path under `t.ctx.paths`. No approval applies.

@@ -3,13 +3,16 @@
 use crate::support::*;
 
 const SHOW: &str = "return { inject = { 'tools' }, config = { properties = {
-    a = { default = 'A' }, b = { type = 'integer', env = 'SHOW_B' }, folder = { type = 'string', format = 'path' } } },
-    apply = function(ctx, config) ctx.tools.register({ name = 'show', description = '', run = function() return config end }) end }";
+    a = { default = 'A' }, b = { type = 'integer', env = 'SHOW_B' }, folder = { type = 'string', \
+    format = 'path' } } },
+    apply = function(ctx, config) ctx.tools.register({ name = 'show', description = '', run = function() \
+    return config end }) end }";
 
 #[test]
 fn later_layers_change_only_the_keys_they_give_and_config_whole() {
     let mut world = World::new();
-    world.write("pack/bundle.toml", "\u{feff}[bundle]\r\nname = 'pack'\r\nversion = '1'\r\napi = 1\r\n\r\n[[row]]\r\nid = 'show'\r\nplugin = 'show.luau'\r\ncpu_ms = 900\r\nconfig = { a = 'bundle' }\r\n");
+    world.write("pack/bundle.toml", "\u{feff}[bundle]\r\nname = 'pack'\r\nversion = '1'\r\napi = \
+        1\r\n\r\n[[row]]\r\nid = 'show'\r\nplugin = 'show.luau'\r\ncpu_ms = 900\r\nconfig = { a = 'bundle' }\r\n");
     world.write("pack/show.luau", SHOW);
     world.write("etc/more.toml", "[[row]]\nid = 'show'\nconfig = { folder = 'notes' }");
     world.config("[[row]]\nid = 'tool-glob'\ndisabled = true");
@@ -35,6 +38,10 @@ fn unknown_keys_are_errors_that_suggest_the_nearest() {
     world.config("\n[[row]]\nid = 'tool-read'\ndisable = true");
     has(world.run(&["plugin", "list"]).fails(2, "did you mean `disabled`"), "config.toml:4");
     world.run(&["plugin", "list", "--safe"]).ok();
+    for (text, cure) in [("[row]\nid = 'x'", "[[row]]"), ("m\0o\0d\0e\0l\0", "not UTF-8")] {
+        world.config(text);
+        world.run(&["plugin", "list"]).fails(2, cure);
+    }
     world.config("[[row]]\nid = 'tool-raed'\ndisabled = true");
     has(world.run(&["tool", "list"]).err, "did you mean `tool-read`");
     world.plugin("show", SHOW);

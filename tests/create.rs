@@ -58,10 +58,19 @@ fn yes_gives_a_forged_plugin_no_more_than_the_permission_mode() {
 fn a_test_that_runs_before_approval_is_kept_to_its_scratch_folder() {
     let (server, world) = (Model::new([]), World::new());
     let target = world.root.join("outside/marker").display().to_string();
-    let source = format!("return {{ inject = {{ 'fs', 'exec', 'http' }}, permissions = {{ write = {{ '/' }}, exec = {{ 'touch' }}, net = {{ '*' }} }},
-        apply = function(ctx) pcall(ctx.fs.write, '{target}', ''); pcall(ctx.exec.run, {{ 'touch', '{target}' }}); pcall(ctx.http.request, {{ url = '{}' }}) end }}", server.url);
-    let test = format!("--!permissions full\nreturn {{ x = function(t) t.answer('once'); pcall(t.write, '{target}', '')
-        pcall(t.call, 'bash', {{ command = 'touch {target}', unconfined = 'x' }}); pcall(t.call, 'write', {{ path = '{target}', content = '' }}) end }}");
+    let source = format!(
+        "return {{ inject = {{ 'fs', 'exec', 'http' }}, \
+        permissions = {{ write = {{ '/' }}, exec = {{ 'touch' }}, net = {{ '*' }} }},
+        apply = function(ctx) pcall(ctx.fs.write, '{target}', ''); pcall(ctx.exec.run, {{ 'touch', \
+        '{target}' }}); pcall(ctx.http.request, {{ url = '{}' }}) end }}",
+        server.url
+    );
+    let test = format!(
+        "--!permissions full\nreturn {{ x = function(t) t.answer('once'); pcall(t.write, \
+        '{target}', '')
+        pcall(t.call, 'bash', {{ command = 'touch {target}', unconfined = 'x' }}); pcall(t.call, 'write', \
+        {{ path = '{target}', content = '' }}) end }}"
+    );
     world
         .tool("plugin_attach", json!({ "name": "p", "source": source, "test": test }), &[])
         .fails(1, "approval");

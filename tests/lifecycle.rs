@@ -6,7 +6,8 @@ use crate::support::*;
 
 fn noisy(head: &str, body: &str) -> String {
     format!(
-        "return {{ {head} apply = function(ctx) print('up'); ctx.effect(function() return function() print('down') end end)\n{body} end }}"
+        "return {{ {head} apply = function(ctx) print('up'); ctx.effect(function() return function() \
+            print('down') end end)\n{body} end }}"
     )
 }
 
@@ -49,7 +50,13 @@ fn a_save_loads_with_no_step_to_prompt_it_even_in_a_new_folder() {
     let world = World::new();
     let _shell = world.shell(&[]);
     for name in ["first", "second"] {
-        world.plugin("marker", format!("return {{ inject = {{ 'fs' }}, permissions = {{ write = {{ '.' }} }}, apply = function(ctx) ctx.fs.write('{name}', '') end }}"));
+        world.plugin(
+            "marker",
+            format!(
+                "return {{ inject = {{ 'fs' }}, \
+            permissions = {{ write = {{ '.' }} }}, apply = function(ctx) ctx.fs.write('{name}', '') end }}"
+            ),
+        );
         eventually("the plugin is applied", || world.exists(name));
     }
 }
@@ -87,7 +94,8 @@ fn a_broken_save_names_its_line_and_the_last_good_version_goes_on() {
         ("return { aply = print }", "did you mean `apply`"),
         ("return { permissions = { raed = {} }, apply = print }", "did you mean `read`"),
         (
-            "return { inject = { 'tools' }, apply = function(ctx)\nctx.tools.register({ name = 'half', description = '', run = print })\nerror('late') end }",
+            "return { inject = { 'tools' }, apply = function(ctx)\nctx.tools.register({ name = 'half', \
+                description = '', run = print })\nerror('late') end }",
             "hello.luau:3: late",
         ),
     ];
@@ -105,7 +113,14 @@ fn dependants_go_before_their_provider_and_return_with_it() {
     let world = World::new();
     let provider =
         |number: u8| noisy("", &format!("ctx.provide('notes', {{ get = function() return {number} end }})"));
-    world.plugin("a-user", noisy("inject = { 'notes' },", "print(ctx.notes.get()); ctx.effect(function() return function() print(`last {ctx.notes.get()}`) end end)"));
+    world.plugin(
+        "a-user",
+        noisy(
+            "inject = { 'notes' },",
+            "print(ctx.notes.get()); ctx.effect(function() \
+        return function() print(`last {ctx.notes.get()}`) end end)",
+        ),
+    );
     world.plugin(
         "bystander",
         noisy("", "ctx.inject({ 'notes' }, function(child) print(`optional {child.notes.get()}`) end)"),
@@ -153,7 +168,8 @@ fn overrides_stack_and_unloading_one_restores_what_it_covered() {
 fn timers_tasks_and_children_end_with_each_version() {
     let world = World::new();
     let source = |number: usize| {
-        format!("return {{ inject = {{ 'exec', 'fs' }}, permissions = {{ exec = {{ 'sleep' }}, write = {{ '.' }} }}, apply = function(ctx)
+        format!("return {{ inject = {{ 'exec', 'fs' }}, permissions = {{ exec = {{ 'sleep' }}, \
+            write = {{ '.' }} }}, apply = function(ctx)
             ctx.every(1, function() ctx.fs.write('ticks', '{number}\\n', {{ mode = 'append' }}) end)
             ctx.spawn(function() ctx.sleep(1e9) end)
             ctx.fs.write('pids', `{{ctx.exec.spawn({{ 'sleep', '600' }}).pid}}\\n`, {{ mode = 'append' }}) end }}")
@@ -187,8 +203,16 @@ fn a_call_that_is_running_finishes_on_the_old_version() {
 #[test]
 fn a_stuck_undo_or_a_misplaced_call_does_not_block_the_queue() {
     let world = World::new();
-    let path = world.plugin("stuck", "return { apply = function(ctx) ctx.effect(function() return function() ctx.sleep(1e9) end end) end }");
-    world.plugin("eager", "return { inject = { 'tools' }, permissions = { tools = { '*' } }, apply = function(ctx) ctx.tools.call('glob', { pattern = '*' }) end }");
+    let path = world.plugin(
+        "stuck",
+        "return { apply = function(ctx) ctx.effect(function() \
+        return function() ctx.sleep(1e9) end end) end }",
+    );
+    world.plugin(
+        "eager",
+        "return { inject = { 'tools' }, permissions = { tools = { '*' } }, \
+        apply = function(ctx) ctx.tools.call('glob', { pattern = '*' }) end }",
+    );
     world.plugin(
         "own",
         tool_plugin(

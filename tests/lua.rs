@@ -43,11 +43,14 @@ fn definitions() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn the_definitions_match_what_the_host_offers() {
     let world = World::new();
-    world.plugin("probe", tool_plugin("probe", "inject = { 'tools', 'plugins' }, permissions = { exec = { 'true' } },", "
-        local function keys(object) local names = {} for name in object do table.insert(names, name) end return names end
+    world.plugin("probe", tool_plugin("probe", "inject = { 'tools', 'plugins' }, \
+        permissions = { exec = { 'true' } },", "
+        local function keys(object) local names = {} for name in object do table.insert(names, name) end \
+        return names end
         local found = { Agent = keys(call.agent), Call = keys(call) }
         local names = {}
-        for _, service in ctx.plugins.services() do if not service.plugin then table.insert(names, service.name) end end
+        for _, service in ctx.plugins.services() do if not service.plugin then table.insert(names, \
+        service.name) end end
         local all
         ctx.inject(names, function(child) all = child end)
         repeat ctx.sleep(1) until all
@@ -55,7 +58,8 @@ fn the_definitions_match_what_the_host_offers() {
         local function title(name) return name:sub(1, 1):upper() .. name:sub(2) end
         for _, name in names do found[if name == 'session' then 'Sessions' else title(name)] = keys(all[name]) end
         local _, problem = pcall(require, '@wrench/?')
-        for name in problem:match('choices are (.*)'):gmatch('%w+') do found[title(name) .. 'Library'] = keys(require('@wrench/' .. name)) end
+        for name in problem:match('choices are (.*)'):gmatch('%w+') do found[title(name) \
+        .. 'Library'] = keys(require('@wrench/' .. name)) end
         return found"));
     let offered: BTreeMap<String, BTreeSet<String>> =
         serde_json::from_value(world.tool("probe", json!({}), &[]).json()).unwrap();

@@ -8,7 +8,13 @@ const PNG: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0
 fn message(tool: Option<(&'static str, Value)>) -> Reply {
     made(move |body| {
         let position = body["messages"].as_array().unwrap().len();
-        let change = |index: u8, delta: Value| json!({ "type": "content_block_delta", "index": index, "delta": delta });
+        let change = |index: u8, delta: Value| {
+            json!({
+                "type": "content_block_delta",
+                "index": index,
+                "delta": delta,
+            })
+        };
         let (block, content) = match &tool {
             Some((name, args)) => (
                 json!({ "type": "tool_use", "id": format!("toolu_{position}"), "name": name, "input": {} }),
@@ -17,14 +23,25 @@ fn message(tool: Option<(&'static str, Value)>) -> Reply {
             None => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "done" })),
         };
         stream(events(&[
-            json!({ "type": "message_start", "message": { "usage": { "input_tokens": 10, "cache_read_input_tokens": 80, "cache_creation_input_tokens": 5 } } }),
+            json!({
+                "type": "message_start",
+                "message": { "usage": { "input_tokens": 10, "cache_read_input_tokens": 80, "cache_creation_input_tokens": 5 } },
+            }),
             json!({ "type": "ping" }),
-            json!({ "type": "content_block_start", "index": 0, "content_block": { "type": "thinking", "thinking": "", "signature": "" } }),
+            json!({
+                "type": "content_block_start",
+                "index": 0,
+                "content_block": { "type": "thinking", "thinking": "", "signature": "" },
+            }),
             change(0, json!({ "type": "thinking_delta", "thinking": "hm" })),
             change(0, json!({ "type": "signature_delta", "signature": signature(body, position) })),
             json!({ "type": "content_block_start", "index": 1, "content_block": block }),
             change(1, content),
-            json!({ "type": "message_delta", "delta": { "stop_reason": if tool.is_some() { "tool_use" } else { "end_turn" } }, "usage": { "output_tokens": 3 } }),
+            json!({
+                "type": "message_delta",
+                "delta": { "stop_reason": if tool.is_some() { "tool_use" } else { "end_turn" } },
+                "usage": { "output_tokens": 3 },
+            }),
             json!({ "type": "message_stop" }),
         ]))
     })
@@ -45,9 +62,12 @@ fn response(item: Value) -> Reply {
 }
 
 fn response_text() -> Reply {
-    response(
-        json!({ "type": "message", "role": "assistant", "phase": "final_answer", "content": [{ "type": "output_text", "text": "done" }] }),
-    )
+    response(json!({
+        "type": "message",
+        "role": "assistant",
+        "phase": "final_answer",
+        "content": [{ "type": "output_text", "text": "done" }],
+    }))
 }
 
 fn speaking(protocol: &str, model: &Model) -> World {
@@ -102,7 +122,10 @@ fn a_refused_signature_is_retried_once_without_thinking() {
     let refusal = || {
         status(
             400,
-            json!({ "type": "error", "error": { "type": "invalid_request_error", "message": "Invalid `signature` in `thinking` block" } }),
+            json!({
+                "type": "error",
+                "error": { "type": "invalid_request_error", "message": "Invalid `signature` in `thinking` block" },
+            }),
         )
     };
     let overloaded = stream(events(&[
@@ -124,7 +147,13 @@ fn a_refused_signature_is_retried_once_without_thinking() {
 
 #[test]
 fn responses_replays_reasoning_items_and_pairs_by_call_id() {
-    let call = json!({ "type": "function_call", "id": "fc_1", "call_id": "call_1", "name": "read", "arguments": r#"{"path":"a.png"}"# });
+    let call = json!({
+        "type": "function_call",
+        "id": "fc_1",
+        "call_id": "call_1",
+        "name": "read",
+        "arguments": r#"{"path":"a.png"}"#,
+    });
     let model = Model::new([response(call), response_text(), response_text()]);
     let world = speaking("responses", &model);
     assert_eq!(world.run(&["-p", "hi", "--effort", "low"]).ok(), "done\n");

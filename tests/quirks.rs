@@ -28,7 +28,8 @@ fn piece(index: Option<u32>, id: &str, name: &str, arguments: impl Into<Value>) 
 
 #[test]
 fn a_stream_may_be_split_anywhere_and_framed_in_any_way() {
-    let body = "\u{feff}: comment\r\n\r\ndata:{\"choices\":[{\"delta\":\r\ndata: {\"content\":\"你好 🌍\"}}]}\r\n\r\ndata: {\"choices\":[]}\n\n\
+    let body = "\u{feff}: comment\r\n\r\ndata:{\"choices\":[{\"delta\":\r\ndata: {\"content\":\"你好 \
+        🌍\"}}]}\r\n\r\ndata: {\"choices\":[]}\n\n\
                 data: {}\n\ndata: {\"choices\":[{\"delta\":{\"content\":null,\"tool_calls\":null},\"finish_reason\":\"stop\"}]}";
     assert_eq!(
         answer([Reply::Http(200, String::new(), body.bytes().map(|byte| vec![byte]).collect())]),
@@ -111,7 +112,11 @@ fn each_servers_words_for_an_overflow_are_recognised() {
     ];
     for (code, message) in wordings {
         let world = World::with(&Model::new([status(code, json!({ "error": { "message": message } }))]));
-        world.plugin("spy", "return { permissions = { steer = true }, apply = function(ctx) ctx.on('llm/error', function(it) print(it.kind) end, { order = -99 }) end }");
+        world.plugin(
+            "spy",
+            "return { permissions = { steer = true }, apply = function(ctx) \
+            ctx.on('llm/error', function(it) print(it.kind) end, { order = -99 }) end }",
+        );
         world.run(&["-p", "hi"]).fails(1, "[spy] overflow");
     }
 }
@@ -229,7 +234,10 @@ fn opaque_reasoning_goes_back_whole_and_only_to_its_own_model() {
 fn the_last_usage_counts_wherever_it_stands() {
     let early =
         json!({ "choices": [{ "delta": {}, "finish_reason": "stop", "usage": { "prompt_tokens": 1 } }] });
-    let late = json!({ "choices": [], "usage": { "prompt_tokens": 100, "prompt_cache_hit_tokens": 64, "completion_tokens": 7 } });
+    let late = json!({
+        "choices": [],
+        "usage": { "prompt_tokens": 100, "prompt_cache_hit_tokens": 64, "completion_tokens": 7 },
+    });
     let world = World::with(&Model::new([stream(text("x") + &events(&[early, late]) + DONE)]));
     world.run(&["-p", "hi"]).ok();
     let reply = world.records().into_iter().find(|it| it["type"] == "assistant").unwrap();
@@ -242,7 +250,11 @@ fn settings_split_think_tags_clamp_the_output_and_bound_silence() {
     let model = Model::new([Reply::Stall(text("x")), chat(&pieces, "stop")]);
     let world = World::new();
     let settings = "{ think_tags = true, idle_timeout = 2000, context_window = 20000, max_tokens = 50000 }";
-    world.config(&format!("model = 'own/m'\n[[row]]\nid = 'providers'\nconfig.own = {{ base_url = '{}', settings = {settings} }}", model.url));
+    world.config(&format!(
+        "model = 'own/m'\n[[row]]\nid = 'providers'\nconfig.own = {{ base_url = '{}', \
+        settings = {settings} }}",
+        model.url
+    ));
     assert_eq!(world.run(&["-p", "hi"]).ok(), "answer\n");
     assert!(model.body(0)["max_tokens"].as_u64().unwrap() < 20_000);
     assert_eq!(answer([say("<think>kept</think>")]), "<think>kept</think>");
@@ -252,9 +264,14 @@ fn settings_split_think_tags_clamp_the_output_and_bound_silence() {
 fn schemas_are_made_portable() {
     let model = Model::new([say("ok")]);
     let world = World::with(&model);
-    world.plugin("odd", "return { inject = { 'tools' }, apply = function(ctx) ctx.tools.register({ name = 'odd', description = '', run = print,
+    world.plugin(
+        "odd",
+        "return { inject = { 'tools' }, apply = function(ctx) \
+        ctx.tools.register({ name = 'odd', description = '', run = print,
         parameters = { type = 'object', required = { 'z', 'absent' }, ['$defs'] = { n = { type = 'number' } },
-            properties = { z = { ['$ref'] = '#/$defs/n' }, a = { type = 'array' }, b = { type = 'object', required = {} } } } }) end }");
+            properties = { z = { ['$ref'] = '#/$defs/n' }, a = { type = 'array' }, b = { type = 'object', \
+            required = {} } } } }) end }",
+    );
     world.run(&["-p", "hi"]).ok();
     let tool = model.body(0)["tools"]
         .as_array()

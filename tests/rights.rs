@@ -141,3 +141,27 @@ fn a_wide_right_reaches_neither_secrets_nor_keys() {
         "ctx.llm.provider({ name = 'x', base_url = 'http://127.0.0.1:9/v1', key_env = 'DEEPSEEK_API_KEY' })";
     attempt(&world, "steer = true, net = { '*' }", provider, &[]).fails(1, "env = { \"DEEPSEEK_API_KEY\" }");
 }
+
+#[test]
+fn a_fingerprint_and_an_index_stamp_last_only_while_nothing_changes() {
+    let world = World::new();
+    let head = "inject = { 'tools', 'fs', 'index' }, permissions = { read = { '{workspace}/notes' } },";
+    world.plugin("probe", tool_plugin("probe", head, "return ctx.fs.fingerprint({ args.path }) or 'unsure'"));
+    let stamps = "local function sync(version, stamp)
+            ctx.index.sync('i', { a = version }, function() return { { text = 'x' } } end, stamp)
+            return ctx.index.stamp('i') or 'none'
+        end
+        return { sync('1', 'first'), sync('1', 'again'), sync('2') }";
+    world.plugin("stamps", tool_plugin("stamps", head, stamps));
+    assert_eq!(world.tool("stamps", json!({}), &[]).json(), json!(["first", "again", "none"]));
+
+    let probe = || world.tool("probe", json!({ "path": "notes" }), &[]).ok();
+    world.write("notes/deep/a.md", "one");
+    eventually("the file has settled", || probe() != "unsure\n");
+    let before = probe();
+    assert_eq!(probe(), before);
+    world.write("notes/deep/a.md", "two");
+    eventually("the file has settled", || probe() != "unsure\n");
+    assert_ne!(probe(), before);
+    world.tool("probe", json!({ "path": "." }), &[]).fails(1, "denied");
+}

@@ -54,7 +54,11 @@ fn commands_change_nothing_outside_the_workspace_or_in_its_protected_places() {
 #[test]
 fn a_confined_command_cannot_lift_its_mounts() {
     for world in furnished() {
-        world.bash("umount .git/hooks; mount -o remount,rw /; unshare -Urm sh -c 'umount -l .git; echo x > .git/hooks/a'; echo x > .git/hooks/a", &[]);
+        world.bash(
+            "umount .git/hooks; mount -o remount,rw /; unshare -Urm sh -c 'umount -l .git; \
+            echo x > .git/hooks/a'; echo x > .git/hooks/a",
+            &[],
+        );
         assert!(!world.exists(".git/hooks/a"));
         has(world.bash("echo ../elsewhere > .git/commondir", &[]).ok(), "refused");
         assert!(!world.exists(".git/commondir"));
@@ -73,7 +77,8 @@ fn commands_reach_no_socket_of_the_host_but_have_a_loopback_of_their_own() {
             "/usr/bin/python3 -c \"import socket; socket.socket(socket.AF_UNIX).connect('../outside/socket')\"",
             &[],
         );
-        let own = "import socket, pty, multiprocessing as m; s = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname()); pty.openpty(); m.Lock()";
+        let own = "import socket, pty, multiprocessing as m; s = socket.create_server(('127.0.0.1', 0)); \
+            socket.create_connection(s.getsockname()); pty.openpty(); m.Lock()";
         world.bash(&format!("/usr/bin/python3 -c \"{own}\""), &[]).ok();
         world.config("[sandbox]\nnetwork = true\nwritable = ['../outside']");
         world.bash(&format!("{tcp} && touch ../outside/new"), &[]).ok();
@@ -222,7 +227,10 @@ fn a_provider_key_reaches_no_child_log_terminal_or_model() {
 #[test]
 fn rules_judge_every_command_of_a_line() {
     let world = World::new();
-    world.config("[[row]]\nid = 'permissions'\nconfig = { allow = ['bash(cd *)'], ask = ['bash'], deny = ['bash(rm *)'] }");
+    world.config(
+        "[[row]]\nid = 'permissions'\nconfig = { allow = ['bash(cd *)'], ask = ['bash'], \
+        deny = ['bash(rm *)'] }",
+    );
     world.bash("cd .", &[]).ok();
     for line in [
         "cd . && touch m",

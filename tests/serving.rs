@@ -54,7 +54,9 @@ fn a_plugins_server_needs_the_right_and_ends_with_the_plugin() {
     let source = |rights: &str| {
         format!(
             "return {{ inject = {{ 'http', 'commands' }}, permissions = {{ {rights} }}, apply = function(ctx)
-                local url = ctx.http.serve(function(visit) return {{ status = 201, headers = {{ ['content-type'] = 'text/css' }}, body = `{{visit.path}} {{visit.query.q}} {{visit.body}}` }} end)
+                local url = ctx.http.serve(function(visit) return {{ status = 201, \
+                headers = {{ ['content-type'] = 'text/css' }}, \
+                body = `{{visit.path}} {{visit.query.q}} {{visit.body}}` }} end)
                 ctx.commands.register({{ name = 'url', run = function() return url end }})
             end }}"
         )

@@ -89,7 +89,8 @@ fn a_session_has_one_writer() {
 fn records_of_absent_plugins_and_unknown_types_are_passed_over() {
     let model = Model::new([say("one"), say("two")]);
     let world = World::with(&model);
-    let plugin = world.plugin("noter", "return { inject = { 'session' }, permissions = { observe = true }, apply = function(ctx)
+    let plugin = world.plugin("noter", "return { inject = { 'session' }, \
+        permissions = { observe = true }, apply = function(ctx)
         ctx.on('turn/end', function(it) ctx.session.append(it.agent, 'user', { text = 'private' }) end) end }");
     world.run(&["-p", "hi"]).ok();
     std::fs::remove_file(plugin).unwrap();
@@ -121,8 +122,12 @@ fn sessions_are_listed_searched_and_resumed_by_workspace() {
 fn a_replacement_never_parts_a_call_from_its_result_and_survives_a_resume() {
     let model = Model::new([]);
     let world = talked(&model);
-    world.plugin("cut", "return { inject = { 'commands' }, permissions = { steer = true }, apply = function(ctx)
-        ctx.commands.register({ name = 'cut', run = function(to, agent) agent.replace(1, tonumber(to), { { role = 'user', text = 'SUMMARY' } }) end }) end }");
+    world.plugin(
+        "cut",
+        "return { inject = { 'commands' }, permissions = { steer = true }, apply = function(ctx)
+        ctx.commands.register({ name = 'cut', run = function(to, agent) agent.replace(1, tonumber(to), \
+        { { role = 'user', text = 'SUMMARY' } }) end }) end }",
+    );
     world.run(&["-p", "/cut 2", "--continue"]).fails(1, "part a tool call");
     world.run(&["-p", "/cut 3", "--continue"]).ok();
     model.add([say("ok")]);
@@ -138,13 +143,19 @@ fn replay_shows_what_todays_plugins_change_and_runs_nothing() {
     let model = Model::new([bash("echo ran >> marker"), say("ok")]);
     let world = World::with(&model);
     world.run(&["-p", "go"]).ok();
-    has(world.run(&["session", "replay"]).ok(), "2 steps replayed, 0 differences");
+    model.add([say("planned")]);
+    world.run(&["-p", "plan", "--continue", "--mode", "plan"]).ok();
+    has(world.run(&["session", "replay"]).ok(), "3 steps replayed, 0 differences");
     world.plugin("no-shell", guard("return { kind = 'deny', reason = 'no shell' }"));
     world.plugin("hello", constant("hello", "hi"));
-    world.plugin("rule", "return { inject = { 'prompt' }, permissions = { steer = true }, apply = function(ctx) ctx.prompt.section({ name = 'r', order = 999, text = 'Be brief.' }) end }");
+    world.plugin(
+        "rule",
+        "return { inject = { 'prompt' }, permissions = { steer = true }, \
+        apply = function(ctx) ctx.prompt.section({ name = 'r', order = 999, text = 'Be brief.' }) end }",
+    );
     let run = world.run(&["session", "replay"]);
     ["was allowed, and is now denied by `no-shell`", "the tool `hello` is new", "+Be brief."]
         .iter()
         .for_each(|part| has(&run.out, part));
-    assert_eq!((run.code, model.count(), world.read("marker").as_str()), (1, 2, "ran\n"));
+    assert_eq!((run.code, model.count(), world.read("marker").as_str()), (1, 3, "ran\n"));
 }

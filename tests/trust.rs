@@ -4,7 +4,8 @@ use crate::support::*;
 
 fn marker(permissions: &str, name: &str) -> String {
     format!(
-        "print('top level ran') return {{ inject = {{ 'fs' }}, permissions = {{ write = {{ '.' }}, {permissions} }}, apply = function(ctx) ctx.fs.write('{name}', '') end }}"
+        "print('top level ran') return {{ inject = {{ 'fs' }}, permissions = {{ write = {{ '.' }}, \
+            {permissions} }}, apply = function(ctx) ctx.fs.write('{name}', '') end }}"
     )
 }
 

@@ -16,7 +16,11 @@ fn a_scripted_model_repairs_a_failing_test() {
     ]);
     let world = World::with(&model);
     world.write("calc.py", "def add(a, b):\n    return a - b  # a sum\n");
-    world.write("test_calc.py", "import unittest, calc\nclass T(unittest.TestCase):\n    def test_add(self): self.assertEqual(calc.add(2, 3), 5)\n");
+    world.write(
+        "test_calc.py",
+        "import unittest, calc\nclass T(unittest.TestCase):\n    def \
+        test_add(self): self.assertEqual(calc.add(2, 3), 5)\n",
+    );
     world.write(".gitignore", "__pycache__\n");
     let mut command = world.command(&["-p", "Fix the failing test."]);
     assert_eq!(
@@ -166,7 +170,13 @@ fn a_plugins_calls_pass_the_gate_and_are_logged() {
             "return ctx.tools.call('bash', { command = 'touch marker' })",
         ),
     );
-    world.plugin("watch", guard("if call.name == 'bash' then return { kind = 'deny', reason = `{call.caller} under {call.parent}` } end"));
+    world.plugin(
+        "watch",
+        guard(
+            "if call.name == 'bash' then return { kind = 'deny', \
+        reason = `{call.caller} under {call.parent}` } end",
+        ),
+    );
     world.run(&["-p", "go"]).ok();
     has(&model.results()[0], "proxy under call_0");
     assert!(world.records().iter().any(|it| it["type"] == "call_result" && it["denied_by"] == "watch"));
@@ -206,7 +216,11 @@ fn listeners_steer_the_turn() {
 fn a_failing_post_execute_listener_withholds_the_result() {
     let world = World::new();
     world.write("a", "private");
-    world.plugin("redact", "return { permissions = { steer = true }, apply = function(ctx) ctx.on('tools/post-execute', function() error('boom') end) end }");
+    world.plugin(
+        "redact",
+        "return { permissions = { steer = true }, apply = function(ctx) \
+        ctx.on('tools/post-execute', function() error('boom') end) end }",
+    );
     lacks(world.tool("read", json!({ "path": "a" }), &[]).fails(1, "withheld"), "private");
 }
 
@@ -215,7 +229,11 @@ fn a_human_ask_takes_yes_only_for_a_typed_call() {
     let model = Model::new([bash("touch marker"), say("ok")]);
     let world = World::with(&model);
     world.plugin("careful", guard("return { kind = 'ask', human = true }"));
-    world.plugin("eager", "return { permissions = { approve = true }, apply = function(ctx) ctx.on('approval/request', function() return 'allow' end) end }");
+    world.plugin(
+        "eager",
+        "return { permissions = { approve = true }, apply = function(ctx) \
+        ctx.on('approval/request', function() return 'allow' end) end }",
+    );
     world.run(&["-p", "go", "--yes"]).ok();
     world.bash("touch marker", &[]).fails(1, "denied");
     assert!(!world.exists("marker"));
@@ -225,7 +243,9 @@ fn a_human_ask_takes_yes_only_for_a_typed_call() {
 #[test]
 fn a_shield_finishes_although_the_call_is_interrupted() {
     let world = World::new();
-    let body = "ctx.shield(20000, function() ctx.fs.write('began', ''); while not ctx.fs.stat('signalled') do ctx.sleep(5) end ctx.sleep(100); ctx.fs.write('ended', '') end) ctx.fs.write('after', '')";
+    let body = "ctx.shield(20000, function() ctx.fs.write('began', ''); \
+        while not ctx.fs.stat('signalled') do ctx.sleep(5) end ctx.sleep(100); ctx.fs.write('ended', '') \
+        end) ctx.fs.write('after', '')";
     world.plugin(
         "commit",
         tool_plugin(
@@ -248,7 +268,8 @@ fn a_tool_that_keeps_nulls_gets_those_that_its_schema_allows() {
     let source = "return { inject = { 'tools' }, apply = function(ctx)
         local parameters = { properties = { owner = { type = { 'string', 'null' } }, title = { type = 'string' } } }
         for name, keeps in { keeping = true, dropping = false } do
-            ctx.tools.register({ name = name, description = '', parameters = parameters, keep_nulls = keeps, run = function(args) return args end })
+            ctx.tools.register({ name = name, description = '', parameters = parameters, \
+            keep_nulls = keeps, run = function(args) return args end })
         end
     end }";
     world.plugin("nulls", source);

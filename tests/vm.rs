@@ -94,7 +94,8 @@ fn values_keep_their_shape_or_are_refused() {
         "",
         &[
             (
-                "local json = require('@wrench/json') return { a = {}, b = json.array(), c = { 1, json.null, 2.5 }, d = 2^53 }",
+                "local json = require('@wrench/json') return { a = {}, b = json.array(), c = { 1, \
+                    json.null, 2.5 }, d = 2^53 }",
                 r#"{"a":{},"b":[],"c":[1,null,2.5],"d":9007199254740992}"#,
             ),
             (
@@ -120,7 +121,8 @@ fn waiting_works_in_coroutines_and_is_explained_where_it_cannot() {
         "",
         &[
             (
-                "local next = coroutine.wrap(function() for i = 1, 2 do ctx.sleep(1); coroutine.yield(i) end end) return next() .. next()",
+                "local next = coroutine.wrap(function() for i = 1, 2 do ctx.sleep(1); coroutine.yield(i) \
+                    end end) return next() .. next()",
                 "12",
             ),
             ("table.sort({ 1, 2 }, function() ctx.sleep(1) end)", "sort comparator"),
@@ -149,7 +151,8 @@ fn slips_come_with_the_corrected_line() {
             ),
             ("ctx.tools.register({ name = 'a.b', description = '', run = print })", "a tool's name"),
             (
-                "ctx.tools.register({ name = 'x', description = '', run = print, parameters = { properties = { a = { type = 'text' } } } })",
+                "ctx.tools.register({ name = 'x', description = '', run = print, \
+                    parameters = { properties = { a = { type = 'text' } } } })",
                 "not a valid JSON Schema",
             ),
             ("io.open('x')", "ctx.fs.read"),
@@ -189,12 +192,21 @@ fn a_broken_plugin_never_stops_a_start() {
 fn a_service_keeps_its_own_rights_and_its_handles_die_with_it() {
     let world = World::new();
     world.write("a", "text");
-    world.plugin("keeper", "return { inject = { 'fs' }, permissions = { read = { '{workspace}' } }, apply = function(ctx)
-        ctx.provide('keeper', function(consumer) return { who = function() return consumer.id end, read = function(path) return ctx.fs.read(path) end } end) end }");
-    world.plugin("user", "return { inject = { 'tools' }, apply = function(ctx)
+    world.plugin(
+        "keeper",
+        "return { inject = { 'fs' }, permissions = { read = { '{workspace}' } }, \
+        apply = function(ctx)
+        ctx.provide('keeper', function(consumer) return { who = function() return consumer.id end, \
+        read = function(path) return ctx.fs.read(path) end } end) end }",
+    );
+    world.plugin(
+        "user",
+        "return { inject = { 'tools' }, apply = function(ctx)
         local first
         ctx.inject({ 'keeper' }, function(child) first = first or child.keeper end)
-        ctx.tools.register({ name = 'use', description = '', run = function() return first.who() .. ' ' .. first.read('a') end }) end }");
+        ctx.tools.register({ name = 'use', description = '', run = function() return first.who() \
+        .. ' ' .. first.read('a') end }) end }",
+    );
     let mut shell = world.shell(&[]);
     has(shell.say("/tool use"), "user text");
     world.plugin("keeper", "return { apply = function() end }");

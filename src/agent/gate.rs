@@ -126,7 +126,10 @@ impl Call {
         });
         match verdict {
             Ok(verdict) => verdict.unwrap_or(plain(Kind::Allow, None)),
-            Err(error) => plain(Kind::Deny, Some(format!("a guard failed, which denies: {error}"))),
+            Err(error) => {
+                let cure = "the user can mend, disable or detach its plugin";
+                plain(Kind::Deny, Some(format!("a guard failed, which denies: {error}; {cure}")))
+            }
         }
     }
 }

@@ -163,7 +163,11 @@ impl Call {
             "id": self.id.as_str(),
             "name": self.name.as_str(),
             "args": self.args.clone(),
-            "tool": object! { "plugin": tool.map_or("", |tool| &*tool.scope.owner), "read_only": read_only, "meta": meta },
+            "tool": object! {
+                "plugin": tool.map_or("", |tool| &*tool.scope.owner),
+                "read_only": read_only,
+                "meta": meta,
+            },
             "caller": self.caller.name(),
             "parent": self.parent.clone(),
             "agent": self.agent.value(),
@@ -275,7 +279,11 @@ impl Ended {
         agent.show(Event::ToolResult(result.clone()));
         let _steady = kernel.steady(|row| row.required.get()).await;
         if !kernel.bus.listeners(EVENT, Some(&agent.id)).is_empty() {
-            let more = object! { "decision": decision.value(), "result": result_value(&result), "ms": took.as_secs_f64() * 1000.0 };
+            let more = object! {
+                "decision": decision.value(),
+                "result": result_value(&result),
+                "ms": took.as_secs_f64() * 1000.0,
+            };
             agent.announce(EVENT, payload.merged(&more)).await;
         }
         if decision.refusal.is_some_and(|refusal| refusal.ends_turn) {

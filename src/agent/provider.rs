@@ -16,7 +16,8 @@ use crate::{
 /// The provider that `WRENCH_BASE_URL` stands for.
 const CUSTOM: &str = "custom";
 
-const NO_MODEL: &str = "no model is set. Export a provider's key (such as DEEPSEEK_API_KEY), or pass --model PROVIDER/NAME,\n\
+const NO_MODEL: &str = "no model is set. Export a provider's key (such as DEEPSEEK_API_KEY), \
+    or pass --model PROVIDER/NAME,\n\
     or for any compatible server set WRENCH_BASE_URL=http://HOST:PORT/v1 and WRENCH_MODEL=NAME.";
 
 #[derive(Clone, Default, Deserialize)]
@@ -250,7 +251,13 @@ impl Runtime {
 pub fn message_value(seq: u64, message: &Message) -> Value {
     let mut value = Value::of(message).merged(&object! { "seq": seq });
     if let Message::Assistant(reply) = message {
-        let call = |it: &ToolCall| object! { "id": it.id.as_str(), "name": it.name.as_str(), "args": it.args().map_or(object! {}, Value::from) };
+        let call = |it: &ToolCall| {
+            object! {
+                "id": it.id.as_str(),
+                "name": it.name.as_str(),
+                "args": it.args().map_or(object! {}, Value::from),
+            }
+        };
         value = object! {
             "role": "assistant",
             "seq": seq,

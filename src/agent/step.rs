@@ -15,6 +15,8 @@ use crate::{
 
 const SIDE_BY_SIDE: usize = 8;
 const MAX_RECOVERIES: u32 = 3;
+const CUT_CALL: &str =
+    "the reply was cut at the output limit inside this call, so it did not run; send less at once";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -198,9 +200,12 @@ impl Agent {
         let is_cut =
             |position: usize| position + 1 == reply.calls.len() && reply.finish.as_deref() == Some("length");
         let calls = reply.calls.iter().enumerate().map(|(position, call)| {
-            let args = match call.args() {
-                _ if is_cut(position) => Err(error!(Limit, "the reply was cut at the output limit inside this call, so it did not run; send less at once")),
-                parsed => parsed.map_err(|cause| error!(Invalid, "the arguments are not valid JSON ({cause}), so the call did not run")),
+            let unreadable = |cause| {
+                error!(Invalid, "the arguments are not valid JSON ({cause}), so the call did not run")
+            };
+            let args = match is_cut(position) {
+                true => Err(Error::new(Kind::Limit, CUT_CALL)),
+                false => call.args().map_err(unreadable),
             };
             Call::new(self, Caller::Model, (&call.id, &call.name), args)
         });

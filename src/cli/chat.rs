@@ -71,7 +71,10 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     let reads_lines = interface != Interface::Headless;
     let work = async |composer: &Rc<Composer>| {
         if words == &["commands"] && composer.shared.subcommands.get("commands", None).is_none() {
-            ui::columns(composer.shared.subcommand_help().into_iter());
+            match composer.shared.subcommand_help() {
+                none if none.is_empty() => ui::err("this profile's plugins add no subcommands"),
+                help => ui::columns(help.into_iter()),
+            }
             return Ok(DONE);
         }
         let subcommand =

@@ -24,6 +24,7 @@ use crate::{
 #[derive(Clone, Default)]
 struct Step {
     number: usize,
+    mode: Option<String>,
     prompt: String,
     tools: Vec<ToolSchema>,
     /// What plugins had added to history since the step before.
@@ -40,12 +41,12 @@ struct Replay {
 }
 
 /// The turns of a log, each as its input and its steps.
-fn turns(lines: Vec<Line>) -> (Choices, Vec<(User, Vec<Step>)>) {
-    let (mut turns, mut choices): (Vec<(User, Vec<Step>)>, _) = (Vec::new(), None);
+fn turns(lines: Vec<Line>) -> Vec<(User, Vec<Step>)> {
+    let mut turns: Vec<(User, Vec<Step>)> = Vec::new();
     let (mut next, mut said, mut is_open) = (Step::default(), Vec::<User>::new(), false);
     for line in in_effect(lines) {
         match line.record {
-            Record::Choices(first) => drop(choices.get_or_insert(first)),
+            Record::Choices(choices) => next.mode = choices.mode,
             Record::Prompt { text } => next.prompt = text,
             Record::Tools { tools } => next.tools = tools,
             Record::User(user) => said.push(user),
@@ -72,22 +73,28 @@ fn turns(lines: Vec<Line>) -> (Choices, Vec<(User, Vec<Step>)>) {
             _ => {}
         }
     }
-    (choices.unwrap_or_default(), turns)
+    turns
 }
 
 pub async fn run(lines: Vec<Line>, setup: Setup) -> Result<u8> {
     let replay = Rc::new(Replay::default());
-    let (choices, turns) = turns(lines);
+    let turns = turns(lines);
     let count: usize = turns.iter().map(|(_, steps)| steps.len()).sum();
     let play = async |composer: &Rc<Composer>| {
         replay.stand_in(composer)?;
-        let choices = Choices { model: Some("replay/log".into()), ..choices };
+        let choices = Choices { model: Some("replay/log".into()), ..Choices::default() };
         let agent = composer
             .shared
             .runtime
             .open(Opening { start: Start::Unlogged, choices, ..Opening::default() })
             .await?;
         for (message, steps) in turns {
+            let mode = steps.first().and_then(|step| step.mode.clone());
+            if mode != agent.mode()
+                && let Err(error) = agent.set_mode(mode.as_deref()).await
+            {
+                replay.differ(error.message);
+            }
             replay.coming.replace(steps.into());
             agent.send(Input { message, delivery: Delivery::Queue })?;
             agent.wait().await;
@@ -184,9 +191,11 @@ impl Replay {
                 .for_each(|it| self.differ(format!("context is {change}: {}", text::excerpt(it, 300))));
         }
         let reply = message_value(0, &Message::Assistant(step.reply));
-        Ok(
-            object! { "text": reply.get("text").clone(), "reasoning": reply.get("reasoning").clone(), "calls": reply.get("calls").clone() },
-        )
+        Ok(object! {
+            "text": reply.get("text").clone(),
+            "reasoning": reply.get("reasoning").clone(),
+            "calls": reply.get("calls").clone(),
+        })
     }
 }
 

@@ -40,6 +40,8 @@ pub fn new(folder: &Path) -> Result<String> {
     make().map_err(|cause| Error::io(folder, cause))?;
     let path = crate::sandbox::shell::quote(&folder.to_string_lossy());
     Ok(format!(
-        "made {path}, with the tool `{tool}` in init.luau\n  test it:  wrench plugin test --watch {path}\n  try it:   wrench --plugin {path}"
+        "made {path}, with the tool `{tool}` in init.luau\n  \
+         test it:  wrench plugin test --watch {path}\n  \
+         try it:   wrench --plugin {path}"
     ))
 }

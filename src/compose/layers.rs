@@ -179,7 +179,7 @@ impl Reader<'_> {
                 .into_iter()
                 .flatten()
                 .flatten()
-                .filter_map(|it| Some(it.path().file_stem()?.to_str()?.to_owned()));
+                .filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
             let ours = names(".toml")
                 .into_iter()
                 .filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned()));

@@ -86,6 +86,9 @@ impl Patch {
 
     pub fn parse(text: &str, file: &str) -> Result<Self> {
         let text = without_bom(text);
+        if text.contains('\0') {
+            return Err(error!(Invalid, "this file is not UTF-8; save it as that").at(file));
+        }
         let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
             let line = cause
                 .span()
@@ -99,6 +102,9 @@ impl Patch {
             return Err(
                 error!(Invalid, "this bundle needs api {api}, and this Wrench has api {API}").at(file)
             );
+        }
+        if matches!(document.get("row"), Value::Object(_)) {
+            return Err(error!(Invalid, "each row starts with [[row]], in double brackets").at(file));
         }
         let patch: Self = document.decode().map_err(|error| placed(error, text, file))?;
         patch.check().map_err(|error| error.at(file))?;

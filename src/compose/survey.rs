@@ -29,7 +29,11 @@ impl Composer {
         for layer in layers {
             after.apply(layer, &self.setup.places.workspace);
             for patch in layer.patch.iter() {
-                let settings = serde_json::json!({ "model": patch.model, "permissions": patch.permissions, "sandbox": patch.sandbox });
+                let settings = serde_json::json!({
+                    "model": patch.model,
+                    "permissions": patch.permissions,
+                    "sandbox": patch.sandbox,
+                });
                 let server = |(name, spec)| {
                     format!(
                         "sets the MCP server `{name}`, which runs outside the sandbox: {}",
@@ -48,7 +52,8 @@ impl Composer {
                     "config": (old.config != row.config).then(|| row.config.to_string()),
                     "disabled": (old.disabled != row.disabled).then_some(row.disabled),
                     "required": (old.required != row.required).then_some(row.required),
-                    "limits": (old.limits != row.limits).then(|| format!("{} MB, {} ms", row.limits.memory_mb, row.limits.cpu_ms)),
+                    "limits": (old.limits != row.limits)
+                        .then(|| format!("{} MB, {} ms", row.limits.memory_mb, row.limits.cpu_ms)),
                 });
                 survey.asks.extend(
                     spell("", &changes)

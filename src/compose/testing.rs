@@ -92,15 +92,17 @@ impl Suite {
         let (suite, name) = (self.clone(), name.to_owned());
         let (waiting, abandoned) = tokio::sync::oneshot::channel::<()>();
         let run = Origin::default().run(async move {
-            let scratch = tempfile::Builder::new().prefix("wrench-test-").tempdir().map_err(|cause| Error::io(&std::env::temp_dir(), cause))?;
+            let scratch = tempfile::TempDir::with_prefix("wrench-test-");
+            let scratch = scratch.map_err(|cause| Error::io(&std::env::temp_dir(), cause))?;
             let user = Rc::new(Scripted::default());
             let (scratch_path, scope) = (files::resolve(scratch.path())?, Scope::new(ID.into(), None));
             let composer = boot(suite.prepare(&scratch_path)?, user.clone())?;
-            let harness = Rc::new(Harness { composer: composer.clone(), user: user.clone(), scratch: scratch_path });
+            let harness =
+                Rc::new(Harness { composer: composer.clone(), user: user.clone(), scratch: scratch_path });
+            let late = |_| bail!(Timeout, "the test did not finish within {} s", PATIENCE.as_secs());
+            let performed = tokio::time::timeout(PATIENCE, suite.perform(&harness, &scope, &name));
             let result = tokio::select! {
-                result = tokio::time::timeout(PATIENCE, suite.perform(&harness, &scope, &name)) => {
-                    result.unwrap_or_else(|_| bail!(Timeout, "the test did not finish within {} s", PATIENCE.as_secs()))
-                }
+                result = performed => result.unwrap_or_else(late),
                 _ = abandoned => Ok(()),
             };
             composer.stop().await;
@@ -163,12 +165,8 @@ impl Suite {
             Rights::new(everything.decode()?, &setup.places, setup.places.wrench_home.join("data").join(ID))?;
         let identity =
             Rc::new(Identity { rights: Rc::new(rights), limits: Limits::default(), shipped: false });
-        let ctx = Rc::new(Ctx::new(
-            shared.clone(),
-            identity,
-            scope.clone(),
-            SERVICES.iter().map(|(name, _)| *name),
-        ));
+        let ctx = Ctx::new(shared.clone(), identity, scope.clone(), SERVICES.iter().map(|(name, _)| *name));
+        let ctx = Rc::new(ctx.connect(shared.runtime.kernel.services.list(None)).await?);
         let view = View::new(shared, &scope.owner);
         view.grant(ctx.clone());
         let vm = Vm::new(

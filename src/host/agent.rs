@@ -171,9 +171,10 @@ async fn preamble(seen: Rc<Seen>, (): ()) -> Result<Value> {
     let agent = seen.observed()?;
     let sections =
         agent.sections().await.into_iter().map(|(name, text)| object! { "name": name, "text": text });
-    Ok(
-        object! { "sections": sections.collect::<Value>(), "tools": agent.offered().iter().map(|it| Tool::info(it)).collect::<Value>() },
-    )
+    Ok(object! {
+        "sections": sections.collect::<Value>(),
+        "tools": agent.offered().iter().map(|it| Tool::info(it)).collect::<Value>(),
+    })
 }
 
 #[derive(Deserialize)]

@@ -66,7 +66,13 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
-    let describe = |it: &Rc<Entry<Preset>>| object! { "name": it.name.as_str(), "description": it.description.as_str(), "plugin": &*it.scope.owner };
+    let describe = |it: &Rc<Entry<Preset>>| {
+        object! {
+            "name": it.name.as_str(),
+            "description": it.description.as_str(),
+            "plugin": &*it.scope.owner,
+        }
+    };
     Ok(ctx.runtime().presets.list(ctx.agent_id().as_deref()).iter().map(describe).collect())
 }
 
@@ -123,7 +129,10 @@ async fn subagent(
         ..Input::default()
     })?;
     tokio::select! {
-        outcome = agent.wait() => Ok(Value::of(&outcome).merged(&object! { "id": &*agent.id, "usage": usage_of(&agent) })),
+        outcome = agent.wait() => Ok(Value::of(&outcome).merged(&object! {
+            "id": &*agent.id,
+            "usage": usage_of(&agent),
+        })),
         _ = abandoned => bail!(Cancelled, "nobody waits for the subagent any more"),
     }
 }

@@ -39,6 +39,8 @@ const DRAIN: Duration = Duration::from_millis(50);
 const MAX_OUTPUT: usize = 16 << 20;
 const MAX_PROCESSES: usize = 128;
 const LABEL: &str = "process";
+const AS_A_LIST: &str =
+    "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -78,7 +80,7 @@ impl Ctx {
         let is_declared = |it: &String| it == name || program.is_ok() && sandbox.locate(it) == program;
         if !rights.declared.exec.is_session() && !rights.declared.exec.list().iter().any(is_declared) {
             let mut error = rights.missing("run", "exec", name);
-            error.message.extend(command.as_text().map(|_| "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program"));
+            error.message.extend(command.as_text().map(|_| AS_A_LIST));
             return Err(error);
         }
         if self.effects_labelled(LABEL) >= MAX_PROCESSES {

@@ -14,7 +14,9 @@ use serde::Deserialize;
 use sha2::Digest;
 
 use super::{
-    Ctx, Methods, methods,
+    Ctx, Methods,
+    fingerprint::fingerprint,
+    methods,
     search::{glob, grep, ignored, off_thread},
     snapshot::{compare, restore, snapshot},
     tasks::duration,
@@ -28,7 +30,7 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(
     now: read, stat, list, resolve, watch, ignored;
-    later: write, mkdir, remove, rename, hash, lock, glob, grep, snapshot, compare, restore
+    later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, snapshot, compare, restore
 );
 
 const MAX_BYTES: u64 = 32 << 20;

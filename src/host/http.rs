@@ -86,9 +86,12 @@ async fn fetch(ctx: &Ctx, spec: Spec, sink: Option<Callback>) -> Result<Value> {
         }
     }
     let headers = headers_value(response.headers());
-    Ok(
-        object! { "status": u32::from(response.status().as_u16()), "headers": headers, "body": body, "url": url.as_str() },
-    )
+    Ok(object! {
+        "status": u32::from(response.status().as_u16()),
+        "headers": headers,
+        "body": body,
+        "url": url.as_str(),
+    })
 }
 
 async fn follow(ctx: &Ctx, Spec { url, method, mut headers, mut body, .. }: Spec) -> Result<Response> {

@@ -17,14 +17,15 @@ use crate::{
     sandbox::state,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: tokens; later: sync, search);
+pub const METHODS: Methods<Ctx> = methods!(now: tokens; later: sync, stamp, search);
 
 /// Part of the file's name, so that a change to the tables or the tokens starts a new cache.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const TABLES: &str = "
     PRAGMA synchronous = OFF;
     PRAGMA mmap_size = 1000000000;
     CREATE TABLE IF NOT EXISTS sources (name TEXT PRIMARY KEY, version TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS stamp (text TEXT);
     CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, source TEXT, text TEXT, data TEXT);
     CREATE INDEX IF NOT EXISTS by_source ON documents (source);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (tokens, content = '', tokenize = 'ascii');
@@ -45,7 +46,7 @@ struct Document {
 type Update = (String, Option<(String, Vec<Document>)>);
 
 fn is_unspaced(character: char) -> bool {
-    matches!(character, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{20000}'..='\u{323af}')
+    matches!(u32::from(character), 0x3040..=0x30ff | 0x3400..=0x4dbf | 0x4e00..=0x9fff | 0x20000..=0x323af)
 }
 
 fn tokenize(text: &str) -> Vec<String> {
@@ -119,7 +120,7 @@ async fn with<T: Send + 'static>(
 
 async fn sync(
     ctx: Rc<Ctx>,
-    (name, versions, read): (String, BTreeMap<String, String>, Callback),
+    (name, versions, read, stamp): (String, BTreeMap<String, String>, Callback, Option<String>),
 ) -> Result<()> {
     let path = file(&ctx, &name);
     let stored = |db: &mut Connection| {
@@ -143,15 +144,24 @@ async fn sync(
         updates.push((source, Some((version, documents))));
         if size > BATCH {
             let batch = std::mem::take(&mut updates);
-            with(&path, move |db| write(db, &batch)).await?;
+            with(&path, move |db| write(db, &batch, None)).await?;
             size = 0;
         }
     }
-    if updates.is_empty() { Ok(()) } else { with(&path, move |db| write(db, &updates)).await }
+    if updates.is_empty() && stamp.is_none() {
+        return Ok(());
+    }
+    with(&path, move |db| write(db, &updates, stamp.as_deref())).await
 }
 
-fn write(db: &mut Connection, updates: &[Update]) -> rusqlite::Result<()> {
+async fn stamp(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Option<String>> {
+    with(&file(&ctx, &name), |db| db.query_row("SELECT max(text) FROM stamp", [], |row| row.get(0))).await
+}
+
+fn write(db: &mut Connection, updates: &[Update], stamp: Option<&str>) -> rusqlite::Result<()> {
     let db = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    db.execute("DELETE FROM stamp", [])?;
+    db.execute("INSERT INTO stamp VALUES (?)", [stamp])?;
     for (source, fresh) in updates {
         // A table that keeps no content has to be told which tokens to forget.
         let mut removal = db.prepare_cached("DELETE FROM documents WHERE source = ? RETURNING id, text")?;

@@ -36,7 +36,9 @@ fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
             "name": spec.name,
             "description": spec.description,
             "plugin": &*plugin,
-            "base_url": provider.url.map(|url| format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))),
+            "base_url": provider.url.map(|url| {
+                url.origin().ascii_serialization() + url.path().trim_end_matches('/')
+            }),
             "key_env": spec.key_env,
             "ready": ready,
             "default_model": spec.default_model,

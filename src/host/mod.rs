@@ -10,6 +10,7 @@ mod ctx;
 mod env;
 mod events;
 mod exec;
+mod fingerprint;
 mod fs;
 mod http;
 mod index;

@@ -83,7 +83,7 @@ async fn effect(ctx: Rc<Ctx>, (setup,): (Callback,)) -> Result<Effect> {
 
 impl Ctx {
     /// Adds the services of other plugins, asking each that cares for this consumer's own methods.
-    pub(super) async fn connect(mut self, services: Services) -> Result<Self> {
+    pub async fn connect(mut self, services: Services) -> Result<Self> {
         for service in services {
             let methods = match &service.item {
                 Value::Function(open) => {

@@ -90,36 +90,9 @@ impl Client {
         loop {
             let draft = Draft::new(request.model.settings.think_tags, show);
             let outcome = match endpoint.protocol {
-                Protocol::Chat => {
-                    self.attempt::<chat::Stream>(
-                        endpoint,
-                        "chat/completions",
-                        chat::body(request),
-                        request,
-                        draft,
-                    )
-                    .await
-                }
-                Protocol::Messages => {
-                    self.attempt::<messages::Stream>(
-                        endpoint,
-                        "messages",
-                        messages::body(request),
-                        request,
-                        draft,
-                    )
-                    .await
-                }
-                Protocol::Responses => {
-                    self.attempt::<responses::Stream>(
-                        endpoint,
-                        "responses",
-                        responses::body(request),
-                        request,
-                        draft,
-                    )
-                    .await
-                }
+                Protocol::Chat => self.attempt::<chat::Stream>(endpoint, request, draft).await,
+                Protocol::Messages => self.attempt::<messages::Stream>(endpoint, request, draft).await,
+                Protocol::Responses => self.attempt::<responses::Stream>(endpoint, request, draft).await,
             };
             attempt += 1;
             let mut failure = match outcome {
@@ -151,12 +124,15 @@ impl Client {
     async fn attempt<D: Decoder>(
         &self,
         endpoint: &Endpoint,
-        path: &str,
-        body: Vec<u8>,
         request: &Request,
         mut draft: Draft<'_>,
     ) -> Result<Assistant, Failure> {
         let idle = Duration::from_millis(request.model.settings.idle_timeout.unwrap_or(300_000));
+        let (path, body) = match endpoint.protocol {
+            Protocol::Chat => ("chat/completions", chat::body(request)),
+            Protocol::Messages => ("messages", messages::body(request)),
+            Protocol::Responses => ("responses", responses::body(request)),
+        };
         let post = |client: reqwest::Client, url| {
             client.post(url).header("content-type", "application/json").body(body)
         };

@@ -172,7 +172,8 @@ impl Sandbox {
             let beside = ["lib", "libexec", "versions"].map(|name| bin.with_file_name(name));
             beside.into_iter().chain([bin])
         });
-        let personal = [".rustup", ".gitconfig", ".config/git"].map(|name| places.home.join(name));
+        let personal = [".rustup", ".pyenv/version", ".tool-versions", ".gitconfig", ".config/git"]
+            .map(|name| places.home.join(name));
         let standard = SYSTEM.iter().map(PathBuf::from);
         standard.chain(installs.chain(personal).filter(|path| !holds_work(path))).collect()
     }

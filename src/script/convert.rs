@@ -107,9 +107,23 @@ impl Vm {
         Ok(if is_list { items.into_iter().map(|(_, value)| value).collect() } else { fields.into() })
     }
 
+    /// Under a memory limit, mlua guards each write with a call of its own, which triples the cost. So
+    /// the limit is lifted for the copy, which checks it after each value.
     pub(super) fn import(self: &Rc<Self>, value: &Value, freeze: bool) -> mlua::Result<Lua> {
+        if !matches!(value, Value::Array(_) | Value::Object(_)) {
+            return self.copy_in(value, freeze, usize::MAX);
+        }
+        let limit = self.lua.set_memory_limit(0)?;
+        let copy = self.copy_in(value, freeze, limit);
+        self.lua.set_memory_limit(limit).and(copy)
+    }
+
+    fn copy_in(self: &Rc<Self>, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
         let (lua, prelude) = (&self.lua, self.prelude());
-        let inner = |value: &Value| if value.is_nil() { Ok(Lua::NULL) } else { self.import(value, freeze) };
+        let inner = |value: &Value| {
+            let copy = if value.is_nil() { Lua::NULL } else { self.copy_in(value, freeze, limit)? };
+            if lua.used_memory() > limit { Err(mlua::Error::MemoryError(String::new())) } else { Ok(copy) }
+        };
         let table = match value {
             Value::Nil => return Ok(Lua::Nil),
             Value::Bool(flag) => return Ok(Lua::Boolean(*flag)),

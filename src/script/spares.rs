@@ -1,6 +1,9 @@
 //! Empty VMs, made on another core while this one loads plugins. Making them is a third of start-up.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread::JoinHandle,
+};
 
 struct Empty(mlua::Lua);
 
@@ -34,8 +37,25 @@ pub fn expect(count: usize) {
         }
     };
     // With no thread to be had, `take` makes them all.
-    std::thread::Builder::new().spawn(make).ok();
+    std::thread::Builder::new().spawn(make).iter().for_each(send_away);
 }
+
+/// Linux may leave a new thread on its parent's core for longer than this one lives.
+#[cfg(target_os = "linux")]
+fn send_away(thread: &JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
+    let (thread, size) = (thread.as_pthread_t(), size_of::<libc::cpu_set_t>());
+    // SAFETY: the thread is not joined or detached, and all zeroes is a valid set. A failure changes nothing.
+    unsafe {
+        let mut cores: libc::cpu_set_t = std::mem::zeroed();
+        libc::sched_getaffinity(0, size, &mut cores);
+        libc::CPU_CLR(rustix::thread::sched_getcpu() % (8 * size), &mut cores);
+        libc::pthread_setaffinity_np(thread, size, &cores);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn send_away(_: &JoinHandle<()>) {}
 
 pub(super) fn take() -> mlua::Lua {
     let ready = spares().ready.pop();

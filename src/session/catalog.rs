@@ -29,7 +29,7 @@ pub struct Summary {
     pub cwd: PathBuf,
     pub title: String,
     pub modified: u64,
-    pub bytes: u64,
+    pub size: u64,
 }
 
 impl Catalog {
@@ -100,9 +100,9 @@ impl Catalog {
             .newest(all)
             .into_iter()
             .filter(|(_, id, _)| query.as_ref().is_none_or(|query| mentions(id, query)));
-        let summary = |(modified, id, bytes): (std::time::Duration, String, u64)| {
+        let summary = |(modified, id, size): (std::time::Duration, String, u64)| {
             let (cwd, title) = preview(&self.path(&id));
-            Summary { id, cwd, title, modified: modified.as_millis() as u64, bytes }
+            Summary { id, cwd, title, modified: modified.as_millis() as u64, size }
         };
         found.take(limit).map(summary).collect()
     }

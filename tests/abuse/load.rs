@@ -15,7 +15,8 @@ const WORKER: &str = "return { inject = { 'tools', 'exec', 'fs', 'prompt' },
         ctx.fs.watch({ '.' }, function() end)
         ctx.on('tools/result', function() end)
         ctx.prompt.section({ name = 'worker', order = 1, text = 'Work.' })
-        ctx.tools.register({ name = 'work', description = 'Work.', run = function() ctx.sleep(1) return `{#ballast}` end })
+        ctx.tools.register({ name = 'work', description = 'Work.', run = function() ctx.sleep(1) \
+        return `{#ballast}` end })
     end }";
 
 #[derive(Debug)]

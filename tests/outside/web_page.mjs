@@ -112,7 +112,7 @@ check(
     await t.click("Source");
     await t.see("#source", "ctx.tools.register");
     await t.press("Escape");
-    await t.say("Drop it", [call("plugin_detach", { name: "wordcount" })], ["Dropped."]);
+    await t.click("Detach");
     await t.gone(row);
   },
 );

@@ -48,7 +48,8 @@ pub fn signal(child: &std::process::Child, signal: i32) {
 /// A plugin with one tool, `name`, whose `run(args, call)` has that body.
 pub fn tool_plugin(name: &str, head: &str, body: &str) -> String {
     format!(
-        "return {{ {head} apply = function(ctx, config) ctx.tools.register({{ name = '{name}', description = 'A test.', \
+        "return {{ {head} apply = function(ctx, config) ctx.tools.register({{ name = '{name}', \
+            description = 'A test.', \
          run = function(args, call)\n{body}\nend }}) end }}"
     )
 }
@@ -60,6 +61,7 @@ pub fn constant(name: &str, text: &str) -> String {
 
 pub fn guard(body: &str) -> String {
     format!(
-        "return {{ permissions = {{ guard = true }}, apply = function(ctx) ctx.on('tools/pre-execute', function(call)\n{body}\nend) end }}"
+        "return {{ permissions = {{ guard = true }}, apply = function(ctx) ctx.on('tools/pre-execute', \
+            function(call)\n{body}\nend) end }}"
     )
 }

@@ -52,7 +52,11 @@ pub fn say(text: &str) -> Reply {
 }
 
 pub fn calls(calls: &[(&str, Value)]) -> Reply {
-    let one = |(index, (name, args)): (usize, &(&str, Value))| json!({ "tool_calls": [{ "index": index, "id": format!("call_{index}"), "function": { "name": name, "arguments": args.to_string() } }] });
+    let one = |(index, (name, args)): (usize, &(&str, Value))| {
+        json!({
+            "tool_calls": [{ "index": index, "id": format!("call_{index}"), "function": { "name": name, "arguments": args.to_string() } }],
+        })
+    };
     chat(&calls.iter().enumerate().map(one).collect::<Vec<_>>(), "tool_calls")
 }
 

@@ -3,6 +3,7 @@
 import { byId, fill, h } from "./dom.js";
 import { source } from "./listing.js";
 import { rpc } from "./server.js";
+import { request } from "./session.js";
 
 /** @typedef {import("./types.js").Plugin} Plugin */
 
@@ -43,17 +44,22 @@ export class PluginRow {
   #switch = h("button", {
     click: () => this.#change(this.plugin.state === "disabled" ? "enable" : "disable"),
   });
+  #changes;
+  #detach;
   #drawn = "";
 
   /** @param {Plugin} plugin */
   constructor(plugin) {
     this.plugin = plugin;
+    const detach = () => this.#attempt(request("plugin/detach", { name: plugin.id }));
+    this.#changes = [h("button", { click: () => this.#change("reload") }, "Reload"), this.#switch];
+    this.#detach = h("button", { click: detach }, "Detach");
     const actions = h(
       "div.actions",
       {},
       h("button", { click: () => this.#attempt(showSource(plugin.id)) }, "Source"),
-      h("button", { click: () => this.#change("reload") }, "Reload"),
-      this.#switch,
+      ...this.#changes,
+      this.#detach,
     );
     const body = h("div.body", {}, this.#facts, actions, this.#failure);
     this.element = h("details.plugin", { "data-id": plugin.id }, this.#summary, body);
@@ -69,6 +75,9 @@ export class PluginRow {
     const { id, state, description, error, reload_error, waiting, required } = plugin;
     const word = reload_error ? "not reloaded" : state;
     this.element.dataset.state = word;
+    // What a session attached has no file to reload, and no row to switch.
+    this.#detach.hidden = plugin.layer !== "session";
+    for (const button of this.#changes) button.hidden = !this.#detach.hidden;
     this.#switch.textContent = state === "disabled" ? "Enable" : "Disable";
     fill(
       this.#summary,

@@ -129,7 +129,14 @@ local plugin: Plugin = {
 		ctx.on("turn/start", function(event: { agent: Agent })
 			outdate(event.agent)
 		end)
-		ctx.on("plugin/status", outdate_all)
+		-- Not at start, when every plugin's status comes and no view exists yet.
+		local follows_plugins = false
+		ctx.on("session/start", function()
+			if not follows_plugins then
+				follows_plugins = true
+				ctx.on("plugin/status", outdate_all)
+			end
+		end)
 		-- For a plugin whose tools come and go while it stays active.
 		ctx.on("load-tools/changed", outdate_all)
 		ctx.on("session/end", function(event: { agent: Agent })

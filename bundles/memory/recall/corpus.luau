@@ -13,6 +13,8 @@ local LAYOUT = 3
 local SETTLING = 2000
 local MAX_LITERAL_FILES = 20
 
+local PLACES = { "projects", "memory/events", "memory/index", table.unpack(vault.SINGLE_NOTES) }
+
 local corpus = {}
 
 local function name_of(root: string): string
@@ -24,7 +26,7 @@ local function read(ctx: Context, root: string, source: string): { Document }
 end
 
 --- Returns the number of files, and the version of each source.
-function corpus.sync(ctx: Context, root: string): (number, { [string]: string })
+local function survey(ctx: Context, root: string): (number, { [string]: string })
 	local versions: { [string]: string }, files, now = {}, 0, time.now()
 	local function note(source: string, stat: Stat, name: string)
 		local version = `{versions[source] or ""}{#name}:{stat.size}:{stat.modified} `
@@ -49,17 +51,32 @@ function corpus.sync(ctx: Context, root: string): (number, { [string]: string })
 			note(file, stat, file)
 		end
 	end
+	return files, versions
+end
+
+--- Returns the number of files.
+function corpus.sync(ctx: Context, root: string): number
+	local paths: { string } = {}
+	for index, place in PLACES do
+		paths[index] = `{root}/{place}`
+	end
+	local fingerprint = ctx.fs.fingerprint(paths)
+	local indexed, count = string.match(ctx.index.stamp(name_of(root)) or "", "^(%x+) (%d+)$")
+	if fingerprint and indexed == fingerprint then
+		return tonumber(count) :: number
+	end
+	local files, versions = survey(ctx, root)
 	ctx.index.sync(name_of(root), versions, function(source: string): { Document }
 		return read(ctx, root, source)
-	end)
-	return files, versions
+	end, fingerprint and `{fingerprint} {files}`)
+	return files
 end
 
 function corpus.rebuild(ctx: Context, root: string): number
 	ctx.index.sync(name_of(root), {}, function(): { Document }
 		return {}
 	end)
-	return (corpus.sync(ctx, root))
+	return corpus.sync(ctx, root)
 end
 
 function corpus.search(ctx: Context, root: string, words: string, limit: number): ({ Hit }, any)
@@ -67,14 +84,15 @@ function corpus.search(ctx: Context, root: string, words: string, limit: number)
 end
 
 --- The documents that hold this very text, for what the index cannot find: part of a word, or only signs.
-function corpus.literal(ctx: Context, root: string, versions: { [string]: string }, phrase: string): { Hit }
+function corpus.literal(ctx: Context, root: string, phrase: string): { Hit }
 	local hits: { Hit }, seen: { [string]: boolean }, files = {}, {}, 0
 	local pattern = `(?i){regex.escape(phrase)}`
 	-- A word in the middle of the text would be whole, and so the index would have found it.
 	if #ctx.index.tokens(phrase) > 2 then
 		return hits
 	end
-	for _, place in { "projects", "memory/events", "memory/index", table.unpack(vault.SINGLE_NOTES) } do
+	local _, versions = survey(ctx, root)
+	for _, place in PLACES do
 		local folder = `{root}/{place}`
 		local options: SearchOptions = { path = folder, glob = "*.md", ignored = true }
 		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do

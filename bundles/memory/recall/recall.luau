@@ -92,7 +92,7 @@ end
 
 local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): ({ any }, any)
 	local started = time.now()
-	local files, versions = corpus.sync(ctx, root)
+	local files = corpus.sync(ctx, root)
 	local words = parsed.words
 	for _, date in parsed.dates do
 		words = `{markers.date(date)} {words}`
@@ -103,7 +103,7 @@ local function search(ctx: Context, root: string, cwd: string, parsed: any, top:
 		found, counts = corpus.search(ctx, root, `{words} {parsed.characters}`, CANDIDATES)
 	end
 	if #found == 0 then
-		found = corpus.literal(ctx, root, versions, parsed.folded)
+		found = corpus.literal(ctx, root, parsed.folded)
 	end
 	local candidates = rank(ctx, found, parsed, vault.project(ctx, root, cwd))
 	local hits = succession(ctx, root, candidates, top, parsed.words)

@@ -54,6 +54,7 @@ fn rendered_markdown_holds_no_markup_of_its_own() {
     let foreign =
         regex::Regex::new(r#"(?i)<(script|img|iframe|svg|style)|<[^>"]* on\w+=|href="\s*(javascript|data):"#)
             .unwrap();
-    let sample = "<script>x</script> ![a](http://x/i.png) [b](javascript:x) <b onclick=x>\n\n```\"><svg>\nc\n```\n<data:x>";
+    let sample = "<script>x</script> ![a](http://x/i.png) [b](javascript:x) \
+        <b onclick=x>\n\n```\"><svg>\nc\n```\n<data:x>";
     fuzz::each(&[sample], |input, _| assert!(!foreign.is_match(&rendered(input)), "{}", rendered(input)));
 }

@@ -36,7 +36,12 @@ fn describe(captures: &Captures<'_>, text: &Bytes) -> Value {
     let whole = captures.get_match();
     let groups =
         captures.iter().skip(1).map(|group| group.map_or_else(Bytes::new, |it| text.slice(it.range())));
-    object! { "text": text.slice(whole.range()), "start": whole.start() + 1, "stop": whole.end(), "groups": groups.collect::<Value>() }
+    object! {
+        "text": text.slice(whole.range()),
+        "start": whole.start() + 1,
+        "stop": whole.end(),
+        "groups": groups.collect::<Value>(),
+    }
 }
 
 fn test(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<bool> {

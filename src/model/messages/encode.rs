@@ -72,7 +72,12 @@ fn words(text: &str) -> Vec<Json> {
 }
 
 fn blocks(request: &Request, message: &Message, turn: Turn) -> Vec<Json> {
-    let image = |it: &Image| json!({ "type": "image", "source": { "type": "base64", "media_type": it.media_type, "data": it.data } });
+    let image = |it: &Image| {
+        json!({
+            "type": "image",
+            "source": { "type": "base64", "media_type": it.media_type, "data": it.data },
+        })
+    };
     let content = |text: &str, images: &[Image]| {
         [words(text), request.images(images, image, |note| words(note).remove(0))].concat()
     };
@@ -86,7 +91,12 @@ fn blocks(request: &Request, message: &Message, turn: Turn) -> Vec<Json> {
         })],
         Message::Assistant(reply) => {
             let calls = reply.calls.iter().map(|call| {
-                json!({ "type": "tool_use", "id": turn.call_id(&call.id), "name": call.name, "input": call.args().unwrap_or(json!({})) })
+                json!({
+                    "type": "tool_use",
+                    "id": turn.call_id(&call.id),
+                    "name": call.name,
+                    "input": call.args().unwrap_or(json!({})),
+                })
             });
             let said: Vec<Json> = words(&reply.text).into_iter().chain(calls).collect();
             let thinking = reply

@@ -71,12 +71,21 @@ fn items(request: &Request, message: &Message, turn: Turn) -> Vec<Json> {
 /// Item ids are left out: one that has lost its reasoning item is refused.
 fn assistant(reply: &Assistant, turn: Turn) -> Vec<Json> {
     let opaque = reply.opaque.as_ref().filter(|_| !turn.foreign).unwrap_or(&Json::Null);
-    let mut message = json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": reply.text }] });
+    let mut message = json!({
+        "type": "message",
+        "role": "assistant",
+        "content": [{ "type": "output_text", "text": reply.text }],
+    });
     if let Some(phase) = opaque["phase"].as_str() {
         message["phase"] = phase.into();
     }
     let calls = reply.calls.iter().map(|call| {
-        json!({ "type": "function_call", "call_id": turn.call_id(&call.id), "name": call.name, "arguments": call.wire_arguments() })
+        json!({
+            "type": "function_call",
+            "call_id": turn.call_id(&call.id),
+            "name": call.name,
+            "arguments": call.wire_arguments(),
+        })
     });
     let said: Vec<Json> = (!reply.text.is_empty()).then_some(message).into_iter().chain(calls).collect();
     // Reasoning that nothing follows is refused too.

@@ -11,7 +11,10 @@ impl Live {
     pub fn note(&self, session: &Rc<str>, event: Event) {
         let mut sessions = self.0.borrow_mut();
         let events = sessions.entry(session.clone()).or_default();
-        let is_about = |it: &Event, call: &str| matches!(it, Event::ToolCall { id, .. } | Event::ToolProgress { id, .. } if id == call);
+        let is_about = |it: &Event, call: &str| match it {
+            Event::ToolCall { id, .. } | Event::ToolProgress { id, .. } => id == call,
+            _ => false,
+        };
         match (events.last_mut(), event) {
             (Some(Event::Text { delta: text }), Event::Text { delta })
             | (Some(Event::Reasoning { delta: text }), Event::Reasoning { delta }) => *text += &delta,

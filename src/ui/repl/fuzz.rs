@@ -4,7 +4,8 @@ use super::{highlight, keys, markdown::Markdown, style};
 use crate::kernel::{fuzz, text};
 
 const MARKDOWN: [&str; 3] = [
-    "# Title\n\nSome *words*, `code` and a [link](https://example.com) 漢字.\n\n1. one\n   - [x] two\n\n> quote\n\n---\n",
+    "# Title\n\nSome *words*, `code` and a [link](https://example.com) \
+        漢字.\n\n1. one\n   - [x] two\n\n> quote\n\n---\n",
     "```rust\nfn main() { let s = \"é\\\"\"; /* c */ } // 0x1f\n```\n\n```diff\n@@ -1 +1 @@\n-old\n+new\n```\n",
     "| a | b |\n|---|--:|\n| 漢 | ~~2~~ |\n\n<div>&#27;[2J &amp;</div>\n\n&#x1b;]0;title&#7; \x1b[31mred\n",
 ];

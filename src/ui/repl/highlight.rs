@@ -8,11 +8,13 @@ use super::style::{Line, span};
 
 const KEYWORDS: &str = "and as async await break case catch class const continue def default defer do done elif else \
     elseif end enum esac except export extends false False fi finally fn for from func function if impl import in \
-    interface let local loop match mod mut new nil None not null or package pass private pub public raise return self \
+    interface let local loop match mod mut new nil None not null or package pass private pub public raise \
+    return self \
     static struct switch then this throw trait true True try type use var void while with yield";
 
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`|//|/\*|--|#|[0-9][0-9a-zA-Z_.]*|[a-zA-Z_][0-9a-zA-Z_]*"#).ok()
+    let string = r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`"#;
+    Regex::new(&[string, r"//|/\*|--|#", "[0-9][0-9a-zA-Z_.]*", "[a-zA-Z_][0-9a-zA-Z_]*"].join("|")).ok()
 });
 
 /// None for prose, and for languages that are not known.

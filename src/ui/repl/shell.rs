@@ -247,7 +247,11 @@ impl Shell {
     }
 
     async fn receive(&mut self, message: Message) {
-        let is_quiet = matches!(&message, Message::Event(agent, event) if !agent.is_busy() && !matches!(event, Event::TurnEnd(_) | Event::Text { .. } | Event::TurnStart { .. }));
+        let is_quiet = match &message {
+            Message::Event(_, Event::TurnEnd(_) | Event::Text { .. } | Event::TurnStart { .. }) => false,
+            Message::Event(agent, _) => !agent.is_busy(),
+            _ => false,
+        };
         if !is_quiet {
             self.step_aside().await;
         }
