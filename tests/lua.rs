@@ -15,11 +15,10 @@ fn shipped_bundles_pass_their_tests() {
         for folder in folders {
             scope.spawn(move || {
                 let mut world = World::new();
-                let run = world.set("PATH", "/usr/local/bin:/usr/bin:/bin").run(&[
-                    "plugin",
-                    "test",
-                    folder.to_str().unwrap(),
-                ]);
+                let run = world
+                    .set("PATH", "/usr/local/bin:/usr/bin:/bin")
+                    .set("WRENCH_SOURCE", ROOT)
+                    .run(&["plugin", "test", folder.to_str().unwrap()]);
                 let failures: Vec<&str> = run.out.lines().filter(|line| !line.starts_with("ok ")).collect();
                 assert_eq!(run.code, 0, "{}\n{}", failures.join("\n"), run.err);
             });

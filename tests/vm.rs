@@ -212,3 +212,15 @@ fn a_service_keeps_its_own_rights_and_its_handles_die_with_it() {
     world.plugin("keeper", "return { apply = function() end }");
     has(shell.say("/tool use"), "gone: ");
 }
+
+#[test]
+fn an_error_that_is_passed_on_keeps_its_first_place_alone() {
+    let world = World::new();
+    let body = "local _, problem = pcall(ctx.tools.call, 'inner')\nerror(problem, 0)";
+    world.plugin(
+        "outer",
+        tool_plugin("outer", "inject = { 'tools' }, permissions = { tools = { 'inner' } },", body),
+    );
+    world.plugin("inner", tool_plugin("inner", "inject = { 'tools' },", "error('limit: too much', 0)"));
+    assert_eq!(world.tool("outer", json!({}), &[]).err.trim(), "limit: inner.luau:2: too much");
+}

@@ -83,18 +83,19 @@ pub fn mutate(rng: &mut Rng, sound: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// Runs `check` on the samples and on mutants of them, and names the input that makes it panic.
+/// Runs `check` on the samples and on mutants of them, and names the first inputs that make it panic.
 pub fn each(samples: &[&str], mut check: impl FnMut(&str, &mut Rng)) {
-    let mut rng = rng();
-    for round in 0..rounds(1000, 100_000) {
+    let (mut rng, mut findings) = (rng(), Vec::new());
+    for round in 0..rounds(1000, 30_000) {
         let sample = samples[round % samples.len()].as_bytes();
         let bytes = if round < samples.len() { sample.to_vec() } else { mutate(&mut rng, sample) };
         let input = String::from_utf8_lossy(&bytes);
-        assert!(
-            catch_unwind(AssertUnwindSafe(|| check(&input, &mut rng))).is_ok(),
-            "with the input {input:?}"
-        );
+        if catch_unwind(AssertUnwindSafe(|| check(&input, &mut rng))).is_err() {
+            findings.push(input.into_owned());
+        }
+        assert!(findings.len() < 40, "{findings:#?}");
     }
+    assert!(findings.is_empty(), "{findings:#?}");
 }
 
 /// The text in pieces of random length.

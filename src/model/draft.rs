@@ -115,7 +115,7 @@ impl<'a> Draft<'a> {
         if matches!(reply.finish.as_deref(), Some("content_filter" | "refusal")) {
             return Err(Failure::new(Cause::Fatal, "the provider's content filter stopped the reply"));
         }
-        if reply.text.is_empty() && reply.reasoning.is_empty() && reply.calls.is_empty() {
+        if reply.text.trim().is_empty() && reply.reasoning.trim().is_empty() && reply.calls.is_empty() {
             return Err(Failure::transient("the reply was empty"));
         }
         let cut =

@@ -60,3 +60,38 @@ fn a_host_rule_with_no_wildcard_allows_no_stranger() {
         },
     );
 }
+
+#[test]
+fn lines_that_the_grammar_misreads_are_not_judged() {
+    let lines = [
+        "a \n\\\n hidden",
+        "w=(x)#; hidden",
+        "w=(x)a hidden",
+        "a \"`b``hidden`\"",
+        "a \"x $ $ $(hidden)\"",
+        "a ${u:-<(hidden)}",
+        "a && \\ 'hidden'",
+        "a}\\b",
+        "1a=b c",
+        "\u{feff}a",
+        "{}",
+        "[[$(a) =~ b ]]",
+    ];
+    lines.iter().for_each(|line| assert!(shell::parse(line).is_none(), "{line:?}"));
+}
+
+#[test]
+fn everyday_lines_are_judged() {
+    let lines = [
+        "cd src && cargo test --all 2>&1 | tail -n 20 >out.txt",
+        "git commit -m \"$(cat <<'END'\nFix it\n\nUse `x` (not y)\nEND\n)\"",
+        "cat > a.txt <<END\n$HOME $(date)\nEND\n",
+        "find . -name '*.rs' -exec wc -l {} + \\\n  | sort -n # by size",
+        "export A=1 B=\"x y\"; for f in *.txt; do echo \"$f: ${f%.txt} $1\"; done",
+        "if [ -f a ] && ! [[ $b == c* ]]; then { x; }; else (y); fi",
+        "while read -r line; do echo \"a\n  b\" a\\ b; done < list; n=$((n+1)); a[0]=x; a+=(y)",
+        "grep -rn 'a|b' --include=*.py . || true\n\npython3 -c 'print(1)' &>/dev/null",
+        "make \\\n  CC=clang \\\n  all",
+    ];
+    lines.iter().for_each(|line| assert!(shell::parse(line).is_some(), "{line:?}"));
+}

@@ -105,8 +105,13 @@ pub(super) fn explain(source: &Source, raised: &str, frame: Option<(String, usiz
     let mut error = Error::parse(message);
     // A shipped tool's "not_found" is about the model's path, and its own line would only distract.
     let is_shipped = source.is_shipped();
+    let is_placed = PLACE
+        .as_ref()
+        .and_then(|place| place.captures(&error.message))
+        .is_some_and(|it| it[1].contains(".lua"));
     let place = match error.kind {
         Kind::Raised => written,
+        _ if is_placed => None,
         _ => written.or(frame).filter(|_| !is_shipped),
     };
     if let Some((file, line)) = place {

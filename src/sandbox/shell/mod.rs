@@ -1,5 +1,8 @@
 //! Lists what a line of bash would run and write, using tree-sitter's grammar.
 
+mod misread;
+
+use misread::is_misread;
 use serde::Serialize;
 use tree_sitter::{Node, Parser};
 
@@ -37,7 +40,10 @@ pub fn parse(source: &str) -> Option<Line> {
     let mut line = Line::default();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
-        visit(node, source, &mut line)?;
+        if is_misread(node, source) {
+            return None;
+        }
+        visit(node, source, &mut line);
         pending.extend(children(node).into_iter().rev());
     }
     Some(line)
@@ -51,7 +57,7 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
 }
 
-fn visit(node: Node<'_>, source: &str, line: &mut Line) -> Option<()> {
+fn visit(node: Node<'_>, source: &str, line: &mut Line) {
     let raw = text(node, source);
     match node.kind() {
         "command" | "declaration_command" | "unset_command" => line.commands.push(simple(node, source)),
@@ -65,23 +71,8 @@ fn visit(node: Node<'_>, source: &str, line: &mut Line) -> Option<()> {
             line.commands.push(Simple { assignments: vec![raw.to_owned()], ..Simple::default() });
         }
         "file_redirect" => line.writes.extend(target(node, source)),
-        // The grammar leaves these unparsed, though bash would run what is in them.
-        "command_substitution" if raw.starts_with('`') && raw.contains('\\') => return None,
-        "heredoc_body" if raw.contains('`') && !is_quoted_heredoc(node, source) => return None,
-        "heredoc_body"
-            if raw.matches("$(").count() > node.named_child_count() && !is_quoted_heredoc(node, source) =>
-        {
-            return None;
-        }
-        "word" | "regex" | "extglob_pattern" if raw.contains('`') || raw.contains("$(") => return None,
         _ => {}
     }
-    Some(())
-}
-
-fn is_quoted_heredoc(body: Node<'_>, source: &str) -> bool {
-    let parts = body.parent().map(children).unwrap_or_default();
-    parts.iter().any(|part| part.kind() == "heredoc_start" && text(*part, source).contains(['\'', '"', '\\']))
 }
 
 fn destinations(redirect: Node<'_>) -> Vec<Node<'_>> {
