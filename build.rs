@@ -20,7 +20,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     files.sort();
 
-    link_cpp_statically();
+    if cfg!(target_os = "linux") && env::var("HOST") == env::var("TARGET") {
+        shorten_loading();
+    }
 
     let mut table = String::from("&[\n");
     for (index, name) in files.iter().enumerate() {
@@ -38,15 +40,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(out.join("shipped.rs"), table + "]")?)
 }
 
-/// Loading the shared libstdc++, which Luau needs, costs each start a millisecond and two megabytes.
-fn link_cpp_statically() {
-    let is_native_linux = cfg!(target_os = "linux") && env::var("HOST") == env::var("TARGET");
-    let compiler = env::var_os("CXX").unwrap_or("c++".into());
-    let found = Command::new(compiler).arg("-print-file-name=libstdc++.a").output().map(|it| it.stdout);
-    let archive = PathBuf::from(String::from_utf8_lossy(&found.unwrap_or_default()).trim());
-    if let Some(folder) = archive.parent().filter(|_| is_native_linux && archive.is_file()) {
+/// Where this machine allows, spares each start the shared libstdc++ and a megabyte of relocations.
+fn shorten_loading() {
+    let ask = |program: &str, question: &str| {
+        let answer = Command::new(program).arg(question).output().map(|it| it.stdout);
+        String::from_utf8_lossy(&answer.unwrap_or_default()).trim().to_owned()
+    };
+    let compiler = env::var("CXX").unwrap_or("c++".to_owned());
+    let archive = PathBuf::from(ask(&compiler, "-print-file-name=libstdc++.a"));
+    if let Some(folder) = archive.parent().filter(|_| archive.is_file()) {
         println!("cargo::rustc-link-search=native={}", folder.display());
         println!("cargo::rustc-link-lib=static:-bundle=stdc++");
+    }
+    let libc = ask("getconf", "GNU_LIBC_VERSION");
+    if libc.strip_prefix("glibc 2.").and_then(|minor| minor.parse::<u32>().ok()) >= Some(36) {
+        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
     }
 }
 

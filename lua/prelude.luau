@@ -8,6 +8,7 @@ local host: any = ...
 local invoke, field, WAIT = host.invoke, host.field, host.WAIT
 local create, resume, yield, isyieldable = coroutine.create, coroutine.resume, coroutine.yield, coroutine.isyieldable
 local find, split, rep, move = string.find, string.split, string.rep, table.move
+-- selene: allow(global_usage)
 local globals: any = _G
 
 local ARRAY = table.freeze({})

@@ -116,8 +116,8 @@ local function run(ctx: Context, harness: any, test: (t: any) -> ())
 			return harness[key]()
 		end
 		local names = table.clone(LIVE)
-		for name in pairs(t) do
-			table.insert(names, name :: any)
+		for name in t :: { [string]: any } do
+			table.insert(names, name)
 		end
 		table.sort(names)
 		error(`t has no \`{key}\`; it has {table.concat(names, ", ")}`)

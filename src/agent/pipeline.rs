@@ -44,9 +44,12 @@ pub struct Call {
     parent: Option<String>,
     /// Why it cannot run, if that is known from the start.
     flaw: Option<Error>,
-    /// The scopes that end with it, with the scopes they were made from.
-    scopes: RefCell<Option<Vec<(Rc<Scope>, Rc<Scope>)>>>,
+    /// None once it has ended.
+    scopes: RefCell<Option<Scopes>>,
 }
+
+/// Scopes, each with its child that ends with the call.
+type Scopes = Vec<(Rc<Scope>, Rc<Scope>)>;
 
 /// A call that has ended, but is not yet logged.
 pub(super) struct Ended {

@@ -154,7 +154,7 @@ async fn supervise(
         status = live => status,
     };
     tokio::select! {
-        () = composer.stop() => {}
+        () = crate::script::before_exit(composer.stop()) => {}
         _ = signals.next() => {}
     }
     status

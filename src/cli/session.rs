@@ -26,9 +26,7 @@ pub async fn run(command: SessionCommand, setup: Setup) -> Result<u8> {
                     .collect()
             }));
         }
-        SessionCommand::Show { id, json: true } => {
-            read(&catalog, id)?.1.iter().for_each(|line| ui::json(line))
-        }
+        SessionCommand::Show { id, json: true } => read(&catalog, id)?.1.iter().for_each(ui::json),
         SessionCommand::Show { id, .. } | SessionCommand::Export { id, output: None } => {
             let (id, lines) = read(&catalog, id)?;
             ui::out(&export::markdown(&id, lines));

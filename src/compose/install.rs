@@ -110,7 +110,7 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Composer {
-    fn home(&self) -> &Path {
+    fn wrench_home(&self) -> &Path {
         &self.setup.places.wrench_home
     }
 
@@ -205,7 +205,7 @@ impl Composer {
 
     /// Puts `entry` in the lock file under `name`, or takes that name out, and clears away other versions.
     fn commit(&self, name: &str, entry: Option<Entry>, staged: Option<&Path>) -> Result<()> {
-        let home = self.home();
+        let home = self.wrench_home();
         state::make_folder(home)?;
         let guard = std::fs::File::open(home).and_then(|folder| folder.lock().map(|()| folder));
         let _guard = guard.map_err(|cause| Error::io(home, cause))?;
@@ -228,7 +228,7 @@ impl Composer {
     }
 
     fn installed(&self, name: &str) -> Result<Entry> {
-        let lock = Lock::read(self.home())?;
+        let lock = Lock::read(self.wrench_home())?;
         let unknown = || {
             error!(
                 NotFound,
@@ -285,7 +285,7 @@ pub async fn add(composer: &Composer, given: &str, profile: Option<String>) -> R
 }
 
 pub fn names(composer: &Composer) -> Result<Vec<String>> {
-    Ok(Lock::read(composer.home())?.bundle.into_iter().map(|entry| entry.name).collect())
+    Ok(Lock::read(composer.wrench_home())?.bundle.into_iter().map(|entry| entry.name).collect())
 }
 
 /// `show` gets the changes before anything is asked.
@@ -301,12 +301,12 @@ pub async fn update(composer: &Composer, name: &str, show: impl Fn(String)) -> R
         );
     }
     if (&candidate.entry.hash, &candidate.entry.commit) == (&old.hash, &old.commit)
-        && old.root(composer.home()).is_ok()
+        && old.root(composer.wrench_home()).is_ok()
     {
         return Ok(format!("{name} is up to date"));
     }
     let staged = candidate.staged.as_ref().map(tempfile::TempDir::path);
-    staged.iter().for_each(|new| show(changes(&old.folder(composer.home()), new)));
+    staged.iter().for_each(|new| show(changes(&old.folder(composer.wrench_home()), new)));
     composer.agree("update", &candidate, &old.granted).await?;
     composer.commit(name, Some(candidate.entry.clone()), staged)?;
     Ok(summary("updated", &candidate))

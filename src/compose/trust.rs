@@ -129,7 +129,8 @@ impl Composer {
                 let grant =
                     Grant { hash, asks: asks.into_iter().chain(granted.into_iter().flatten()).collect() };
                 state::update(&grants, |grants: &mut Grants| {
-                    Ok(drop(grants.workspaces.insert(key, grant.clone())))
+                    grants.workspaces.insert(key, grant.clone());
+                    Ok(())
                 })?;
                 project.refused.take();
                 project.trusted.replace(Some((grant, layers.clone())));

@@ -134,7 +134,8 @@ impl Client {
             Protocol::Responses => ("responses", responses::body(request)),
         };
         let post = |client: reqwest::Client, url| {
-            client.post(url).header("content-type", "application/json").body(body)
+            let typed = client.post(url).header("content-type", "application/json");
+            typed.header("content-length", body.len()).body(body.into_stream())
         };
         let response = self.send(endpoint, path, idle, post).await?;
         let mut decoder = D::default();
@@ -142,7 +143,8 @@ impl Client {
         decoder.finish(&mut draft);
         let parses =
             |call: &crate::session::ToolCall| call.arguments.trim().is_empty() || call.args().is_ok();
-        if !draft.finished && !(draft.closed && draft.reply.calls.iter().all(parses)) {
+        let is_whole = draft.finished || draft.closed && draft.reply.calls.iter().all(parses);
+        if !is_whole {
             return Err(Failure::transient("the reply was cut off"));
         }
         draft.complete()

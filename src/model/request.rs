@@ -1,8 +1,11 @@
 //! One request, and the parts of encoding it that the protocols share.
 
-use std::rc::Rc;
+use std::{convert::Infallible, rc::Rc};
 
 use bytes::Bytes;
+use futures_util::stream;
+use http_body_util::StreamBody;
+use hyper::body::Frame;
 use serde_json::json;
 
 use super::{Model, Settings, schema};
@@ -98,27 +101,45 @@ impl Request {
     }
 
     /// `head`, less its nulls and with the configured extras, then `tools`, and then `field`: the list of `pieces`.
-    pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: &[Bytes]) -> Vec<u8> {
+    pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: &[Bytes]) -> Body {
         if let Some(fields) = head.as_object_mut() {
             fields.extend(self.model.settings.body.clone());
             fields.retain(|key, value| !value.is_null() && key != field && key != "tools");
         }
-        let mut body = head.to_string().into_bytes();
-        body.pop();
-        // With sizes that repeat, the allocator reuses the last step's pages in place of mapping new ones.
-        let size = body.len() + tools.len() + pieces.iter().map(|piece| piece.len() + 1).sum::<usize>() + 64;
-        body.reserve_exact(size.next_power_of_two() - body.len());
+        let mut opening = head.to_string().into_bytes();
+        opening.pop();
         if !tools.is_empty() {
-            body.extend([b",\"tools\":[", tools, b"]"].concat());
+            opening.extend([b",\"tools\":[", tools, b"]"].concat());
         }
-        body.extend(format!(",{}:[", json!(field)).bytes());
-        for piece in pieces.iter().filter(|piece| !piece.is_empty()) {
-            body.extend_from_slice(piece);
-            body.push(b',');
-        }
-        body.pop_if(|last| *last == b',');
-        body.extend(b"]}");
-        body
+        opening.extend(format!(",{}:[", json!(field)).bytes());
+        let listed =
+            pieces.iter().filter(|piece| !piece.is_empty()).flat_map(|piece| [",".into(), piece.clone()]);
+        Body([opening.into()].into_iter().chain(listed.skip(1)).chain(["]}".into()]).collect())
+    }
+}
+
+/// A request's bytes in pieces, so that a long history is never held twice.
+pub struct Body(Vec<Bytes>);
+
+impl Body {
+    pub fn len(&self) -> usize {
+        self.0.iter().map(Bytes::len).sum()
+    }
+
+    /// Joins the pieces as they are sent, into blocks that are each worth a system call.
+    pub fn into_stream(self) -> reqwest::Body {
+        const BLOCK: usize = 64 << 10;
+        let mut pieces = self.0.into_iter();
+        let next = move || {
+            let mut block = Vec::with_capacity(2 * BLOCK);
+            while block.len() < BLOCK
+                && let Some(piece) = pieces.next()
+            {
+                block.extend_from_slice(&piece);
+            }
+            (!block.is_empty()).then(|| Ok::<_, Infallible>(Frame::data(Bytes::from(block))))
+        };
+        reqwest::Body::wrap(StreamBody::new(stream::iter(std::iter::from_fn(next))))
     }
 }
 

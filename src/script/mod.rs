@@ -11,4 +11,4 @@ mod vm;
 
 pub use meter::{Limits, interrupt};
 pub use source::{Root, Source};
-pub use vm::{Host, Vm, frozen};
+pub use vm::{Host, Vm, before_exit, frozen};

@@ -14,30 +14,34 @@ struct Spares {
     ready: Vec<Empty>,
     /// How many more are expected to be taken than have been begun.
     wanted: usize,
+    has_maker: bool,
 }
 
 fn spares() -> MutexGuard<'static, Spares> {
-    static SPARES: Mutex<Spares> = Mutex::new(Spares { ready: Vec::new(), wanted: 0 });
+    static SPARES: Mutex<Spares> = Mutex::new(Spares { ready: Vec::new(), wanted: 0, has_maker: false });
     SPARES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn begin_one() -> bool {
-    let mut spares = spares();
-    spares.wanted.checked_sub(1).map(|left| spares.wanted = left).is_some()
 }
 
 /// Says that so many VMs are about to be made.
 pub fn expect(count: usize) {
-    let ready = spares().ready.len();
-    spares().wanted = count.saturating_sub(ready);
-    let make = || {
-        while begin_one() {
-            let empty = Empty(mlua::Lua::new());
-            spares().ready.push(empty);
-        }
-    };
-    // With no thread to be had, `take` makes them all.
-    std::thread::Builder::new().spawn(make).iter().for_each(send_away);
+    let mut spares = spares();
+    spares.wanted = count.saturating_sub(spares.ready.len());
+    if !spares.has_maker {
+        // With no thread to be had, `take` makes them all.
+        spares.has_maker = std::thread::Builder::new().spawn(make).inspect(send_away).is_ok();
+    }
+}
+
+fn make() {
+    let mut made = None;
+    loop {
+        let mut spares = spares();
+        spares.ready.extend(made);
+        let Some(left) = spares.wanted.checked_sub(1) else { return spares.has_maker = false };
+        spares.wanted = left;
+        drop(spares);
+        made = Some(Empty(mlua::Lua::new()));
+    }
 }
 
 /// Linux may leave a new thread on its parent's core for longer than this one lives.
@@ -58,10 +62,11 @@ fn send_away(thread: &JoinHandle<()>) {
 fn send_away(_: &JoinHandle<()>) {}
 
 pub(super) fn take() -> mlua::Lua {
-    let ready = spares().ready.pop();
-    let make = || {
-        begin_one();
-        mlua::Lua::new()
-    };
-    ready.map_or_else(make, |Empty(lua)| lua)
+    let mut spares = spares();
+    if let Some(Empty(lua)) = spares.ready.pop() {
+        return lua;
+    }
+    spares.wanted = spares.wanted.saturating_sub(1);
+    drop(spares);
+    mlua::Lua::new()
 }

@@ -27,6 +27,17 @@ const MAX_EXPORTED: usize = 50_000;
 /// A call whose waits all end at once still lets others run this often.
 const FAIR_SHARE: Duration = Duration::from_millis(2);
 
+thread_local! {
+    static IS_EXITING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The VMs that `ending` closes are left to the system: freeing them would take a fifth of a short run.
+pub async fn before_exit(ending: impl Future<Output = ()>) {
+    IS_EXITING.set(true);
+    ending.await;
+    IS_EXITING.set(false);
+}
+
 /// What a VM needs from the host.
 pub trait Host: Any {
     fn name(&self, handle: &Rc<dyn Any>) -> String;
@@ -45,6 +56,8 @@ pub struct Vm {
     exported: Rc<Gauge>,
     closed: CancellationToken,
     prelude: OnceCell<Prelude>,
+    /// The coroutine of a call that has returned, which the next call takes over.
+    idle: Cell<Option<Thread>>,
     pub(super) host: Rc<dyn Host>,
     pub(super) waiting: Cell<Option<Task<Result<Vec<Value>>>>>,
     pub(super) lua: mlua::Lua,
@@ -97,6 +110,7 @@ impl Vm {
             exported: Rc::default(),
             closed: CancellationToken::new(),
             prelude: OnceCell::new(),
+            idle: Cell::default(),
             waiting: Cell::default(),
             lua: super::spares::take(),
         });
@@ -148,8 +162,11 @@ impl Vm {
     }
 
     /// Ends its running calls, and makes its functions raise from now on.
-    pub fn close(&self) {
+    pub fn close(self: &Rc<Self>) {
         self.closed.cancel();
+        if IS_EXITING.get() {
+            std::mem::forget(self.clone());
+        }
     }
 
     pub(super) fn callback(self: &Rc<Self>, function: Function) -> Result<Callback> {
@@ -196,8 +213,12 @@ impl Vm {
         arguments: Vec<Value>,
         freeze: bool,
     ) -> Result<Vec<Value>> {
-        let thread =
-            self.lua.create_thread(self.prelude().enter.clone()).map_err(|cause| self.fault(&cause))?;
+        let enter = self.prelude().enter.clone();
+        let thread = match self.idle.take() {
+            Some(thread) => thread.reset(enter).map(|()| thread),
+            None => self.lua.create_thread(enter),
+        };
+        let thread = thread.map_err(|cause| self.fault(&cause))?;
         let mut output = self.resume(&thread, || {
             let arguments = arguments.into_iter().map(|value| self.import(&value, freeze));
             [Ok(Lua::Function(function))].into_iter().chain(arguments).collect()
@@ -214,6 +235,7 @@ impl Vm {
             }
             output = self.resume(&thread, || self.outcome(result))?;
         }
+        self.idle.set(Some(thread));
         match (output.pop_front(), output.front()) {
             (Some(Lua::Boolean(true)), _) => self.export(output),
             (_, Some(Lua::Table(raised))) => {

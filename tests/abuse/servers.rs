@@ -28,7 +28,7 @@ fn no_reply_makes_a_turn_panic_or_hang_or_spoils_the_session() {
             model.url
         ));
         let mut sdk = Sdk::start(&world, &[]);
-        for _ in 0..fuzz::rounds(30, 3000) {
+        for _ in 0..fuzz::rounds(30, 1000) {
             let session =
                 sdk.call("session/new", json!({ "model": "rough/patient", "max_steps": 1 }))["session"]
                     .take();

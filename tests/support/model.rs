@@ -72,11 +72,13 @@ pub fn made(make: impl FnOnce(&Value) -> Reply + Send + 'static) -> Reply {
     Reply::Made(Box::new(make))
 }
 
+type Standing = Box<dyn FnMut(&Value) -> Reply + Send>;
+
 #[derive(Default)]
 struct State {
     replies: VecDeque<Reply>,
     requests: Vec<Request>,
-    standing: Option<Box<dyn FnMut(&Value) -> Reply + Send>>,
+    standing: Option<Standing>,
 }
 
 pub struct Model {

@@ -91,13 +91,15 @@ function corpus.literal(ctx: Context, root: string, phrase: string): { Hit }
 	if #ctx.index.tokens(phrase) > 2 then
 		return hits
 	end
-	local _, versions = survey(ctx, root)
+	local known: { [string]: string }? = nil
 	for _, place in PLACES do
 		local folder = `{root}/{place}`
 		local options: SearchOptions = { path = folder, glob = "*.md", ignored = true }
 		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do
 			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
 			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
+			local versions: { [string]: string } = known or select(2, survey(ctx, root))
+			known = versions
 			if versions[source] and not seen[source] and files < MAX_LITERAL_FILES then
 				seen[source], files = true, files + 1
 				for _, document in read(ctx, root, source) do

@@ -4,13 +4,13 @@ use crate::{
     kernel::Json,
     model::{
         Request,
-        request::{Turn, data_url, result_text, run_of},
+        request::{Body, Turn, data_url, result_text, run_of},
         settings::Thinking,
     },
     session::{Assistant, Image, Message},
 };
 
-pub fn body(request: &Request) -> Vec<u8> {
+pub fn body(request: &Request) -> Body {
     let settings = &request.model.settings;
     let tools = request.tools("chat", |tool, parameters| {
         json!({

@@ -5,7 +5,7 @@ use crate::{
     kernel::Json,
     model::{
         Request,
-        request::{Turn, result_text, run_of},
+        request::{Body, Turn, result_text, run_of},
         settings::Thinking,
     },
     session::{Image, Message},
@@ -13,7 +13,7 @@ use crate::{
 
 const CACHE_MARKER: &[u8] = br#","cache_control":{"type":"ephemeral"}}"#;
 
-pub fn body(request: &Request) -> Vec<u8> {
+pub fn body(request: &Request) -> Body {
     let max_tokens = request.max_tokens().unwrap_or(8192);
     let system =
         json!([{ "type": "text", "text": request.system, "cache_control": { "type": "ephemeral" } }]);

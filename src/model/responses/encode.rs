@@ -4,12 +4,12 @@ use crate::{
     kernel::Json,
     model::{
         Request,
-        request::{Turn, data_url, result_text},
+        request::{Body, Turn, data_url, result_text},
     },
     session::{Assistant, Image, Message},
 };
 
-pub fn body(request: &Request) -> Vec<u8> {
+pub fn body(request: &Request) -> Body {
     let tools = request.tools("responses", |tool, parameters| {
         json!({
             "type": "function",
