@@ -2,6 +2,7 @@
 -- Tells a model why its `old` text is not in a file, so that its next try works.
 -- A loose match is reported and never applied: it would write the model's indentation into the file.
 
+local regex = require("@wrench/regex")
 local spans = require("./spans")
 local text = require("@wrench/text")
 
@@ -13,19 +14,21 @@ local REPLACEMENT = utf8.char(0xFFFD)
 
 --- Keeps the line breaks, so line numbers still hold.
 local function without_blanks(content: string): string
-	return (string.gsub(content, "[ \t]+", ""))
+	return (regex.replace("[ \t]+", content, ""))
 end
 
 local function lines_at(content: string, first: number, count: number): { string }
 	local lines: { string } = {}
-	local number = 0
-	for line, ending in string.gmatch(content, "([^\n]*)(\n?)") do
-		number += 1
-		if number >= first + count or (line == "" and ending == "") then
+	local at = 1
+	for number = 1, first + count - 1 do
+		if at > #content then
 			break
-		elseif number >= first then
-			table.insert(lines, line)
 		end
+		local stop = string.find(content, "\n", at, true) or #content + 1
+		if number >= first then
+			table.insert(lines, string.sub(content, at, stop - 1))
+		end
+		at = stop + 1
 	end
 	return lines
 end

@@ -4,7 +4,7 @@
 local spans = {}
 
 function spans.with_lf(content: string): string
-	return (string.gsub(content, "\r\n", "\n"))
+	return table.concat(string.split(content, "\r\n"), "\n")
 end
 
 --- Where `part` starts. After a match the search moves on by `step`: 1 finds matches that overlap.
