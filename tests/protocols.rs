@@ -77,6 +77,14 @@ fn speaking(protocol: &str, model: &Model) -> World {
 }
 
 #[test]
+fn a_garbled_call_id_is_not_sent_back() {
+    let lines = include_str!("fixtures/streams/messages.jsonl").replace("toolu_a", "tool{u");
+    let garbled = stream(lines.lines().map(|line| format!("data: {line}\n\n")).collect::<String>());
+    let model = Model::new([garbled, message(None)]);
+    assert_eq!(speaking("messages", &model).run(&["-p", "hi"]).ok(), "done\n");
+}
+
+#[test]
 fn messages_replays_signed_thinking_and_marks_the_cache() {
     let model = Model::new([message(Some(("read", json!({ "path": "a.png" })))), message(None)]);
     let world = speaking("messages", &model);

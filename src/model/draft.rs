@@ -125,7 +125,6 @@ impl<'a> Draft<'a> {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = format!("call_{:016x}", fastrand::u64(..));
             }
-            let is_sign = |it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-';
             call.name =
                 call.name.trim().chars().take(64).map(|it| if is_sign(it) { it } else { '_' }).collect();
             if call.name.is_empty() {
@@ -137,6 +136,15 @@ impl<'a> Draft<'a> {
         }
         Ok(reply)
     }
+}
+
+fn is_sign(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_' || character == '-'
+}
+
+/// Empty, and so made afresh, if it is an id that Messages and Responses would refuse in every later request.
+pub(super) fn strict_id(id: &str) -> String {
+    if id.len() <= 64 && id.chars().all(is_sign) { id.to_owned() } else { String::new() }
 }
 
 pub(super) fn unreadable(data: &str, cause: &serde_json::Error) -> Failure {

@@ -6,7 +6,7 @@ use crate::{
     kernel::Json,
     model::{
         Draft, Failure,
-        draft::{Decoder, unreadable},
+        draft::{Decoder, strict_id, unreadable},
     },
     session::{ToolCall, Usage},
 };
@@ -76,7 +76,7 @@ impl Stream {
             }
             "tool_use" => {
                 let call = ToolCall {
-                    id: text(&block["id"]).into(),
+                    id: strict_id(text(&block["id"])),
                     name: text(&block["name"]).into(),
                     ..ToolCall::default()
                 };

@@ -4,7 +4,7 @@ use crate::{
     kernel::Json,
     model::{
         Draft, Failure,
-        draft::{Decoder, unreadable},
+        draft::{Decoder, strict_id, unreadable},
     },
     session::{ToolCall, Usage},
 };
@@ -87,7 +87,7 @@ impl Stream {
             "function_call" => {
                 let field = |name: &str| text(&item[name]).to_owned();
                 draft.open_call(ToolCall {
-                    id: field("call_id"),
+                    id: strict_id(&field("call_id")),
                     name: field("name"),
                     arguments: field("arguments"),
                     extra: None,
