@@ -243,6 +243,11 @@ impl Agent {
         self.closed.set(true);
         self.scope.dispose().await;
         self.log.take();
+        // Each plugin that has seen the handle keeps it until its next collection, which may be far off.
+        // A subagent's history stays, for the plugin that ran it to read.
+        if self.parent.is_none() {
+            self.history.borrow_mut().forget();
+        }
         self.entered.take();
         self.scopes.take();
         self.runtime.agents.borrow_mut().remove(&self.id);

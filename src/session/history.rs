@@ -135,6 +135,11 @@ impl History {
         self.items.push(Item::new(seq, 0, message));
     }
 
+    /// Keeps only the counts and the choices.
+    pub fn forget(&mut self) {
+        (self.items, self.records, self.prompt, self.tools, self.measured) = Default::default();
+    }
+
     pub fn open_calls(&self) -> Vec<ToolCall> {
         open_calls(&self.items)
     }
