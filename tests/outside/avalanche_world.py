@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, Self
 
-from checks import PATIENCE, environment, eventually
+from checks import PATIENCE, complete, environment, eventually
 
 Json = dict[str, Any]
 
@@ -130,16 +130,7 @@ class World:
 
     def run(self, *words: str, typed: str = "", profile: str = "avalanche") -> subprocess.CompletedProcess[str]:
         command = [str(self.wrench), "--profile", profile, *words]
-        return subprocess.run(
-            command,
-            cwd=self.work,
-            env=self.env,
-            input=typed,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
-        )
+        return complete(command, self.work, self.env, typed)
 
     def facts(self, *words: str) -> Json:
         done = self.run(*words, "--json")

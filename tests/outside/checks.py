@@ -1,6 +1,7 @@
 """What the checks in this folder share: an assertion, a wait and a runner."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -37,6 +38,15 @@ def environment(scratch: Path) -> dict[str, str]:
     """Variables for a Wrench that sees none of the user's settings or keys."""
     kept = {name: os.environ[name] for name in ("PATH", "WRENCH_SOURCE") if name in os.environ}
     return kept | {"HOME": str(scratch), "WRENCH_HOME": str(scratch / "home")}
+
+
+def complete(
+    command: Sequence[str | Path], folder: Path, variables: dict[str, str], typed: str = ""
+) -> subprocess.CompletedProcess[str]:
+    """Runs a command to its end, whatever its status, with `typed` as all of its input."""
+    return subprocess.run(
+        command, cwd=folder, env=variables, input=typed, capture_output=True, text=True, timeout=PATIENCE, check=False
+    )
 
 
 def paths(count: int, usage: str | None) -> list[Path]:

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from checks import PATIENCE, environment, expect, expect_in, paths, run
+from checks import complete, environment, expect, expect_in, paths, run
 
 WRITERS = 4
 
@@ -40,16 +40,7 @@ class Repository:
         expect_success([self.run("plugin", "add", "discipline")])
 
     def run(self, *words: str) -> Result:
-        return subprocess.run(
-            [self.wrench, *words],
-            cwd=self.root,
-            env=self.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
-        )
+        return complete([self.wrench, *words], self.root, self.env)
 
     def call(self, tool: str, args: Json) -> Result:
         # Only a verification needs another bundle's tool, and without them each run starts sooner.

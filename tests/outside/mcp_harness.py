@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from checks import PATIENCE, environment, eventually, expect
+from checks import PATIENCE, complete, environment, eventually, expect
 
 Json = dict[str, Any]
 
@@ -91,16 +91,7 @@ class Home(ExitStack):
         draft.replace(self.config)
 
     def run(self, *words: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            [self.wrench, *words],
-            cwd=self.work,
-            env=self.env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE,
-            check=False,
-        )
+        return complete([self.wrench, *words], self.work, self.env)
 
     def turn(self, *calls: tuple[str, Json], flags: tuple[str, ...] = ()) -> str:
         """One headless turn in which the model makes these calls. Returns its stderr."""
