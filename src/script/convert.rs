@@ -107,7 +107,7 @@ impl Vm {
         Ok(if is_list { items.into_iter().map(|(_, value)| value).collect() } else { fields.into() })
     }
 
-    /// Under a memory limit, mlua guards each write with a call of its own, which triples the cost. So
+    /// Under a memory limit, mlua guards each write with a call of its own, which is slow. So
     /// the limit is lifted for the copy, which checks it after each value.
     pub(super) fn import(self: &Rc<Self>, value: &Value, freeze: bool) -> mlua::Result<Lua> {
         if !matches!(value, Value::Array(_) | Value::Object(_)) {

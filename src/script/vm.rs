@@ -197,9 +197,12 @@ impl Vm {
             Some(_) => (None, CancellationToken::new()),
             None => (Some(activity.calls.lease()), activity.eviction()),
         };
-        let results = tokio::select! { biased; () = self.closed.cancelled() => Err(gone(&self.plugin)),
-        () = eviction.cancelled() => Err(gone(&self.plugin)),
-        results = origin.run(self.drive(function, arguments, freeze)) => results, };
+        let results = tokio::select! {
+            biased;
+            () = self.closed.cancelled() => Err(gone(&self.plugin)),
+            () = eviction.cancelled() => Err(gone(&self.plugin)),
+            results = origin.run(self.drive(function, arguments, freeze)) => results,
+        };
         // The Ctrl-C that freed the thread is still on its way to the turn, which must not go on meanwhile.
         if self.meter.was_interrupted.take() {
             tokio::time::sleep(Duration::from_millis(50)).await;
