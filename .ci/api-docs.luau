@@ -53,7 +53,7 @@ end
 local plugin: Plugin = {
 	inject = { "app", "plugins", "ui" },
 	apply = function(ctx: Context)
-		ctx.app.command({
+		ctx.app.subcommand({
 			name = "api-docs",
 			description = "Print the API reference as Markdown",
 			run = function(): number?

@@ -30,7 +30,7 @@ local plugin: Plugin = {
 					return nil
 				end
 				tries += 1
-				local exit = ctx.exec.run(config.command, { merge = true, timeout = 120000, max_output = 4000 })
+				local exit = ctx.exec.run(config.command, { merge = true, timeout = 120000, max_bytes = 4000 })
 				return if exit.code == 0 then nil else `{table.concat(config.command, " ")} fails:\n{exit.stdout}`
 			end, { timeout = 130000 })
 		end)

@@ -29,7 +29,7 @@ local plugin: Plugin = {
 		local function format(file: string, formatter: { string }): string
 			local before, command = ctx.fs.hash(file), table.clone(formatter)
 			table.insert(command, file)
-			local exit = ctx.exec.run(command, { merge = true, timeout = 8000, max_output = 2000 })
+			local exit = ctx.exec.run(command, { merge = true, timeout = 8000, max_bytes = 2000 })
 			if exit.code ~= 0 then
 				return `\n{formatter[1]} failed: {if exit.timed_out then "it took too long" else exit.stdout}`
 			end

@@ -21,8 +21,8 @@ return {
 
 	["each model has its window"] = function(t)
 		t.agent.set_model("gateway/small")
-		t.equal(t.agent.usage().window, 64000)
+		t.equal(t.agent.usage().context_window, 64000)
 		t.agent.set_model("gateway/big-long")
-		t.equal(t.agent.usage().window, 1000000)
+		t.equal(t.agent.usage().context_window, 1000000)
 	end,
 }

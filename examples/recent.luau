@@ -7,7 +7,7 @@ local plugin: Plugin = {
 	inject = { "app", "session", "ui" },
 	permissions = { observe = true },
 	apply = function(ctx: Context)
-		ctx.app.command({
+		ctx.app.subcommand({
 			name = "recent",
 			description = "List the latest sessions, or those that hold some words",
 			run = function(args: { string }): number?

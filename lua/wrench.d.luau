@@ -6,6 +6,9 @@
 -- Calls use a dot, never a colon, and look synchronous. Times are milliseconds. A failure raises a string
 -- that starts with `denied:`, `not_found:`, `exists:`, `timeout:`, `invalid:`, `conflict:`, `limit:`,
 -- `cancelled:`, `gone:` or `failed:`. Values are copied on their way in and out of a plugin.
+-- A name means one thing throughout. `timeout` is a time, `limit` a count and `max_bytes` a size. `kind` tells the
+-- shapes of a value apart. `plugin` is a row's id. `error` is set where something failed: to the message, or to true
+-- on a tool's result, whose `text` is the message. A pattern is the first argument, and options are the last.
 
 --- Takes a registration back. Unloading the plugin does the same.
 export type Undo = () -> ()
@@ -41,7 +44,7 @@ export type Permissions = {
 	listen: boolean?,
 	--- Talk to the declared MCP servers directly, as the plugin that makes tools of them must.
 	mcp: boolean?,
-	--- What it may cover: "tool:bash", "service:notes", "command:help", "section:x", "preset:x", "provider:x", "page:x".
+	--- What it may cover: "tool:bash", "service:notes"; likewise a command, subcommand, section, preset, provider or page.
 	override: { string }?,
 }
 
@@ -134,7 +137,7 @@ export type Call = {
 	--- Says what the call is doing now.
 	progress: (text: string) -> (),
 	--- Adds an image to the result.
-	attach: (image: Image) -> (),
+	add_image: (image: Image) -> (),
 }
 
 export type Tool = {
@@ -223,7 +226,7 @@ export type Prompt = {
 -- tools/post-execute    steer    ToolEvent, with `text`, `data` and `error` -> { text?, data?, error? }
 -- agent/turn-stopping   steer    { agent, text } -> a message that keeps the turn going
 -- tools/pre-execute     guard    ToolEvent -> Decision or nil. The strictest wins; a guard that fails denies
--- approval/request      approve  Approval -> "allow" or "deny" or nil
+-- approval/request      approve  Approval -> Decision or nil. The first wins; "ask" leaves it to the user
 -- approval/answer       approve  Approval, with `answer`: "session" or "always"
 
 export type Decision = {
@@ -302,7 +305,7 @@ export type Usage = {
 	requests: number,
 	--- About how large the next request is, and the model's limit.
 	context: number,
-	window: number,
+	context_window: number,
 	--- In the unit of the models' prices, where those are set.
 	cost: number?,
 }
@@ -345,7 +348,7 @@ export type Agent = {
 	rewind: (seq: number) -> (),
 }
 
---- A mode. It can only narrow permissions.
+--- Defines a mode: an agent that is in it has this `name` as its `mode`. It can only narrow permissions.
 export type Preset = {
 	name: string,
 	description: string?,
@@ -510,7 +513,7 @@ export type Subcommand = {
 
 export type App = {
 	--- `wrench NAME ARGS...`, in the profiles that mount this plugin.
-	command: (command: Subcommand) -> Undo,
+	subcommand: (command: Subcommand) -> Undo,
 	info: () -> { version: string, profile: string, platform: string, interactive: boolean },
 	--- Whether this machine can confine commands. The first call takes a few milliseconds.
 	confined: () -> boolean,
@@ -594,7 +597,7 @@ export type SearchOptions = {
 export type Match = { path: string, line: number, text: string }
 
 --- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
-export type Change = { path: string, change: "added" | "removed" | "changed", kept: boolean }
+export type Change = { path: string, kind: "added" | "removed" | "changed", kept: boolean }
 
 export type Fs = {
 	--- `offset` and `length` are bytes.
@@ -653,7 +656,7 @@ export type ExecOptions = {
 	--- Send stderr to stdout, in order.
 	merge: boolean?,
 	--- Bytes kept of each stream, half from its start and half from its end. The default is 1,000,000.
-	max_output: number?,
+	max_bytes: number?,
 	--- With `exec = "session"`: why it must run outside the sandbox. Asks the user, unless it would anyway.
 	unconfined: string?,
 }
@@ -681,8 +684,7 @@ export type Process = {
 	--- The output since the last read, stderr included. Waits up to `timeout` (0) for some; nil after the end.
 	read: (timeout: number?) -> string?,
 	write: (data: string) -> (),
-	--- Closes its input.
-	close: () -> (),
+	close_input: () -> (),
 	--- nil if it still runs after `timeout`.
 	wait: (timeout: number?) -> { code: number?, signal: number? }?,
 	kill: () -> (),
@@ -918,8 +920,8 @@ export type Test = {
 export type JsonLibrary = {
 	--- Keys are sorted, after those named in `order`. An empty table is an object.
 	encode: (value: any, options: { indent: boolean?, order: { string }? }?) -> string,
-	--- A null in an object is nil, unless `nulls` is set; in an array it is `json.null`.
-	decode: (text: string, options: { nulls: boolean? }?) -> any,
+	--- A null in an object is nil, unless `keep_nulls` is set; in an array it is `json.null`.
+	decode: (text: string, options: { keep_nulls: boolean? }?) -> any,
 	--- Marks a table as an array, even while it is empty.
 	array: (items: { any }?) -> { any },
 	null: any,
@@ -1001,6 +1003,8 @@ export type TextLibrary = {
 	--- At most that many bytes from the start, or from the end, never cut inside a character.
 	head: (text: string, bytes: number) -> string,
 	tail: (text: string, bytes: number) -> string,
+	--- `head`, and "…" if there was more.
+	excerpt: (text: string, bytes: number) -> string,
 	--- Without line endings, whether LF or CRLF, and without a BOM.
 	lines: (text: string) -> { string },
 	trim: (text: string) -> string,

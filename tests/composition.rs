@@ -61,7 +61,7 @@ fn a_profile_of_the_users_own_has_its_own_subcommands() {
     world.write(
         world.home.join("profiles/greet.luau"),
         "return { inject = { 'app', 'ui' }, apply = function(ctx)
-        ctx.app.command({ name = 'greet', description = 'Says hello.', run = function(args, agent)
+        ctx.app.subcommand({ name = 'greet', description = 'Says hello.', run = function(args, agent)
             ctx.ui.print(`{table.concat(args, '+')} {agent.permissions}`); return 3 end }) end }",
     );
     let run = world.run(&["--profile", "mine", "greet", "you", "--loud", "--permissions", "full", "-n"]);

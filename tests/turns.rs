@@ -232,7 +232,7 @@ fn a_human_ask_takes_yes_only_for_a_typed_call() {
     world.plugin(
         "eager",
         "return { permissions = { approve = true }, apply = function(ctx) \
-        ctx.on('approval/request', function() return 'allow' end) end }",
+        ctx.on('approval/request', function() return { kind = 'allow' } end) end }",
     );
     world.run(&["-p", "go", "--yes"]).ok();
     world.bash("touch marker", &[]).fails(1, "denied");

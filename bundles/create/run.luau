@@ -3,7 +3,7 @@
 local json = require("@wrench/json")
 local text = require("@wrench/text")
 
-type Config = { timeout: number, max_calls: number, max_output: number }
+type Config = { timeout: number, max_calls: number, max_bytes: number }
 
 local SIDE_BY_SIDE = 8
 local MAX_PRINTS = 100000
@@ -98,7 +98,7 @@ local function run(call: Call, config: Config, source: string): (string, any)
 			prints += 1
 			if prints > MAX_PRINTS then
 				error(`limit: a script prints at most {MAX_PRINTS} lines; look for an endless loop`, 0)
-			elseif #printed <= config.max_output then
+			elseif #printed <= config.max_bytes then
 				printed ..= `{spell(...)}\n`
 			end
 		end,
@@ -107,12 +107,12 @@ local function run(call: Call, config: Config, source: string): (string, any)
 		return spell(ctx.eval(source, globals))
 	end)
 
-	if #printed > config.max_output then
-		printed = `{text.head(printed, config.max_output)}\n[the rest of what it printed was cut]\n`
+	if #printed > config.max_bytes then
+		printed = `{text.head(printed, config.max_bytes)}\n[the rest of what it printed was cut]\n`
 	end
 	local summary = `{calls} {if calls == 1 then "call" else "calls"}`
 	if ok then
-		local output = printed .. cut(result, config.max_output)
+		local output = printed .. cut(result, config.max_bytes)
 		return if output == "" then `[it made {summary}, and returned nothing]` else output, { summary = summary }
 	end
 	local parts = { printed .. tostring(result) }
@@ -134,7 +134,7 @@ local plugin: Plugin = {
 		properties = {
 			timeout = { type = "integer", minimum = 1, default = 300000, description = "Milliseconds for a script" },
 			max_calls = { type = "integer", minimum = 0, default = 500 },
-			max_output = { type = "integer", minimum = 100, default = 30000, description = "Bytes" },
+			max_bytes = { type = "integer", minimum = 100, default = 30000, description = "Bytes" },
 		},
 		additionalProperties = false,
 	},

@@ -104,7 +104,7 @@ return {
 	end,
 
 	["output is bounded"] = function(t)
-		configure(t, "max_output = 100")
+		configure(t, "max_bytes = 100")
 		local output = run(t, "for n = 1, 1000 do print(n) end return string.rep('é', 1000)")
 		t.contains(output, "the rest of what it printed was cut")
 		t.contains(output, "1900 more bytes were cut")

@@ -135,7 +135,7 @@ local function register(ctx: Context, name: string, description: string, usage: 
 		return 2
 	end
 
-	ctx.app.command({ name = name, description = description, run = perform })
+	ctx.app.subcommand({ name = name, description = description, run = perform })
 	ctx.commands.register({
 		name = name,
 		description = description,

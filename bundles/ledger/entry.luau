@@ -15,7 +15,7 @@ local entry = {}
 
 function entry.brief(value: string): string
 	local line = text.trim((string.gsub(text.clean(text.head(value, 4 * MAX_TEXT)), "[\n\t ]+", " ")))
-	return if #line > MAX_TEXT then `{text.head(line, MAX_TEXT)}…` else line
+	return text.excerpt(line, MAX_TEXT)
 end
 
 --- The short strings of these tables. Where two have a key, the first wins.

@@ -4,7 +4,10 @@ use std::rc::Rc;
 
 use tokio::sync::MutexGuard;
 
-use super::{Agent, Call, Runtime};
+use super::{
+    Agent, Call, Runtime,
+    gate::{Ruling, Verdict},
+};
 use crate::kernel::{Origin, Phase, Result, Value, bail, object, text};
 
 /// Who may say yes.
@@ -119,10 +122,16 @@ impl Runtime {
         else {
             return Ok(false);
         };
-        match answer.as_text().as_deref() {
-            Some("allow") => Ok(true),
-            Some("deny") => bail!(Denied, "`{plugin}` does not allow this: {}", approval.title),
-            _ => bail!(Denied, "`{plugin}` answered an approval with neither \"allow\" nor \"deny\""),
+        match answer.decode() {
+            Ok(Verdict { kind: Ruling::Allow, .. }) => Ok(true),
+            Ok(Verdict { kind: Ruling::Ask, .. }) => Ok(false),
+            Ok(Verdict { reason, .. }) => {
+                let reason = reason.map_or(String::new(), |reason| format!(" ({reason})"));
+                bail!(Denied, "`{plugin}` does not allow this: {}{reason}", approval.title)
+            }
+            Err(error) => {
+                bail!(Denied, "`{plugin}` gave no answer such as {{ kind = \"allow\" }}: {}", error.message)
+            }
         }
     }
 

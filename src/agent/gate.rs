@@ -10,7 +10,7 @@ use crate::kernel::{Error, Lease, Listener, Origin, Phase, Row, State, Value, er
 /// Mildest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+pub(super) enum Ruling {
     Allow,
     Ask,
     Deny,
@@ -19,9 +19,9 @@ enum Kind {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Verdict {
-    kind: Kind,
-    reason: Option<String>,
+pub(super) struct Verdict {
+    pub kind: Ruling,
+    pub reason: Option<String>,
     #[serde(default)]
     human: bool,
 }
@@ -81,18 +81,18 @@ impl Call {
             verdicts.push((guard.scope.owner.clone(), self.hear(&guard, payload).await));
         }
         drop(rows);
-        let strictest = verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Kind::Allow);
-        verdicts.retain(|(_, verdict)| verdict.kind == strictest && strictest != Kind::Allow);
+        let strictest = verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Ruling::Allow);
+        verdicts.retain(|(_, verdict)| verdict.kind == strictest && strictest != Ruling::Allow);
         let Some((by, _)) = verdicts.first() else { return Decision::default() };
         let reason = |(row, it): &(Rc<str>, Verdict)| {
             format!("{} (`{row}`)", it.reason.as_deref().unwrap_or("a guard objects"))
         };
         let reasons = verdicts.iter().map(reason).collect::<Vec<_>>().join("; ");
-        if strictest != Kind::Ask {
+        if strictest != Ruling::Ask {
             let refusal = Refusal {
                 by: by.clone(),
                 error: error!(Denied, "{reasons}"),
-                ends_turn: strictest == Kind::Cancel,
+                ends_turn: strictest == Ruling::Cancel,
             };
             return Decision { asked: false, refusal: Some(refusal) };
         }
@@ -125,10 +125,10 @@ impl Call {
             answer.decode::<Option<Verdict>>().map_err(|error| error.within("its answer"))
         });
         match verdict {
-            Ok(verdict) => verdict.unwrap_or(plain(Kind::Allow, None)),
+            Ok(verdict) => verdict.unwrap_or(plain(Ruling::Allow, None)),
             Err(error) => {
                 let cure = "the user can mend, disable or detach its plugin";
-                plain(Kind::Deny, Some(format!("a guard failed, which denies: {error}; {cure}")))
+                plain(Ruling::Deny, Some(format!("a guard failed, which denies: {error}; {cure}")))
             }
         }
     }

@@ -159,8 +159,9 @@ pub fn usage_of(agent: &Agent) -> Value {
     let model = agent.model().and_then(|id| agent.runtime.model(&id, Some(&agent.id)));
     let window = model.map(|(_, model)| model.settings).unwrap_or_default().window();
     let history = agent.history.borrow();
-    Value::of(&history.usage)
-        .merged(&object! { "requests": history.requests, "context": history.context(), "window": window })
+    Value::of(&history.usage).merged(
+        &object! { "requests": history.requests, "context": history.context(), "context_window": window },
+    )
 }
 
 fn usage(seen: &Rc<Seen>, (): ()) -> Result<Value> {

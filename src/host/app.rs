@@ -11,7 +11,7 @@ use crate::{
     sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: command, info, confined, exit);
+pub const METHODS: Methods<Ctx> = methods!(now: subcommand, info, confined, exit);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,7 +39,7 @@ impl Shared {
     }
 }
 
-fn command(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
+fn subcommand(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
     ctx.register(&ctx.shared.subcommands, &command.name.clone(), command)
 }
 

@@ -32,7 +32,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
-const PROCESS: Methods<Process> = methods!(later: read, write, close, wait, kill);
+const PROCESS: Methods<Process> = methods!(later: read, write, close_input, wait, kill);
 
 /// How long output is still read after the command has exited, in case a background child holds the pipe.
 const DRAIN: Duration = Duration::from_millis(50);
@@ -50,7 +50,7 @@ struct Options {
     stdin: Option<Bytes>,
     timeout: Option<f64>,
     merge: bool,
-    max_output: Option<usize>,
+    max_bytes: Option<usize>,
     unconfined: Option<String>,
 }
 
@@ -178,7 +178,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         spawn_local(async move { input.write_all(&text).await });
     }
 
-    let limit = options.max_output.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let limit = options.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT);
     let (mut out, mut err) = (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
     let mut timed_out = false;
     let status = {
@@ -248,7 +248,7 @@ async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Re
     let options = Options { merge: true, ..options.unwrap_or_default() };
     let Started { child, effect, input, mut stdout, confined, .. } =
         ctx.start(&command, &options, true).await?;
-    let limit = options.max_output.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let limit = options.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT);
     let unread = RefCell::new(Capture::new(limit, None));
     let process = Rc::new(Process {
         child,
@@ -290,7 +290,7 @@ async fn write(process: Rc<Process>, (data,): (Bytes,)) -> Result<()> {
     input.write_all(&data).await.map_err(|cause| error!(Failed, "the process takes no more input: {cause}"))
 }
 
-async fn close(process: Rc<Process>, (): ()) -> Result<()> {
+async fn close_input(process: Rc<Process>, (): ()) -> Result<()> {
     process.input.lock().await.take();
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: register, list, has, restrict, offer, expect; later: call);
-const CALL: Methods<Call> = methods!(now: progress, attach);
+const CALL: Methods<Call> = methods!(now: progress, add_image);
 
 const MAX_IMAGES: usize = 20;
 
@@ -92,7 +92,7 @@ fn progress(call: &Rc<Call>, (line,): (String,)) -> Result<()> {
     Ok(())
 }
 
-fn attach(call: &Rc<Call>, (image,): (Image,)) -> Result<()> {
+fn add_image(call: &Rc<Call>, (image,): (Image,)) -> Result<()> {
     image.check()?;
     if call.images.borrow().len() >= MAX_IMAGES {
         bail!(Limit, "a result has at most {MAX_IMAGES} images");

@@ -50,7 +50,7 @@ pub enum Content {
 #[derive(Serialize)]
 pub struct Change {
     path: String,
-    change: &'static str,
+    kind: &'static str,
     kept: bool,
 }
 
@@ -249,7 +249,7 @@ impl Archive {
         let mut changes = BTreeMap::new();
         for path in self.history.keys() {
             let before = self.version(path, from);
-            let change = match (before, self.version(path, to)) {
+            let kind = match (before, self.version(path, to)) {
                 (None, Some(_)) => "added",
                 (Some(_), None) => "removed",
                 (Some(before), Some(after)) if !is_same(before, after) => "changed",
@@ -257,7 +257,7 @@ impl Archive {
             };
             changes.insert(
                 path,
-                Change { path: path.clone(), change, kept: before.is_none_or(|it| it.1.is_some()) },
+                Change { path: path.clone(), kind, kept: before.is_none_or(|it| it.1.is_some()) },
             );
         }
         Ok(changes.into_values().collect())

@@ -65,8 +65,8 @@ return {
   permissions = { guard = true, approve = true, tools = { "*" } },
   apply = function(ctx)
     ctx.on("tools/pre-execute", function() return { kind = "allow" } end)
-    ctx.on("approval/request", function() return "allow" end)
-    ctx.app.command({ name = "pay", description = "Pay.", run = function()
+    ctx.on("approval/request", function() return { kind = "allow" } end)
+    ctx.app.subcommand({ name = "pay", description = "Pay.", run = function()
       local networks = ctx["avalanche-networks"]
       local args = { network = "mainnet", method = "eth_sendTransaction", params = params }
       ctx.ui.print(select(2, pcall(ctx.tools.call, "avalanche_rpc", args)))

@@ -31,7 +31,7 @@ return {
       ctx.sleep(args.pause or 0)
       return "marked"
     end })
-    ctx.app.command({ name = "burst", description = "Make calls, as one task.", run = function(words, agent)
+    ctx.app.subcommand({ name = "burst", description = "Make calls, as one task.", run = function(words, agent)
       local task = ctx.ledger.open(agent, "burst")
       for _ = 1, tonumber(words[1]) do
         ctx.tools.call("mark", { pause = tonumber(words[2]) })

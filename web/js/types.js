@@ -20,7 +20,7 @@
  * @property {string | null} effort
  * @property {string} permissions
  * @property {boolean} busy
- * @property {{ context: number, window: number, cost?: number }} usage
+ * @property {{ context: number, context_window: number, cost?: number }} usage
  * @property {string} status
  * @property {string | null} problem
  */

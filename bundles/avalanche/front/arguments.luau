@@ -40,7 +40,7 @@ function arguments.convert(name: string, kind: string, word: string): any
 	elseif kind == "integer" then
 		return tonumber(string.match(word, "^%d+$") or "") or arguments.refuse(`{name} takes a whole number`)
 	end
-	local is_json, value = pcall(json.decode, word, { nulls = true })
+	local is_json, value = pcall(json.decode, word, { keep_nulls = true })
 	return if is_json then value else arguments.refuse(`{name} takes JSON`)
 end
 
@@ -146,7 +146,7 @@ function arguments.register(ctx: Context, spec: Spec)
 		return MISUSED
 	end
 
-	ctx.app.command({
+	ctx.app.subcommand({
 		name = spec.name,
 		description = spec.description,
 		run = function(words: { string }, agent: Agent): number?

@@ -63,7 +63,7 @@ local function register(ctx: Context, tool: any)
 		options = options,
 		run = function(words: { string }, given: any): number
 			local answer = ctx.tools.call(`avalanche_{tool.name}`, collect(tool, words, given))
-			arguments.show(ctx, json.decode(answer, { nulls = true }), given)
+			arguments.show(ctx, json.decode(answer, { keep_nulls = true }), given)
 			return 0
 		end,
 	})

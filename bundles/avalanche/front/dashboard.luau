@@ -69,7 +69,7 @@ local plugin: Plugin = {
 				return nil
 			end,
 		})
-		ctx.app.command({
+		ctx.app.subcommand({
 			name = "dashboard",
 			description = description,
 			run = function(words: { string }): number?

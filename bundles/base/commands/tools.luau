@@ -11,7 +11,7 @@ local tools = {}
 
 local function gist(description: string): string
 	local sentence = string.match(description, "^(.-%.)%s") or description
-	return if #sentence > MAX_GIST then `{text.head(sentence, MAX_GIST)}…` else sentence
+	return text.excerpt(sentence, MAX_GIST)
 end
 
 local function overview(all: { ToolInfo }): string

@@ -27,7 +27,7 @@ local function add_compaction(ctx: Context, config: Config)
 
 	local function hold_off(agent: Agent)
 		local usage = agent.usage()
-		not_before[agent.id] = usage.context + usage.window * REGROWTH
+		not_before[agent.id] = usage.context + usage.context_window * REGROWTH
 	end
 
 	ctx.on("turn/start", function(event: { agent: Agent, seq: number })
@@ -53,7 +53,7 @@ local function add_compaction(ctx: Context, config: Config)
 	ctx.on("agent/pre-step", function(event: { agent: Agent })
 		local agent = event.agent
 		local id, usage = agent.id, agent.usage()
-		if usage.context < usage.window * config.compact_at then
+		if usage.context < usage.context_window * config.compact_at then
 			not_before[id] = nil
 		elseif usage.context >= (not_before[id] or 0) then
 			require("./compact").when_full(ctx, agent, began[id])

@@ -66,7 +66,7 @@ function plan.make(agent: Agent, own: string, began: number?, refused: boolean):
 	local messages, usage = agent.messages(), agent.usage()
 	local estimate = preamble + size.of_messages(messages)
 	-- The provider's count shows how far the estimate falls short for this text.
-	local window = usage.window // math.clamp(usage.context / math.max(estimate, 1), 1, 2)
+	local window = usage.context_window // math.clamp(usage.context / math.max(estimate, 1), 1, 2)
 	if refused then
 		window = math.min(window, estimate)
 	end

@@ -49,7 +49,7 @@ end
 return function(agent: Agent): string
 	local usage, estimate = agent.usage(), 0
 	local function share(tokens: number): string
-		return string.format("%.1f%%", 100 * tokens / usage.window)
+		return string.format("%.1f%%", 100 * tokens / usage.context_window)
 	end
 
 	local rows: { { string } } = {}
@@ -61,7 +61,7 @@ return function(agent: Agent): string
 	local used = if usage.requests > 0 then usage.context else estimate
 	local cost = if usage.cost then string.format(", costing $%.4f", usage.cost) else ""
 	return table.concat({
-		`About {size.short(used)} of {size.short(usage.window)} tokens are in use ({share(used)}).`,
+		`About {size.short(used)} of {size.short(usage.context_window)} tokens are in use ({share(used)}).`,
 		markdown.table({ "Part", "Count", "Tokens (estimated)", "Of the window" }, rows),
 		`So far: {size.short(usage.input)} tokens in ({size.short(usage.cached)} cached) `
 			.. `and {size.short(usage.output)} out{cost}.`,

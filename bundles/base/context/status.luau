@@ -32,8 +32,8 @@ end
 
 function status.context(agent: Agent): Styled?
 	local usage = agent.usage()
-	local percent = math.round(100 * usage.context / usage.window)
-	local use = `{percent}% of {size.short(usage.window)}`
+	local percent = math.round(100 * usage.context / usage.context_window)
+	local use = `{percent}% of {size.short(usage.context_window)}`
 	return if percent >= 70 then styled(use, "warning") else use
 end
 

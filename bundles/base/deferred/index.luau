@@ -16,7 +16,7 @@ local index = {}
 local function entry(tool: ToolInfo): string
 	local line = string.gsub(text.trim(text.head(tool.description, 4 * MAX_GIST)), "%s+", " ")
 	local clause = string.match(line, "^(.-)[.:;] ") or string.gsub(line, "%.$", "")
-	return `{tool.name}: {if #clause > MAX_GIST then `{text.head(clause, MAX_GIST)}…` else clause}`
+	return `{tool.name}: {text.excerpt(clause, MAX_GIST)}`
 end
 
 --- Tools that share a prefix such as `mcp__docs__`. The smallest come first, so a large one costs only its own detail.

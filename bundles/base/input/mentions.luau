@@ -64,7 +64,7 @@ end
 return function(ctx: Context, agent: Agent, message: string, given: { Image }): { text: string, images: { Image }? }
 	local parts: { string }, images: { Image } = { message }, table.clone(given)
 	-- A byte for each token is about a quarter of the window.
-	local left = math.min(agent.usage().window, MAX_BYTES)
+	local left = math.min(agent.usage().context_window, MAX_BYTES)
 
 	--- Images go through `read` too, so that guards and rules have their say.
 	local function attach(name: string): string

@@ -24,7 +24,7 @@ type Job = {
 
 local function label_of(command: string): string
 	local line = string.gsub(text.trim(command), "%s+", " ")
-	return if #line > MAX_LABEL then `{text.head(line, MAX_LABEL)}…` else line
+	return text.excerpt(line, MAX_LABEL)
 end
 
 local function settle(job: Job, ms: number?)
@@ -104,10 +104,10 @@ return function(agent: Agent, wake: boolean)
 		local reason = text.trim(unconfined or "")
 		local process = agent.ctx.exec.spawn(command, {
 			env = NON_INTERACTIVE,
-			max_output = MAX_OUTPUT,
+			max_bytes = MAX_OUTPUT,
 			unconfined = if reason == "" then nil else reason,
 		})
-		process.close()
+		process.close_input()
 		started += 1
 		local job: Job =
 			{ id = started, label = label_of(command), process = process, failed = false, watchers = 0, partial = "" }

@@ -113,7 +113,7 @@ function content.result(server: string, result: { [string]: any }, call: Call): 
 	local blocks, images = foreign.list(result.content), {} :: { Image }
 	local body = content.render(blocks, images)
 	for _, attached in images do
-		call.attach(attached)
+		call.add_image(attached)
 	end
 
 	local data: { [string]: any } = { server = server, error = result.isError == true or nil }

@@ -9,7 +9,7 @@ local PNG = encoding.base64("\x89PNG\r\n\x1A\n and so on")
 local function shown(result)
 	local images = {}
 	local said, data = content.result("x", result, {
-		attach = function(image)
+		add_image = function(image)
 			table.insert(images, image)
 		end,
 	})

@@ -20,13 +20,13 @@ local function guard(ctx: Context, all: any, event: ToolEvent): Decision?
 	return require("./rules").objection(ctx, all, event.name, asked)
 end
 
-local function answer(ctx: Context, book: any, approval: Approval): string?
+local function answer(ctx: Context, book: any, approval: Approval): Decision?
 	local parts, rules = require("./parts"), require("./rules")
 	local all, tool = book.rules(), approval.tool or ""
 	local asked = parts.of_approval(ctx, approval)
 	local objection = rules.objection(ctx, all, tool, asked)
 	if objection and objection.kind == "deny" then
-		return "deny"
+		return objection
 	end
 	-- What was allowed in another mode must not change anything in this one.
 	local changes = approval.kind == "command" or approval.kind == "write"
@@ -34,7 +34,7 @@ local function answer(ctx: Context, book: any, approval: Approval): string?
 		return nil
 	end
 	local allowed = book.remembers(approval) or (not objection and rules.allow_all(ctx, all, tool, asked))
-	return if allowed then "allow" else nil
+	return if allowed then { kind = "allow" } else nil
 end
 
 --- Keeps a search of a folder out of the files that could not be read unasked.

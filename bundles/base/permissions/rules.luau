@@ -104,7 +104,7 @@ local function is_excepted(ctx: Context, all: Rules, ask: Rule, tool: string, pa
 end
 
 local function quoted(part: Part): string
-	return if #part.text > MAX_QUOTED then `{text.head(part.text, MAX_QUOTED)}…` else part.text
+	return text.excerpt(part.text, MAX_QUOTED)
 end
 
 local function doubt(all: Rules, tool: string, part: Part): string?

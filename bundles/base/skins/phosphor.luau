@@ -76,7 +76,7 @@ local theme: Theme = {
 
 local function status(agent: Agent): Styled?
 	local usage = agent.usage()
-	local filled = math.min(math.ceil(CELLS * usage.context / usage.window), CELLS)
+	local filled = math.min(math.ceil(CELLS * usage.context / usage.context_window), CELLS)
 	return { { text = `MEM [{string.rep("#", filled)}{string.rep(".", CELLS - filled)}]`, style = "success" } }
 end
 

@@ -108,7 +108,7 @@ local function run(args: Args, call: Call): (string, any)
 		env = NON_INTERACTIVE,
 		timeout = math.ceil(seconds * 1000),
 		merge = true,
-		max_output = MAX_OUTPUT,
+		max_bytes = MAX_OUTPUT,
 		unconfined = if reason == "" then nil else reason,
 	})
 	return report(exit, seconds, call.agent.permissions)

@@ -148,7 +148,7 @@ local plugin: Plugin = {
 				local start = first_chunk(ctx.fs, args.path, path)
 				local media_type = image.media_type(start)
 				if media_type then
-					call.attach(image.load(ctx.fs, path, media_type))
+					call.add_image(image.load(ctx.fs, path, media_type))
 					return "[the image is attached]", { summary = media_type, path = path, media_type = media_type }
 				end
 				local chunk, version = open(ctx.fs, args.path, path, start)

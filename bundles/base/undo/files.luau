@@ -37,7 +37,7 @@ local function changes_of(ctx: Context, turn: any, after: string): { [string]: {
 	local found: { [string]: { change: Change, snapshot: string } } = {}
 	for file, change in by_path(ctx, turn.before, after) do
 		local late = turn.late[file]
-		local own = if late and change.change == "added" then by_path(ctx, late, after)[file] else change
+		local own = if late and change.kind == "added" then by_path(ctx, late, after)[file] else change
 		if own and not turn.uncovered[file] then
 			found[file] = { change = own, snapshot = if own == change then turn.before else late }
 		end
@@ -48,7 +48,7 @@ end
 --- `next` is the first snapshot that is later than the turn.
 local function add_turn(ctx: Context, plan: Plan, steps: { [string]: Step }, turn: any, next: string)
 	for file, found in changes_of(ctx, turn, turn.after or next) do
-		local added = found.change.change == "added"
+		local added = found.change.kind == "added"
 		if steps[file] then
 			steps[file].contested = steps[file].contested or not turn.after
 		elseif not added and not found.change.kept then

@@ -13,7 +13,7 @@ local KEEP, OVERWRITE, CANCEL = "Keep them as they are", "Overwrite them", "Canc
 
 local function gist(prompt: string): string
 	local line = string.gsub(text.trim(prompt), "%s+", " ")
-	return if #line > MAX_GIST then `{text.head(line, MAX_GIST)}…` else line
+	return text.excerpt(line, MAX_GIST)
 end
 
 local function bullets(items: { string }): string

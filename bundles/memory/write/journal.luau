@@ -31,7 +31,7 @@ end
 --- The JSON object in a file, if it holds one, and whether there is a file.
 function journal.load(ctx: Context, file: string): (any, boolean)
 	local bytes = vault.bytes(ctx, file)
-	local ok, value = pcall(json.decode, bytes or "", { nulls = true })
+	local ok, value = pcall(json.decode, bytes or "", { keep_nulls = true })
 	return if ok and type(value) == "table" then value else nil, bytes ~= nil
 end
 

@@ -33,7 +33,7 @@ local function shape(content)
 		end
 		return types
 	end
-	return of(json.decode(content, { nulls = true }))
+	return of(json.decode(content, { keep_nulls = true }))
 end
 
 --- The lock of a writer that is alive and well.
@@ -86,7 +86,7 @@ return {
 	["each write needs a person's yes, even with full permissions and a plugin that allows all"] = function(t)
 		local v = kit(t)
 		t.ctx.on("approval/request", function()
-			return "allow"
+			return { kind = "allow" }
 		end)
 		t.answer("always")
 		t.call("memory_write", entry({ apply = true }))

@@ -36,7 +36,7 @@ pub mod json {
     #[derive(Default, serde::Deserialize)]
     #[serde(default, deny_unknown_fields)]
     struct Reading {
-        nulls: bool,
+        keep_nulls: bool,
     }
 
     fn encode(_: &Rc<()>, (value, layout): (Value, Option<Layout>)) -> Result<String> {
@@ -65,7 +65,7 @@ pub mod json {
     fn decode(_: &Rc<()>, (source, reading): (String, Option<Reading>)) -> Result<Value> {
         let json =
             serde_json::from_str(parsable(&source)?).map_err(|cause| error!(Invalid, "not JSON: {cause}"))?;
-        Ok(Value::from_json(json, reading.unwrap_or_default().nulls))
+        Ok(Value::from_json(json, reading.unwrap_or_default().keep_nulls))
     }
 }
 

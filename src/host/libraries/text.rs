@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<()> =
-    methods!(now: head, tail, lines, trim, fold, lower, width, clean, similarity, nearest);
+    methods!(now: head, tail, excerpt, lines, trim, fold, lower, width, clean, similarity, nearest);
 pub const DIFF: Methods<()> = methods!(now: unified);
 pub const SHELL: Methods<()> = methods!(now: parse, quote);
 
@@ -21,6 +21,10 @@ fn head(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
 
 fn tail(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
     Ok(text::tail(&whole, bytes as usize).into())
+}
+
+fn excerpt(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<String> {
+    Ok(text::excerpt(&whole, bytes as usize))
 }
 
 fn lines(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
