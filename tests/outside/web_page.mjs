@@ -76,6 +76,28 @@ check("a message joins a running turn, and Escape stops one", {}, async (t) => {
   await t.see('.notice[data-level="error"]', "the script has run out");
 });
 
+check("stopping a turn hands back the messages that were queued", {}, async (t) => {
+  await t.say("Start", ["Started.", gate()]);
+  await t.see(".prose", "Started.");
+  await t.page.fill("#prompt", "Afterwards");
+  await Promise.all([
+    t.page.waitForResponse((it) => it.request().postData()?.includes("Afterwards")),
+    t.press("Alt+Enter"),
+  ]);
+  await t.press("Escape");
+  await t.gone("#unsent .user");
+  assert.equal(await t.page.inputValue("#prompt"), "Afterwards");
+});
+
+check("a new plugin is announced until the panel is opened", {}, async (t) => {
+  await t.see(".plugin");
+  await t.click("Close the plugins");
+  t.plugin("mine", "return { apply = function() end }");
+  await t.see("#news");
+  await t.press("Control+.");
+  await t.gone("#news");
+});
+
 check("an approval outlasts a reload, and its answer decides", { plugins: { guard: GUARD } }, async (t) => {
   const write = (file) => [call("write", { path: file, content: "text" })];
   await t.say("Write", write("no.txt"), write("yes.txt"), ["Written."]);
@@ -243,8 +265,11 @@ check(
     await t.press("Tab");
     await t.press("Enter");
     await t.see(".printed", "Changed.");
-    await t.press("ArrowUp");
-    assert.equal(await t.page.inputValue("#prompt"), "/skin phosphor");
+    for (const _ of ["after sending", "after emptying the box"]) {
+      await t.press("ArrowUp");
+      assert.equal(await t.page.inputValue("#prompt"), "/skin phosphor");
+      await t.page.fill("#prompt", "");
+    }
 
     const question = call("ask_user", { question: "Which?", choices: ["Red", "Blue"] });
     await t.say("Go", [call("write", { path: "a.txt", content: "" })], [question], ["Blue it is."]);

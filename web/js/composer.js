@@ -4,7 +4,7 @@ import { focusAsk } from "./asks.js";
 import { images, setImages } from "./attachments.js";
 import { handleKey, isCommand } from "./completion.js";
 import { byId } from "./dom.js";
-import { send } from "./outbox.js";
+import { send, takeQueued } from "./outbox.js";
 import { showChat } from "./pages.js";
 import { toEnd } from "./scroll.js";
 import { command, request } from "./session.js";
@@ -27,6 +27,12 @@ function fit() {
   prompt.style.height = `${prompt.scrollHeight}px`;
 }
 
+/** Puts messages that were not delivered back in the box. @param {import("./outbox.js").Draft[]} drafts */
+function handBack(drafts) {
+  write([...drafts.map((draft) => draft.text), prompt.value].filter(Boolean).join("\n"));
+  setImages([...drafts.flatMap((draft) => draft.images), ...images]);
+}
+
 /** @param {"steer" | "queue"} deliver */
 async function submit(deliver) {
   const draft = { text: prompt.value.trim(), images };
@@ -40,14 +46,21 @@ async function submit(deliver) {
   try {
     await send(draft, deliver);
   } catch (error) {
-    write([draft.text, prompt.value].filter(Boolean).join("\n"));
-    setImages([...draft.images, ...images]);
+    handBack([draft]);
     throw error;
   }
 }
 
+async function stop() {
+  prompt.focus();
+  await request("session/cancel");
+  const queued = takeQueued();
+  if (queued.length) handBack(queued);
+}
+
 /** Only while the box is empty or holds a recalled message, so that no draft is lost. @param {number} step */
 function recall(step) {
+  if (!prompt.value) recalled = sent.length;
   const next = recalled + step;
   if (prompt.value !== (sent[recalled] ?? "") || next < 0 || next > sent.length) return false;
   recalled = next;
@@ -65,7 +78,7 @@ function press(event) {
   if (key === "Tab" && shiftKey) return focusAsk();
   if (key === "ArrowUp" || key === "ArrowDown") return recall(key === "ArrowUp" ? -1 : 1);
   if (key === "Enter" && !shiftKey) submit(altKey ? "queue" : "steer");
-  else if (key === "Escape" && !byId("stop").hidden) request("session/cancel");
+  else if (key === "Escape" && !byId("stop").hidden) stop();
   else return false;
   return true;
 }
@@ -75,10 +88,7 @@ prompt.addEventListener("keydown", (/** @type {KeyboardEvent} */ event) => {
 });
 prompt.addEventListener("input", fit);
 byId("send").addEventListener("click", () => submit("steer"));
-byId("stop").addEventListener("click", () => {
-  prompt.focus();
-  return request("session/cancel");
-});
+byId("stop").addEventListener("click", stop);
 addEventListener("resize", fit);
 addEventListener("pagehide", () => sessionStorage.setItem(DRAFT, prompt.value));
 prompt.value = sessionStorage.getItem(DRAFT) ?? "";

@@ -1,6 +1,7 @@
 // The two side panes: columns where there is room, and drawers where there is not.
 
 import { byId } from "./dom.js";
+import { emit } from "./server.js";
 
 /** @param {string} name @param {string} width The least at which it is a column; layout.css has the same. */
 function pane(name, width) {
@@ -18,6 +19,7 @@ function pane(name, width) {
       toggle.ariaExpanded = `${open}`;
       if (room.matches) localStorage.setItem(name, `${open}`);
       cover();
+      if (open) emit("pane", name);
     },
     toggle() {
       if (self.isDrawer() && !self.isOpen()) closeDrawers();

@@ -6,7 +6,7 @@ import { loading, refresh, request } from "./session.js";
 import { bubble, echo, said } from "./transcript.js";
 
 /** @typedef {{ text: string, images: import("./types.js").Image[] }} Draft */
-/** @typedef {Draft & { element: HTMLElement }} Entry */
+/** @typedef {Draft & { deliver: string, element: HTMLElement }} Entry */
 
 /** @type {Entry[]} */
 let waiting = [];
@@ -21,7 +21,7 @@ function drop(entry) {
 export async function send({ text, images }, deliver) {
   // A session that is still opening would clear the message from the screen.
   await loading;
-  const entry = { text, images, element: bubble({ text, images }) };
+  const entry = { text, images, deliver, element: bubble({ text, images }) };
   // The agent never takes up a command: a plugin runs it and prints what it gave.
   if (/^!(?!\[)/.test(text)) echo(text);
   else {
@@ -35,6 +35,13 @@ export async function send({ text, images }, deliver) {
     throw error;
   }
   refresh();
+}
+
+/** Takes back what waited for a turn of its own, which a cancelled agent forgets. @returns {Draft[]} */
+export function takeQueued() {
+  const queued = waiting.filter(({ deliver }) => deliver === "queue");
+  queued.forEach(drop);
+  return queued;
 }
 
 /** Plugins may have added to the text, or rewritten it. @param {{ text: string, source?: string }} message */

@@ -67,7 +67,7 @@ const update = coalesced(async () => {
 });
 
 filter.addEventListener("input", draw);
-byId("toggle-panel").addEventListener("click", () => (news.hidden = true));
+on("pane", (name) => name === "panel" && (news.hidden = true));
 on("connected", update);
 on("opened", update);
 on("changed", update);

@@ -29,7 +29,7 @@ export async function rpc(method, params = {}) {
 
 /**
  * Listens to a notification, or to the page's own news: "connected", "disconnected", "opened" (a session is
- * on the screen), "state", "live" (an event of that session) and "look".
+ * on the screen), "state", "live" (an event of that session), "look" and "pane" (a side pane has opened).
  * @param {string} method @param {Listener} listener
  */
 export function on(method, listener) {
