@@ -54,17 +54,16 @@ local function survey(ctx: Context, root: string): (number, { [string]: string }
 	return files, versions
 end
 
---- Returns the number of files.
-function corpus.sync(ctx: Context, root: string): number
+local function fingerprint_of(ctx: Context, root: string): string?
 	local paths: { string } = {}
 	for index, place in PLACES do
 		paths[index] = `{root}/{place}`
 	end
-	local fingerprint = ctx.fs.fingerprint(paths)
-	local indexed, count = string.match(ctx.index.stamp(name_of(root)) or "", "^(%x+) (%d+)$")
-	if fingerprint and indexed == fingerprint then
-		return tonumber(count) :: number
-	end
+	return ctx.fs.fingerprint(paths)
+end
+
+--- Returns the number of files.
+local function sync(ctx: Context, root: string, fingerprint: string?): number
 	local files, versions = survey(ctx, root)
 	ctx.index.sync(name_of(root), versions, function(source: string): { Document }
 		return read(ctx, root, source)
@@ -72,43 +71,74 @@ function corpus.sync(ctx: Context, root: string): number
 	return files
 end
 
+--- Returns what `look` finds in an index that is in line with the vault, and the number of files. The vault has
+--- seldom changed and checking takes as long as looking, so both start at once, and `look` runs again if it has.
+function corpus.consult(ctx: Context, root: string, look: () -> any): (any, number)
+	local fingerprint: string?, indexed: string?, files: string?, found: any = nil, nil, nil, nil
+	ctx.all({
+		function()
+			fingerprint = fingerprint_of(ctx, root)
+		end,
+		function()
+			indexed, files = string.match(ctx.index.stamp(name_of(root)) or "", "^(%x+) (%d+)$")
+			found = indexed and look()
+		end,
+	})
+	if fingerprint and indexed == fingerprint then
+		return found, tonumber(files) :: number
+	end
+	local count = sync(ctx, root, fingerprint)
+	return look(), count
+end
+
+--- Returns the number of files.
 function corpus.rebuild(ctx: Context, root: string): number
 	ctx.index.sync(name_of(root), {}, function(): { Document }
 		return {}
 	end)
-	return corpus.sync(ctx, root)
+	return sync(ctx, root, fingerprint_of(ctx, root))
 end
 
 function corpus.search(ctx: Context, root: string, words: string, limit: number): ({ Hit }, any)
 	return ctx.index.search(name_of(root), words, limit)
 end
 
+--- The first few sources with a line that matches.
+local function sources_with(ctx: Context, root: string, pattern: string): { string }
+	local searches: { () -> { Match } } = {}
+	for index, place in PLACES do
+		searches[index] = function(): { Match }
+			return vault.grep(ctx, pattern, `{root}/{place}`, "*.md")
+		end
+	end
+	local sources: { string }, indexed: { [string]: string }? = {}, nil
+	for _, matches in ctx.all(searches) do
+		for _, match in matches do
+			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
+			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
+			local versions: { [string]: string } = indexed or select(2, survey(ctx, root))
+			indexed = versions
+			if versions[source] and not table.find(sources, source) and #sources < MAX_LITERAL_FILES then
+				table.insert(sources, source)
+			end
+		end
+	end
+	return sources
+end
+
 --- The documents that hold this very text, for what the index cannot find: part of a word, or only signs.
 function corpus.literal(ctx: Context, root: string, phrase: string): { Hit }
-	local hits: { Hit }, seen: { [string]: boolean }, files = {}, {}, 0
-	local pattern = `(?i){regex.escape(phrase)}`
+	local hits: { Hit }, pattern = {}, `(?i){regex.escape(phrase)}`
 	-- A word in the middle of the text would be whole, and so the index would have found it.
 	if #ctx.index.tokens(phrase) > 2 then
 		return hits
 	end
-	local known: { [string]: string }? = nil
-	for _, place in PLACES do
-		local folder = `{root}/{place}`
-		local options: SearchOptions = { path = folder, glob = "*.md", ignored = true }
-		for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(pattern, options) else {} :: { Match } do
-			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
-			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
-			local versions: { [string]: string } = known or select(2, survey(ctx, root))
-			known = versions
-			if versions[source] and not seen[source] and files < MAX_LITERAL_FILES then
-				seen[source], files = true, files + 1
-				for _, document in read(ctx, root, source) do
-					local ids = document.data.ids
-					if regex.test(pattern, document.text) or (ids and table.find(ids, phrase)) then
-						local hit: any = { text = document.text, data = document.data, source = source, score = 0 }
-						table.insert(hits, hit :: Hit)
-					end
-				end
+	for _, source in sources_with(ctx, root, pattern) do
+		for _, document in read(ctx, root, source) do
+			local ids = document.data.ids
+			if regex.test(pattern, document.text) or (ids and table.find(ids, phrase)) then
+				local hit: any = { text = document.text, data = document.data, source = source, score = 0 }
+				table.insert(hits, hit :: Hit)
 			end
 		end
 	end

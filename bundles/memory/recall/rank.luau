@@ -18,6 +18,7 @@ local SOURCES: { [string]: number } =
 local CLOSELY_READ = 20
 --- A note of at most this many bytes gets that share of a short neighbour's BM25.
 local SHORT, BORROWED = 400, 0.3
+local ENDINGS = { ". ", "! ", "? ", "\n", "。", "！", "？" }
 
 local function add(candidate: Candidate, bonus: number, label: string)
 	if bonus > 0 then
@@ -26,10 +27,15 @@ local function add(candidate: Candidate, bonus: number, label: string)
 	end
 end
 
+--- Many times as fast as `string.gsub`, which tries its pattern at each byte.
+local function replace(content: string, old: string, new: string): string
+	return table.concat(string.split(content, old), new)
+end
+
 --- The query's terms that occur in a text, and how many they are.
 local function terms_in(ctx: Context, content: string, terms: Set): (Set, number)
 	local found: Set, count = {}, 0
-	for _, token in ctx.index.tokens(content) do
+	for _, token in if string.find(content, "%S") then ctx.index.tokens(content) else {} :: { string } do
 		if terms[token] and not found[token] then
 			found[token], count = true, count + 1
 		end
@@ -42,7 +48,7 @@ local function add_matches(ctx: Context, candidate: Candidate, query: Query, ter
 	if (utf8.len(query.folded) or 0) >= 2 then
 		for _, label in { "exact-body", "exact-title" } do
 			local content: string = if label == "exact-title" then about.title else candidate.body
-			local is_exact = string.find(string.gsub(text.fold(content), "\n", " "), query.folded, 1, true)
+			local is_exact = string.find(replace(text.fold(content), "\n", " "), query.folded, 1, true)
 			add(candidate, if not is_exact then 0 elseif label == "exact-title" then 5 else 4, label)
 		end
 	end
@@ -91,9 +97,9 @@ local function add_neighbours(candidates: { Candidate })
 end
 
 local function sentences_of(body: string): { string }
-	local marked = string.gsub(body, "[.!?] ", "%0\0")
-	for _, ending in { "\n", "。", "！", "？" } do
-		marked = string.gsub(marked, ending, "%0\0")
+	local marked = body
+	for _, ending in ENDINGS do
+		marked = replace(marked, ending, `{ending}\0`)
 	end
 	return string.split(marked, "\0")
 end
@@ -150,15 +156,23 @@ local function sort(candidates: { Candidate })
 	end)
 end
 
-return function(ctx: Context, hits: { Hit }, query: Query, project: string?): { Candidate }
+return function(ctx: Context, hits: { Hit }, query: Query, root: string, cwd: string): { Candidate }
 	local terms: Set, candidates: { Candidate } = {}, {}
 	for _, token in ctx.index.tokens(query.words) do
 		terms[token] = true
 	end
+	local project: string? = nil
 	for _, hit in hits do
-		local body = string.match(hit.text, "\n(.*)$")
-		if body then
-			local labels = { string.format("bm25=%.2f", hit.score) }
+		-- Finding the project takes a listing, and matters only to a hit in one.
+		if string.find(hit.source, "^projects/") then
+			project = vault.project(ctx, root, cwd)
+			break
+		end
+	end
+	for _, hit in hits do
+		local first_break = string.find(hit.text, "\n", 1, true)
+		if first_break then
+			local body, labels = string.sub(hit.text, first_break + 1), { string.format("bm25=%.2f", hit.score) }
 			local candidate: Candidate =
 				{ about = hit.data, body = body, score = hit.score, bm25 = hit.score, labels = labels, focus = 1 }
 			add_matches(ctx, candidate, query, terms)

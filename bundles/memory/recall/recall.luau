@@ -90,9 +90,8 @@ local function packet(root: string, source: string, report: any, candidates: { a
 	return said .. (if trace.selected == 0 then "\nNothing matches.\n" else "") .. last_line()
 end
 
-local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): ({ any }, any)
-	local started = time.now()
-	local files = corpus.sync(ctx, root)
+--- The best candidates, and how many documents there are and matched.
+local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): any
 	local words = parsed.words
 	for _, date in parsed.dates do
 		words = `{markers.date(date)} {words}`
@@ -105,18 +104,12 @@ local function search(ctx: Context, root: string, cwd: string, parsed: any, top:
 	if #found == 0 then
 		found = corpus.literal(ctx, root, parsed.folded)
 	end
-	local candidates = rank(ctx, found, parsed, vault.project(ctx, root, cwd))
-	local hits = succession(ctx, root, candidates, top, parsed.words)
-	return hits,
-		{
-			mode = MODE,
-			vector = "disabled",
-			files = files,
-			chunks = counts.documents,
-			candidates = math.max(counts.matches, #found),
-			selected = #hits,
-			elapsed_ms = math.round(time.now() - started),
-		}
+	local ranked = rank(ctx, found, parsed, root, cwd)
+	return {
+		best = succession(ctx, root, ranked, top, parsed.words),
+		documents = counts.documents,
+		matches = math.max(counts.matches, #found),
+	}
 end
 
 return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
@@ -135,8 +128,19 @@ return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
 
 	local root = vault.root(ctx, config)
 	report.reasons = if triggered then parsed.reasons else { "manual-force" }
-	local candidates, trace = search(ctx, root, path.join(agent.cwd, args.cwd or "."), parsed, args.top or 8)
-	report.trace = trace
-	local said = packet(root, args.query, report, candidates)
+	local started = time.now()
+	local found, files = corpus.consult(ctx, root, function(): any
+		return search(ctx, root, path.join(agent.cwd, args.cwd or "."), parsed, args.top or 8)
+	end)
+	report.trace = {
+		mode = MODE,
+		vector = "disabled",
+		files = files,
+		chunks = found.documents,
+		candidates = found.matches,
+		selected = #found.best,
+		elapsed_ms = math.round(time.now() - started),
+	}
+	local said = packet(root, args.query, report, found.best)
 	return if args.json then report else said, { summary = `hits: {#report.hits}` }
 end

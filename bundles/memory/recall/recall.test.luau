@@ -75,6 +75,16 @@ return {
 		t.equal(v.titles("mango"), {})
 	end,
 
+	["what an out-of-date index finds while the vault is checked is never shown"] = function(t)
+		local v = kit(t)
+		v.put("projects/p/a.md", "## A\napple\n")
+		-- Only files that have settled have a fingerprint.
+		t.ctx.sleep(3000)
+		t.equal({ v.titles("apple"), v.titles("apple") }, { { "A" }, { "A" } })
+		v.put("projects/p/a.md", "## B\napple\n")
+		t.equal(v.titles("apple"), { "B" })
+	end,
+
 	["a damaged or missing index is made afresh"] = function(t)
 		local v = kit(t)
 		v.original()

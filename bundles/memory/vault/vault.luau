@@ -54,6 +54,12 @@ function vault.list(ctx: Context, folder: string): { Entry }
 	return if stat and stat.kind == "dir" then ctx.fs.list(folder) else {}
 end
 
+--- No lines if there is no such file or folder.
+function vault.grep(ctx: Context, pattern: string, place: string, glob: string): { Match }
+	local options: SearchOptions = { path = place, glob = glob, ignored = true }
+	return if ctx.fs.stat(place) then (ctx.fs.grep(pattern, options)) else {}
+end
+
 function vault.is_note(entry: Entry): boolean
 	local name = entry.name
 	return entry.kind == "file"

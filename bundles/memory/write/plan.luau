@@ -38,9 +38,8 @@ end
 
 --- The entry whose `key` is `id`, and its day.
 local function find_entry(request: Request, key: string, id: string): (any, string)
-	local ctx, folder = request.ctx, `{request.root}/memory/events`
-	local options: SearchOptions = { path = folder, glob = "*.raw.md", ignored = true }
-	for _, match in if ctx.fs.stat(folder) then ctx.fs.grep(`"{key}": ?"{id}"`, options) else {} :: { Match } do
+	local ctx = request.ctx
+	for _, match in vault.grep(ctx, `"{key}": ?"{id}"`, `{request.root}/memory/events`, "*.raw.md") do
 		for _, entry: any in raw.parse((vault.text(ctx, match.path))) do
 			if entry[key] == id then
 				return entry, vault.stem(path.basename(match.path))
