@@ -254,4 +254,16 @@ return {
 		t.equal(compact.after_refusal(t.ctx, t.agent, "too_large"), true)
 		t.equal(t.agent.messages()[3].images, nil)
 	end,
+
+	["a rate limit is not taken for an overflow, which would trade history for excerpts"] = function(t)
+		local function throttled()
+			error("rate limit: try again later", 0)
+		end
+		local server = serve(t, { window = 128000, summarise = throttled })
+		chat(t, 4)
+		t.fails(function()
+			t.command("/compact")
+		end, "history is unchanged")
+		t.equal(#server.summaries, 1)
+	end,
 }

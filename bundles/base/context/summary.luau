@@ -76,8 +76,10 @@ local function ask(ctx: Context, messages: { Message }, window: number, focus: s
 	return answer
 end
 
+--- Only the kind of failure counts, since a server's own words may be "rate limit: ...".
 function summary.is_overflow(failure: any): boolean
-	return string.find(tostring(failure), "limit:", 1, true) ~= nil
+	local message = string.gsub(tostring(failure), "^%S+:%d+: ", "")
+	return string.find(message, "^limit:") ~= nil
 end
 
 --- The real window may be smaller than the one that is set, so each refusal halves the request.
