@@ -146,6 +146,9 @@ return function(agent: Agent, wake: boolean)
 	--- The user's kill, of which the agent hears at its next step.
 	function board.interrupt(id: number)
 		local job = find(id)
+		if job.status then
+			error(`conflict: job {id} has ended already ({job.status})`, 0)
+		end
 		job.watchers += 1
 		job.process.kill()
 		settle(job)

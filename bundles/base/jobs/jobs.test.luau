@@ -132,4 +132,15 @@ return {
 			start(t, "true")
 		end, "limit: 16 jobs")
 	end,
+
+	["the agent is not told that the user killed a job that had ended"] = function(t)
+		job(t, "wait", start(t, "true"))
+		t.fails(function()
+			t.command("/jobs kill 1")
+		end, "has ended already")
+		t.turn("hi", { "hello" })
+		for _, message in t.agent.messages() do
+			t.lacks(message.text, "killed")
+		end
+	end,
 }
