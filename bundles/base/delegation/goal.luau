@@ -10,8 +10,8 @@ local plugin: Plugin = {
 		properties = {
 			rounds = { type = "integer", minimum = 1, maximum = 100, default = 10 },
 			tokens = { type = "integer", minimum = 1, default = 1000000 },
-			-- Seconds. The check runs in a listener, which gets ten minutes at most.
-			timeout = { type = "number", minimum = 1, maximum = 570, default = 570 },
+			-- The check runs in a listener, which gets ten minutes at most.
+			timeout = { type = "integer", minimum = 1, maximum = 570000, default = 570000 },
 		},
 		additionalProperties = false,
 	},
@@ -35,7 +35,13 @@ local plugin: Plugin = {
 				elseif is_open then
 					error("conflict: a goal is running; end it first with /goal stop", 0)
 				end
-				goals[agent.id] = require("./pursue")(ctx, agent, require("./terms")(line, config))
+				local id = agent.id
+				goals[id] = require("./pursue")(ctx, agent, require("./terms")(line, config))
+				agent.ctx.effect(function()
+					return function()
+						goals[id] = nil
+					end
+				end)
 				return nil
 			end,
 		})

@@ -89,4 +89,20 @@ return {
 		end
 		t.contains(t.command("/goal"), "no goal")
 	end,
+
+	["a goal ends with its session, even in the middle of a turn"] = function(t)
+		t.script({ "a" })
+		t.command("/goal touch begun; sleep 600 -- try")
+		repeat
+			t.ctx.sleep(5)
+		until t.ctx.fs.stat("begun")
+		t.resume()
+		t.contains(t.command("/goal"), "no goal")
+	end,
+
+	["the check's timeout is in milliseconds"] = function(t)
+		t.patch('[[row]]\nid = "goal"\nconfig = { timeout = 1000 }')
+		pursue(t, "--rounds 2 test -e second || { touch second; sleep 600; } -- try", { "a", "b" })
+		t.contains(t.requests[2].messages[3].text, "timed out after 1 s")
+	end,
 }

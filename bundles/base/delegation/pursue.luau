@@ -63,7 +63,7 @@ return function(ctx: Context, agent: Agent, terms: Terms): Goal
 		end
 		round += 1
 		local passed, result = pcall(function()
-			return ctx.tools.call("bash", { command = terms.check, timeout = terms.timeout })
+			return ctx.tools.call("bash", { command = terms.check, timeout = terms.timeout / 1000 })
 		end)
 		if passed then
 			ctx.ui.notify(`Goal met in round {round}: {terms.check} passes.`)
