@@ -24,12 +24,26 @@ return {
 		t.contains(output, "edit.luau")
 	end,
 
-	["/plugins disables, enables and reloads"] = function(t)
-		t.contains(t.command("/plugins disable tool-glob"), "is disabled")
+	["/plugins disables, enables and reloads, and says so once"] = function(t)
+		local function expect_one_line(line)
+			local output = t.command(line)
+			assert(output:find("^[^\n]*`tool%-glob` is [^\n]*$"), `{line} showed "{output}"`)
+			return output
+		end
+		for _ = 1, 2 do
+			t.contains(expect_one_line("/plugins disable tool-glob"), "is disabled")
+		end
+		t.contains(expect_one_line("/plugins reload tool-glob"), "is disabled")
 		t.equal(has_tool(t, "glob"), false)
-		t.contains(t.command("/plugins enable tool-glob"), "is active")
-		t.contains(t.command("/plugins reload tool-glob"), "is active")
+		expect_one_line("/plugins enable tool-glob")
+		t.contains(expect_one_line("/plugins enable tool-glob"), "is active")
+		t.contains(expect_one_line("/plugins reload tool-glob"), "is reloaded")
 		t.equal(has_tool(t, "glob"), true)
+	end,
+
+	["/plugins reload tells of a plugin that still fails"] = function(t)
+		t.mount("broken", 'return { apply = function() error("on purpose") end }')
+		t.contains(t.command("/plugins reload broken"), "on purpose")
 	end,
 
 	["a slip gets the nearest id, or the usage"] = function(t)

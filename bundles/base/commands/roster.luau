@@ -109,7 +109,7 @@ local function detail(info: PluginInfo): string
 	return `{state(info)}\n\n{markdown.block(table.concat(lines, "\n"))}`
 end
 
-function roster.run(ctx: Context, line: string): string
+function roster.run(ctx: Context, line: string): string?
 	local plugins = ctx.plugins.list()
 	local function named(id: string): PluginInfo
 		return words.pick(plugins, "id", id, "plugin", "/plugins lists them")
@@ -124,7 +124,10 @@ function roster.run(ctx: Context, line: string): string
 		error("invalid: use /plugins, /plugins ID, or /plugins enable|disable|reload ID", 0)
 	end
 	local act: (string) -> PluginInfo = (ctx.plugins :: any)[first]
-	return state(act(named(id).id))
+	local before = named(id)
+	local after = act(before.id)
+	-- The host itself tells of every change.
+	return if first == "reload" or after.state ~= before.state then nil else state(after)
 end
 
 function roster.complete(ctx: Context, line: string): { string }
