@@ -104,12 +104,19 @@ end
 
 local function run(ctx: Context, harness: any, test: (t: any) -> ())
 	local t: any = table.clone(harness)
-	t.ctx, t.requests, t.resume, t.open = ctx, {}, harness.open, nil
+	t.ctx, t.requests, t.open = ctx, {}, nil
 	for _, key in LIVE do
 		t[key] = nil
 	end
 	add_expectations(t)
 	add_model(t, ctx)
+
+	function t.resume()
+		if #ctx.session.read(t.agent.id) == 0 then
+			error("invalid: the session has no log to resume from yet; use t.turn or t.call before t.resume", 0)
+		end
+		harness.open()
+	end
 
 	local function index(_: any, key: string): any
 		if table.find(LIVE, key) then

@@ -62,4 +62,9 @@ return {
 		end, "nothing-like-it")
 		t.equal(t.turn("hi", { "hello" }).text, "hello")
 	end,
+
+	["t.resume of a session with no log says why not, and leaves it open"] = function(t)
+		t.fails(t.resume, "use t.turn or t.call before t.resume")
+		t.equal(t.turn("hi", { "hello" }).text, "hello")
+	end,
 }
