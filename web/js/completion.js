@@ -1,5 +1,6 @@
 // The list that completes a slash command and its arguments.
 
+import { isCommand } from "./commands.js";
 import { byId, fill, h } from "./dom.js";
 import { coalesced } from "./server.js";
 import { request } from "./session.js";
@@ -11,9 +12,6 @@ const [prompt, list] = [byId("prompt"), byId("completions")];
 let options = [];
 /** None is chosen at first, so that Enter sends what was typed. */
 let chosen = -1;
-
-/** A path such as /etc/hosts is no command. @param {string} text */
-export const isCommand = (text) => /^\/[^\s/]*(\s|$)/.test(text);
 
 /** @param {string} line @returns {Promise<Option[]>} */
 async function optionsFor(line) {

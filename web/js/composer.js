@@ -2,12 +2,13 @@
 
 import { focusAsk } from "./asks.js";
 import { images, setImages } from "./attachments.js";
-import { handleKey, isCommand } from "./completion.js";
+import { command, isCommand } from "./commands.js";
+import { handleKey } from "./completion.js";
 import { byId } from "./dom.js";
 import { send, takeQueued } from "./outbox.js";
 import { showChat } from "./pages.js";
 import { toEnd } from "./scroll.js";
-import { command, request } from "./session.js";
+import { request } from "./session.js";
 
 const DRAFT = "draft";
 const prompt = byId("prompt");

@@ -31,19 +31,20 @@ const GRAMMARS = new Map(
   }),
 );
 
+/** @param {RegExpMatchArray} match */
+function roleOf([text, comment, string, number]) {
+  if (comment) return "comment";
+  if (string) return "string";
+  if (number) return "number";
+  return KEYWORDS.has(text) ? "keyword" : "";
+}
+
 /** @param {string} code @param {string} language A name, or a file's extension. */
 export function highlight(code, language) {
   const [grammar, parts] = [GRAMMARS.get(language), new DocumentFragment()];
   let at = 0;
   for (const match of grammar && code.length <= MAX_LENGTH ? code.matchAll(grammar) : []) {
-    const [text, comment, string, number] = match;
-    const role = comment
-      ? "comment"
-      : string
-        ? "string"
-        : number
-          ? "number"
-          : KEYWORDS.has(text) && "keyword";
+    const [text, role] = [match[0], roleOf(match)];
     if (!role) continue;
     parts.append(code.slice(at, match.index), h(`span.${role}`, {}, text));
     at = match.index + text.length;

@@ -3,7 +3,7 @@
 import "./composer.js";
 import "./look.js";
 import "./plugins.js";
-import "./sessions.js";
+import "./session-list.js";
 import "./settings.js";
 
 import { byId } from "./dom.js";

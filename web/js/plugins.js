@@ -2,7 +2,7 @@
 
 import { arrange, byId, h, speak } from "./dom.js";
 import { panel } from "./layout.js";
-import { PluginRow, toolsOf } from "./plugin.js";
+import { PluginRow, toolsOf } from "./plugin-row.js";
 import { coalesced, on, rpc } from "./server.js";
 
 /** The layers that come before the shipped bundles, since they are the ones that change. */

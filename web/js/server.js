@@ -28,8 +28,11 @@ export async function rpc(method, params = {}) {
 }
 
 /**
- * Listens to a notification, or to the page's own news: "connected", "disconnected", "opened" (a session is
- * on the screen), "state", "live" (an event of that session), "look" and "pane" (a side pane has opened).
+ * Listens to a notification, or to the page's own news:
+ * - "connected" and "disconnected": the stream of notifications
+ * - "opened": a session is on the screen. "state", "live" and "printed" are its state, events and output
+ * - "look": the skin and the plugins' pages
+ * - "pane": a side pane has opened
  * @param {string} method @param {Listener} listener
  */
 export function on(method, listener) {

@@ -16,19 +16,18 @@ let openings = 0;
 export let loading = new Promise((loaded) => on("opened", () => loaded()));
 /** A command that turns to another session says its last words in the one that it left. */
 let left = "";
-/** What the last command printed, which is in no log. @type {any[]} */
-let commandOutput = [];
-/** How many slash commands are running. */
-export let commands = 0;
 
 /** @param {() => void} draw */
-const whenLoaded = (draw) => (held ? held.push(draw) : draw());
+export const whenLoaded = (draw) => (held ? held.push(draw) : draw());
 
 /** @param {import("./types.js").Level} level @param {string} text */
 export const notify = (level, text) => whenLoaded(() => transcript.notice(level, text));
 
 /** Whether that is the session on the screen, a subagent of it, or none. @param {string | null} session */
 export const isHere = (session) => !session || session.split(".")[0] === state?.session;
+
+/** Whether that session's notices and output belong on the screen. @param {string | null} session */
+const isSpeakingHere = (session) => isHere(session) || session === left;
 
 /** A request about the session on the screen. @param {string} method @param {object} [params] */
 export async function request(method, params = {}) {
@@ -94,33 +93,8 @@ export async function open(id) {
   await refresh();
 }
 
-/** Runs a slash command, and draws history afresh if it took some back, as /rewind does. @param {string} line */
-export async function command(line) {
-  const { messages: before } = await request("session/read");
-  const session = state?.session ?? "";
-  transcript.echo(line);
-  /** @type {any[]} */
-  const printed = (commandOutput = []);
-  commands++;
-  refresh();
-  await request("session/command", { line }).finally(() => {
-    commands--;
-    refresh();
-  });
-  const { messages: after } = await request("session/read");
-  const isIntact = before.every(
-    (/** @type {any} */ { seq }, /** @type {number} */ at) => after[at]?.seq === seq,
-  );
-  if (isIntact || session !== state?.session) return;
-  const opened = open(session);
-  whenLoaded(() => {
-    transcript.echo(line);
-    printed.splice(0).forEach(transcript.print);
-  });
-  await opened;
-}
-
 on("live", transcript.follow);
+on("printed", transcript.print);
 on("event", (event, id) =>
   whenLoaded(() => {
     if (event.session === state?.session && id > cursor) emit("live", event);
@@ -128,14 +102,12 @@ on("event", (event, id) =>
 );
 on("notice", ({ session, level, text }) =>
   whenLoaded(() => {
-    if (isHere(session) || session === left) transcript.notice(level, text);
+    if (isSpeakingHere(session)) transcript.notice(level, text);
   }),
 );
 on("output", (printed) =>
   whenLoaded(() => {
-    if (!isHere(printed.session) && printed.session !== left) return;
-    commandOutput.push(printed);
-    transcript.print(printed);
+    if (isSpeakingHere(printed.session)) emit("printed", printed);
   }),
 );
 on("focus", ({ session, from }) => {

@@ -1,9 +1,10 @@
 // What surrounds the box: mode, permissions, model, the status line, and whether a turn runs.
 
+import { command, isCommandRunning } from "./commands.js";
 import { write } from "./composer.js";
 import { byId, fill, h } from "./dom.js";
 import { coalesced, on } from "./server.js";
-import { command, commands, request, set, state } from "./session.js";
+import { request, set, state } from "./session.js";
 
 const [mode, permissions] = [byId("mode"), byId("permissions")];
 
@@ -15,7 +16,7 @@ function show(now) {
   byId("status").textContent = now.status.trim();
   byId("problem").textContent = now.problem;
   byId("problem").hidden = !now.problem;
-  byId("stop").hidden = byId("activity").hidden = !now.busy && !commands;
+  byId("stop").hidden = byId("activity").hidden = !now.busy && !isCommandRunning();
   byId("prompt").placeholder = now.busy ? "Steer the running turn" : "Message Wrench";
 }
 

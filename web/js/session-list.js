@@ -8,7 +8,7 @@ import { open, state } from "./session.js";
 
 const LIMIT = 100;
 const [list, search] = [byId("sessions"), byId("search")];
-/** Sessions of this page's knowing in which a turn runs. @type {Set<string>} */
+/** The sessions in which this page has seen a turn start, but not end. @type {Set<string>} */
 const busy = new Set();
 /** @type {Map<string, HTMLElement>} */
 const rows = new Map();
@@ -40,16 +40,18 @@ function row({ id, title, modified }) {
   return item;
 }
 
+/** What ends a list that is empty or cut short. @param {number} count @param {string | undefined} query */
+function noteFor(count, query) {
+  if (!count) return query ? "No session holds that." : "No sessions yet.";
+  return count === LIMIT ? "Search to find older ones." : "";
+}
+
 const update = coalesced(async () => {
   const query = search.value.trim() || undefined;
   /** @type {import("./types.js").SessionInfo[]} */
   const sessions = await rpc("session/list", { query, limit: LIMIT });
-  const note = sessions.length
-    ? "Search to find older ones."
-    : query
-      ? "No session holds that."
-      : "No sessions yet.";
-  arrange(list, [...sessions.map(row), ...(sessions.length % LIMIT ? [] : [h("li.empty", {}, note)])]);
+  const note = noteFor(sessions.length, query);
+  arrange(list, [...sessions.map(row), ...(note ? [h("li.empty", {}, note)] : [])]);
   const current = sessions.find(({ id }) => id === state?.session);
   const first = document.querySelector("#transcript .user:not(.command)")?.textContent?.slice(0, 200);
   byId("title").textContent = current?.title || first || "New session";
