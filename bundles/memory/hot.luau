@@ -1,7 +1,10 @@
 --!strict
 -- The hot package: what a session should know from its first step, within a budget of bytes.
 
+local brief = require("./brief")
+local calendar = require("./vault/calendar")
 local day = require("./vault/day")
+local finding = require("./review/finding")
 local health = require("./review/health")
 local instructions = require("./review/instructions")
 local path = require("@wrench/path")
@@ -16,13 +19,13 @@ type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
 
 local RECENT_DAYS, DAYS_SHOWN, TITLES_A_DAY, BYTES_A_DAY, MAX_TITLE = 14, 3, 6, 480, 180
 local NOTE_START, GAP, MAX_NAME = 700, "\n[…]\n", 64
---- The original never prunes its transactions, and each turn would wait for thousands of manifests. Every write
+--- dsh-memory-system never prunes its transactions, so each turn could wait for thousands of manifests. Every write
 --- settles those before it, so an unfinished one is among the last.
 local TRANSACTIONS = 20
 
 local function start_of(content: string): (number) -> string
 	return function(bytes: number): string
-		return vault.cut(text.trim(content), bytes)
+		return brief.cut(text.trim(content), bytes)
 	end
 end
 
@@ -30,7 +33,7 @@ end
 local function both_ends(content: string): (number) -> string
 	return function(bytes: number): string
 		if #content <= bytes or bytes < 100 then
-			return vault.cut(content, bytes)
+			return brief.cut(content, bytes)
 		end
 		local start = text.head(content, math.min(NOTE_START, bytes // 3))
 		return start .. GAP .. text.tail(content, bytes - #start - #GAP)
@@ -58,7 +61,7 @@ local function best_rules(core: { Rule }): (number) -> string
 			return a.line < b.line
 		end)
 		local listing = `{#chosen} of {#core} core rules.\n\n{rules.render(chosen, "###")}`
-		return if #core == 0 then "" else vault.cut(text.trim(listing), bytes)
+		return if #core == 0 then "" else brief.cut(text.trim(listing), bytes)
 	end
 end
 
@@ -66,13 +69,13 @@ local function titles_of(found: any, superseded: { [string]: boolean }): { strin
 	local titles: { string } = {}
 	for _, event in found.events do
 		if event.level == 2 and not day.is_outdated(event, superseded) then
-			table.insert(titles, `- {vault.cut(event.title, MAX_TITLE)}`)
+			table.insert(titles, `- {brief.cut(event.title, MAX_TITLE)}`)
 		end
 	end
 	for _, entry in found.entries :: { any } do
 		local id: string = entry.id or ""
 		if not entry.event and not superseded[id] then
-			table.insert(titles, `- {vault.cut(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
+			table.insert(titles, `- {brief.cut(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
 		end
 	end
 	return titles
@@ -82,7 +85,7 @@ local function recent_events(ctx: Context, root: string): string
 	local stems, blocks: { string }, superseded = day.list(ctx, root), {}, {}
 	-- Newest first, so that a correction is known before what it supersedes.
 	for index = #stems, 1, -1 do
-		local age = vault.age(stems[index])
+		local age = calendar.age(stems[index])
 		if #blocks == DAYS_SHOWN then
 			break
 		elseif not age or age >= RECENT_DAYS then
@@ -115,13 +118,13 @@ local function project_part(ctx: Context, root: string, name: string): Part
 	end
 	local content = text.trim((vault.text(ctx, `{root}/{note}`)))
 	local fill = both_ends(if content == "" then "There is no note yet." else content)
-	return { heading = vault.cut(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
+	return { heading = brief.cut(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
 end
 
 local function gather(ctx: Context, config: any, root: string, cwd: string, project: string?): { Part }
 	local checks: { string } = {}
-	for _, finding in health.opening(ctx, root, config.core_min, TRANSACTIONS) do
-		checks[#checks + 1] = health.line(finding)
+	for _, found in health.opening(ctx, root, config.core_min, TRANSACTIONS) do
+		checks[#checks + 1] = finding.line(found)
 	end
 	checks[#checks + 1] = instructions(ctx, cwd)
 	local core = rules.core((rules.parse((vault.text(ctx, `{root}/{rules.PATH}`)))), config.core_min)
@@ -150,8 +153,8 @@ end
 return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: number? }, agent: Agent): string
 	local root, cwd = vault.root(ctx, config), path.join(agent.cwd, args.cwd or ".")
 	local budget = args.maxBytes or config.hot_bytes
-	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {vault.cut(root, 300)}, `
-		.. `for {vault.cut(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
+	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {brief.cut(root, 300)}, `
+		.. `for {brief.cut(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
 	local project = vault.project(ctx, root, cwd)
 	local foot = pointers(project or path.basename(cwd))
 

@@ -1,6 +1,7 @@
 --!strict
 -- Cuts the vault's files into the documents of the index.
 
+local brief = require("../brief")
 local day = require("../vault/day")
 local markers = require("./markers")
 local path = require("@wrench/path")
@@ -13,11 +14,11 @@ local MAX_CHUNK, MAX_TITLE = 2400, 400
 --- A document's first line holds what it is found by besides its body: its heading, and its date or its file's name.
 local function add(documents: { Document }, about: any, keys: string, body: string)
 	local line = about.line
-	about.title = vault.cut(about.title, MAX_TITLE)
+	about.title = brief.cut(about.title, MAX_TITLE)
 	for _, piece in sections.pieces(body, MAX_CHUNK) do
 		local data = table.clone(about)
 		data.line, data.position = line, #documents + 1
-		table.insert(documents, { text = `{vault.cut(keys, 2 * MAX_TITLE)}\n{piece}`, data = data })
+		table.insert(documents, { text = `{brief.cut(keys, 2 * MAX_TITLE)}\n{piece}`, data = data })
 		line += select(2, string.gsub(piece, "\n", ""))
 	end
 end
@@ -46,7 +47,7 @@ local function of_day(ctx: Context, root: string, stem: string): { Document }
 				supersedes = entry.supersedes,
 				ts = entry.ts or 0,
 				about = about,
-				body = vault.cut(entry.body, MAX_CHUNK),
+				body = brief.cut(entry.body, MAX_CHUNK),
 			}
 			local marker: Document = { text = markers.successor(entry.supersedes), data = link }
 			table.insert(documents, marker)

@@ -1,8 +1,8 @@
 --!strict
 -- What a query asks for, and whether it refers to the past at all.
 
+local calendar = require("../vault/calendar")
 local text = require("@wrench/text")
-local vault = require("../vault/vault")
 
 --- `words` is the query without the words that only frame a question, and `dates` its days and months.
 --- `characters` has each of its Han characters apart, since many Chinese words are a single one.
@@ -127,7 +127,7 @@ function query.parse(source: string): Query
 	end
 	for index, names in DAYS_AGO do
 		if without(all, names) ~= all then
-			dates[#dates + 1] = vault.days_ago(index - 1)
+			dates[#dates + 1] = calendar.days_ago(index - 1)
 		end
 	end
 	subject = except(subject, FUNCTION_WORDS .. ACKNOWLEDGEMENTS)

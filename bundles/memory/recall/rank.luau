@@ -1,6 +1,7 @@
 --!strict
 -- Orders what the index found. Each addition to a score leaves a label that says why.
 
+local calendar = require("../vault/calendar")
 local text = require("@wrench/text")
 local vault = require("../vault/vault")
 
@@ -67,7 +68,7 @@ local function add_metadata(candidate: Candidate, query: Query, project: string?
 	if project and string.match(about.path, "^projects/([^/]+)/") == project then
 		add(candidate, 1.2, "cwd-project")
 	end
-	local age = if about.type == "event" or about.type == "raw" then vault.age(about.path) else nil
+	local age = if about.type == "event" or about.type == "raw" then calendar.age(about.path) else nil
 	if age then
 		local recency = math.round(60 * math.exp(-math.max(0, age) / 30)) / 100
 		add(candidate, recency, `recency={recency}`)

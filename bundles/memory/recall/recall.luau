@@ -1,6 +1,7 @@
 --!strict
 -- memory_recall: from a query to a packet of bounded size that explains each hit.
 
+local brief = require("../brief")
 local corpus = require("./corpus")
 local json = require("@wrench/json")
 local markers = require("./markers")
@@ -23,7 +24,7 @@ local NOTES: { [string]: string } = { tombstone = " (withdrawn)", correction = "
 local function snippet(candidate: any, bytes: number): string
 	local body = candidate.body
 	local start = math.min(candidate.focus - bytes // 8, #body - bytes + 3)
-	return vault.one_line(if #body > bytes and start > 0 then `…{text.tail(body, #body - start)}` else body, bytes)
+	return brief.one_line(if #body > bytes and start > 0 then `…{text.tail(body, #body - start)}` else body, bytes)
 end
 
 local function describe(candidate: any): any
@@ -49,7 +50,7 @@ local function block(number: number, hit: any): string
 	end
 	local all: { string } = hit.ids or {}
 	local ids = if #all > 0 then ` id={table.concat(all, ",", 1, math.min(#all, 4))}` else ""
-	local facts = vault.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
+	local facts = brief.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
 	return `\n## {number}. {hit.title}{notes}\n{facts}\n> {hit.snippet}\n`
 end
 
@@ -80,8 +81,8 @@ local function packet(root: string, source: string, report: any, candidates: { a
 		local counts = `files={trace.files} chunks={trace.chunks} candidates={trace.candidates}`
 		return `\n{counts} selected={trace.selected} elapsed={trace.elapsed_ms}ms`
 	end
-	local said = `# [vault-cold-recall]\nquery: {vault.one_line(source, 240)}\n`
-		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {vault.cut(root, 300)}\n`
+	local said = `# [vault-cold-recall]\nquery: {brief.one_line(source, 240)}\n`
+		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {brief.cut(root, 300)}\n`
 	report.hits = fit(candidates, MAX_PACKET - #said - #last_line())
 	trace.selected = #report.hits
 	for number, hit in report.hits do

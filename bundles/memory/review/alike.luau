@@ -1,8 +1,9 @@
 --!strict
 -- Finds notes that say the same thing, or nearly the same thing with other figures or a negation.
 
-local health = require("./health")
+local finding = require("./finding")
 local text = require("@wrench/text")
+local words = require("./words")
 
 export type Note = { place: string, body: string }
 
@@ -25,15 +26,12 @@ local function digest(ctx: Context, note: Note): Digest
 		local without, count = string.gsub(wording, negation, "")
 		wording, negated = without, negated or count > 0
 	end
-	local words, count = health.words(ctx, wording)
-	return { note = note, words = words, count = count, claim = `{table.concat(figures, " ")} {negated}` }
+	local own, count = words.of(ctx, wording)
+	return { note = note, words = own, count = count, claim = `{table.concat(figures, " ")} {negated}` }
 end
 
 local function similarity(a: Digest, b: Digest): number
-	local shared = 0
-	for word in a.words do
-		shared += if b.words[word] then 1 else 0
-	end
+	local shared = words.shared(a.words, b.words)
 	return shared / (a.count + b.count - shared)
 end
 
@@ -79,9 +77,9 @@ return function(ctx: Context, findings: { any }, notes: { Note })
 			end
 		end
 		if best and best.claim == own.claim then
-			health.add(findings, "duplicate-content", note.place, `it says much the same as {best.note.place}`)
+			finding.add(findings, "duplicate-content", note.place, `it says much the same as {best.note.place}`)
 		elseif best then
-			health.add(
+			finding.add(
 				findings,
 				"conflict-content",
 				note.place,

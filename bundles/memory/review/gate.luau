@@ -1,7 +1,9 @@
 --!strict
 -- memory_gate: a check of the vault at the start or the end of work.
 
+local calendar = require("../vault/calendar")
 local day = require("../vault/day")
+local finding = require("./finding")
 local health = require("./health")
 local lock = require("../write/lock")
 local vault = require("../vault/vault")
@@ -12,15 +14,15 @@ return function(ctx: Context, config: any, args: { closing: boolean?, expectWrit
 	local root = vault.root(ctx, config)
 	local findings = health.opening(ctx, root, config.core_min)
 	if args.expectWrite then
-		local today = day.read(ctx, root, vault.today())
+		local today = day.read(ctx, root, calendar.today())
 		if #today.entries == 0 then
-			health.add(findings, "raw-missing", today.raw_path, "nothing has been recorded today")
+			finding.add(findings, "raw-missing", today.raw_path, "nothing has been recorded today")
 		end
 	end
 
 	local lines: { string } = {}
-	for index, finding in findings do
-		lines[index] = health.line(finding)
+	for index, found in findings do
+		lines[index] = finding.line(found)
 	end
 	local key = `reminders-1:{root}`
 	if args.closing or args.expectWrite then

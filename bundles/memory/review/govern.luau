@@ -2,7 +2,10 @@
 -- memory_govern: what in the vault deserves a person's attention. It changes nothing.
 
 local alike = require("./alike")
+local brief = require("../brief")
+local calendar = require("../vault/calendar")
 local day = require("../vault/day")
+local finding = require("./finding")
 local hash = require("@wrench/hash")
 local health = require("./health")
 local json = require("@wrench/json")
@@ -42,7 +45,7 @@ local RANKS: { [string]: number } = { high = 1, medium = 2, low = 3 }
 local function add_note(survey: Survey, place: string, body: string)
 	local key = hash.sha256((string.gsub(text.fold(body), "%s+", " ")))
 	if survey.bodies[key] and #body >= MIN_BODY then
-		health.add(survey.findings, "duplicate-content", place, `it says the same as {survey.bodies[key]}`)
+		finding.add(survey.findings, "duplicate-content", place, `it says the same as {survey.bodies[key]}`)
 	elseif #survey.notes < MAX_COMPARED then
 		table.insert(survey.notes, { place = place, body = body })
 	end
@@ -54,12 +57,12 @@ local function check_rules(ctx: Context, survey: Survey, root: string)
 	for _, rule in (rules.parse((vault.text(ctx, `{root}/{rules.PATH}`)))) do
 		local place = `{rules.PATH}:{rule.line}`
 		if lines[rule.id] then
-			health.add(survey.findings, "rule-duplicate-id", place, `line {lines[rule.id]} is rule {rule.id} too`)
+			finding.add(survey.findings, "rule-duplicate-id", place, `line {lines[rule.id]} is rule {rule.id} too`)
 		end
 		if not rule.star and rule.count >= PROMOTE_AT then
-			health.add(survey.findings, "rule-promotion-review", place, `rule {rule.id} was cited {rule.count} times`)
+			finding.add(survey.findings, "rule-promotion-review", place, `rule {rule.id} was cited {rule.count} times`)
 		elseif not rule.star and rule.count == 0 then
-			health.add(survey.findings, "rule-zero-citation", place, `rule {rule.id} was never cited`)
+			finding.add(survey.findings, "rule-zero-citation", place, `rule {rule.id} was never cited`)
 		end
 		lines[rule.id] = rule.line
 		add_note(survey, place, rules.wording(rule))
@@ -73,7 +76,7 @@ local function check_readable(ctx: Context, survey: Survey, root: string)
 			if folder == "memory/index" or vault.is_toolmap(file) then
 				local _, fault = vault.text(ctx, `{root}/{file}`)
 				if fault then
-					health.add(survey.findings, "file-unreadable", file, fault)
+					finding.add(survey.findings, "file-unreadable", file, fault)
 				end
 			end
 		end
@@ -83,7 +86,7 @@ end
 local function check_heading(ctx: Context, survey: Survey, file: string, event: any, age: number?)
 	local place, folded = `{file}:{event.line}`, text.fold(event.title)
 	if #event.title > MAX_HEADING then
-		health.add(
+		finding.add(
 			survey.findings,
 			"heading-over-budget",
 			place,
@@ -92,7 +95,7 @@ local function check_heading(ctx: Context, survey: Survey, file: string, event: 
 	end
 	for _, marker in MARKERS do
 		if string.find(folded, marker, 1, true) then
-			health.add(survey.findings, "conflict-marker", place, vault.cut(event.title, MAX_HEADING))
+			finding.add(survey.findings, "conflict-marker", place, brief.cut(event.title, MAX_HEADING))
 			break
 		end
 	end
@@ -100,7 +103,7 @@ local function check_heading(ctx: Context, survey: Survey, file: string, event: 
 		local key = table.concat(ctx.index.tokens(folded))
 		local other = survey.headings[key]
 		if other and other.file ~= file then
-			health.add(survey.findings, "duplicate-heading", place, `{other.place} has the same heading`)
+			finding.add(survey.findings, "duplicate-heading", place, `{other.place} has the same heading`)
 		end
 		survey.headings[key] = other or { file = file, place = place }
 	end
@@ -115,7 +118,7 @@ local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
 			table.insert(survey.references, { id = entry.supersedes :: string, place = place })
 		end
 		if entry.intact == false and not is_void then
-			health.add(survey.findings, "raw-altered", place, "the body no longer has its recorded hash")
+			finding.add(survey.findings, "raw-altered", place, "the body no longer has its recorded hash")
 		end
 		if not entry.event and not entry.paraphrased and not is_void and entry.kind ~= "tombstone" then
 			add_note(survey, place, entry.body)
@@ -125,7 +128,7 @@ local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
 		local place = `{found.event_path}:{event.line}`
 		check_heading(ctx, survey, found.event_path, event, age)
 		if day.is_outdated(event, survey.superseded) then
-			health.add(survey.findings, "event-superseded", place, `entry {event.ids[1]} has been superseded`)
+			finding.add(survey.findings, "event-superseded", place, `entry {event.ids[1]} has been superseded`)
 		else
 			add_note(survey, place, event.body)
 		end
@@ -142,19 +145,19 @@ local function examine(ctx: Context, root: string, core_min: number): { any }
 
 	local stems, old = day.list(ctx, root), 0
 	for index = #stems, 1, -1 do
-		local age = vault.age(stems[index])
+		local age = calendar.age(stems[index])
 		check_day(ctx, survey, day.read(ctx, root, stems[index]), age)
 		old += if age and age > ARCHIVE_DAYS then 1 else 0
 		-- A large vault would otherwise outlast the plugin's CPU budget.
 		ctx.sleep(0)
 	end
 	if old > 0 then
-		health.add(survey.findings, "archive-review", "memory/events", `days older than {ARCHIVE_DAYS} days: {old}`)
+		finding.add(survey.findings, "archive-review", "memory/events", `days older than {ARCHIVE_DAYS} days: {old}`)
 	end
 	for _, reference in survey.references do
 		if not survey.ids[reference.id] then
-			local detail = `it supersedes {vault.one_line(reference.id, 64)}, which is not in the vault`
-			health.add(survey.findings, "supersedes-missing", reference.place, detail)
+			local detail = `it supersedes {brief.one_line(reference.id, 64)}, which is not in the vault`
+			finding.add(survey.findings, "supersedes-missing", reference.place, detail)
 		end
 	end
 	alike(ctx, survey.findings, survey.notes)
@@ -164,10 +167,10 @@ end
 return function(ctx: Context, config: any, args: { json: boolean?, maxItems: number? }): any
 	local root = vault.root(ctx, config)
 	local findings: { any }, categories = examine(ctx, root, config.core_min), {} :: { [string]: number }
-	for _, finding in findings do
-		finding.severity, finding.suggested_action = health.advice(finding)
-		finding.automatic = false
-		categories[finding.category] = (categories[finding.category] or 0) + 1
+	for _, found in findings do
+		found.severity, found.suggested_action = finding.advice(found)
+		found.automatic = false
+		categories[found.category] = (categories[found.category] or 0) + 1
 	end
 	table.sort(findings :: { Ranked }, function(a: Ranked, b: Ranked): boolean
 		if a.category == b.category then

@@ -1,12 +1,12 @@
 --!strict
 -- memory_trajectory_review: where the user corrected the agent, and which tools failed, from Wrench's own logs.
 
+local brief = require("../brief")
 local json = require("@wrench/json")
 local path = require("@wrench/path")
 local regex = require("@wrench/regex")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
-local vault = require("../vault/vault")
 
 type Args = {
 	days: number?,
@@ -41,7 +41,7 @@ local function scan(review: Review, session: SessionInfo, records: { any })
 			continue
 		end
 		if record.type == "user" and not record.source and has_answered then
-			local message = vault.one_line(record.text, MAX_MESSAGE)
+			local message = brief.one_line(record.text, MAX_MESSAGE)
 			local folded = text.fold(message)
 			if regex.test(CORRECTION, folded) and is_new(review, `{session.cwd}\n{folded}`) then
 				table.insert(review.corrections, {

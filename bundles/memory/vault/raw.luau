@@ -28,7 +28,7 @@ function raw.format(title: string, body: string, meta: { [string]: any }): strin
 	local fields: { string } = {}
 	for index, key in KEYS do
 		local value = if key == "body_sha256" then hash.sha256(body) else meta[key]
-		-- The original's recovery searches for the text `"id": "..."`, so the spacing is part of the format.
+		-- dsh-memory-system's recovery searches for the text `"id": "..."`, so the spacing is part of the format.
 		fields[index] = `"{key}": {if value == nil then "null" else json.encode(value)}`
 	end
 	local comment = string.gsub(table.concat(fields, ", "), "%-%->", "--\\u003e")

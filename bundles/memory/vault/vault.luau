@@ -3,11 +3,9 @@
 
 local path = require("@wrench/path")
 local text = require("@wrench/text")
-local time = require("@wrench/time")
 
 type Entry = Stat & { name: string }
 
-local DAY = 86400000
 local MAX_DEPTH = 8
 
 local vault = {}
@@ -116,31 +114,6 @@ end
 --- What the names of a day's event file and raw file share.
 function vault.stem(name: string): string
 	return string.sub(name, 1, if string.sub(name, -7) == ".raw.md" then -8 else -4)
-end
-
-function vault.today(): string
-	return time.format(time.now(), "%Y-%m-%d")
-end
-
---- Counted from noon, since not every day has 24 hours.
-function vault.days_ago(days: number): string
-	return time.format((time.parse(vault.today()) or time.now()) + (0.5 - days) * DAY, "%Y-%m-%d")
-end
-
---- Whole days from the date in a file's name to today; nil if it has none.
-function vault.age(name: string): number?
-	local date = string.match(name, "%d%d%d%d%-%d%d%-%d%d")
-	local start = if date then time.parse(date) else nil
-	return if start then (time.now() - start) // DAY else nil
-end
-
---- At most `bytes`, with a mark where it was cut.
-function vault.cut(content: string, bytes: number): string
-	return if #content <= bytes then content else `{text.head(content, math.max(0, bytes - 3))}…`
-end
-
-function vault.one_line(content: string, bytes: number): string
-	return vault.cut(text.trim((string.gsub(content, "%s+", " "))), bytes)
 end
 
 return vault

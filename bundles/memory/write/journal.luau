@@ -15,21 +15,27 @@ local journal = {}
 
 journal.PATH = "memory/.vault-transactions"
 
+--- In seconds, as all times in the vault are.
 function journal.now(): number
 	return time.now() / 1000
 end
 
-function journal.save(ctx: Context, file: string, value: any)
+local function save(ctx: Context, file: string, value: any)
 	ctx.fs.write(file, `{json.encode(value, { indent = true })}\n`, { sync = true })
 end
 
 function journal.advance(ctx: Context, folder: string, manifest: any, state: string)
 	manifest.state, manifest.updated_at = state, journal.now()
-	journal.save(ctx, `{folder}/manifest.json`, manifest)
+	save(ctx, `{folder}/manifest.json`, manifest)
+end
+
+function journal.receipt(ctx: Context, folder: string, fields: any)
+	fields.schema, fields.at = "dsh-vault-transaction-receipt-v1", journal.now()
+	save(ctx, `{folder}/receipt.json`, fields)
 end
 
 --- The JSON object in a file, if it holds one, and whether there is a file.
-function journal.load(ctx: Context, file: string): (any, boolean)
+local function load_object(ctx: Context, file: string): (any, boolean)
 	local bytes = vault.bytes(ctx, file)
 	local ok, value = pcall(json.decode, bytes or "", { keep_nulls = true })
 	return if ok and type(value) == "table" then value else nil, bytes ~= nil
@@ -42,7 +48,7 @@ function journal.list(ctx: Context, root: string, newest: number?): { Record }
 		local entry = entries[index]
 		if entry.kind == "dir" and not entry.link and entry.name ~= "recoveries" then
 			local folder = `{root}/{journal.PATH}/{entry.name}`
-			local manifest, exists = journal.load(ctx, `{folder}/manifest.json`)
+			local manifest, exists = load_object(ctx, `{folder}/manifest.json`)
 			local state = if manifest and type(manifest.state) == "string"
 				then manifest.state
 				elseif exists then "corrupt"

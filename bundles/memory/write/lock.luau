@@ -1,10 +1,11 @@
 --!strict
 -- The vault's lock file, which dsh-memory-system honours too.
 
+local brief = require("../brief")
 local hash = require("@wrench/hash")
+local journal = require("./journal")
 local json = require("@wrench/json")
 local process = require("./process")
-local time = require("@wrench/time")
 local vault = require("../vault/vault")
 
 export type Claim = { holder: string, purpose: string, transaction_id: string, targets: { string } }
@@ -13,15 +14,14 @@ export type Claim = { holder: string, purpose: string, transaction_id: string, t
 export type Status = { bytes: string, owner: any, stale: string? }
 
 local SCHEMA = "dsh-vault-lock-v2"
+--- Seconds.
 local LEASE, HEARTBEAT, PATIENCE, ABANDONED = 30, 5, 15, 600
+
+local now: () -> number = journal.now
 
 local lock = {}
 
 lock.PATH = "memory/.vault.lock"
-
-local function now(): number
-	return time.now() / 1000
-end
 
 local function staleness(ctx: Context, owner: any, modified: number): string?
 	if not owner then
@@ -56,12 +56,12 @@ end
 function lock.describe(status: Status): string
 	local owner = status.owner
 	return if owner
-		then vault.one_line(`{owner.holder} (pid {owner.pid}, {owner.purpose})`, 200)
+		then brief.one_line(`{owner.holder} (pid {owner.pid}, {owner.purpose})`, 200)
 		else "a lock file that cannot be parsed"
 end
 
 local function take_over(ctx: Context, root: string, status: Status)
-	local file, folder = `{root}/{lock.PATH}`, `{root}/memory/.vault-transactions/recoveries`
+	local file, folder = `{root}/{lock.PATH}`, `{root}/{journal.PATH}/recoveries`
 	-- Without this, two writers could both find the lock stale, and the slower remove the new lock of the faster.
 	local unlock = ctx.fs.lock(`{folder}/.takeover`)
 	local ok, failure = pcall(function(): any

@@ -2,6 +2,7 @@
 -- Turns the arguments of memory_write into changes to files. Every check is made here, and nothing is written, so a
 -- dry run refuses all that a real one would.
 
+local calendar = require("../vault/calendar")
 local hash = require("@wrench/hash")
 local journal = require("./journal")
 local path = require("@wrench/path")
@@ -31,7 +32,7 @@ end
 
 local function checked_date(date: string): string
 	if not string.find(date, "^%d%d%d%d%-%d%d%-%d%d$") or not time.parse(date) then
-		invalid(`date must be a real day, written as {vault.today()}`)
+		invalid(`date must be a real day, written as {calendar.today()}`)
 	end
 	return date
 end
@@ -59,7 +60,7 @@ local function check_supersedes(request: Request, id: string, date: string)
 		error(`not_found: there is no entry {id} to supersede; memory_recall shows the ids`, 0)
 	elseif successor then
 		error(`conflict: entry {id} has given way to {successor.id}; supersede that one`, 0)
-	elseif vault.age(stem) and stem > date then
+	elseif calendar.age(stem) and stem > date then
 		invalid(`entry {id} is from {stem}, so what supersedes it cannot be dated {date}`)
 	end
 end
@@ -86,7 +87,7 @@ local function append(request: Request): Plan
 	local title = string.gsub(args.title, "[\r\n]+", " ")
 	title = sized("title", text.trim(title), MAX_TITLE)
 	local body = sized("body", text.trim((string.gsub(args.body, "\r\n?", "\n"))), raw.MAX_BODY)
-	local kind, date = args.kind or "fact", checked_date(args.date or vault.today())
+	local kind, date = args.kind or "fact", checked_date(args.date or calendar.today())
 	if (kind == "fact") ~= (args.supersedes == nil) then
 		invalid("supersedes goes with kind correction or tombstone, and each of them needs it")
 	elseif args.supersedes then

@@ -44,7 +44,7 @@ local function settle_append(ctx: Context, file: string, operation: any, folder:
 	if landed then
 		return "committed_recovered", "raw-entry-verified"
 	end
-	-- The original keeps no copy of what it meant to append, so of its torn tails only half a character is removed.
+	-- dsh-memory-system keeps no copy of what it meant to append, so its torn tails lose only half a character.
 	local intended = vault.bytes(ctx, `{folder}/append.bin`) or ""
 	local kept = if string.sub(intended, 1, #tail) == tail then start else math.max(start, #whole)
 	if kept < #bytes then
@@ -87,7 +87,7 @@ local function settle(ctx: Context, root: string, record: Record): (string, stri
 		elseif operation.kind == "raw_append" then
 			return settle_append(ctx, file, operation, record.folder)
 		else
-			-- The original stages each file beside its target.
+			-- dsh-memory-system stages each file beside its target.
 			if ctx.fs.stat(`{file}.tmp-vault-tx-{record.id}`) then
 				ctx.fs.remove(`{file}.tmp-vault-tx-{record.id}`)
 			end
@@ -108,13 +108,11 @@ function recovery.recover(ctx: Context, root: string, record: Record): Outcome
 	end
 	local state, reason = settle(ctx, root, record)
 	local manifest = record.manifest
-	journal.save(ctx, `{record.folder}/receipt.json`, {
-		schema = "dsh-vault-transaction-receipt-v1",
+	journal.receipt(ctx, record.folder, {
 		transaction_id = record.id,
 		state = state,
 		recovered_from = record.state,
 		error = if manifest.error == json.null then nil else manifest.error,
-		at = journal.now(),
 	})
 	manifest.recovery_reason, manifest.recovered_at = reason, journal.now()
 	journal.advance(ctx, record.folder, manifest, state)

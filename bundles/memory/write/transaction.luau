@@ -88,13 +88,11 @@ local function commit(ctx: Context, root: string, manifest: any, changes: { Chan
 end
 
 local function tidy(ctx: Context, root: string, manifest: any, records: { any })
-	journal.save(ctx, `{root}/{journal.PATH}/{manifest.transaction_id}/receipt.json`, {
-		schema = "dsh-vault-transaction-receipt-v1",
+	journal.receipt(ctx, `{root}/{journal.PATH}/{manifest.transaction_id}`, {
 		transaction_id = manifest.transaction_id,
 		purpose = manifest.purpose,
 		state = manifest.state,
 		operations = manifest.operations,
-		at = journal.now(),
 	})
 	for _, record in journal.expired(records) do
 		journal.remove(ctx, record.folder)

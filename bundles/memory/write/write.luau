@@ -1,6 +1,7 @@
 --!strict
 -- memory_write: the preview, the question to the person, and the write.
 
+local brief = require("../brief")
 local diff = require("@wrench/diff")
 local hash = require("@wrench/hash")
 local journal = require("./journal")
@@ -78,7 +79,7 @@ local function preview(request: any, changes: { Change }): (string, any)
 	elseif request.args.op == "raw" then
 		said ..= "The id and time below are made anew when it is applied.\n"
 	end
-	data.diff = vault.cut(difference(changes), MAX_DIFF)
+	data.diff = brief.cut(difference(changes), MAX_DIFF)
 	return `{said}\n{data.diff}`, data
 end
 
