@@ -4,7 +4,6 @@
 local json = require("@wrench/json")
 local text = require("@wrench/text")
 
-local DEFAULT_COUNT = 20
 local LEDGER_USAGE = "[show [COUNT] | verify [RECEIPT_FILE...] | path] [--json]"
 local RECEIPT_USAGE = "[TASK | list [COUNT]] [--json]"
 
@@ -39,11 +38,11 @@ end
 
 --- The last `words[2]` records, oldest first.
 local function listing(words: { string }, as_json: boolean, latest: any, line: (any) -> string): (string?, number)
-	local count = if words[2] then tonumber(string.match(words[2], "^[1-9]%d*$") or "") else DEFAULT_COUNT
-	if not count or words[3] then
+	local limit = tonumber(string.match(words[2] or "", "^[1-9]%d*$") or "")
+	if words[2] and not limit or words[3] then
 		return nil, 2
 	end
-	local records, shown = latest(count), json.array()
+	local records, shown = latest(limit), json.array()
 	for index = #records, 1, -1 do
 		table.insert(shown, if as_json then records[index] else line(records[index]))
 	end
@@ -63,7 +62,7 @@ local function verify(ctx: Context, words: { string }, as_json: boolean): (strin
 	if as_json then
 		return json.encode(report), status
 	elseif not report.ok then
-		return `The ledger does not verify: {report.problem}.\n{report.path}`, status
+		return `The ledger does not verify: {report.error}.\n{report.path}`, status
 	end
 	local summary = `The ledger is intact: {counted(report.lines, "line")}, {counted(report.receipts, "receipt")}.`
 	return `{summary}\nHead: {report.head}{if report.note then `\nNote: {report.note}.` else ""}`, status

@@ -122,6 +122,25 @@ return {
 		t.equal(kit.json(t, "ledger", "verify").ok, true)
 	end,
 
+	["a task ends when the plugin that opened it is unloaded"] = function(t: Test)
+		t.mount(
+			"opener",
+			[[return { inject = { "commands", "ledger" }, apply = function(ctx)
+				ctx.commands.register({ name = "begin", description = "Opens a task", run = function(_, agent)
+					ctx.ledger.open(agent, "left open")
+				end })
+			end }]]
+		)
+		t.command("/begin")
+		kit.work(t, 1)
+		t.ctx.plugins.disable("opener")
+		t.turn("later", { "Done." })
+		local listed = kit.json(t, "receipt", "list")
+		t.equal(#listed, 2)
+		t.equal({ listed[1].title, listed[1].status, listed[1].calls }, { "left open", "cancelled", 1 })
+		t.equal(listed[2].title, "later")
+	end,
+
 	["read-only permissions do not stop the record"] = function(t: Test)
 		t.agent.set_permissions("read-only")
 		kit.work(t, 1)

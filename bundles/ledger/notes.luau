@@ -2,12 +2,23 @@
 -- A note stands for a call or a task that has begun and is not yet recorded. Its process holds a lock on it,
 -- so a note that can be locked was left by one that died. All of this happens under the ledger's lock.
 
+local hash = require("@wrench/hash")
 local seal = require("./seal")
+local time = require("@wrench/time")
 
 local notes = {}
+local made = 0
 
 local function folder(ctx: Context): string
 	return `{ctx.paths.data}/open`
+end
+
+--- For a note, and so for a task. Ids sort by time.
+function notes.new_id(agent: Agent): string
+	local now = time.now()
+	made += 1
+	local salt = string.sub(hash.sha256(`{agent.id} {now} {made} {math.random()}`), 1, 6)
+	return `{time.format(now, "%Y%m%d-%H%M%S%3f", true)}-{salt}`
 end
 
 --- Returns the function that takes the note away.

@@ -14,7 +14,7 @@ type Report = {
 	head: string,
 	receipts: number,
 	line: number?,
-	problem: string?,
+	error: string?,
 	note: string?,
 }
 
@@ -22,7 +22,7 @@ type Claim = { name: string, head: string }
 
 local function blame(report: Report, line: number?, problem: string)
 	if report.ok then
-		report.ok, report.line, report.problem = false, line, problem
+		report.ok, report.line, report.error = false, line, problem
 	end
 end
 
@@ -63,7 +63,7 @@ local function walk(ctx: Context, report: Report, claims: { [number]: { Claim } 
 		local due = report.lines + 1
 		if is_gap then
 			if entry and entry.seq == due then
-				report.problem, is_gap = `line {report.line} was reordered: entry {due} is now on line {number}`, false
+				report.error, is_gap = `line {report.line} was reordered: entry {due} is now on line {number}`, false
 			end
 		elseif not entry and not whole then
 			report.note = `line {number} is unfinished, as after a crash; the next call moves it aside`

@@ -9,7 +9,7 @@ local seal = require("./seal")
 local function expect_fault(t: Test, line: number?, part: string)
 	local report, status = kit.json(t, "ledger", "verify")
 	t.equal({ status = status, line = report.line }, { status = 1, line = line })
-	t.contains(report.problem, part)
+	t.contains(report.error, part)
 end
 
 --- As someone would who knows the format.

@@ -85,7 +85,7 @@ end
 local function health(report: any): string
 	local verdict = if report.ok
 		then { text = `Intact. Lines: {report.lines}. Receipts: {report.receipts}.`, class = "success" }
-		else { text = `Does not verify: {report.problem}.`, class = "error" }
+		else { text = `Does not verify: {report.error}.`, class = "error" }
 	local parts = { "<h2>Ledger health</h2>", cell("p", verdict) }
 	for _, line in { if report.ok then `Head: {report.head}` else "", report.note or "", report.path } do
 		table.insert(parts, if line == "" then "" else cell("p", { text = line, class = "muted" }))
