@@ -2,9 +2,7 @@
 
 local checks = require("./checks")
 local folders = require("../lib/folder")
-local format = require("../features/format")
-local ledger = require("../features/ledger")
-local path = require("@wrench/path")
+local storage = require("../features/storage")
 
 local SUBSYSTEMS = { "instructions", "tools", "environment", "state", "feedback" }
 
@@ -21,11 +19,9 @@ type Item = {
 local function survey(fs: Fs, given: string?): any
 	local repository: any = folders.open(fs, given)
 	repository.fs = fs
-	local ok, book = pcall(ledger.open, fs, repository.root)
+	local ok, book = pcall(storage.open, fs, repository.root)
 	if ok then
-		local list = path.join(repository.root, format.LIST)
-		repository.book, repository.list =
-			book, if repository.read({ format.LIST }) and fs.stat(list) then fs.read(list) else ""
+		repository.book = book
 	else
 		repository.unreadable = string.match(tostring(book), "[^\n]*")
 	end
@@ -117,11 +113,7 @@ local plugin: Plugin = {
 			name = "agent_discipline_audit",
 			description = "Score a repository's instructions, tools, environment, state and feedback, with fixes. "
 				.. "Runs nothing.",
-			parameters = {
-				type = "object",
-				properties = { path = { type = "string", description = "Default: the workspace" } },
-				additionalProperties = false,
-			},
+			parameters = folders.PARAMETERS,
 			read_only = true,
 			run = function(args: any)
 				return audit(ctx.fs, args.path)

@@ -104,7 +104,7 @@ subsystem = "environment"
 check(
 	"C4",
 	"Dependencies are locked",
-	either(probes.exists_in_a_part(LOCKFILES), inspections.needs_no_lockfile),
+	either(exists(LOCKFILES), either(probes.exists_in_a_part(LOCKFILES), inspections.needs_no_lockfile)),
 	"commit your package manager's lockfile"
 )
 check(

@@ -2,13 +2,14 @@
 -- The probes that look into a file's structure.
 
 local command = require("../lib/command")
-local folders = require("../lib/folder")
 local fold = require("../features/fold")
+local folders = require("../lib/folder")
 local format = require("../features/format")
 local json = require("@wrench/json")
-local ledger = require("../features/ledger")
+local path = require("@wrench/path")
 local probes = require("./probes")
 local regex = require("@wrench/regex")
+local storage = require("../features/storage")
 local text = require("@wrench/text")
 
 local ARTIFACTS = folders.ARTIFACTS
@@ -58,7 +59,7 @@ local function features_of(repository: any): ({ any }?, string)
 	if not book then
 		return nil, repository.unreadable
 	elseif book.state.corrupt then
-		return nil, ledger.describe(book.state.corrupt)
+		return nil, storage.describe(book.state.corrupt)
 	elseif not book.log and not book.import and not repository.find({ format.LIST }) then
 		return nil, `no {format.LIST}`
 	end
@@ -78,7 +79,7 @@ function inspections.list_matches_log(repository: any): (boolean, string)
 		return false, `{repository.book.import.name} has no log behind it`
 	end
 	local same, listed = pcall(function()
-		return json.encode(json.decode(table.concat(text.lines(repository.list), "\n")).features)
+		return json.encode(json.decode(repository.fs.read(path.join(repository.root, format.LIST))).features)
 	end)
 	same = same and listed == json.encode(features)
 	return same, `{format.LIST} {if same then "matches" else "differs from"} the log`
@@ -105,7 +106,7 @@ function inspections.gate_checks_something(repository: any): (boolean, string)
 	if not file then
 		return false, probes.absent(names)
 	end
-	local idle = command.cannot_fail(file.text) or string.find(file.text, "No check is set up yet", 1, true) ~= nil
+	local idle = command.cannot_fail(file.text) or string.find(file.text, command.NO_CHECK, 1, true) ~= nil
 	return not idle, if idle then `{file.name} checks nothing` else `found {file.name}`
 end
 

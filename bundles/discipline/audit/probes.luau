@@ -18,17 +18,16 @@ local function exists(names: { string }): Probe
 	end
 end
 
---- At the root, or in a folder directly below it.
+--- In a folder directly below the root.
 local function exists_in_a_part(names: { string }): Probe
 	return function(repository: any): (boolean, string)
-		local found = repository.find(names)
-		for _, name in if found then {} :: { string } else repository.parts() do
+		for _, name in repository.parts() do
 			local below = folders.open(repository.fs, `{repository.root}/{name}`).find(names)
 			if below then
 				return true, `found {name}/{below}`
 			end
 		end
-		return found ~= nil, if found then `found {found}` else absent(names)
+		return false, absent(names)
 	end
 end
 

@@ -1,7 +1,7 @@
 --!strict
 
 local format = require("./format")
-local ledger = require("./ledger")
+local storage = require("./storage")
 local text = require("@wrench/text")
 
 local STATUSES = { "in_progress", "blocked", "not_started", "passing" }
@@ -24,7 +24,7 @@ end
 local function overview(board: any): string
 	local lines: { string } = {}
 	if board.corrupt then
-		table.insert(lines, ledger.describe(board.corrupt) :: string)
+		table.insert(lines, storage.describe(board.corrupt) :: string)
 		table.insert(lines, "This is the state before that line. /features repair drops bad lines, and keeps a copy.")
 	elseif #board.features == 0 then
 		return "There are no features yet. Ask the agent to plan some."
@@ -49,7 +49,7 @@ end
 local function detail(feature: any, corrupt: any): string
 	local lines: { string } = { `{feature.id}: {feature.name or ""}`, `{feature.status}{remark(feature)}` }
 	if corrupt then
-		table.insert(lines, 1, ledger.describe(corrupt) :: string)
+		table.insert(lines, 1, storage.describe(corrupt) :: string)
 	end
 	if (feature.description or "") ~= "" then
 		table.insert(lines, tostring(feature.description))

@@ -73,7 +73,7 @@ local function feature_of(entry: Entry, position: number): Entry
 end
 
 local function entries_of(source: string): { Entry }
-	local list = json.decode(table.concat(text.lines(source), "\n"))
+	local list = json.decode(source)
 	local entries: any = if type(list) == "table" and list.features ~= nil then list.features else list
 	if type(entries) ~= "table" then
 		error('it is neither a list nor an object with "features"', 0)

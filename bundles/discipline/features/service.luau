@@ -4,7 +4,7 @@ local change = require("./change")
 local evidence = require("./evidence")
 local fold = require("./fold")
 local json = require("@wrench/json")
-local ledger = require("./ledger")
+local storage = require("./storage")
 local time = require("@wrench/time")
 
 local function record(ctx: Context, kind: string, data: any)
@@ -15,8 +15,8 @@ local function record(ctx: Context, kind: string, data: any)
 end
 
 local function current(ctx: Context): any
-	ledger.expect_root(ctx.fs, ctx.paths.workspace)
-	return ledger.open(ctx.fs, ctx.paths.workspace)
+	storage.expect_root(ctx.fs, ctx.paths.workspace)
+	return storage.open(ctx.fs, ctx.paths.workspace)
 end
 
 local function admit(ctx: Context, state: any, step: any): any
@@ -35,9 +35,9 @@ end
 
 --- `plan` sees the state as it is under the lock, and returns the steps to take.
 local function commit(ctx: Context, id: string, plan: (state: any) -> { any }): any
-	ledger.expect_root(ctx.fs, ctx.paths.workspace)
-	return ledger.locked(ctx, function(book: any)
-		ledger.expect_sound(book.state)
+	storage.expect_root(ctx.fs, ctx.paths.workspace)
+	return storage.locked(ctx, function(book: any)
+		storage.expect_sound(book.state)
 		local events = {}
 		for index, step in plan(book.state) do
 			events[index] = admit(ctx, book.state, step)
@@ -47,7 +47,7 @@ local function commit(ctx: Context, id: string, plan: (state: any) -> { any }): 
 			return result
 		end
 
-		local stored, kept = ledger.store(ctx, book, events)
+		local stored, kept = storage.append(ctx, book, events)
 		for _, event in stored do
 			record(ctx, event.kind, event)
 			ctx.emit("features/change", event)
@@ -68,7 +68,7 @@ end
 
 local function verify(ctx: Context, id: string, seconds: number): any
 	local before = current(ctx).state
-	ledger.expect_sound(before)
+	storage.expect_sound(before)
 	local command = change.verifiable(before, id).verification
 	local agent = ctx.agents.current()
 	if agent and agent.permissions == "read-only" then
@@ -107,8 +107,8 @@ local function repair(ctx: Context): any
 	if not current(ctx).log then
 		return { dropped = {} }
 	end
-	return ledger.locked(ctx, function(book: any)
-		local outcome = ledger.repair(ctx, book)
+	return storage.locked(ctx, function(book: any)
+		local outcome = storage.repair(ctx, book)
 		if outcome.kept then
 			record(ctx, "feature/repair", outcome)
 		end
@@ -142,7 +142,7 @@ local plugin: Plugin = {
 			get = function(id: string)
 				local state = current(ctx).state
 				if not state.features[id or ""] then
-					ledger.expect_sound(state)
+					storage.expect_sound(state)
 				end
 				return change.find(state, id), state.corrupt
 			end,

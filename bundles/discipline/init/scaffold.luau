@@ -1,12 +1,13 @@
 --!strict
 
+local command = require("../lib/command")
 local folders = require("../lib/folder")
 local format = require("../features/format")
-local ledger = require("../features/ledger")
 local path = require("@wrench/path")
 local regex = require("@wrench/regex")
 local shell = require("@wrench/shell")
 local stacks = require("./stack")
+local storage = require("../features/storage")
 local text = require("@wrench/text")
 
 local ARTIFACTS = folders.ARTIFACTS
@@ -21,8 +22,7 @@ local TEMPLATES: { { key: string, template: string } } = {
 	{ key = "gate", template = require("./templates/gate.txt") },
 }
 
-local NO_CHECKS = [[echo "No check is set up yet: put this project's lint and test commands in $0." >&2
-exit 1]]
+local NO_CHECKS = `echo "{command.NO_CHECK}: put this project's lint and test commands in $0." >&2\nexit 1`
 
 local function summary(folder: any): string
 	local readme = folder.read({ "README.md", "README.rst", "README.txt", "README" })
@@ -68,11 +68,11 @@ local function init(fs: Fs, given: string?): (string, any)
 		table.insert(if existing then skipped else created, existing or names[1])
 	end
 
-	local readable, book = pcall(ledger.open, fs, folder.root)
+	local readable, book = pcall(storage.open, fs, folder.root)
 	if not readable then
 		table.insert(notes, tostring(book))
 	elseif book.state.corrupt then
-		table.insert(notes, `{ledger.describe(book.state.corrupt)}; /features repair mends it.`)
+		table.insert(notes, `{storage.describe(book.state.corrupt)}; /features repair mends it.`)
 	elseif book.import then
 		table.insert(skipped, book.import.name)
 		table.insert(notes, `{book.import.name} is hand-kept; the first change of a feature imports it.`)
@@ -105,11 +105,7 @@ local plugin: Plugin = {
 			name = "agent_discipline_init",
 			description = "Add AGENTS.md, a feature list, progress log, handoff, check script and checklists "
 				.. "to a repository. Skips what exists.",
-			parameters = {
-				type = "object",
-				properties = { path = { type = "string", description = "Default: the workspace" } },
-				additionalProperties = false,
-			},
+			parameters = folders.PARAMETERS,
 			run = function(args: any)
 				return init(ctx.fs, args.path)
 			end,

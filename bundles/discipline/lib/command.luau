@@ -7,6 +7,9 @@ local shell = require("@wrench/shell")
 local IDLE: { [string]: boolean } =
 	{ ["true"] = true, [":"] = true, echo = true, printf = true, sleep = true, pwd = true, set = true, cd = true }
 
+--- How the gate that init writes says that it has nothing to run. The audit looks for these words.
+local NO_CHECK = "No check is set up yet"
+
 local SWALLOWED = [[^[^;\n]*\|\|\s*(true|:|exit 0|echo\b[^|&;()]*)\s*$]]
 local OUTLASTED = [[;\s*(true|:|exit 0|echo\b[^|&;()\n]*)\s*$]]
 local PIPED_AWAY = [[^(cd [^;&\n|]*&&)?([^;&\n|]|>&)*\|\s*(tail|head|tee|cat)\b[^|&;'"()\n]*$]]
@@ -37,4 +40,4 @@ local function cannot_fail(line: string): boolean
 	return ends_idly or regex.test(SWALLOWED, line) or regex.test(PIPED_AWAY, line) or regex.test(DETACHED, line)
 end
 
-return { cannot_fail = cannot_fail, is_idle = is_idle }
+return { NO_CHECK = NO_CHECK, cannot_fail = cannot_fail, is_idle = is_idle }

@@ -18,6 +18,13 @@ local ARTIFACTS = {
 	gate = { "scripts/check.sh" },
 }
 
+--- For a tool that opens a folder.
+local PARAMETERS = {
+	type = "object",
+	properties = { path = { type = "string", description = "Default: the workspace" } },
+	additionalProperties = false,
+}
+
 export type File = { name: string, size: number, text: string }
 
 export type Folder = {
@@ -99,4 +106,4 @@ local function open(fs: Fs, given: string?): Folder
 	return { root = root, find = find, read = read, parts = parts }
 end
 
-return { ARTIFACTS = ARTIFACTS, open = open }
+return { ARTIFACTS = ARTIFACTS, PARAMETERS = PARAMETERS, open = open }

@@ -15,7 +15,8 @@ local LISTS = { format.LIST, "feature-list.json", "features.json" }
 local LOCK_WAIT = 20000
 local COMMIT_LIMIT = 30000
 
-export type Ledger = {
+--- The log as it was read, and what it adds up to.
+export type Book = {
 	--- The log's bytes; nil if there is no such file.
 	log: string?,
 	state: any,
@@ -33,9 +34,7 @@ end
 
 --- What init writes, however git or a formatter has saved it since. It holds nothing to import.
 local function is_new_list(source: string): boolean
-	local ok, list = pcall(function()
-		return json.decode(table.concat(text.lines(source), "\n"))
-	end)
+	local ok, list = pcall(json.decode, source, nil)
 	if not ok or type(list) ~= "table" then
 		return false
 	end
@@ -43,7 +42,7 @@ local function is_new_list(source: string): boolean
 	return json.encode(list) == '{"features":[]}'
 end
 
-local function open(fs: Fs, root: string): Ledger
+local function open(fs: Fs, root: string): Book
 	local log = read(fs, path.join(root, format.LOG))
 	if not is_blank(log) then
 		return { log = log, state = fold.replay(log) }
@@ -120,7 +119,7 @@ local function project(ctx: Context, state: any)
 end
 
 --- Shielded, because a cancelled call would neither finish its writes nor let go of the lock.
-local function locked(ctx: Context, task: (ledger: Ledger) -> any): any
+local function locked(ctx: Context, task: (book: Book) -> any): any
 	return ctx.shield(COMMIT_LIMIT, function()
 		local unlock = ctx.fs.lock(`{format.FOLDER}/.lock`, LOCK_WAIT)
 		local ok, result = pcall(function()
@@ -137,25 +136,25 @@ local function locked(ctx: Context, task: (ledger: Ledger) -> any): any
 	end)
 end
 
---- Stores `events`, which `ledger.state` already includes. Returns all that was stored, and where an
+--- Stores `events`, which `book.state` already includes. Returns all that was stored, and where an
 --- imported list is kept.
-local function store(ctx: Context, ledger: Ledger, events: { any }): ({ any }, string?)
-	local imported, kept = ledger.import, nil :: string?
+local function append(ctx: Context, book: Book, events: { any }): ({ any }, string?)
+	local imported, kept = book.import, nil :: string?
 	if imported then
 		kept = if imported.name == format.LIST
 			then keep_copy(ctx.fs, "imported", "json", imported.source)
 			else imported.name
 		events = table.move(events, 1, #events, #imported.events + 1, table.clone(imported.events))
 	end
-	local old = ledger.log or ""
+	local old = book.log or ""
 	local gap = if old == "" or string.sub(old, -1) == "\n" then "" else "\n"
-	replace_log(ctx.fs, ledger.log, old .. gap .. format.lines(events))
-	project(ctx, ledger.state)
+	replace_log(ctx.fs, book.log, old .. gap .. format.lines(events))
+	project(ctx, book.state)
 	return events, kept
 end
 
-local function repair(ctx: Context, ledger: Ledger): { dropped: { any }, kept: string? }
-	local state, sound, dropped = fold.salvage(ledger.log or "")
+local function repair(ctx: Context, book: Book): { dropped: { any }, kept: string? }
+	local state, sound, dropped = fold.salvage(book.log or "")
 	for _, fault in dropped do
 		if fault.newer then
 			error(`conflict: {describe(fault)}\n  a newer program wrote it: update Wrench, or remove that line`, 0)
@@ -163,8 +162,8 @@ local function repair(ctx: Context, ledger: Ledger): { dropped: { any }, kept: s
 	end
 	local kept: string? = nil
 	if #dropped > 0 then
-		kept = keep_copy(ctx.fs, "corrupt", "jsonl", ledger.log or "")
-		replace_log(ctx.fs, ledger.log, sound)
+		kept = keep_copy(ctx.fs, "corrupt", "jsonl", book.log or "")
+		replace_log(ctx.fs, book.log, sound)
 	end
 	-- With no event left, the list may be all that there is: it stays, to be imported.
 	if #state.order > 0 then
@@ -179,6 +178,6 @@ return {
 	expect_root = expect_root,
 	expect_sound = expect_sound,
 	locked = locked,
-	store = store,
+	append = append,
 	repair = repair,
 }
