@@ -57,13 +57,30 @@ local function apply(ctx: Context)
 		run = from("./sessions", "resume"),
 		complete = from("./sessions", "complete"),
 	})
+	ctx.commands.register({
+		name = "fork",
+		description = "Go on in a copy of this session",
+		run = from("./sessions", "fork"),
+	})
+	ctx.commands.register({
+		name = "search",
+		description = "Find the sessions of this workspace that hold a text",
+		usage = "TEXT",
+		run = from("./sessions", "search"),
+	})
+	ctx.commands.register({
+		name = "export",
+		description = "Save this session as Markdown, in a new file",
+		usage = "[FILE]",
+		run = from("./sessions", "export"),
+	})
 end
 
 local plugin: Plugin = {
 	name = "commands",
-	description = "/help, /quit, /tools, /tool, /model, /new and /resume.",
-	inject = { "commands", "app", "tools", "llm", "agents", "session", "ui" },
-	permissions = { steer = true, tools = "session" },
+	description = "/help, /quit, /tools, /tool, /model, /new, /resume, /fork, /search and /export.",
+	inject = { "commands", "app", "tools", "llm", "agents", "session", "fs", "ui" },
+	permissions = { steer = true, tools = "session", write = "session" },
 	apply = apply,
 }
 

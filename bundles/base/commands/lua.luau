@@ -1,7 +1,5 @@
 --!strict
 
-local text = require("@wrench/text")
-
 local SERVICES =
 	{ "agents", "app", "commands", "exec", "fs", "http", "llm", "plugins", "prompt", "session", "store", "tools", "ui" }
 
@@ -23,7 +21,7 @@ local plugin: Plugin = {
 			description = "Run Luau with ctx and agent, and show its value",
 			usage = "CODE",
 			run = function(code: string, agent: Agent): string?
-				if text.trim(code) == "" then
+				if code == "" then
 					error('invalid: give some code, as in /lua ctx.fs.stat("README.md")', 0)
 				end
 				return require("./evaluate")(ctx, agent, code)

@@ -1,7 +1,6 @@
 --!strict
 
 local markdown = require("../lib/markdown")
-local text = require("@wrench/text")
 local words = require("../lib/words")
 
 local LIST_TIMEOUT = 5000
@@ -59,8 +58,7 @@ local function overview(ctx: Context, agent: Agent): string
 	return table.concat(parts, "\n\n")
 end
 
-function models.run(ctx: Context, line: string, agent: Agent): string
-	local name = text.trim(line)
+function models.run(ctx: Context, name: string, agent: Agent): string
 	if name == "" then
 		return overview(ctx, agent)
 	end

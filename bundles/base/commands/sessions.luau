@@ -1,13 +1,20 @@
 --!strict
+-- /new, /resume, /fork, /search and /export.
 
-local label = require("../lib/session-label")
 local markdown = require("../lib/markdown")
-local text = require("@wrench/text")
+local time = require("@wrench/time")
 local words = require("../lib/words")
 
 local RECENT = 10
+local MAX_FOUND = 20
+local MAX_TITLE = 60
 
 local sessions = {}
+
+--- The id comes first, so a line that the user picks tells which session it is.
+local function label(session: SessionInfo): string
+	return `{session.id}  {time.format(session.modified, "%Y-%m-%d %H:%M")}  {words.gist(session.title, MAX_TITLE)}`
+end
 
 local function recent(ctx: Context, agent: Agent): { SessionInfo }
 	local others: { SessionInfo } = {}
@@ -51,13 +58,52 @@ function sessions.new(ctx: Context, _: string, agent: Agent): string
 	return switch(ctx, { model = agent.model }, "Started")
 end
 
-function sessions.resume(ctx: Context, line: string, agent: Agent): string
-	local id = text.trim(line)
+function sessions.resume(ctx: Context, id: string, agent: Agent): string
 	return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
 end
 
 function sessions.complete(ctx: Context, line: string, agent: Agent): { string }
 	return words.completing(line, words.pluck(recent(ctx, agent), "id"))
+end
+
+function sessions.fork(ctx: Context, line: string, agent: Agent): string
+	if line ~= "" then
+		error("invalid: /fork takes nothing; to branch from an earlier turn, /fork and then /rewind", 0)
+	elseif agent.busy then
+		error("conflict: a turn is running; stop it or wait for it, then try again", 0)
+	end
+	local copy = ctx.agents.open({ resume = ctx.session.fork(agent) })
+	ctx.ui.focus(copy)
+	local back = markdown.code(`/resume {agent.id}`)
+	return `Forked into session {markdown.code(copy.id)}. Both share the same files; {back} goes back.`
+end
+
+function sessions.search(ctx: Context, query: string): string
+	if query == "" then
+		error("invalid: give the text to look for, as in /search parser", 0)
+	end
+	local found = ctx.session.list({ query = query, limit = MAX_FOUND + 1 })
+	if #found == 0 then
+		return `No session of this workspace holds {markdown.code(query)}.`
+	end
+	local lines: { string } = {}
+	for index = 1, math.min(#found, MAX_FOUND) do
+		lines[index] = label(found[index])
+	end
+	local more = if #found > MAX_FOUND then `These are the newest {MAX_FOUND}. ` else ""
+	return `{markdown.block(table.concat(lines, "\n"))}\n\n{more}Go on with one by \`/resume ID\`.`
+end
+
+function sessions.export(ctx: Context, line: string, agent: Agent): string
+	if #ctx.session.transcript(agent.id) == 0 then
+		return "Nothing has been said yet, so there is nothing to export."
+	end
+	local file = if line == "" then `wrench-{agent.id}.md` else line
+	if ctx.fs.stat(file) then
+		error(`exists: {file} is there already, and is never overwritten; give another name: /export FILE`, 0)
+	end
+	ctx.fs.write(file, ctx.session.export(agent.id), { mode = "create" })
+	return `Exported to {markdown.code(file)}.`
 end
 
 return sessions

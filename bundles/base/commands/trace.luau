@@ -49,8 +49,7 @@ end
 --- While nothing listens, the host builds no traces.
 local listeners: { Undo } = {}
 
-return function(ctx: Context, line: string): string
-	local word = text.trim(line)
+return function(ctx: Context, word: string): string
 	if word ~= "" and word ~= "on" and word ~= "off" then
 		error("invalid: use /trace, /trace on or /trace off", 0)
 	end

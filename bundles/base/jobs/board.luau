@@ -1,12 +1,12 @@
 --!strict
 -- The background commands of one agent.
 
-local NON_INTERACTIVE = require("../lib/non-interactive")
+local launch = require("../lib/launch")
 local text = require("@wrench/text")
+local words = require("../lib/words")
 
 local MAX_RUNNING = 16
 local MAX_KEPT = 64
-local MAX_OUTPUT = 30000
 local MAX_LABEL = 100
 
 type Job = {
@@ -22,16 +22,10 @@ type Job = {
 	partial: string,
 }
 
-local function label_of(command: string): string
-	local line = string.gsub(text.trim(command), "%s+", " ")
-	return text.excerpt(line, MAX_LABEL)
-end
-
 local function settle(job: Job, ms: number?)
 	local exit = job.process.wait(ms)
 	if exit then
-		job.failed = exit.code ~= 0
-		job.status = if exit.code then `exit code {exit.code}` else `ended by signal {exit.signal}`
+		job.failed, job.status = exit.code ~= 0, launch.ending(exit)
 	end
 end
 
@@ -101,16 +95,11 @@ return function(agent: Agent, wake: boolean)
 
 	function board.start(command: string, unconfined: string?): (string, any)
 		make_room()
-		local reason = text.trim(unconfined or "")
-		local process = agent.ctx.exec.spawn(command, {
-			env = NON_INTERACTIVE,
-			max_bytes = MAX_OUTPUT,
-			unconfined = if reason == "" then nil else reason,
-		})
+		local process = agent.ctx.exec.spawn(command, launch.options(unconfined))
 		process.close_input()
 		started += 1
-		local job: Job =
-			{ id = started, label = label_of(command), process = process, failed = false, watchers = 0, partial = "" }
+		local label = words.gist(command, MAX_LABEL)
+		local job: Job = { id = started, label = label, process = process, failed = false, watchers = 0, partial = "" }
 		table.insert(jobs, job)
 		agent.ctx.spawn(function()
 			job.process.wait()

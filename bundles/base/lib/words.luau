@@ -1,5 +1,5 @@
 --!strict
--- The words after a slash command.
+-- The words after a slash command, and those that it shows.
 
 local text = require("@wrench/text")
 
@@ -30,6 +30,11 @@ function words.completing(line: string, candidates: { string }): { string }
 		end
 	end
 	return fitting
+end
+
+--- The start of a text, on one line.
+function words.gist(content: string, bytes: number): string
+	return text.excerpt((string.gsub(text.trim(content), "%s+", " ")), bytes)
 end
 
 --- One field of each item.

@@ -1,7 +1,6 @@
 --!strict
 
 local files = require("./files")
-local hash = require("@wrench/hash")
 
 local MAX_PLACES = 100000
 local MAX_LISTED = 20
@@ -42,21 +41,16 @@ local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 		error(`limit: {args.path} is larger than the {files.MAX_WHOLE} bytes that edit can hold; use bash`, 0)
 	end
 
-	local before = ctx.fs.read(path)
-	local old_version = hash.sha256(before)
-	files.expect_unchanged(ctx, agent, args.path, path, old_version)
+	local changes = require("./changes")
+	local before, version = changes.read(ctx, agent, args.path, path)
 
 	-- A BOM needs no care: it lies before any span, and stays like every other byte outside one.
 	local after, where = edited(before, args)
 	if after == before then
 		error("invalid: `old` and `new` are the same, line endings aside; edit keeps the file's own", 0)
 	end
-	ctx.fs.write(path, after, { if_hash = old_version })
-
-	local version = hash.sha256(after)
-	ctx.file_versions.note(agent.id, path, version)
-	local diff, counts = files.compare(before, after)
-	return `Edited {args.path} at {where}.`, { summary = counts, diff = diff, path = path, hash = version }
+	ctx.fs.write(path, after, { if_hash = version })
+	return `Edited {args.path} at {where}.`, changes.record(ctx, agent, path, before, after)
 end
 
 local plugin: Plugin = {

@@ -1,14 +1,12 @@
 --!strict
 -- What the file tools share.
 
-local diff = require("@wrench/diff")
-local text = require("@wrench/text")
-
-local MAX_DIFF = 20000
-
 local files = {}
 
 files.BOM = utf8.char(0xFEFF)
+
+--- How much of a file `read` holds at a time.
+files.CHUNK = 256 * 1024
 
 --- The largest file that a tool holds whole. An edit needs several copies within its plugin's memory.
 files.MAX_WHOLE = 8000000
@@ -40,22 +38,6 @@ end
 --- Stands in for the hash of a file that is too large to hash for every page read.
 function files.stamp(stat: Stat): string
 	return `{stat.size}@{stat.modified}`
-end
-
-function files.expect_unchanged(ctx: Context, agent: Agent, name: string, path: string, hash: string)
-	local seen = ctx.file_versions.last(agent, path)
-	if seen and seen ~= hash then
-		error(`conflict: {name} has changed since you last read it, so nothing was written; read it again`, 0)
-	end
-end
-
---- A bounded diff to show, and a summary such as "+3 -1".
-function files.compare(old: string, new: string): (string, string)
-	local hunks = diff.unified(old, new)
-	local _, added = string.gsub(hunks, "\n%+", "")
-	local _, removed = string.gsub(hunks, "\n%-", "")
-	local shown = if #hunks > MAX_DIFF then `{text.head(hunks, MAX_DIFF)}\n[the rest is not shown]\n` else hunks
-	return text.clean(shown), `+{added} -{removed}`
 end
 
 return files

@@ -22,18 +22,19 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		local agents: { [string]: Seen } = {}
 
-		local function seen_by(id: string): Seen
+		local function seen_by(agent: Agent): Seen
+			local id = agent.id
 			agents[id] = agents[id] or { hashes = {}, restored = false }
 			return agents[id]
 		end
 
 		-- Paths are resolved ones.
 		ctx.provide("file_versions", {
-			note = function(agent_id: string, path: string, hash: string)
-				seen_by(agent_id).hashes[path] = hash
+			note = function(agent: Agent, path: string, hash: string)
+				seen_by(agent).hashes[path] = hash
 			end,
 			last = function(agent: Agent, path: string): string?
-				local seen = seen_by(agent.id)
+				local seen = seen_by(agent)
 				if not seen.hashes[path] and not seen.restored then
 					restore(seen, agent)
 				end

@@ -1,7 +1,6 @@
 --!strict
 
 local files = require("./files")
-local hash = require("@wrench/hash")
 
 type Args = { path: string, content: string }
 
@@ -23,15 +22,14 @@ end
 
 --- Returns what the file held, or "" if that is too large or not text.
 local function overwrite(ctx: Context, agent: Agent, args: Args, path: string, stat: Stat): string
+	local changes = require("./changes")
 	files.expect_file(args.path, stat)
 	if stat.size > files.MAX_WHOLE then
-		files.expect_unchanged(ctx, agent, args.path, path, files.stamp(stat))
+		changes.expect_seen(ctx, agent, args.path, path, files.stamp(stat))
 		ctx.fs.write(path, args.content, { if_hash = ctx.fs.hash(path) })
 		return ""
 	end
-	local old = ctx.fs.read(path)
-	local version = hash.sha256(old)
-	files.expect_unchanged(ctx, agent, args.path, path, version)
+	local old, version = changes.read(ctx, agent, args.path, path)
 	ctx.fs.write(path, args.content, { if_hash = version })
 	return if files.is_binary(old) then "" else old
 end
@@ -49,12 +47,10 @@ local function write(ctx: Context, agent: Agent, args: Args): (string, any)
 		ctx.fs.write(path, args.content, { mode = "create" })
 	end
 
-	local version = hash.sha256(args.content)
-	ctx.file_versions.note(agent.id, path, version)
-	local diff, counts = files.compare(old, args.content)
 	local verb = if stat then "Replaced" else "Created"
-	return `{verb} {args.path} ({files.count(#args.content, "byte")}).{losses(old, args.content)}`,
-		{ summary = `{string.lower(verb)}, {counts}`, diff = diff, path = path, hash = version }
+	local data = require("./changes").record(ctx, agent, path, old, args.content)
+	data.summary = `{string.lower(verb)}, {data.summary}`
+	return `{verb} {args.path} ({files.count(#args.content, "byte")}).{losses(old, args.content)}`, data
 end
 
 local plugin: Plugin = {

@@ -3,18 +3,13 @@
 
 local files = require("./files")
 local markdown = require("../lib/markdown")
-local text = require("@wrench/text")
 local turns_of = require("./turns")
+local words = require("../lib/words")
 
 local MAX_LINES = 20
 local MAX_GIST = 70
 
 local KEEP, OVERWRITE, CANCEL = "Keep them as they are", "Overwrite them", "Cancel"
-
-local function gist(prompt: string): string
-	local line = string.gsub(text.trim(prompt), "%s+", " ")
-	return text.excerpt(line, MAX_GIST)
-end
 
 local function bullets(items: { string }): string
 	local shown = table.move(items, 1, math.min(#items, MAX_LINES), 1, {} :: { string })
@@ -63,7 +58,7 @@ end
 
 local function report(turns: { any }, done: { string }, lost: { any }): string
 	local count = if #turns == 1 then "1 turn" else `{#turns} turns`
-	local parts = { `Took back {count}, from {markdown.code(gist(turns[1].text))}.` }
+	local parts = { `Took back {count}, from {markdown.code(words.gist(turns[1].text, MAX_GIST))}.` }
 	local left: { string } = {}
 	for index, loss in lost do
 		left[index] = `{markdown.code(loss.what)}: {markdown.plain(loss.why)}`
@@ -117,7 +112,7 @@ return function(ctx: Context, attachments: any)
 		end
 		local labels: { string } = {}
 		for number = #all, math.max(1, #all - MAX_LINES + 1), -1 do
-			table.insert(labels, `turn {number}: {gist(all[number].text)}`)
+			table.insert(labels, `turn {number}: {words.gist(all[number].text, MAX_GIST)}`)
 		end
 		local choice = if line == "" then ctx.ui.ask("Go back to before which turn?", labels) else line
 		if not choice then
