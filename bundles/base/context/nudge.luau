@@ -1,8 +1,10 @@
 --!strict
 -- Tells a model that it is going round in circles.
 
-local hash = require("@wrench/hash")
-local json = require("@wrench/json")
+--- Hashed, since the arguments may hold a whole file.
+local function key_of(event: ToolEvent): string
+	return require("@wrench/hash").sha256(`{event.name} {require("@wrench/json").encode(event.args)}`)
+end
 
 return function(ctx: Context, patience: number)
 	local failures: { [string]: { [string]: number } } = {}
@@ -14,19 +16,18 @@ return function(ctx: Context, patience: number)
 	ctx.on("session/end", forget)
 
 	ctx.on("tools/result", function(event: ToolEvent)
-		local id = event.agent.id
 		if event.caller ~= "model" then
 			return
 		elseif not (event.result and event.result.error) then
 			-- Running the same test again after an edit is no circle.
 			if not event.tool.read_only then
-				failures[id] = nil
+				forget(event)
 			end
 			return
 		end
 
+		local id, call = event.agent.id, key_of(event)
 		local counts: { [string]: number } = failures[id] or {}
-		local call = hash.sha256(`{event.name} {json.encode(event.args)}`)
 		failures[id], counts[call] = counts, (counts[call] or 0) + 1
 		if counts[call] % patience == 0 then
 			event.agent.send(

@@ -1,10 +1,8 @@
 --!strict
 -- Deferred tools cost a line of the prompt each, and their schemas only once the model loads them.
 
-local text = require("@wrench/text")
-
 --- What one agent is told and offered. Listing the tools copies every schema, so it is not done at each step.
-type View = { mode: string?, stale: boolean, index: string?, withdraw: Undo }
+type View = { mode: string?, stale: boolean, index: string?, withdraw: Undo? }
 
 local function names_of(tools: { ToolInfo }): { string }
 	local names: { string } = {}
@@ -36,7 +34,7 @@ local function survey(ctx: Context, agent: Agent): View
 		mode = agent.mode,
 		stale = false,
 		index = if can_load then require("./index").describe(deferred) else nil,
-		withdraw = agent.ctx.tools.offer(offered),
+		withdraw = if #offered > 0 then agent.ctx.tools.offer(offered) else nil,
 	}
 end
 
@@ -47,6 +45,7 @@ local plugin: Plugin = {
 	permissions = { steer = true },
 	apply = function(ctx: Context)
 		local views: { [string]: View } = {}
+		local following: Undo? = nil
 
 		local function outdate(agent: Agent)
 			local view = views[agent.id]
@@ -61,9 +60,9 @@ local plugin: Plugin = {
 			end
 		end
 
-		local function load_for(agent: Agent, names: { string })
+		local function load_for(agent: Agent, tools: { ToolInfo }, names: { string })
 			local loaded = loaded_by(ctx, agent)
-			for _, tool in agent.ctx.tools.list() do
+			for _, tool in tools do
 				if tool.deferred and table.find(names, tool.name) and not table.find(loaded, tool.name) then
 					ctx.session.append(agent, "loaded", { name = tool.name })
 				end
@@ -77,9 +76,11 @@ local plugin: Plugin = {
 			text = function(agent: Agent): string?
 				local view = views[agent.id]
 				if not view or view.stale or view.mode ~= agent.mode then
-					if view then
+					if view and view.withdraw then
 						view.withdraw()
 					end
+					-- Not in `apply`, as every plugin's status comes at start, when there is no view yet.
+					following = following or ctx.on("plugin/status", outdate_all)
 					view = survey(ctx, agent)
 					views[agent.id] = view
 				end
@@ -106,13 +107,13 @@ local plugin: Plugin = {
 					elseif table.find(known, name) then
 						table.insert(wanted, name)
 					else
-						local nearest = text.nearest(name, known)
+						local nearest = require("@wrench/text").nearest(name, known)
 						local cure = if nearest then `did you mean "{nearest}"?` else "see the list in the prompt"
 						error(`not_found: nothing was loaded, as there is no tool "{name}"; {cure}`, 0)
 					end
 				end
 				if #wanted > 0 then
-					load_for(call.agent, wanted)
+					load_for(call.agent, tools, wanted)
 					table.insert(answers, 1, `Loaded {table.concat(wanted, ", ")}.`)
 				end
 				return table.concat(answers, "\n")
@@ -123,19 +124,11 @@ local plugin: Plugin = {
 		ctx.on("tools/result", function(event: ToolEvent)
 			local decision = event.decision
 			if event.caller == "model" and decision and decision.by == "host" then
-				load_for(event.agent, { event.name })
+				load_for(event.agent, event.agent.ctx.tools.list(), { event.name })
 			end
 		end)
 		ctx.on("turn/start", function(event: { agent: Agent })
 			outdate(event.agent)
-		end)
-		-- Not at start, when every plugin's status comes and no view exists yet.
-		local follows_plugins = false
-		ctx.on("session/start", function()
-			if not follows_plugins then
-				follows_plugins = true
-				ctx.on("plugin/status", outdate_all)
-			end
 		end)
 		-- For a plugin whose tools come and go while it stays active.
 		ctx.on("load-tools/changed", outdate_all)

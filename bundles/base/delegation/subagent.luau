@@ -81,13 +81,11 @@ local plugin: Plugin = {
 	apply = function(ctx: Context, config: { max_steps: number })
 		local followed: { [string]: boolean } = {}
 
-		ctx.prompt.section({
-			name = "subagent",
-			order = 110,
-			text = function(agent: Agent): string?
-				return if agent.parent then ROLE else nil
-			end,
-		})
+		ctx.on("session/start", function(event: { agent: Agent })
+			if event.agent.parent then
+				event.agent.ctx.prompt.section({ name = "subagent", order = 110, text = ROLE })
+			end
+		end)
 
 		ctx.tools.register({
 			name = "subagent",

@@ -59,6 +59,8 @@ return {
 		local deeper = calling("subagent", { prompt = "deeper" })
 		t.turn("go", { deeper, deeper, deeper, deeper, "3", "2", "1", "done" })
 		t.contains(t.requests[5].messages[3].text, "at most 3 deep")
+		t.equal(select(2, t.requests[4].system:gsub("You are a subagent", "")), 1)
+		t.equal(t.shown, {})
 	end,
 
 	["an empty prompt, or an unknown tool or mode, starts nothing"] = function(t)

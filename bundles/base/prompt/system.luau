@@ -21,7 +21,7 @@ local plugin: Plugin = {
 	inject = { "prompt", "app" },
 	permissions = { steer = true },
 	apply = function(ctx: Context)
-		local platform: string? = nil
+		local place: string? = nil
 
 		ctx.prompt.section({ name = "role", order = -100, text = ROLE })
 		-- Late, because it changes with the permission mode, and a cache keeps only what comes before a change.
@@ -29,9 +29,9 @@ local plugin: Plugin = {
 			name = "environment",
 			order = 100,
 			text = function(agent: Agent): string?
-				platform = platform or ctx.app.info().platform
+				place = place or `Workspace: {ctx.paths.workspace}\nPlatform: {ctx.app.info().platform}`
 				local mode = agent.permissions
-				return `Workspace: {agent.cwd}\nPlatform: {platform}\nPermissions: {mode} ({PERMISSIONS[mode]})`
+				return `{place}\nPermissions: {mode} ({PERMISSIONS[mode]})`
 			end,
 		})
 	end,

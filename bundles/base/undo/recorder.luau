@@ -67,9 +67,11 @@ return function(ctx: Context)
 			turn.working, state.done, state.failure = false, true, if ok then nil else why
 		end)
 		turn.working = true
-		repeat
+		-- Work that takes no snapshot is done after one yield, which is far quicker than a timer.
+		ctx.sleep(0)
+		while not state.done do
 			ctx.sleep(POLL)
-		until state.done
+		end
 		if state.failure then
 			error(state.failure, 0)
 		end
@@ -137,7 +139,7 @@ return function(ctx: Context)
 		in_turn(turn, function()
 			if not turn.tried then
 				local id, failure = snapshot({})
-				ctx.session.append(root, "before", { snapshot = id, failure = failure })
+				ctx.session.append(root, "before", { snapshot = id, error = failure })
 				turn.tried, turn.taken = true, id ~= nil
 				warn(failure)
 			end

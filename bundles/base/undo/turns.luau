@@ -26,7 +26,7 @@ return function(ctx: Context, agent: Agent): { Turn }
 		elseif not turn then
 			continue
 		elseif kind == "before" then
-			turn.before, turn.failure = data.snapshot, data.failure
+			turn.before, turn.failure = data.snapshot, data.error
 		elseif kind == "after" then
 			turn.after = data.snapshot
 		elseif kind == "late" then
