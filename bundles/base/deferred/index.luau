@@ -58,26 +58,14 @@ function index.describe(tools: { ToolInfo }): string?
 	return if count > 0 then table.concat(lines, "\n") else nil
 end
 
-local function matches(pieces: { string }, subject: string): boolean
-	local at = 1
-	for position, piece in pieces do
-		local start = string.find(subject, piece, at, true)
-		if not start or (position == 1 and start > 1) then
-			return false
-		end
-		at = start + #piece
-	end
-	return true
-end
-
 --- The tools whose name, or else name and description, start as `pattern` says. `*` is any text.
 function index.search(tools: { ToolInfo }, pattern: string): string
-	local pieces = string.split(text.lower(pattern), "*")
+	local matches, start = require("../lib/wildcard"), `{text.lower(pattern)}*`
 	local found: { ToolInfo }, by_description: { ToolInfo } = {}, {}
 	for _, tool in tools do
-		if matches(pieces, string.lower(tool.name)) then
+		if matches(start, string.lower(tool.name)) then
 			table.insert(found, tool)
-		elseif matches(pieces, text.lower(`{tool.name} {tool.description}`)) then
+		elseif matches(start, text.lower(`{tool.name} {tool.description}`)) then
 			table.insert(by_description, tool)
 		end
 	end

@@ -125,7 +125,7 @@ function command.run(ctx: Context, line: string): string
 	if first == "reconnect" then
 		return reconnect(ctx, rest)
 	elseif first ~= "" then
-		return detail(pick(ctx, text.trim(line)))
+		return detail(pick(ctx, line))
 	end
 	local links = supervisor.links(ctx)
 	return if #links > 0 then overview(links) else NONE

@@ -8,7 +8,6 @@ local names = require("./names")
 local pages = require("./pages")
 local regex = require("@wrench/regex")
 local text = require("@wrench/text")
-local tools = require("./tools")
 local words = require("../lib/words")
 
 local MAX_PROMPTS = 200
@@ -96,7 +95,7 @@ end
 return function(server: string, connection: Connection): ({ Command }, { string })
 	local entries, shortfall = pages(connection, "prompts/list", "prompts", MAX_PROMPTS)
 	local problems: { string } = if shortfall then { shortfall } else {}
-	local named = tools.by_name(entries, "prompt", problems)
+	local named = foreign.by_name(entries, "prompt", problems)
 	local commands: { Command } = {}
 	for own_name, name in names.assign({}, names.prefix(server), named) do
 		table.insert(commands, command_of(server, connection, name, named[own_name]))

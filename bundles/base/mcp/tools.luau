@@ -69,31 +69,15 @@ local function tool_of(server: string, connection: Connection, entry: { [string]
 	}
 end
 
---- A list's entries by name. Those that have none, or another's, are reported.
-function tools.by_name(entries: { any }, noun: string, problems: { string }): { [string]: any }
-	local named: { [string]: any } = {}
-	for index, entry in entries do
-		local name = foreign.object(entry).name
-		if type(name) ~= "string" or name == "" or #name > 1000 then
-			table.insert(problems, `{noun} number {index} is skipped: it has no usable name`)
-		elseif named[name] then
-			table.insert(problems, `a second {noun} named {foreign.line(name, 100)} is skipped`)
-		else
-			named[name] = entry
-		end
-	end
-	return named
-end
-
 --- The tools to register, what their schemas weigh in bytes, and what was left out.
 function tools.fetch(ctx: Context, server: Server, connection: Connection): ({ Tool }, number, { string })
-	local capabilities = foreign.object(foreign.object(connection.info).capabilities)
+	local capabilities = foreign.capabilities(connection)
 	local problems: { string }, entries: { any } = {}, {}
 	if capabilities.tools then
 		entries, problems[1] = pages(connection, "tools/list", "tools", MAX_TOOLS)
 	end
 	local prefix, taken = names.prefix(server.name), {} :: { [string]: boolean }
-	local named = tools.by_name(entries, "tool", problems)
+	local named = foreign.by_name(entries, "tool", problems)
 	local assigned = names.assign(taken, prefix, named)
 	local made: { Tool }, total = {}, 0
 

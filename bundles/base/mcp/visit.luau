@@ -57,7 +57,7 @@ local function withdraw_commands(self: Visit)
 end
 
 local function load_prompts(self: Visit): { string }
-	if not foreign.object(foreign.object(self.connection.info).capabilities).prompts then
+	if not foreign.capabilities(self.connection).prompts then
 		return {}
 	end
 	local commands, problems = self.ctx.timeout(self.config.list_timeout, function()

@@ -1,8 +1,8 @@
 local fuzz = require("../fixtures/fuzz")
 local parts = require("./parts")
-local patterns = require("./patterns")
 local regex = require("@wrench/regex")
 local rules = require("./rules")
+local wildcard = require("../lib/wildcard")
 local shell = require("@wrench/shell")
 
 -- These lines are only judged, never run.
@@ -109,7 +109,7 @@ return {
 		fuzz.run(t, 200, function()
 			local pattern, subject = fuzz.text({ "a", "b", "*", "*", "." }, 5), fuzz.text({ "a", "a", "b", "." }, 5)
 			local expression = `^{string.gsub(string.gsub(pattern, "%.", "[.]"), "%*", ".*")}$`
-			t.equal({ pattern, patterns.wildcard(pattern, subject) }, { pattern, regex.test(expression, subject) })
+			t.equal({ pattern, wildcard(pattern, subject) }, { pattern, regex.test(expression, subject) })
 		end)
 	end,
 

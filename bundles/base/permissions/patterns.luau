@@ -2,41 +2,19 @@
 -- The patterns between a rule's brackets. `wide` is for denies and asks, which err on the side of matching.
 
 local path = require("@wrench/path")
+local wildcard = require("../lib/wildcard")
 
 local patterns = {}
 
---- `*` is any text; every other character is itself.
-function patterns.wildcard(pattern: string, text: string): boolean
-	local pieces = string.split(pattern, "*")
-	if #pieces == 1 then
-		return pattern == text
-	end
-	local first, last = pieces[1], pieces[#pieces]
-	if string.sub(text, 1, #first) ~= first then
-		return false
-	end
-	local at = #first + 1
-	for index = 2, #pieces - 1 do
-		local start = string.find(text, pieces[index], at, true)
-		if not start then
-			return false
-		end
-		at = start + #pieces[index]
-	end
-	local tail = #text - #last + 1
-	return tail >= at and string.sub(text, tail) == last
-end
-
 --- "cargo *" matches a bare "cargo" too.
 function patterns.command(pattern: string, command: string): boolean
-	return patterns.wildcard(pattern, command)
-		or (string.sub(pattern, -2) == " *" and patterns.wildcard(pattern, `{command} `))
+	return wildcard(pattern, command) or (string.sub(pattern, -2) == " *" and wildcard(pattern, `{command} `))
 end
 
 --- A pattern with no port matches any port.
 function patterns.host(pattern: string, host: string): boolean
 	local wanted = string.lower(pattern)
-	return patterns.wildcard(wanted, host) or patterns.wildcard(wanted, (string.gsub(host, ":%d*$", "")))
+	return wildcard(wanted, host) or wildcard(wanted, (string.gsub(host, ":%d*$", "")))
 end
 
 --- The folder that a pattern starts from, and the glob below it. The folder's own name is never read as a glob.

@@ -4,6 +4,7 @@
 local path = require("@wrench/path")
 local patterns = require("./patterns")
 local text = require("@wrench/text")
+local wildcard = require("../lib/wildcard")
 
 local MAX_QUOTED = 200
 
@@ -57,8 +58,7 @@ local function concerns(rule: Rule, tool: string, part: Part, wide: boolean): bo
 	elseif rule.pattern and rule.tool == part.kind then
 		return wide or not part.guessed
 	end
-	local is_named = patterns.wildcard(rule.tool, tool)
-		or (ALSO[tool] ~= nil and patterns.wildcard(rule.tool, ALSO[tool]))
+	local is_named = wildcard(rule.tool, tool) or (ALSO[tool] ~= nil and wildcard(rule.tool, ALSO[tool]))
 	-- The pattern of bash(...) is a command, and says nothing about a redirect.
 	return is_named and not (rule.pattern and rule.tool == "bash")
 end
@@ -87,7 +87,7 @@ local function allows(ctx: Context, rule: Rule, tool: string, part: Part): boole
 end
 
 local function includes(outer: Rule, inner: Rule): boolean
-	return patterns.wildcard(outer.tool, inner.tool) and patterns.wildcard(outer.pattern or "*", inner.pattern or "*")
+	return wildcard(outer.tool, inner.tool) and wildcard(outer.pattern or "*", inner.pattern or "*")
 end
 
 --- An allow makes an exception to an ask only if it is the narrower of the two.
