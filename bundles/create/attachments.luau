@@ -4,9 +4,6 @@
 type Attachment = { name: string, source: string, test: string? }
 type Report = { attached: { string }, detached: { string }, failed: { { name: string, error: string } } }
 
--- Attaching runs each plugin's tests again, which may outlast a listener's usual deadline.
-local RESUME_TIMEOUT = 600000
-
 local attachments = {}
 
 --- What a subagent attaches belongs to the session above it.
@@ -42,6 +39,10 @@ local function logged(ctx: Context, agent: Agent): { Attachment }
 end
 
 local function missing(ctx: Context, agent: Agent): { Attachment }
+	local all = logged(ctx, agent)
+	if #all == 0 then
+		return {}
+	end
 	local live: { [string]: Attachment? }, kept: { [string]: boolean } = {}, {}
 	for _, attachment in agent.ctx.plugins.attached() do
 		live[attachment.name] = attachment
@@ -51,7 +52,7 @@ local function missing(ctx: Context, agent: Agent): { Attachment }
 		kept[info.id] = info.layer ~= "session"
 	end
 	local list: { Attachment } = {}
-	for _, wanted in logged(ctx, agent) do
+	for _, wanted in all do
 		local now = live[wanted.name]
 		if not kept[wanted.name] and not (now and now.source == wanted.source and now.test == wanted.test) then
 			table.insert(list, wanted)
@@ -83,7 +84,7 @@ local function restore(agent: Agent, list: { Attachment }, report: Report)
 	end
 end
 
-local function sync(ctx: Context, given: Agent): Report
+function attachments.sync(ctx: Context, given: Agent): Report
 	local agent, current = root(given), ctx.agents.current()
 	if current and root(current).id ~= agent.id then
 		error("invalid: attachments.sync works on the calling session; call it from that session's own command", 0)
@@ -111,7 +112,7 @@ local function reattach(ctx: Context, agent: Agent, list: { Attachment })
 	end
 end
 
-local function offer(ctx: Context, agent: Agent)
+function attachments.offer(ctx: Context, agent: Agent)
 	local list = missing(ctx, agent)
 	if #list == 0 then
 		return
@@ -129,28 +130,11 @@ local function offer(ctx: Context, agent: Agent)
 	end
 end
 
-function attachments.register(ctx: Context)
-	ctx.on("session/start", function(event: { agent: Agent, resumed: boolean })
-		if event.resumed then
-			offer(ctx, event.agent)
-		end
-	end, { timeout = RESUME_TIMEOUT })
-
-	ctx.commands.register({
-		name = "reattach",
-		description = "Attach again the plugins that this session had when it ended",
-		run = function(_: string, agent: Agent): string?
-			local list = missing(ctx, root(agent))
-			reattach(ctx, root(agent), list)
-			return if #list == 0 then "This session lacks no plugin that it had attached." else nil
-		end,
-	})
-
-	ctx.provide("attachments", {
-		sync = function(agent: Agent): Report
-			return sync(ctx, agent)
-		end,
-	})
+--- /reattach.
+function attachments.reattach(ctx: Context, agent: Agent): string?
+	local list = missing(ctx, root(agent))
+	reattach(ctx, root(agent), list)
+	return if #list == 0 then "This session lacks no plugin that it had attached." else nil
 end
 
 return attachments

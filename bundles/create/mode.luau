@@ -1,7 +1,5 @@
 --!strict
 
-local text = require("@wrench/text")
-
 local NONE = "none"
 
 local function names(ctx: Context): { string }
@@ -19,6 +17,7 @@ local function describe(agent: Agent): string
 end
 
 local function overview(ctx: Context, agent: Agent): string
+	local text = require("@wrench/text")
 	local lines = { describe(agent) }
 	for _, preset in ctx.agents.presets() do
 		local mark = if preset.name == agent.mode then "*" else " "
@@ -43,16 +42,15 @@ local plugin: Plugin = {
 			name = "mode",
 			description = "List the modes, enter one, or leave it",
 			usage = `[NAME|{NONE}]`,
-			run = function(line: string, agent: Agent): string?
-				local name = text.trim(line)
+			run = function(name: string, agent: Agent): string?
 				if name ~= "" then
 					agent.set_mode(if name == NONE then nil else name)
 				end
 				ctx.ui.print(if name == "" then overview(ctx, agent) else describe(agent), "text")
 				return nil
 			end,
-			complete = function(line: string): { string }
-				local typed, fitting = text.trim(line), {} :: { string }
+			complete = function(typed: string): { string }
+				local fitting: { string } = {}
 				for _, name in names(ctx) do
 					if string.sub(name, 1, #typed) == typed then
 						table.insert(fitting, name)

@@ -16,8 +16,11 @@ local GAINS: { [string]: string } = {
 	on = "a listener on %s",
 	status = "the status line part %s",
 	card = "a card for the calls of %s",
+	page = "the page %s, in the web interface",
 	subcommand = "the subcommand %s, which can be run only after plugin_keep",
 }
+
+local actions = {}
 
 local function gains(info: PluginInfo): string
 	local lines: { string } = {}
@@ -32,7 +35,7 @@ local function gains(info: PluginInfo): string
 	return `It adds:\n{table.concat(lines, "\n")}`
 end
 
-local function attached(ctx: Context): { string }
+function actions.names(ctx: Context): { string }
 	local names: { string } = {}
 	for index, attachment in ctx.plugins.attached() do
 		names[index] = attachment.name
@@ -41,7 +44,7 @@ local function attached(ctx: Context): { string }
 end
 
 local function is_attached(ctx: Context, name: string): boolean
-	return table.find(attached(ctx), name) ~= nil
+	return table.find(actions.names(ctx), name) ~= nil
 end
 
 local function cure(message: string, args: Attachment): string?
@@ -75,7 +78,7 @@ local function explain(message: string, args: Attachment, existed: boolean): str
 	return table.concat(parts, "\n\n")
 end
 
-local function attach(ctx: Context, agent: Agent, args: Attachment): (string, any)
+function actions.attach(ctx: Context, agent: Agent, args: Attachment): (string, any)
 	local existed = is_attached(ctx, args.name)
 	local ok, result = pcall(ctx.plugins.attach, args)
 	if not ok then
@@ -88,7 +91,7 @@ local function attach(ctx: Context, agent: Agent, args: Attachment): (string, an
 		{ summary = `{string.lower(verb)}: {table.concat(result.effects, ", ")}`, effects = result.effects }
 end
 
-local function detach(ctx: Context, agent: Agent, name: string): (string, any)
+function actions.detach(ctx: Context, agent: Agent, name: string): (string, any)
 	local mode = agent.mode
 	local effects: { string } = {}
 	for _, info in ctx.plugins.list() do
@@ -109,7 +112,7 @@ local function detach(ctx: Context, agent: Agent, name: string): (string, any)
 	return table.concat(lines, "\n"), { summary = "detached" }
 end
 
-local function keep(ctx: Context, agent: Agent, name: string, scope: "project" | "home"): (string, any)
+function actions.keep(ctx: Context, agent: Agent, name: string, scope: "project" | "home"): (string, any)
 	local path = ctx.plugins.keep(name, scope)
 	attachments.log(ctx, agent, "keep", { name = name, path = path })
 	local where = if scope == "project" then "in this workspace" else "in every workspace"
@@ -117,59 +120,13 @@ local function keep(ctx: Context, agent: Agent, name: string, scope: "project" |
 		{ summary = `saved as {path}`, path = path }
 end
 
-local function schema(properties: { [string]: Schema }, required: { string }): Schema
-	return { type = "object", properties = properties, required = required, additionalProperties = false }
+--- /detach.
+function actions.command(ctx: Context, agent: Agent, name: string): string
+	if name ~= "" then
+		return (actions.detach(ctx, agent, name))
+	end
+	local names = actions.names(ctx)
+	return if #names == 0 then "Nothing is attached." else `Name one of: {table.concat(names, ", ")}.`
 end
 
-return function(ctx: Context)
-	local text: Schema = { type = "string" }
-
-	ctx.tools.register({
-		name = "plugin_attach",
-		description = "Check a Luau plugin and load it for this session, in place of an earlier one of that name. "
-			.. "The user is asked about its rights, if any. Its tools work from your next step.",
-		parameters = schema(
-			{ name = text, source = text, test = { type = "string", description = "Luau tests that must pass first" } },
-			{ "name", "source" }
-		),
-		run = function(args: Attachment, call: Call)
-			return attach(ctx, call.agent, args)
-		end,
-	})
-	ctx.tools.register({
-		name = "plugin_detach",
-		description = "Unload a plugin that this session attached, with all that it registered.",
-		parameters = schema({ name = text }, { "name" }),
-		run = function(args: { name: string }, call: Call)
-			return detach(ctx, call.agent, args.name)
-		end,
-	})
-	ctx.tools.register({
-		name = "plugin_keep",
-		description = "Save an attached plugin for later sessions, if the user agrees.",
-		parameters = schema(
-			{ name = text, scope = { type = "string", enum = { "project", "home" } } },
-			{ "name", "scope" }
-		),
-		run = function(args: { name: string, scope: "project" | "home" }, call: Call)
-			return keep(ctx, call.agent, args.name, args.scope)
-		end,
-	})
-
-	-- An attached guard that fails denies every tool call, plugin_detach too. A command is not a tool call.
-	ctx.commands.register({
-		name = "detach",
-		description = "Unload a plugin that the agent attached",
-		usage = "NAME",
-		run = function(name: string, agent: Agent): string?
-			if name == "" then
-				local names = attached(ctx)
-				return if #names == 0 then "Nothing is attached." else `Name one of: {table.concat(names, ", ")}.`
-			end
-			return (detach(ctx, agent, name))
-		end,
-		complete = function(): { string }
-			return attached(ctx)
-		end,
-	})
-end
+return actions
