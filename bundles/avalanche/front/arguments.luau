@@ -6,7 +6,6 @@ local shell = require("@wrench/shell")
 local text = require("@wrench/text")
 
 local MISUSED = 2
-local FIRST = { "network", "name", "address", "id", "hash", "number", "node", "total", "offset", "next_offset" }
 
 --- `options` maps a name to its JSON type. In a slash command that takes `prose`, quotes are ordinary characters.
 type Spec = {
@@ -22,16 +21,6 @@ local arguments = {}
 
 function arguments.refuse(problem: string): never
 	error(`usage: {problem}`, 0)
-end
-
-function arguments.starting(prefix: string, candidates: { string }): { string }
-	local matching = {}
-	for _, candidate in candidates do
-		if string.sub(candidate, 1, #prefix) == prefix then
-			table.insert(matching, candidate)
-		end
-	end
-	return matching
 end
 
 function arguments.convert(name: string, kind: string, word: string): any
@@ -80,49 +69,6 @@ local function split(line: string, is_prose: boolean?): { string }
 		return arguments.refuse("put JSON and signatures in single quotes, and close each quote")
 	end
 	return table.move(parsed.commands[1].words, 2, #parsed.commands[1].words, 1, words)
-end
-
-local function keys_of(object: { [string]: any }): { string }
-	local keys = {}
-	for key in object do
-		table.insert(keys, key)
-	end
-	local function rank(key: string): number
-		return table.find(FIRST, key) or #FIRST + (if key == "source" then 2 else 1)
-	end
-	table.sort(keys, function(a: string, b: string): boolean
-		return if rank(a) == rank(b) then a < b else rank(a) < rank(b)
-	end)
-	return keys
-end
-
---- Text from a chain stays on its own line, so that it cannot pass for another fact.
-local function outline(lines: { string }, label: string, value: any, indent: string)
-	local name = string.gsub(label, "%c", " ")
-	if type(value) ~= "table" or next(value) == nil then
-		local shown = if type(value) == "string" and not string.find(value, "%c") then value else json.encode(value)
-		table.insert(lines, `{indent}{name} {shown}`)
-		return
-	end
-	local heading = #lines + 1
-	lines[heading] = indent .. name
-	for _, item in ipairs(value) do
-		outline(lines, "-", item, `{indent}  `)
-	end
-	for _, key in if #value == 0 then keys_of(value) else {} do
-		outline(lines, `{key}:`, value[key], `{indent}  `)
-	end
-	if label == "-" then
-		lines[heading] ..= string.sub(table.remove(lines, heading + 1) :: string, #indent + 2)
-	end
-end
-
-function arguments.show(ctx: Context, facts: { [string]: any }, options: any)
-	local lines = {}
-	for _, key in keys_of(facts) do
-		outline(lines, `{key}:`, facts[key], "")
-	end
-	ctx.ui.print(if options.json then json.encode(facts) else table.concat(lines, "\n"), "text")
 end
 
 function arguments.register(ctx: Context, spec: Spec)

@@ -5,6 +5,7 @@
 local arguments = require("./arguments")
 local catalogue = require("../tools/all")
 local json = require("@wrench/json")
+local show = require("./show")
 
 local function kind_of(schema: any): string
 	local kind = if type(schema.type) == "table" then (schema.type :: any)[1] else schema.type
@@ -63,7 +64,7 @@ local function register(ctx: Context, tool: any)
 		options = options,
 		run = function(words: { string }, given: any): number
 			local answer = ctx.tools.call(`avalanche_{tool.name}`, collect(tool, words, given))
-			arguments.show(ctx, json.decode(answer, { keep_nulls = true }), given)
+			show(ctx, json.decode(answer, { keep_nulls = true }), given)
 			return 0
 		end,
 	})

@@ -1,6 +1,7 @@
 --!strict
 -- Tasks, decisions and ledger health: a page of the web interface, and `dashboard`, which serves it alone.
 
+local text = require("@wrench/text")
 local time = require("@wrench/time")
 
 local TASKS = 20
@@ -38,8 +39,7 @@ local function answer(render: () -> string, visit: Visit): Served
 	}
 end
 
-local function port_of(words: { string }): (boolean, number?)
-	local line = table.concat(words, " ")
+local function port_of(line: string): (boolean, number?)
 	local port = tonumber(string.match(line, "^%d+$") or "")
 	return line == "" or port ~= nil and port <= 65535, port
 end
@@ -50,22 +50,31 @@ local plugin: Plugin = {
 	inject = { "app", "commands", "http", "ledger", "ui" },
 	permissions = { listen = true },
 	apply = function(ctx: Context)
-		local render, address = renderer(ctx), nil :: string?
+		local render, addresses = renderer(ctx), {} :: { [number]: string }
 		local description = "Serve a page of tasks, decisions and ledger health"
-		local function serve(port: number?): string
-			address = address
-				or ctx.http.serve(function(visit: Visit): Served
+
+		--- Shows the address, or else the usage and returns false.
+		local function serve(line: string): boolean
+			local is_understood, port = port_of(line)
+			if not is_understood then
+				ctx.ui.notify("usage: dashboard [PORT]", "error")
+				return false
+			elseif not addresses[port or 0] then
+				addresses[port or 0] = ctx.http.serve(function(visit: Visit): Served
 					return answer(render, visit)
 				end, port)
-			return address :: string
+			end
+			ctx.ui.print(addresses[port or 0], "text")
+			return true
 		end
 
 		ctx.ui.page({ name = "avalanche", title = "Avalanche", render = render })
 		ctx.commands.register({
 			name = "dashboard",
 			description = description,
-			run = function(): string?
-				ctx.ui.print(serve(nil), "text")
+			usage = "[PORT]",
+			run = function(line: string): string?
+				serve(text.trim(line))
 				return nil
 			end,
 		})
@@ -73,12 +82,9 @@ local plugin: Plugin = {
 			name = "dashboard",
 			description = description,
 			run = function(words: { string }): number?
-				local is_understood, port = port_of(words)
-				if not is_understood then
-					ctx.ui.notify("usage: dashboard [PORT]", "error")
+				if not serve(table.concat(words, " ")) then
 					return 2
 				end
-				ctx.ui.print(serve(port), "text")
 				ctx.ui.notify("Open that address in a browser. Ctrl-C ends the dashboard.")
 				while true do
 					ctx.sleep(HOUR)

@@ -43,6 +43,17 @@ return {
 		t.equal({ status, select(2, t.subcommand("dashboard", { "70000" })) }, { 0, 2 })
 	end,
 
+	["/dashboard takes a port, as the subcommand does"] = function(t)
+		local address, stop = t.ctx.http.serve(function()
+			return {}
+		end)
+		local port = string.match(address, ":(%d+)/")
+		stop()
+		t.ctx.sleep(100)
+		t.contains(t.command(`/dashboard {port}`), `:{port}/`)
+		t.contains(t.command("/dashboard eighty"), "usage: dashboard [PORT]")
+	end,
+
 	["text from a chain cannot pass for another line of facts"] = function(t)
 		kit.node(t, { ["avm.getAssetDescription"] = { name = "x\nbalance: 9 AVAX", symbol = "X", denomination = "0" } })
 		t.lacks(t.subcommand("asset", { kit.ID }), "\nbalance")

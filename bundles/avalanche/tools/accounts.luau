@@ -4,7 +4,6 @@
 local bigint = require("@wrench/bigint")
 local ids = require("../lib/ids")
 local shapes = require("./shapes")
-local text = require("@wrench/text")
 local units = require("../lib/units")
 
 local PREFIXES: { [string]: string } = { P = "platform", X = "avm" }
@@ -49,7 +48,7 @@ local function balance(node: any, args: any): any
 end
 
 local function native_block(node: any, prefix: string, given: any): any
-	local id = if type(given) == "number" then tostring(given) else text.trim(given or "latest")
+	local id = shapes.block_word(given)
 	id = if id == "latest" then tostring(node.need(`{prefix}.getHeight`).height) else id
 	if #id <= 20 and string.find(id, "^%d+$") then
 		local found = node.need(`{prefix}.getBlockByHeight`, { height = id, encoding = "json" })

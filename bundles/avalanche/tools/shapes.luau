@@ -39,8 +39,13 @@ function shapes.page(list: { any }?, args: any, show: ((any) -> any)?): any
 	return { total = #all, offset = offset, next_offset = if last < #all then last else nil, items = items }
 end
 
+function shapes.block_word(given: any): string
+	return if type(given) == "number" then tostring(given) else text.trim(given or "latest")
+end
+
+--- As the EVM's methods take it.
 function shapes.block(given: any): string
-	local word = if type(given) == "number" then tostring(given) else text.trim(given or "latest")
+	local word = shapes.block_word(given)
 	if table.find(TAGS, word) then
 		return word
 	elseif #word > 20 or not (string.find(word, "^%d+$") or string.find(word, "^0x%x+$")) then

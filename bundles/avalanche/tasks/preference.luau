@@ -1,0 +1,52 @@
+--!strict
+-- The network that a session's tools use when they are given none: /network, the status line and the prompt.
+
+local text = require("@wrench/text")
+
+local preference = {}
+
+--- Lasts until the agent is closed.
+function preference.set(networks: any, agent: Agent, name: string)
+	local session = agent.id
+	agent.ctx.effect(function()
+		networks.prefer(session, name)
+		return function()
+			pcall(networks.prefer, session, nil)
+		end
+	end)
+end
+
+function preference.register(ctx: Context, networks: any)
+	ctx.commands.register({
+		name = "network",
+		description = "Show or set the network that this session uses by default",
+		usage = "[NAME]",
+		run = function(line: string, agent: Agent): string?
+			if text.trim(line) ~= "" then
+				preference.set(networks, agent, networks.get(text.trim(line)).name)
+			end
+			ctx.ui.print(`The default network is {networks.default(agent)}.`, "text")
+			return nil
+		end,
+		complete = function(line: string): { string }
+			local matching: { string } = {}
+			for _, name in networks.names() :: { string } do
+				if string.sub(name, 1, #line) == line then
+					table.insert(matching, name)
+				end
+			end
+			return matching
+		end,
+	})
+	ctx.ui.status({ name = "network", text = networks.default })
+	ctx.prompt.section({
+		name = "network",
+		order = 105,
+		text = function(agent: Agent): string?
+			local names = table.concat(networks.names(), ", ")
+			return `Networks: {names}. A tool that is given none uses {networks.default(agent)}.`
+		end,
+	})
+end
+
+return preference
