@@ -115,7 +115,9 @@ local function sources_with(ctx: Context, root: string, pattern: string): { stri
 	for _, matches in ctx.all(searches) do
 		for _, match in matches do
 			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
-			local source = if path.dirname(file) == "memory/events" then vault.stem(path.basename(file)) else file
+			local source: string = if path.dirname(file) == "memory/events"
+				then vault.stem(path.basename(file))
+				else file
 			local versions: { [string]: string } = indexed or select(2, survey(ctx, root))
 			indexed = versions
 			if versions[source] and not table.find(sources, source) and #sources < MAX_LITERAL_FILES then
