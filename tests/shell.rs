@@ -73,3 +73,33 @@ fn a_flood_keeps_its_head_and_tail_and_spills_up_to_a_cap() {
     assert!(results[0].len() < 40_000 && results[0].starts_with("START") && results[0].contains("END"));
     assert_eq!(results[1], format!("{} 600", 64 << 20));
 }
+
+#[test]
+fn a_command_starts_with_ordinary_signals_whatever_wrench_was_given() {
+    use std::os::unix::process::CommandExt;
+    let line = json!({ "command": "grep SigBlk /proc/self/status; yes | true; echo ${PIPESTATUS[0]}" });
+    for mode in ["workspace", "full"] {
+        let world = World::new();
+        let mut command = world.command(&["tool", "call", "bash", &line.to_string(), "--permissions", mode]);
+        let block = || unsafe {
+            let mut set = std::mem::zeroed();
+            libc::sigaddset(&mut set, libc::SIGCHLD);
+            libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut());
+            Ok(())
+        };
+        let out = Run::of(unsafe { command.pre_exec(block) }.output().unwrap()).ok();
+        assert_eq!(out.trim(), "SigBlk:\t0000000000000000\n141");
+    }
+}
+
+#[test]
+fn a_program_that_cannot_start_says_why_and_a_bare_script_runs() {
+    let world = World::new();
+    world.sh("echo 'echo ran $1' > script; cp script plain; chmod +x script");
+    let head = "inject = { 'tools', 'exec' }, permissions = { exec = 'session' },";
+    let body = "return ctx.exec.run({ args.program, 'once' }).stdout";
+    world.plugin("start", tool_plugin("start", head, body));
+    has(world.tool("start", json!({ "program": "./script" }), &[]).ok(), "ran once");
+    world.tool("start", json!({ "program": "./plain" }), &[]).fails(1, "Permission denied");
+    world.tool("start", json!({ "program": "./absent" }), &[]).fails(1, "No such file");
+}

@@ -1,13 +1,6 @@
 //! Keeps the start and end of a command's output, however much there is.
 
-use std::{
-    collections::VecDeque,
-    fs::File,
-    io::{self, Write},
-    path::PathBuf,
-    process::Stdio,
-    rc::Rc,
-};
+use std::{collections::VecDeque, fs::File, io::Write, path::PathBuf, rc::Rc};
 
 use tokio::net::unix::pipe::Receiver;
 
@@ -15,19 +8,10 @@ use crate::sandbox::Sandbox;
 
 const MAX_SPILL: usize = 64 << 20;
 
-pub(super) struct Pipe(Option<Receiver>);
+/// None once every writer has gone.
+pub(super) struct Pipe(pub Option<Receiver>);
 
 impl Pipe {
-    /// The reading end, and two handles to the writing end.
-    pub fn open() -> io::Result<(Self, [Stdio; 2])> {
-        let (reader, writer) = io::pipe()?;
-        Ok((Self(Some(Receiver::from_owned_fd(reader.into())?)), [writer.try_clone()?.into(), writer.into()]))
-    }
-
-    pub fn closed() -> Self {
-        Self(None)
-    }
-
     /// Hands over all that comes, until every writer has gone. Safe to cancel.
     pub async fn pump(&mut self, mut keep: impl FnMut(&[u8])) {
         let mut block = Vec::with_capacity(64 << 10);

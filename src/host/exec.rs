@@ -4,7 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
     os::unix::process::ExitStatusExt,
-    process::{ExitStatus, Stdio},
+    process::ExitStatus,
     rc::Rc,
     time::Duration,
 };
@@ -13,7 +13,7 @@ use bytes::Bytes;
 use serde::Deserialize;
 use tokio::{
     io::AsyncWriteExt,
-    process::ChildStdin,
+    net::unix::pipe::Sender,
     sync::{Mutex, Notify},
     task::spawn_local,
     time::timeout,
@@ -28,7 +28,7 @@ use super::{
 use crate::{
     agent::{Approval, Authority, Call, Grant},
     kernel::{Effect, Result, Value, bail, error, object, text},
-    sandbox::{Actor, Child, Mode, Reach, shell},
+    sandbox::{Actor, Child, Errors, Mode, Pipes, Reach, shell},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
@@ -54,10 +54,16 @@ struct Options {
     unconfined: Option<String>,
 }
 
+impl Options {
+    fn max_bytes(&self) -> usize {
+        self.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT)
+    }
+}
+
 struct Started {
     child: Rc<Child>,
     effect: Effect,
-    input: Option<ChildStdin>,
+    input: Option<Sender>,
     stdout: Pipe,
     stderr: Pipe,
     confined: bool,
@@ -89,22 +95,12 @@ impl Ctx {
 
         let (program, cwd) = (program?, sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?);
         let reach = self.reach(&self.actor(), &line, options).await?;
-        let mut launch =
+        let launch =
             sandbox.launch(&self.actor(), reach, (&program, arguments), &cwd, &options.env, !takes_input)?;
-        let no_pipe = |cause| error!(Failed, "cannot make a pipe: {cause}");
-        let (stdout, [out, merged]) = Pipe::open().map_err(no_pipe)?;
-        let (stderr, [err, _]) = if options.merge {
-            (Pipe::closed(), [merged, Stdio::null()])
-        } else {
-            Pipe::open().map_err(no_pipe)?
-        };
-        launch
-            .command
-            .stdin(if takes_input { Stdio::piped() } else { Stdio::null() })
-            .stdout(out)
-            .stderr(err);
-
-        let (child, input, effect) = Child::spawn_in(&self.scope, LABEL, launch)?;
+        let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
+        let (child, Pipes { input, output, errors }, effect) =
+            Child::spawn_in(&self.scope, LABEL, launch, errors)?;
+        let (stdout, stderr) = (Pipe(Some(output)), Pipe(errors));
         Ok(Started { child, effect, input, stdout, stderr, confined: reach != Reach::Unconfined })
     }
 
@@ -178,7 +174,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         spawn_local(async move { input.write_all(&text).await });
     }
 
-    let limit = options.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let limit = options.max_bytes();
     let (mut out, mut err) = (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
     let mut timed_out = false;
     let status = {
@@ -237,7 +233,7 @@ fn status_value(status: ExitStatus) -> Value {
 
 struct Process {
     child: Rc<Child>,
-    input: Mutex<Option<ChildStdin>>,
+    input: Mutex<Option<Sender>>,
     limit: usize,
     unread: RefCell<Capture>,
     ended: Cell<bool>,
@@ -248,7 +244,7 @@ async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Re
     let options = Options { merge: true, ..options.unwrap_or_default() };
     let Started { child, effect, input, mut stdout, confined, .. } =
         ctx.start(&command, &options, true).await?;
-    let limit = options.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT);
+    let limit = options.max_bytes();
     let unread = RefCell::new(Capture::new(limit, None));
     let process = Rc::new(Process {
         child,

@@ -1,21 +1,59 @@
 //! A running command, and the ending of everything that it started.
 
 use std::{
-    cell::OnceCell, io, os::unix::process::CommandExt, path::PathBuf, process::ExitStatus, rc::Rc,
-    time::Duration,
+    cell::OnceCell, fs::File, io, os::fd::OwnedFd, path::PathBuf, process::ExitStatus, rc::Rc, time::Duration,
 };
 
-use rustix::process::{Pid, Signal};
-use tokio::{process::ChildStdin, sync::watch};
+use rustix::process::Pid;
+use tokio::{
+    net::unix::pipe::{Receiver, Sender},
+    sync::SetOnce,
+};
 
-use super::{Launch, orphans};
+use super::{Launch, orphans, spawn::spawn};
 use crate::kernel::{Effect, Result, Scope, error};
+
+/// Where a command's stderr goes.
+#[derive(Clone, Copy)]
+pub enum Errors {
+    Apart,
+    WithOutput,
+}
+
+/// Wrench's ends of a command's streams.
+pub struct Pipes {
+    pub input: Option<Sender>,
+    pub output: Receiver,
+    pub errors: Option<Receiver>,
+}
+
+impl Pipes {
+    /// Also returns the command's ends.
+    fn open(null_input: bool, errors: Errors) -> io::Result<(Self, [OwnedFd; 3])> {
+        let inward = || -> io::Result<(Receiver, OwnedFd)> {
+            let (reader, writer) = io::pipe()?;
+            Ok((Receiver::from_owned_fd(reader.into())?, writer.into()))
+        };
+        let (input, stdin) = if null_input {
+            (None, File::open("/dev/null")?.into())
+        } else {
+            let (reader, writer) = io::pipe()?;
+            (Some(Sender::from_owned_fd(writer.into())?), reader.into())
+        };
+        let (output, stdout) = inward()?;
+        let (errors, stderr) = match errors {
+            Errors::Apart => inward().map(|(ours, theirs)| (Some(ours), theirs))?,
+            Errors::WithOutput => (None, stdout.try_clone()?),
+        };
+        Ok((Self { input, output, errors }, [stdin, stdout, stderr]))
+    }
+}
 
 pub struct Child {
     pub pid: Pid,
     mark: String,
     absent: Vec<PathBuf>,
-    exit: watch::Receiver<Option<ExitStatus>>,
+    exit: Rc<SetOnce<ExitStatus>>,
 }
 
 impl Child {
@@ -24,7 +62,8 @@ impl Child {
         scope: &Rc<Scope>,
         label: &str,
         launch: Launch,
-    ) -> Result<(Rc<Self>, Option<ChildStdin>, Effect)> {
+        errors: Errors,
+    ) -> Result<(Rc<Self>, Pipes, Effect)> {
         let slot: Rc<OnceCell<Rc<Self>>> = Rc::default();
         let owned = slot.clone();
         let effect = scope.slow_effect(label, async move {
@@ -32,48 +71,35 @@ impl Child {
                 child.end().await;
             }
         })?;
-        let (child, input) = Self::spawn(launch).inspect_err(|_| effect.forget())?;
-        Ok((slot.get_or_init(|| Rc::new(child)).clone(), input, effect))
+        let program = launch.program.clone();
+        let (child, pipes) = Self::start(launch, errors)
+            .map_err(|cause| error!(Failed, "cannot start {}: {cause}", program.display()))
+            .inspect_err(|_| effect.forget())?;
+        Ok((slot.get_or_init(|| Rc::new(child)).clone(), pipes, effect))
     }
 
-    /// Starts the command in a session of its own, so that it has no terminal.
-    fn spawn(launch: Launch) -> Result<(Self, Option<ChildStdin>)> {
-        let Launch { mut command, absent } = launch;
+    fn start(mut launch: Launch, errors: Errors) -> io::Result<(Self, Pipes)> {
         let mark = format!("{:016x}", fastrand::u64(..));
-        command.env(orphans::MARK, &mark);
-        // SAFETY: `detach` makes only system calls, which is all that is allowed between fork and exec.
-        unsafe { command.pre_exec(detach) };
-        orphans::adopt();
-        let program = command.get_program().to_string_lossy().into_owned();
-        let started = tokio::process::Command::from(command).spawn();
-        let mut process = started.map_err(|cause| error!(Failed, "cannot start {program}: {cause}"))?;
-        let pid = process.id().and_then(|id| Pid::from_raw(id as i32));
-        let pid = pid.ok_or_else(|| error!(Failed, "{program} has no process id"))?;
-        let input = process.stdin.take();
-        let (announce, exit) = watch::channel(None);
-        orphans::expect(pid);
-        tokio::task::spawn_local(async move {
-            let status = process.wait().await.unwrap_or_default();
-            orphans::reaped(pid);
-            announce.send_replace(Some(status));
-        });
-        Ok((Self { pid, mark, absent, exit }, input))
+        launch.variables.insert(orphans::MARK.into(), (&mark).into());
+        orphans::adopt()?;
+        let (pipes, streams) = Pipes::open(launch.null_input, errors)?;
+        let pid = spawn(&launch, streams)?;
+        Ok((Self { pid, mark, absent: launch.absent, exit: orphans::expect(pid) }, pipes))
     }
 
     pub async fn exit(&self) -> ExitStatus {
-        let mut exit = self.exit.clone();
-        exit.wait_for(Option::is_some).await.ok().and_then(|status| *status).unwrap_or_default()
+        *self.exit.wait().await
     }
 
     /// Whether the command, or anything that it started, still runs.
     pub fn is_alive(&self) -> bool {
-        self.exit.borrow().is_none() || !orphans::family(self.pid, &self.mark).is_empty()
+        self.exit.get().is_none() || !orphans::family(self.pid, &self.mark).is_empty()
     }
 
     /// Asks the command and its descendants to end, then makes them.
     pub async fn end(&self) {
         orphans::end(|| {
-            let leader = self.exit.borrow().is_none().then_some(self.pid);
+            let leader = self.exit.get().is_none().then_some(self.pid);
             orphans::family(self.pid, &self.mark).into_iter().chain(leader).collect()
         })
         .await;
@@ -90,11 +116,4 @@ impl Child {
         (!names.is_empty())
             .then(|| format!("The sandbox renamed protected {} to *.refused", names.join(", ")))
     }
-}
-
-fn detach() -> io::Result<()> {
-    rustix::process::setsid()?;
-    #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-    Ok(())
 }

@@ -2,13 +2,13 @@
 
 use std::{
     collections::BTreeMap,
+    ffi::OsString,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use super::{
     Actor, Mode, Sandbox,
-    confine::{Confiner, Plan},
+    confine::{Confine, Confiner, Plan},
     git, state,
 };
 use crate::kernel::{Result, bail, error};
@@ -28,7 +28,13 @@ pub enum Reach {
 }
 
 pub struct Launch {
-    pub command: Command,
+    pub(super) program: PathBuf,
+    pub(super) arguments: Vec<String>,
+    pub(super) cwd: PathBuf,
+    pub(super) variables: BTreeMap<OsString, OsString>,
+    pub(super) null_input: bool,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+    pub(super) confine: Option<Confine>,
     /// Git settings that did not exist, and so could not be made read-only.
     pub(super) absent: Vec<PathBuf>,
 }
@@ -80,19 +86,26 @@ impl Sandbox {
                 || BASIC_VARIABLES.contains(&name)
                 || declared.env.iter().any(|it| it == name)
         };
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(cwd).env_clear().envs(self.env.for_child(wanted));
-        command.env("PWD", cwd).envs(variables);
+        let inherited = self.env.for_child(wanted).into_iter().chain([("PWD".into(), cwd.into())]);
+        let given = variables.iter().map(|(name, value)| (name.into(), value.into()));
+        let mut launch = Launch {
+            program: program.to_owned(),
+            arguments: arguments.to_vec(),
+            cwd: cwd.to_owned(),
+            variables: inherited.chain(given).collect(),
+            null_input,
+            confine: None,
+            absent: Vec::new(),
+        };
         if reach == Reach::Unconfined {
-            return Ok(Launch { command, absent: Vec::new() });
+            return Ok(launch);
         }
         let confiner = self.confiner().map_err(|why| error!(Denied, "commands cannot be confined: {why}"))?;
         let (plan, absent) = self.plan(actor, reach, (program, cwd), null_input)?;
-        command.env("TMPDIR", &plan.temp);
-        confiner
-            .apply(&plan, &mut command)
-            .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
-        Ok(Launch { command, absent })
+        let confine =
+            confiner.prepare(&plan).map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
+        launch.variables.insert("TMPDIR".into(), plan.temp.into());
+        Ok(Launch { confine: Some(confine), absent, ..launch })
     }
 
     fn plan(
@@ -140,7 +153,7 @@ impl Sandbox {
         writable
             .retain(|root| *root == rights.data || !protected.iter().any(|place| root.starts_with(place)));
 
-        let reads_all = session || rights.declared.read.is_session() || rights.declared.write.is_session();
+        let reads_all = session || rights.reads_as_session();
         let readable = (!reads_all || self.jail.is_some() && !session).then(|| {
             let mut own: Vec<PathBuf> = [roots(&rights.read), roots(&rights.write)].concat();
             own.retain(|path| self.jail.as_ref().is_none_or(|jail| path.starts_with(jail)));

@@ -8,18 +8,24 @@ pub mod files;
 #[cfg(test)]
 mod fuzz;
 mod git;
+mod globs;
 mod launch;
 mod net;
 pub mod orphans;
 mod policy;
 mod rights;
 pub mod shell;
+pub mod signals;
+mod spawn;
 pub mod state;
+#[cfg(target_os = "linux")]
+mod vfork;
 
 pub use archive::{Archive, Content};
-pub use child::Child;
+pub use child::{Child, Errors, Pipes};
 pub use environment::Environment;
+pub use globs::{Names, glob};
 pub use launch::{Launch, Reach};
 pub use net::{Hosts, is_private};
 pub use policy::{Actor, Consent, Places, Sandbox, Settings};
-pub use rights::{Allowed, Mode, Names, Permissions, Power, Rights, glob};
+pub use rights::{Allowed, Mode, Permissions, Power, Rights};

@@ -1,16 +1,23 @@
-//! Finds and ends the processes that commands leave behind.
+//! Reaps commands, and finds and ends the processes that they leave behind.
 //!
 //! On Linux, Wrench adopts them, so that even one that called `setsid` stays its descendant.
 //! Elsewhere only a command's process group is in reach.
 
 use std::{
     cell::{Cell, RefCell},
-    collections::HashSet,
+    collections::{HashMap, HashSet},
+    io,
+    os::unix::process::ExitStatusExt,
+    process::ExitStatus,
+    rc::Rc,
     time::{Duration, Instant},
 };
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::SetOnce,
+};
 
 /// A variable that tells which command a process stems from.
 pub(super) const MARK: &str = "WRENCH_JOB";
@@ -19,31 +26,39 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 thread_local! {
     /// Children whose exit status someone is waiting for.
-    static EXPECTED: RefCell<HashSet<Pid>> = RefCell::default();
+    static EXPECTED: RefCell<HashMap<Pid, Rc<SetOnce<ExitStatus>>>> = RefCell::default();
     static ADOPTING: Cell<bool> = const { Cell::new(false) };
 }
 
-pub(super) fn adopt() {
-    if ADOPTING.replace(true) {
-        return;
+/// From now on, reaps each child when it ends.
+pub(super) fn adopt() -> io::Result<()> {
+    if ADOPTING.get() {
+        return Ok(());
     }
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid())).ok();
-    if let Ok(mut deaths) = signal(SignalKind::child()) {
-        tokio::task::spawn_local(async move {
-            while deaths.recv().await.is_some() {
-                adopted();
-            }
-        });
-    }
+    let mut deaths = signal(SignalKind::child())?;
+    // Whoever started Wrench may have left it blocked.
+    super::signals::mask(libc::SIG_UNBLOCK, libc::SIGCHLD);
+    ADOPTING.set(true);
+    tokio::task::spawn_local(async move {
+        while deaths.recv().await.is_some() {
+            EXPECTED.with_borrow_mut(|expected| expected.retain(|pid, exit| still_runs(*pid, exit)));
+            adopted();
+        }
+    });
+    Ok(())
 }
 
-pub(super) fn expect(pid: Pid) {
-    EXPECTED.with_borrow_mut(|expected| expected.insert(pid));
+/// The status that the child will end with.
+pub(super) fn expect(pid: Pid) -> Rc<SetOnce<ExitStatus>> {
+    EXPECTED.with_borrow_mut(|expected| expected.entry(pid).or_default().clone())
 }
 
-pub(super) fn reaped(pid: Pid) {
-    EXPECTED.with_borrow_mut(|expected| expected.remove(&pid));
+fn still_runs(pid: Pid, exit: &SetOnce<ExitStatus>) -> bool {
+    let Some(ended) = process::waitpid(Some(pid), WaitOptions::NOHANG).transpose() else { return true };
+    exit.set(ExitStatus::from_raw(ended.map_or(0, |(_, status)| status.as_raw()))).ok();
+    false
 }
 
 fn listed(file: impl AsRef<std::path::Path>) -> Vec<Pid> {
@@ -55,7 +70,7 @@ fn listed(file: impl AsRef<std::path::Path>) -> Vec<Pid> {
 fn adopted() -> Vec<Pid> {
     let mut children = listed("/proc/thread-self/children");
     children.retain(|pid| {
-        !EXPECTED.with_borrow(|expected| expected.contains(pid))
+        !EXPECTED.with_borrow(|expected| expected.contains_key(pid))
             && matches!(process::waitpid(Some(*pid), WaitOptions::NOHANG), Ok(None))
     });
     children
@@ -81,7 +96,7 @@ pub(super) fn family(leader: Pid, mark: &str) -> Vec<Pid> {
         process::getsid(Some(*pid)) == Ok(leader)
             || memchr::memmem::find(&variables(), mark.as_bytes()).is_some()
     };
-    let running = EXPECTED.with_borrow(|expected| expected.contains(&leader)).then_some(leader);
+    let running = EXPECTED.with_borrow(|expected| expected.contains_key(&leader)).then_some(leader);
     with_descendants(adopted().into_iter().filter(belongs).chain(running).collect())
 }
 

@@ -163,9 +163,7 @@ impl Sandbox {
 
     /// The secrets that this actor must not see: all but those that its rights name outright.
     pub fn hidden_from(&self, actor: &Actor) -> Vec<PathBuf> {
-        let named = |secret: &Path| {
-            actor.rights.read.iter().chain(&actor.rights.write).any(|it| it.root.starts_with(secret))
-        };
+        let named = |secret: &Path| actor.rights.readable().any(|it| it.root.starts_with(secret));
         let hidden = |secret: &&PathBuf| self.jail.is_some() || actor.mode != Mode::Full && !named(secret);
         self.secrets().iter().filter(hidden).cloned().collect()
     }
@@ -173,13 +171,9 @@ impl Sandbox {
     /// What a walk from `root` must skip. Fails unless all the rest may be read.
     pub fn hidden_below(&self, actor: &Actor, root: &Path) -> Result<Vec<PathBuf>> {
         let rights = &actor.rights;
-        let session = rights.declared.read.is_session() || rights.declared.write.is_session();
+        let session = rights.reads_as_session();
         let is_whole = |region: &Region| region.glob.is_none() && root.starts_with(&region.root);
-        if !session
-            && root.is_dir()
-            && !root.starts_with(&rights.data)
-            && !rights.read.iter().chain(&rights.write).any(is_whole)
-        {
+        if !session && root.is_dir() && !root.starts_with(&rights.data) && !rights.readable().any(is_whole) {
             return Err(rights.missing("search all of", "read", &self.as_declared(root)));
         }
         let mut hidden = self.hidden_from(actor);
@@ -207,8 +201,8 @@ impl Sandbox {
         if path.starts_with(&rights.data) {
             return Ok(());
         }
-        let session = rights.declared.read.is_session() || rights.declared.write.is_session();
-        if !session && !rights.read.iter().chain(&rights.write).any(|region| region.contains(path)) {
+        let session = rights.reads_as_session();
+        if !session && !rights.readable().any(|region| region.contains(path)) {
             return Err(rights.missing("read", "read", &self.as_declared(path)));
         }
         self.check_reach(actor, path, |secret| path.starts_with(secret))
@@ -272,7 +266,7 @@ impl Sandbox {
                 || !declared.net.list().is_empty()
                 || !declared.r#override.is_empty()
                 || rights.write.iter().any(writes_beyond)
-                || rights.read.iter().chain(&rights.write).any(|region| within(&self.secrets(), region)))
+                || rights.readable().any(|region| within(&self.secrets(), region)))
     }
 
     /// A path as a plugin would write it in its permissions.

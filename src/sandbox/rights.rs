@@ -5,10 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
-use super::{Hosts, Places, files};
+use super::{
+    Hosts, Names, Places, files,
+    globs::{GLOB_SIGNS, glob},
+};
 use crate::kernel::{Error, Result, Value, bail, error};
 
 /// What files and commands may do unasked, narrowest first.
@@ -119,36 +122,6 @@ pub enum Power {
     Mcp,
 }
 
-/// Names, some of which may be globs.
-#[derive(Clone, Default)]
-pub struct Names(Vec<Result<GlobMatcher, String>>);
-
-const GLOB_SIGNS: [char; 4] = ['*', '?', '[', '{'];
-
-impl Names {
-    pub fn new(names: &[String]) -> Result<Self> {
-        let one = |name: &String| {
-            Ok(if name.contains(GLOB_SIGNS) { Ok(glob(name, false)?) } else { Err(name.clone()) })
-        };
-        names.iter().map(one).collect::<Result<_>>().map(Self)
-    }
-
-    pub fn contains(&self, name: &str) -> bool {
-        self.0
-            .iter()
-            .any(|entry| entry.as_ref().map_or_else(|plain| plain == name, |glob| glob.is_match(name)))
-    }
-}
-
-/// With `paths`, a `*` stays within one folder.
-pub fn glob(pattern: &str, paths: bool) -> Result<GlobMatcher> {
-    if pattern.len() > 4096 {
-        bail!(Limit, "a glob is at most 4096 bytes");
-    }
-    let glob = GlobBuilder::new(pattern).literal_separator(paths).build();
-    Ok(glob.map_err(|cause| error!(Invalid, "{cause}"))?.compile_matcher())
-}
-
 /// A folder or file, or the files below a folder that match a glob.
 #[derive(Clone)]
 pub(super) struct Region {
@@ -215,6 +188,15 @@ impl Rights {
             declared,
             data,
         })
+    }
+
+    /// What may be written may be read.
+    pub(super) fn readable(&self) -> impl Iterator<Item = &Region> {
+        self.read.iter().chain(&self.write)
+    }
+
+    pub(super) fn reads_as_session(&self) -> bool {
+        self.declared.read.is_session() || self.declared.write.is_session()
     }
 
     pub fn has(&self, power: Power) -> bool {

@@ -1,19 +1,18 @@
 //! A server that runs as a child: its messages, and apart from them all else that it prints.
 
-use std::{borrow::Cow, cell::RefCell, collections::VecDeque, process::Stdio, rc::Rc, sync::LazyLock};
+use std::{borrow::Cow, cell::RefCell, collections::VecDeque, rc::Rc, sync::LazyLock};
 
 use regex::{Captures, Regex};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, DuplexStream},
-    net::unix::pipe::Receiver,
-    process::ChildStdin,
+    net::unix::pipe::{Receiver, Sender},
 };
 
 use super::{Served, ServerSpec, connection::MAX_MESSAGE};
 use crate::{
     host::capture::Pipe,
     kernel::{Result, Scope, bail, error, text},
-    sandbox::{Actor, Allowed, Child, Mode, Permissions, Reach, Rights},
+    sandbox::{Actor, Allowed, Child, Errors, Mode, Permissions, Pipes, Reach, Rights},
 };
 
 const KEPT: usize = 4096;
@@ -37,7 +36,7 @@ impl Log {
 pub(super) struct Started {
     pub child: Rc<Child>,
     pub messages: DuplexStream,
-    pub input: ChildStdin,
+    pub input: Sender,
 }
 
 /// Whose rights the server runs with. The user's own is a program of theirs, like any that they start.
@@ -59,17 +58,14 @@ pub(super) fn start(served: &Served, spec: &ServerSpec, scope: &Rc<Scope>, log: 
     let program = sandbox.locate(spec.command.as_deref().unwrap_or_default())?;
     let (arguments, variables) =
         (spec.args.as_deref().unwrap_or_default(), spec.env.clone().unwrap_or_default());
-    let mut launch =
+    let launch =
         sandbox.launch(&actor, reach, (&program, arguments), &sandbox.places.workspace, &variables, false)?;
-    let no_pipe = |cause| error!(Failed, "cannot make a pipe: {cause}");
-    let (mut stderr, [err, _]) = Pipe::open().map_err(no_pipe)?;
-    let (stdout, out) = std::io::pipe().map_err(no_pipe)?;
-    let stdout = Receiver::from_owned_fd(stdout.into()).map_err(no_pipe)?;
-    launch.command.stdin(Stdio::piped()).stdout(out).stderr(err);
-    let (child, input) = Child::spawn_in(scope, "process", launch).map(|(child, input, _)| (child, input))?;
+    let (child, Pipes { input, output, errors }, _) =
+        Child::spawn_in(scope, "process", launch, Errors::Apart)?;
     let ((messages, forwarded), log) = (tokio::io::duplex(64 << 10), log.clone());
     scope.spawn("", async move {
-        tokio::join!(sift(stdout, forwarded, &log), stderr.pump(|bytes| log.push(bytes)));
+        let mut errors = Pipe(errors);
+        tokio::join!(sift(output, forwarded, &log), errors.pump(|bytes| log.push(bytes)));
     })?;
     Ok(Started { child, messages, input: input.ok_or_else(|| error!(Failed, "it has no input"))? })
 }

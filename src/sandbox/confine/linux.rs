@@ -1,4 +1,4 @@
-//! Namespaces, Landlock and seccomp, entered between fork and exec.
+//! Namespaces, Landlock and seccomp, which a child enters before its `exec`.
 //!
 //! The user, network and IPC namespaces are made once and shared: they are slow to make, and a
 //! server that one command starts should be in reach of the next. Each command gets its own mounts.
@@ -12,7 +12,7 @@ use std::{
         unix::process::CommandExt,
     },
     process::{Command, Stdio},
-    sync::Arc,
+    rc::Rc,
 };
 
 use rustix::{
@@ -22,7 +22,7 @@ use rustix::{
 };
 use seccompiler::BpfProgram;
 
-use super::{Plan, filters, mounts::Mounts};
+use super::{Confine, Plan, filters, mounts::Mounts};
 
 /// Enough for root to work with files as usual, and nothing that could lift the confinement.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
@@ -43,7 +43,7 @@ struct Shared {
 
 pub struct Confiner {
     landlock: i32,
-    shared: Arc<Shared>,
+    shared: Rc<Shared>,
 }
 
 impl Confiner {
@@ -62,7 +62,7 @@ impl Confiner {
                  user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns"
             )
         })?;
-        Ok(Self { landlock, shared: Arc::new(shared) })
+        Ok(Self { landlock, shared: Rc::new(shared) })
     }
 
     pub fn gaps(&self) -> Vec<&'static str> {
@@ -73,12 +73,12 @@ impl Confiner {
         gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
     }
 
-    pub fn apply(&self, plan: &Plan, command: &mut Command) -> io::Result<()> {
+    pub fn prepare(&self, plan: &Plan) -> io::Result<Confine> {
         let mounts = Mounts::new(plan)?;
         let ruleset = filters::landlock(plan).map_err(io::Error::other)?;
         let ruleset = ruleset.ok_or_else(|| io::Error::other("Landlock is not enforced"))?;
         let (shared, network) = (self.shared.clone(), plan.network);
-        let enter = move || -> io::Result<()> {
+        Ok(Box::new(move || {
             let net = (!network).then_some(&shared.net);
             for namespace in shared.user.iter().chain(net).chain([&shared.ipc]) {
                 thread::move_into_link_name_space(namespace.as_fd(), None)?;
@@ -93,10 +93,7 @@ impl Confiner {
             // SAFETY: takes an open descriptor and flags, and touches no memory.
             checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })?;
             seccompiler::apply_filter(&shared.seccomp).map_err(|_| io::Error::last_os_error())
-        };
-        // SAFETY: `enter` makes only system calls, on data prepared above.
-        unsafe { command.pre_exec(enter) };
-        Ok(())
+        }))
     }
 }
 

@@ -12,6 +12,9 @@ mod mounts;
 #[cfg(target_os = "linux")]
 pub use linux::Confiner;
 
+/// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
+pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
+
 /// What one command may reach. All paths are real, and exist.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Plan {
@@ -41,7 +44,7 @@ impl Confiner {
         match *self {}
     }
 
-    pub fn apply(&self, _: &Plan, _: &mut std::process::Command) -> std::io::Result<()> {
+    pub fn prepare(&self, _: &Plan) -> std::io::Result<Confine> {
         match *self {}
     }
 }

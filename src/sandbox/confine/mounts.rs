@@ -86,7 +86,7 @@ impl Mounts {
         Ok(mount_bind_recursive(c"/dev/null", c"/dev/null")?)
     }
 
-    /// Runs between fork and exec, so it must not allocate.
+    /// Runs in the child before its `exec`, so it must not allocate.
     pub fn enter(&self) -> io::Result<()> {
         isolate(if self.everything_writable { NO_DEVICES } else { NO_DEVICES | READ_ONLY })?;
         for (path, view) in &self.views {

@@ -19,8 +19,10 @@ use rustyline::{
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use super::terminal;
-use crate::{kernel::text::clean, sandbox::Places, sandbox::state};
+use crate::{
+    kernel::text::clean,
+    sandbox::{Places, signals, state},
+};
 
 /// Two keys that make the editor put its text aside, and stop.
 pub const STEP_ASIDE: &[u8] = b"\x1e\x1e";
@@ -62,7 +64,7 @@ impl Editor {
 }
 
 fn serve(helper: Helper, requests: &mpsc::Receiver<Request>) -> rustyline::Result<()> {
-    terminal::mask_resizes(libc::SIG_UNBLOCK);
+    signals::mask(libc::SIG_UNBLOCK, libc::SIGWINCH);
     let (replies, file) = (helper.replies.clone(), helper.places.wrench_home.join("history"));
     let config =
         Config::builder().completion_type(CompletionType::List).completion_prompt_limit(MAX_CANDIDATES);

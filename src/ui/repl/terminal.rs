@@ -21,6 +21,7 @@ use rustix::{
 use tokio::sync::{Mutex, mpsc::UnboundedReceiver};
 
 use super::keys::{self, Key};
+use crate::sandbox::signals;
 
 /// A longer pause than this ends a burst of input.
 const BURST: Duration = Duration::from_millis(4);
@@ -38,7 +39,7 @@ pub struct Terminal {
 impl Terminal {
     pub fn open() -> io::Result<Self> {
         // The editor's thread alone takes this signal, since only an interrupted read makes it redraw.
-        mask_resizes(libc::SIG_BLOCK);
+        signals::mask(libc::SIG_BLOCK, libc::SIGWINCH);
         let tty = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let cooked = termios::tcgetattr(&tty)?;
 
@@ -102,7 +103,7 @@ impl Terminal {
         // SAFETY: setting the signal mask is allowed between fork and exec.
         unsafe {
             command.pre_exec(|| {
-                mask_resizes(libc::SIG_UNBLOCK);
+                signals::mask(libc::SIG_UNBLOCK, libc::SIGWINCH);
                 Ok(())
             })
         };
@@ -132,16 +133,6 @@ pub fn write(text: &str) {
 pub fn size() -> (usize, usize) {
     let size = termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
     size.map_or((80, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
-}
-
-pub fn mask_resizes(how: i32) {
-    // SAFETY: the set is initialised before it is used, and outlives the calls.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        libc::sigaddset(&mut set, libc::SIGWINCH);
-        libc::pthread_sigmask(how, &set, std::ptr::null_mut());
-    }
 }
 
 /// Keys come one at a time and as they are; output is left alone.
