@@ -18,7 +18,7 @@ fn main() {
     // SAFETY: sets a parameter of the allocator, which would otherwise ask for each VM's memory in several calls.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     unsafe {
-        libc::mallopt(libc::M_TOP_PAD, 4 << 20);
+        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }
     std::process::exit(cli::main().into())
 }

@@ -24,18 +24,20 @@ pub(super) struct Prelude {
     pub handles: Table,
 }
 
-pub(super) fn install(vm: &Rc<Vm>) -> mlua::Result<Prelude> {
-    let host = vm.lua.create_table()?;
+pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
+    lua.register_userdata_type::<HostFunction>(|_| {})?;
+    lua.register_userdata_type::<HostHandle>(|_| {})?;
+    let host = lua.create_table()?;
     host.raw_set("WAIT", WAIT)?;
     host.raw_set("NULL", Lua::NULL)?;
-    host.raw_set("invoke", function(vm, invoke)?)?;
-    host.raw_set("field", function(vm, field)?)?;
-    host.raw_set("keys", function(vm, keys)?)?;
-    host.raw_set("find", function(vm, find)?)?;
-    host.raw_set("load", function(vm, load)?)?;
-    host.raw_set("print", function(vm, print)?)?;
+    host.raw_set("invoke", function(lua, invoke)?)?;
+    host.raw_set("field", function(lua, field)?)?;
+    host.raw_set("keys", function(lua, keys)?)?;
+    host.raw_set("find", function(lua, find)?)?;
+    host.raw_set("load", function(lua, load)?)?;
+    host.raw_set("print", function(lua, print)?)?;
     let bytecode = shipped::file("lua/prelude.luau").map_or(&[][..], |file| file.bytecode);
-    let made: Table = vm.lua.load(bytecode).set_name("=prelude").set_mode(ChunkMode::Binary).call(host)?;
+    let made: Table = lua.load(bytecode).set_name("=prelude").set_mode(ChunkMode::Binary).call(host)?;
     Ok(Prelude {
         wrap: made.raw_get("wrap")?,
         proxy: made.raw_get("proxy")?,
@@ -46,14 +48,14 @@ pub(super) fn install(vm: &Rc<Vm>) -> mlua::Result<Prelude> {
     })
 }
 
-/// Holds the VM weakly: a function that held it strongly would keep it alive from the inside.
+/// The VM is held weakly: a function that held it strongly would keep it alive from the inside.
 fn function<A: FromLuaMulti + 'static>(
-    vm: &Rc<Vm>,
+    lua: &mlua::Lua,
     body: fn(&Rc<Vm>, A) -> Result<MultiValue>,
 ) -> mlua::Result<Function> {
-    let weak: Weak<Vm> = Rc::downgrade(vm);
-    vm.lua.create_function(move |lua, arguments: MultiValue| {
-        let vm = weak.upgrade().ok_or_else(|| mlua::Error::runtime("the plugin is gone"))?;
+    lua.create_function(move |lua, arguments: MultiValue| {
+        let vm = lua.app_data_ref::<Weak<Vm>>().and_then(|vm| vm.upgrade());
+        let vm = vm.ok_or_else(|| mlua::Error::runtime("the plugin is gone"))?;
         let arguments = A::from_lua_multi(arguments, lua).map_err(|_| error!(Invalid, "expected a string"));
         arguments.and_then(|arguments| body(&vm, arguments)).or_else(|error| vm.outcome(Err(error)))
     })
@@ -118,7 +120,7 @@ fn invoke(vm: &Rc<Vm>, (function, arguments): (AnyUserData, MultiValue)) -> Resu
 fn field(vm: &Rc<Vm>, (handle, key): (AnyUserData, String)) -> Result<MultiValue> {
     let handle = handle.borrow::<HostHandle>().map_err(|cause| vm.fault(&cause))?.0.clone();
     let value = vm.host.field(&handle, &key)?;
-    let lasting = matches!(value, Value::Function(_) | Value::Handle(_));
+    let lasting = key == "id" || matches!(value, Value::Function(_) | Value::Handle(_));
     vm.answer(vec![value, lasting.into()])
 }
 
@@ -130,12 +132,7 @@ fn keys(vm: &Rc<Vm>, handle: AnyUserData) -> Result<MultiValue> {
 }
 
 fn find(vm: &Rc<Vm>, (name, from): (String, Option<String>)) -> Result<MultiValue> {
-    let path = if name.starts_with('@') {
-        name
-    } else {
-        vm.source.find(&name, from.as_deref().unwrap_or(&vm.source.entry))?
-    };
-    vm.answer(vec![path.into()])
+    vm.answer(vec![vm.source.find(&name, from.as_deref().unwrap_or(&vm.source.entry))?.into()])
 }
 
 fn load(vm: &Rc<Vm>, path: String) -> Result<MultiValue> {

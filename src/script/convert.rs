@@ -103,14 +103,14 @@ impl Vm {
             ));
         }
         let is_list =
-            !items.is_empty() || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude().array);
+            !items.is_empty() || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude.array);
         Ok(if is_list { items.into_iter().map(|(_, value)| value).collect() } else { fields.into() })
     }
 
     /// Under a memory limit, mlua guards each write with a call of its own, which is slow. So
     /// the limit is lifted for the copy, which checks it after each value.
     pub(super) fn import(self: &Rc<Self>, value: &Value, freeze: bool) -> mlua::Result<Lua> {
-        if !matches!(value, Value::Array(_) | Value::Object(_)) {
+        if matches!(value, Value::Nil | Value::Bool(_) | Value::Number(_) | Value::Text(_)) {
             return self.copy_in(value, freeze, usize::MAX);
         }
         let limit = self.lua.set_memory_limit(0)?;
@@ -119,7 +119,7 @@ impl Vm {
     }
 
     fn copy_in(self: &Rc<Self>, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
-        let (lua, prelude) = (&self.lua, self.prelude());
+        let (lua, prelude) = (&self.lua, &self.prelude);
         let inner = |value: &Value| {
             let copy = if value.is_nil() { Lua::NULL } else { self.copy_in(value, freeze, limit)? };
             if lua.used_memory() > limit { Err(mlua::Error::MemoryError(String::new())) } else { Ok(copy) }
@@ -156,7 +156,7 @@ impl Vm {
 
     /// A handle is the same table for as long as the plugin keeps it, so it can be compared and used as a key.
     fn import_handle(&self, handle: &Rc<dyn Any>) -> mlua::Result<Lua> {
-        let (prelude, key) = (self.prelude(), LightUserData(Rc::as_ptr(handle).cast_mut().cast()));
+        let (prelude, key) = (&self.prelude, LightUserData(Rc::as_ptr(handle).cast_mut().cast()));
         if let known @ Lua::Table(_) = prelude.handles.raw_get(key)? {
             return Ok(known);
         }

@@ -5,9 +5,25 @@ use std::{
     thread::JoinHandle,
 };
 
-struct Empty(mlua::Lua);
+use super::bridge::{self, Prelude};
 
-// SAFETY: a new VM shares nothing: no clone of it or of its values exists, and mlua ties none of it to a thread.
+/// A sandboxed VM that has run the prelude, and belongs to no plugin yet.
+pub(super) struct Empty {
+    pub lua: mlua::Lua,
+    pub prelude: Prelude,
+}
+
+impl Empty {
+    fn new() -> mlua::Result<Self> {
+        let first = mlua::Lua::new();
+        let prelude = bridge::install(&first)?;
+        first.sandbox(true)?;
+        // Dropping the first handle collects the garbage, which is then reused. A clone's drop does not.
+        Ok(Self { lua: first.clone(), prelude })
+    }
+}
+
+// SAFETY: every handle to the VM and to its values is in here, and mlua ties none of it to a thread.
 unsafe impl Send for Empty {}
 
 struct Spares {
@@ -40,7 +56,7 @@ fn make() {
         let Some(left) = spares.wanted.checked_sub(1) else { return spares.has_maker = false };
         spares.wanted = left;
         drop(spares);
-        made = Some(Empty(mlua::Lua::new()));
+        made = Empty::new().ok();
     }
 }
 
@@ -61,12 +77,12 @@ fn send_away(thread: &JoinHandle<()>) {
 #[cfg(not(target_os = "linux"))]
 fn send_away(_: &JoinHandle<()>) {}
 
-pub(super) fn take() -> mlua::Lua {
+pub(super) fn take() -> mlua::Result<Empty> {
     let mut spares = spares();
-    if let Some(Empty(lua)) = spares.ready.pop() {
-        return lua;
+    if let Some(empty) = spares.ready.pop() {
+        return Ok(empty);
     }
     spares.wanted = spares.wanted.saturating_sub(1);
     drop(spares);
-    mlua::Lua::new()
+    Empty::new()
 }

@@ -5,7 +5,7 @@
 
 use std::{
     any::Any,
-    cell::{Cell, OnceCell, RefCell},
+    cell::{Cell, RefCell},
     rc::{Rc, Weak},
     time::{Duration, Instant},
 };
@@ -15,9 +15,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Limits, Source,
-    bridge::{self, Prelude},
+    bridge::Prelude,
     fault,
     meter::Meter,
+    spares::{self, Empty},
 };
 use crate::kernel::{
     Activity, Callable, Callback, Error, Gauge, Lease, Origin, Reply, Result, Task, Value, bail, error,
@@ -55,7 +56,7 @@ pub struct Vm {
     meter: Rc<Meter>,
     exported: Rc<Gauge>,
     closed: CancellationToken,
-    prelude: OnceCell<Prelude>,
+    pub(super) prelude: Prelude,
     /// The coroutine of a call that has returned, which the next call takes over.
     idle: Cell<Option<Thread>>,
     pub(super) host: Rc<dyn Host>,
@@ -100,6 +101,8 @@ pub fn frozen(callback: Callback) -> Callback {
 
 impl Vm {
     pub fn new(plugin: Rc<str>, source: Rc<Source>, limits: Limits, host: Rc<dyn Host>) -> Result<Rc<Self>> {
+        let Empty { lua, prelude } =
+            spares::take().map_err(|cause| error!(Failed, "cannot make a VM: {cause}"))?;
         let vm = Rc::new(Self {
             source,
             plugin,
@@ -109,19 +112,14 @@ impl Vm {
             meter: Rc::default(),
             exported: Rc::default(),
             closed: CancellationToken::new(),
-            prelude: OnceCell::new(),
+            prelude,
             idle: Cell::default(),
             waiting: Cell::default(),
-            lua: super::spares::take(),
+            lua,
         });
-        let prepare = || {
-            vm.prelude.set(bridge::install(&vm)?).ok();
-            vm.lua.sandbox(true)?;
-            vm.lua.set_memory_limit(
-                usize::try_from(limits.memory_mb.saturating_mul(1 << 20)).unwrap_or(usize::MAX),
-            )
-        };
-        prepare().map_err(|cause| vm.fault(&cause))?;
+        vm.lua.set_app_data(Rc::downgrade(&vm));
+        let bytes = usize::try_from(limits.memory_mb.saturating_mul(1 << 20)).unwrap_or(usize::MAX);
+        vm.lua.set_memory_limit(bytes).map_err(|cause| vm.fault(&cause))?;
         let meter = vm.meter.clone();
         vm.lua.set_interrupt(move |lua| {
             if meter.tripped.borrow().is_none() {
@@ -133,13 +131,9 @@ impl Vm {
         Ok(vm)
     }
 
-    pub(super) fn prelude(&self) -> &Prelude {
-        self.prelude.get().expect("`new` installs the prelude before any Lua runs")
-    }
-
     /// Runs a module of the source, or of `@wrench`, and returns its value.
     pub async fn require(self: &Rc<Self>, path: &str) -> Result<Value> {
-        let values = self.clone().call(self.prelude().import.clone(), vec![path.into()], false).await;
+        let values = self.clone().call(self.prelude.import.clone(), vec![path.into()], false).await;
         Ok(values?.into_iter().next().unwrap_or_default())
     }
 
@@ -216,7 +210,7 @@ impl Vm {
         arguments: Vec<Value>,
         freeze: bool,
     ) -> Result<Vec<Value>> {
-        let enter = self.prelude().enter.clone();
+        let enter = self.prelude.enter.clone();
         let thread = match self.idle.take() {
             Some(thread) => thread.reset(enter).map(|()| thread),
             None => self.lua.create_thread(enter),
