@@ -180,8 +180,9 @@ export type Tools = {
 	--- Calls a tool through the gate and returns its text and data. Raises if it fails or is denied.
 	--- Needs the `tools` right. Not allowed in `apply`, an undo or a guard.
 	call: (name: string, args: { [string]: any }?) -> (string, any),
-	list: () -> { ToolInfo },
-	--- Whether `list` would hold it. This copies no schemas, so it suits code that runs at each step.
+	--- `parameters = false` leaves the schemas out, which is much quicker.
+	list: (options: { parameters: boolean? }?) -> { ToolInfo },
+	--- Whether `list` would hold it.
 	has: (name: string) -> boolean,
 	--- On `agent.ctx` only: hides and denies other tools for that agent and its subagents. Needs `steer`.
 	restrict: (mask: Mask) -> Undo,
@@ -495,7 +496,7 @@ export type Command = {
 	fallback: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
 	run: (text: string, agent: Agent) -> string?,
-	--- Returns the words that may end `text`, the rest of the line so far.
+	--- Returns the words that may end `text`, the rest of the line so far. Only those that fit what is typed are offered.
 	complete: ((text: string, agent: Agent) -> { string })?,
 }
 

@@ -69,3 +69,25 @@ fn a_profile_of_the_users_own_has_its_own_subcommands() {
     has(world.run(&["--profile", "mine", "commands"]).ok(), "Says hello.");
     lacks(world.run(&["tool", "list", "--profile", "mine"]).ok(), "plugin_attach");
 }
+
+#[test]
+fn a_plugin_with_the_wrong_ending_is_pointed_out() {
+    let world = World::new();
+    for name in ["a.LUAU", "b.luau.txt", "c.luau~", "notes.txt"] {
+        world.write(world.home.join("plugins").join(name), constant("x", "x"));
+    }
+    let warnings = world.run(&["plugin", "list"]).err;
+    ["a.LUAU", "b.luau.txt"].iter().for_each(|name| has(&warnings, name));
+    ["c.luau~", "notes.txt"].iter().for_each(|name| lacks(&warnings, name));
+}
+
+#[test]
+fn a_provider_cannot_set_what_the_session_sends() {
+    let world = World::new();
+    world.config(
+        "model = 'office/m'\n[[row]]\nid = 'providers'\n\
+        config.office = { base_url = 'http://127.0.0.1:9/v1', settings.body.tools = [1] }",
+    );
+    has(world.row("providers")["error"].as_str().unwrap(), "`tools` comes from the session");
+    world.run(&["--safe", "-p", "hi"]).fails(2, "--safe leaves out");
+}

@@ -160,3 +160,15 @@ fn doctor_names_each_fault_and_its_cure() {
     }
     has(World::with(&Model::new([])).run(&["doctor"]).ok(), "custom/test-model");
 }
+
+#[test]
+fn a_slip_on_the_command_line_is_not_sent_to_the_model() {
+    let model = Model::new([say("fine")]);
+    let world = World::with(&model);
+    world.run(&["sesion", "list"]).fails(2, "did you mean `wrench session list`");
+    world.run(&["docter"]).fails(2, "did you mean `wrench doctor`");
+    world.run(&["--json", "session", "list"]).fails(2, "--json does not go before");
+    world.run(&["--effort", "hihg", "-p", "go"]).fails(2, "'high'");
+    assert_eq!(model.count(), 0);
+    has(world.run(&["tools", "are", "slow"]).ok(), "fine");
+}

@@ -83,7 +83,7 @@ return function(call: Call, config: Config, source: string): (string, any)
 	end
 
 	local tools: { [string]: any }, names: { string } = {}, {}
-	for index, tool in ctx.tools.list() do
+	for index, tool in ctx.tools.list({ parameters = false }) do
 		names[index] = tool.name
 		tools[tool.name] = function(args: any): (string, any)
 			return call_tool(tool.name, args)

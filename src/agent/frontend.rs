@@ -69,6 +69,13 @@ pub struct Span {
     pub style: Option<String>,
 }
 
+impl Span {
+    /// The text of them all, without styles.
+    pub fn plain(spans: &[Self]) -> String {
+        spans.iter().map(|span| span.text.as_str()).collect()
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Format {

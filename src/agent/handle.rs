@@ -33,7 +33,10 @@ pub enum Start {
 pub struct Opening {
     pub start: Start,
     pub choices: Choices,
+    /// Only narrows.
     pub permissions: Option<Mode>,
+    /// What the user granted in the session that opens this one, in place of the configured mode.
+    pub carried: Option<Mode>,
     pub mask: Option<Mask>,
     pub max_steps: Option<u64>,
 }
@@ -113,7 +116,8 @@ impl Runtime {
             }
         };
         let parent = if let Start::Under(parent) = &opening.start { Some(parent.clone()) } else { None };
-        let inherited = parent.as_ref().map_or(self.options.borrow().permissions, |_| Mode::Full);
+        let usual = opening.carried.unwrap_or(self.options.borrow().permissions);
+        let inherited = parent.as_ref().map_or(usual, |_| Mode::Full);
         Ok(Rc::new(Agent {
             scope: Scope::new(id.as_str().into(), None),
             id: id.into(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::Agent;
 use crate::{
-    kernel::{Entry, Level, Result, Scope, Task, Value},
+    kernel::{Entry, Level, Result, Scope, Task, Value, object},
     sandbox::{Mode, Names},
 };
 
@@ -54,6 +54,16 @@ pub struct Preset {
     pub permissions: Option<Mode>,
     pub model: Option<String>,
     pub enter: Option<Enter>,
+}
+
+impl Preset {
+    pub fn info(entry: &Entry<Self>) -> Value {
+        object! {
+            "name": entry.name.as_str(),
+            "description": entry.description.as_str(),
+            "plugin": &*entry.scope.owner,
+        }
+    }
 }
 
 /// Its limits go on holding even if its plugin goes away.

@@ -1,16 +1,15 @@
 //! Providers, and how a model's name leads to one.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, rc::Rc};
 
 use serde::Deserialize;
 use url::Url;
 
 use super::{Agent, Runtime};
 use crate::{
-    kernel::{Callback, Json, Level, Reply, Result, Value, bail, error, object},
-    model::{Cause, Delta, Draft, Endpoint, Failure, Model, Protocol, Request, Settings},
+    kernel::{Callback, Error, Kind, Level, Result, Value, bail, error, object},
+    model::{Model, Protocol, Settings},
     sandbox::Names,
-    session::{Assistant, Message, ToolCall, Usage},
 };
 
 /// The provider that `WRENCH_BASE_URL` stands for.
@@ -25,26 +24,21 @@ const NO_MODEL: &str = "no model is set. Export a provider's key (such as DEEPSE
 pub struct ProviderSpec {
     pub name: String,
     pub description: Option<String>,
-    protocol: Protocol,
+    pub(super) protocol: Protocol,
     pub base_url: Option<String>,
     pub key_env: Option<String>,
-    key_optional: bool,
-    headers: BTreeMap<String, String>,
+    pub(super) key_optional: bool,
+    pub(super) headers: BTreeMap<String, String>,
     pub default_model: Option<String>,
     settings: Value,
     models: BTreeMap<String, Value>,
-    stream: Option<Callback>,
+    pub(super) stream: Option<Callback>,
 }
 
 #[derive(Clone)]
 pub struct Provider {
     pub spec: ProviderSpec,
     pub url: Option<Url>,
-}
-
-pub enum Route {
-    Server(Box<Endpoint>),
-    Plugin(Callback),
 }
 
 impl Provider {
@@ -136,37 +130,6 @@ impl Runtime {
         }
     }
 
-    pub fn route(&self, provider: &Provider) -> Result<Route> {
-        let spec = provider.spec.clone();
-        let Some(base_url) = provider.url.clone() else {
-            return spec
-                .stream
-                .map(Route::Plugin)
-                .ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
-        };
-        if self.sandbox.jail.is_some() {
-            bail!(Denied, "a test of attached source has no network");
-        }
-        let key = spec.key_env.as_ref().map(|name| self.sandbox.env.key(name)).transpose()?.flatten();
-        if let (Some(name), None, false) = (&spec.key_env, &key, spec.key_optional) {
-            bail!(Invalid, "provider `{}` needs a key; set {name}, or put it in credentials.toml", spec.name);
-        }
-        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')) {
-            bail!(
-                Invalid,
-                "{} holds characters that no key has; paste it again",
-                spec.key_env.unwrap_or_default()
-            );
-        }
-        Ok(Route::Server(Box::new(Endpoint {
-            protocol: spec.protocol,
-            base_url,
-            key,
-            key_env: spec.key_env,
-            headers: spec.headers,
-        })))
-    }
-
     /// Makes `provider/name` of a name, which may leave out the provider where that is plain.
     pub fn qualify(&self, name: &str, current: Option<&str>, agent: Option<&str>) -> Result<String> {
         let name = name.trim();
@@ -212,7 +175,7 @@ impl Runtime {
                 return Ok(format!("{}/{model}", provider.name));
             }
         }
-        Err(crate::kernel::Error::new(crate::kernel::Kind::Raised, NO_MODEL))
+        Err(Error::new(Kind::Raised, NO_MODEL))
     }
 
     pub fn model(&self, id: &str, agent: Option<&str>) -> Result<(Provider, Model)> {
@@ -221,114 +184,6 @@ impl Runtime {
         let settings = provider.settings(name).decode()?;
         Ok((provider, Model { id: id.to_owned(), name: name.to_owned(), settings }))
     }
-
-    /// Gets one reply, with its usage estimated and priced where the provider gave neither.
-    pub async fn complete(
-        &self,
-        route: &Route,
-        request: &Request,
-        show: Rc<dyn Fn(Delta<'_>)>,
-    ) -> Result<Assistant, Failure> {
-        let mut reply = match route {
-            Route::Server(endpoint) => self.client.complete(endpoint, request, &*show).await?,
-            Route::Plugin(stream) => from_plugin(stream, request, show).await?,
-        };
-        reply.model.clone_from(&request.model.id);
-        if reply.usage.input == 0 && reply.usage.output == 0 {
-            reply.usage = Usage {
-                input: request.size,
-                output: Message::Assistant(reply.clone()).tokens(),
-                ..reply.usage
-            };
-        }
-        reply.usage.cost =
-            reply.usage.cost.or(request.model.settings.price.map(|price| price.of(&reply.usage)));
-        Ok(reply)
-    }
-}
-
-/// A message as plugins see it.
-pub fn message_value(seq: u64, message: &Message) -> Value {
-    let mut value = Value::of(message).merged(&object! { "seq": seq });
-    if let Message::Assistant(reply) = message {
-        let call = |it: &ToolCall| {
-            object! {
-                "id": it.id.as_str(),
-                "name": it.name.as_str(),
-                "args": it.args().map_or(object! {}, Value::from),
-            }
-        };
-        value = object! {
-            "role": "assistant",
-            "seq": seq,
-            "text": reply.text.as_str(),
-            "reasoning": (!reply.reasoning.is_empty()).then_some(reply.reasoning.as_str()),
-            "calls": (!reply.calls.is_empty()).then(|| reply.calls.iter().map(call).collect::<Value>()),
-        };
-    }
-    value
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Made {
-    text: Option<String>,
-    reasoning: String,
-    calls: Vec<MadeCall>,
-    usage: Usage,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct MadeCall {
-    id: Option<String>,
-    name: String,
-    args: Option<Json>,
-}
-
-async fn from_plugin(
-    stream: &Callback,
-    request: &Request,
-    show: Rc<dyn Fn(Delta<'_>)>,
-) -> Result<Assistant, Failure> {
-    let streamed = Rc::new(RefCell::new(String::new()));
-    let (kept, shown) = (Rc::downgrade(&streamed), show.clone());
-    let emit = Callback::new(move |arguments: Vec<Value>| {
-        if let (Some(piece), Some(kept)) = (arguments.first().and_then(Value::as_text), kept.upgrade()) {
-            *kept.borrow_mut() += &piece;
-            shown(Delta::Text(&piece));
-        }
-        Reply::Now(Ok(Vec::new()))
-    });
-    let described = object! {
-        "model": request.model.name.as_str(),
-        "system": request.system.as_str(),
-        "messages": request.history.iter().map(|item| message_value(item.seq, &item.message)).collect::<Value>(),
-        "tools": Value::of(&request.tools.schemas),
-        "agent": Agent::current().map(|agent| agent.value()),
-    };
-    let made =
-        stream.call(vec![described, emit.into()]).await.and_then(|reply| reply.decode::<Option<Made>>());
-    let made = made.map_err(|error| match Failure::classify(None, &error.message).cause {
-        Cause::Overflow => Failure::new(Cause::Overflow, error.to_string()),
-        _ => Failure::new(Cause::Fatal, format!("the provider's plugin failed: {error}")),
-    })?;
-    let (made, streamed) = (made.unwrap_or_default(), streamed.take());
-    let mut draft = Draft::new(false, &*show);
-    draft.reasoning(&made.reasoning);
-    match made.text {
-        Some(text) if streamed.is_empty() => draft.text(&text),
-        text => draft.reply.text = text.unwrap_or(streamed),
-    }
-    let call = |it: MadeCall| ToolCall {
-        id: it.id.unwrap_or_default(),
-        name: it.name,
-        arguments: it.args.map_or(String::new(), |args| args.to_string()),
-        extra: None,
-    };
-    draft.reply.calls = made.calls.into_iter().map(call).collect();
-    draft.reply.usage = made.usage;
-    draft.complete()
 }
 
 impl Agent {

@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Call, Caller, Event, Tool, provider::Route};
+use super::{Agent, Call, Caller, Event, Route, Tool};
 use crate::{
     kernel::{Error, Kind, Level, Result, Value, error, object},
     model::{Cause, Delta, Protocol, Request},

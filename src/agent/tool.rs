@@ -93,10 +93,13 @@ impl Tool {
     }
 
     pub fn info(entry: &Entry<Self>) -> Value {
+        Self::summary(entry).merged(&object! { "parameters": entry.schema.json.clone() })
+    }
+
+    pub fn summary(entry: &Entry<Self>) -> Value {
         object! {
             "name": entry.name.as_str(),
             "description": entry.description.as_str(),
-            "parameters": entry.schema.json.clone(),
             "plugin": &*entry.scope.owner,
             "read_only": entry.read_only.is_true(),
             "deferred": entry.deferred,

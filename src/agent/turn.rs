@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Event};
 use crate::{
-    kernel::{Level, Result, Value, bail, object},
+    kernel::{Level, Result, Value, bail, object, text::counted},
     session::{Assistant, Image, Record, Status, User},
 };
 
@@ -212,7 +212,7 @@ impl Turn {
         let mut continuations = 0;
         for step in 1.. {
             if agent.max_steps.is_some_and(|limit| step > limit) {
-                return Ok(End::Stopped(format!("it reached the limit of {} steps", step - 1)));
+                return Ok(End::Stopped(format!("it reached the limit of {}", counted(step - 1, "step"))));
             }
             let reply = match cancel.run_until_cancelled(self.reply(step)).await.transpose()? {
                 None => break,

@@ -4,8 +4,9 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::sandbox::Mode;
+use crate::{kernel::text::nearest, sandbox::Mode};
 
+const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const EPILOGUE: &str = "\
 Environment:
   WRENCH_HOME            Configuration, plugins and sessions [default: ~/.wrench]
@@ -21,7 +22,7 @@ Exit status: 0 done, 1 the turn, tool or check failed, 2 wrong usage or configur
 #[derive(Parser)]
 #[command(name = "wrench", version, after_help = EPILOGUE)]
 pub struct Arguments {
-    /// The first prompt for the REPL, or a subcommand of the profile (`commands` lists those)
+    /// The first prompt for the REPL, or a subcommand of the profile
     #[arg(value_name = "PROMPT")]
     pub words: Vec<String>,
 
@@ -48,6 +49,7 @@ pub struct Arguments {
     /// With --profile web: the port on 127.0.0.1 [default: any free one]
     #[arg(long)]
     pub port: Option<u16>,
+
     /// Print the rows that would be mounted, each key with the layer that set it
     #[arg(long)]
     pub dump_config: bool,
@@ -65,11 +67,11 @@ pub struct Global {
     #[arg(long, global = true, value_name = "PROVIDER/NAME")]
     pub model: Option<String>,
 
-    /// How hard the model reasons, such as off, low, medium or high
-    #[arg(long, global = true, value_name = "LEVEL")]
+    /// How hard the model reasons
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = EFFORTS)]
     pub effort: Option<String>,
 
-    /// The agent preset
+    /// The mode to start in, such as plan or create
     #[arg(long, global = true, value_name = "NAME")]
     pub mode: Option<String>,
 
@@ -113,10 +115,15 @@ pub enum Command {
     /// List, read and replay sessions
     #[command(subcommand)]
     Session(SessionCommand),
+    /// List the subcommands that the profile's plugins add
+    Commands,
     /// Check the model, the sandbox and the plugins
     Doctor,
     /// Print a completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will load it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -129,6 +136,7 @@ pub enum ToolCommand {
     },
     /// Call a tool through the gate
     Call {
+        /// The tool
         name: String,
         /// Its arguments; `-` reads them from stdin
         #[arg(value_name = "JSON")]
@@ -145,14 +153,19 @@ pub enum PluginCommand {
         json: bool,
     },
     /// Make a folder with a working plugin, its test, and the API's types for an editor
-    New { name: PathBuf },
+    New {
+        /// The folder to make, which names the plugin
+        name: PathBuf,
+    },
     /// Load a plugin or bundle without applying it, and show its rights
     Check {
+        /// A plugin's file or folder, or a bundle's folder
         #[arg(default_value = ".")]
         path: PathBuf,
     },
     /// Run the *.test.luau files of a plugin, bundle or folder
     Test {
+        /// Test files, plugins, or folders to search
         #[arg(default_value = ".")]
         paths: Vec<PathBuf>,
         /// Only the tests whose names hold this
@@ -168,9 +181,15 @@ pub enum PluginCommand {
         source: String,
     },
     /// Fetch an installed bundle again, or all of them
-    Update { name: Option<String> },
+    Update {
+        /// The bundle
+        name: Option<String>,
+    },
     /// Uninstall a bundle
-    Remove { name: String },
+    Remove {
+        /// The bundle
+        name: String,
+    },
 }
 
 #[derive(Subcommand)]
@@ -187,22 +206,54 @@ pub enum SessionCommand {
         #[arg(long, value_name = "TEXT")]
         search: Option<String>,
     },
-    /// Print a session; by default the last one
+    /// Print a session
     Show {
+        /// Its id, or the start or end of it [default: the last one]
         id: Option<String>,
         /// Its records, one to a line
         #[arg(long)]
         json: bool,
     },
-    /// Write a session as Markdown; by default the last one
+    /// Write a session as Markdown
     Export {
+        /// Its id, or the start or end of it [default: the last one]
         id: Option<String>,
         /// A new file to write, in place of stdout
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
     /// Play a session's replies against today's plugins, and show what differs
-    Replay { id: Option<String> },
+    Replay {
+        /// Its id, or the start or end of it [default: the last one]
+        id: Option<String>,
+    },
+}
+
+impl Arguments {
+    /// The first of the flags that go only with a prompt.
+    pub fn prompt_flag(&self) -> Option<&'static str> {
+        let flags = [
+            ("--json", self.json),
+            ("--continue", self.carry_on),
+            ("--resume", self.resume.is_some()),
+            ("--max-steps", self.max_steps.is_some()),
+            ("--port", self.port.is_some()),
+            ("--dump-config", self.dump_config),
+        ];
+        flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
+    }
+}
+
+/// The subcommand that these words all but spell, as `sesion list` does.
+pub fn meant(words: &[String]) -> Option<String> {
+    let (command, (first, rest)) = (Arguments::command(), words.split_first()?);
+    let name = nearest(first, command.get_subcommands().map(|it| it.get_name()))?;
+    let subcommand = command.find_subcommand(name)?;
+    let fits = match rest.first() {
+        Some(second) => subcommand.find_subcommand(second).is_some(),
+        None => strsim::damerau_levenshtein(first, name) == 1,
+    };
+    fits.then(|| [&[name.to_owned()], rest].concat().join(" "))
 }
 
 /// Reads the arguments. After the first word, flags that are not Wrench's are kept for a profile's subcommand.

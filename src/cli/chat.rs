@@ -2,14 +2,14 @@
 
 use std::{io::IsTerminal, rc::Rc};
 
-use super::{Arguments, DONE, FAILED, Signals, read_stdin, serve, supervise, with_plugins};
+use super::{Arguments, FAILED, Signals, arguments, read_stdin, serve, supervise, with_plugins};
 use crate::{
     agent::Start,
-    compose::{Composer, Interface, Setup},
+    compose::{self, Composer, Interface, Setup},
     kernel::{Result, bail, error},
     script::spares,
     session::Catalog,
-    ui::{self, Console, Repl},
+    ui::{Console, Repl},
 };
 
 pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
@@ -73,13 +73,6 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     let console = if is_shell { Console::asking() } else { Console::headless(*json) };
     let reads_lines = interface != Interface::Headless;
     let work = async |composer: &Rc<Composer>| {
-        if words == &["commands"] && composer.shared.subcommands.get("commands", None).is_none() {
-            match composer.shared.subcommand_help() {
-                none if none.is_empty() => ui::err("this profile's plugins add no subcommands"),
-                help => ui::columns(help.into_iter()),
-            }
-            return Ok(DONE);
-        }
         let subcommand =
             words.split_first().filter(|(name, _)| composer.shared.subcommands.get(name, None).is_some());
         subcommand.inspect(|_| console.print_plainly());
@@ -108,16 +101,21 @@ fn prompt_of(words: &[String]) -> Result<Option<String>> {
     if let Some(flag) = words.iter().skip(1).find(|word| word.starts_with("--") && !word.contains(' ')) {
         bail!(Invalid, "unknown flag {flag}; see `wrench --help`, or put the prompt in quotes");
     }
+    if let Some(meant) = arguments::meant(words) {
+        bail!(Invalid, "did you mean `wrench {meant}`? To send these words as a prompt, use -p");
+    }
     Ok(Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty()))
 }
 
-/// Whether the first word is a subcommand of the profile, which only its plugins can say.
+/// Whether the first word is a subcommand of the profile. Only its plugins can say, and the answer decides
+/// which interface they start with, so they are started once without any.
 async fn has_subcommand(Arguments { words, .. }: &Arguments, setup: &Setup) -> Result<bool> {
     let Some(name) = words.first().filter(|word| !word.contains(char::is_whitespace)) else {
         return Ok(false);
     };
-    let look = async |composer: &Rc<Composer>| {
-        Ok((name == "commands" || composer.shared.subcommands.get(name, None).is_some()).into())
-    };
-    Ok(supervise(setup.clone(), ui::Console::mute(), Signals::but_interrupt()?, look).await? == 1)
+
+    let composer = compose::boot(setup.clone(), Console::mute())?;
+    let found = composer.start().await.map(|()| composer.shared.subcommands.get(name, None).is_some());
+    composer.stop().await;
+    found
 }

@@ -52,8 +52,10 @@ pub fn main() -> u8 {
 }
 
 fn complain(error: &Error) {
-    let plain = Error { kind: Kind::Raised, ..error.clone() };
-    ui::err(&format!("wrench: {}", if error.kind == Kind::Denied { error } else { &plain }));
+    ui::err(&format!(
+        "wrench: {}",
+        if error.kind == Kind::Denied { error.to_string() } else { error.plain() }
+    ));
 }
 
 /// For work that was asked for rightly, but may fail.
@@ -63,14 +65,18 @@ fn status(outcome: Result<()>) -> u8 {
 
 async fn run(mut arguments: Arguments) -> Result<u8> {
     let setup = setup(&arguments)?;
-    let global = &arguments.global;
+    let (global, is_safe) = (&arguments.global, setup.safe);
     let status = match arguments.command.take() {
         Some(_) if !arguments.words.is_empty() || arguments.print.is_some() => {
             bail!(Invalid, "give a prompt or a subcommand, not both")
         }
+        Some(_) if let Some(flag) = arguments.prompt_flag() => {
+            bail!(Invalid, "{flag} does not go before a subcommand; see the subcommand's --help")
+        }
         Some(Command::Tool(command)) => tool::run(command, setup, global).await,
         Some(Command::Plugin(command)) => plugin::run(command, setup, global).await,
         Some(Command::Session(command)) => session::run(command, setup).await,
+        Some(Command::Commands) => with_plugins(setup, Console::headless(false), list_subcommands).await,
         Some(Command::Doctor) => doctor::run(setup, global).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
@@ -79,7 +85,7 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
             Ok(DONE)
         }
         None if arguments.dump_config => {
-            let composer = compose::boot(setup, Console::silent())?;
+            let composer = compose::boot(setup, Console::headless(false))?;
             composer.plan().await?;
             ui::out(&composer.dump());
             Ok(DONE)
@@ -87,7 +93,20 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         None => chat::run(arguments, setup).await,
     };
     orphans::end_all().await;
-    status
+    status.map_err(|mut error| {
+        if is_safe && error.kind == Kind::NotFound {
+            error.message += "\n  --safe leaves out your own plugins and rows, and all that they add";
+        }
+        error
+    })
+}
+
+async fn list_subcommands(composer: &Rc<Composer>) -> Result<u8> {
+    match composer.shared.subcommand_help() {
+        none if none.is_empty() => ui::err("this profile's plugins add no subcommands"),
+        help => ui::columns(help.into_iter()),
+    }
+    Ok(DONE)
 }
 
 fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {

@@ -140,6 +140,9 @@ impl Tests<'_> {
                 }
             }
         }
+        if passed + failed == 0 && !self.filter.is_empty() {
+            bail!(NotFound, "no test has `{}` in its name", self.filter);
+        }
         if passed + failed == 0 {
             bail!(NotFound, "there are no tests to run; a plugin's are in NAME.test.luau beside it");
         }

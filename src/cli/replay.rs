@@ -15,7 +15,7 @@ use crate::{
         Start, message_value,
     },
     compose::{Composer, Setup},
-    kernel::{Callback, Level, Reply, Result, Task, Value, error, object, text},
+    kernel::{Callback, Level, Reply, Result, Task, Value, error, object, text, text::counted},
     session::{Assistant, Choices, Line, Message, Record, ToolResult, ToolSchema, User, in_effect},
     ui,
 };
@@ -103,7 +103,11 @@ pub async fn run(lines: Vec<Line>, setup: Setup) -> Result<u8> {
             }
         }
         let differences = replay.differences.borrow().len();
-        ui::out(&format!("{count} steps replayed, {differences} differences"));
+        ui::out(&format!(
+            "{} replayed, {}",
+            counted(count as u64, "step"),
+            counted(differences as u64, "difference")
+        ));
         Ok(if differences == 0 { DONE } else { FAILED })
     };
     with_plugins(setup, replay.clone(), play).await

@@ -13,7 +13,8 @@ use crate::{
 pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<u8> {
     match command {
         ToolCommand::List { json } => {
-            with_plugins(setup, Console::silent(), async |composer| list(composer, global, json).await).await
+            with_plugins(setup, Console::headless(false), async |composer| list(composer, global, json).await)
+                .await
         }
         ToolCommand::Call { name, arguments } => {
             let text = match arguments {

@@ -219,7 +219,8 @@ impl Composer {
     /// Settles which rows are required, and notes the guards for a later start at which one does not load.
     fn remember_guards(&self) {
         let kernel = &self.shared.runtime.kernel;
-        let (mut now, before) = (self.grants().guards, self.grants().guards);
+        let before = self.grants().guards;
+        let mut now = before.clone();
         for Tried { spec, .. } in self.tried.borrow().values() {
             let Some((row, plugin)) =
                 kernel.row(&spec.id).and_then(|row| Some((row.clone(), row.program::<Plugin>()?)))

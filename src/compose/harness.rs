@@ -178,8 +178,7 @@ async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
 }
 
 async fn complete(harness: Rc<Harness>, (line,): (String,)) -> Result<Value> {
-    let (name, text) = Shared::parse_command(&line).unwrap_or_default();
-    Ok(Value::of(&harness.composer.shared.complete_command(&harness.agent()?, name, text).await))
+    Ok(Value::of(&harness.composer.shared.complete_line(&harness.agent()?, &line).await))
 }
 
 async fn subcommand(harness: Rc<Harness>, (name, words): (String, Option<Vec<String>>)) -> Result<Many> {

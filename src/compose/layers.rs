@@ -43,6 +43,12 @@ pub fn shipped_bundle(name: &str) -> Option<Root> {
     (check_name(name).is_ok() && matches!(root.read(MANIFEST), Ok(Some(_)))).then_some(root)
 }
 
+/// As `count.LUAU`, or `count.luau.txt` from an editor that hides endings.
+fn is_misnamed(path: &Path) -> bool {
+    !spec::is_lua(path)
+        && spec::is_lua(Path::new(path.to_string_lossy().to_lowercase().trim_end_matches(".txt")))
+}
+
 impl Setup {
     pub fn interface(&self) -> Result<Interface> {
         let mut reader =
@@ -103,6 +109,9 @@ impl Reader<'_> {
                 || spec::is_lua(&path) && !spec::is_test(&path) && !is_types
             {
                 layers.push(self.dropped(name, &path)?);
+            } else if is_misnamed(&path) {
+                let cure = "it is not loaded; a plugin's name ends in .luau or .lua, in small letters";
+                self.faults.push(error!(Invalid, "{cure}").at(path.display()));
             }
         }
         layers.extend(self.file(name, &folder.join("config.toml"))?);

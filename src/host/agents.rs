@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ctx, Methods, agent::usage_of, methods};
 use crate::{
     agent::{Agent, Call, Input, Mask, Opening, Preset, Start},
-    kernel::{Callback, Effect, Entry, Origin, Result, Scope, Task, Value, bail, detached, error, object},
+    kernel::{Callback, Effect, Origin, Result, Scope, Task, Value, bail, detached, error, object},
     sandbox::{Mode, Power},
     session::{Choices, Record, User},
 };
@@ -42,7 +42,7 @@ impl Options {
     fn opening(self, start: Start) -> Opening {
         let choices = Choices { model: self.model, mode: self.preset, effort: None };
         let permissions = if Origin::current().read_only { Some(Mode::ReadOnly) } else { self.permissions };
-        Opening { start, choices, permissions, mask: self.tools, max_steps: self.max_steps }
+        Opening { start, choices, permissions, carried: None, mask: self.tools, max_steps: self.max_steps }
     }
 }
 
@@ -66,14 +66,7 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
-    let describe = |it: &Rc<Entry<Preset>>| {
-        object! {
-            "name": it.name.as_str(),
-            "description": it.description.as_str(),
-            "plugin": &*it.scope.owner,
-        }
-    };
-    Ok(ctx.runtime().presets.list(ctx.agent_id().as_deref()).iter().map(describe).collect())
+    Ok(ctx.runtime().presets.list(ctx.agent_id().as_deref()).iter().map(|it| Preset::info(it)).collect())
 }
 
 fn current(ctx: &Rc<Ctx>, (): ()) -> Result<Option<Value>> {
@@ -147,14 +140,9 @@ async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
     let (runtime, mut opening) = (ctx.runtime().clone(), options.opening(start));
     // What the user chose in this shell carries over.
     let opener = ctx.acting_agent();
-    let carried = opener.as_ref().filter(|_| opening.permissions.is_none()).map(|agent| agent.granted());
-    opening.permissions = opening.permissions.or(carried);
+    opening.carried = opener.as_ref().map(|agent| agent.granted());
     if let (Start::New, None) = (&opening.start, &opening.choices.model) {
         opening.choices.model = opener.and_then(|agent| agent.choices().model);
     }
-    let known = runtime.agents();
-    let agent = detached(async move { runtime.open(opening).await }).await?;
-    let is_new = !known.iter().any(|other| Rc::ptr_eq(other, &agent));
-    carried.into_iter().filter(|_| is_new).for_each(|mode| agent.set_permissions(mode));
-    Ok(agent.value())
+    Ok(detached(async move { runtime.open(opening).await }).await?.value())
 }

@@ -53,12 +53,15 @@ impl Shared {
 
     /// The words that may end a slash command, or its name while that is still being typed.
     pub async fn complete_line(&self, agent: &Rc<Agent>, typed: &str) -> Vec<String> {
-        match Self::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
-            Some((name, rest)) => timeout(Duration::from_secs(2), self.complete_command(agent, name, rest))
-                .await
-                .unwrap_or_default(),
+        let mut words = match Self::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
+            Some((name, rest)) => {
+                timeout(Duration::from_secs(2), self.suggestions(agent, name, rest)).await.unwrap_or_default()
+            }
             None => self.commands.list(Some(&agent.id)).iter().map(|it| format!("/{}", it.name)).collect(),
-        }
+        };
+        let begun = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
+        words.retain(|word| word.starts_with(begun));
+        words
     }
 
     /// A command's name and the rest of its line. A path such as `/etc/hosts` is not one.
@@ -93,7 +96,7 @@ impl Shared {
         Ok(())
     }
 
-    pub async fn complete_command(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Vec<String> {
+    async fn suggestions(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Vec<String> {
         let Some(complete) = self.commands.get(name, Some(&agent.id)).and_then(|it| it.complete.clone())
         else {
             return Vec::new();

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use serde::Deserialize;
+
 use super::{Ctx, Many, Methods, methods};
 use crate::{
     agent::{Agent, Call, Caller, Mask, Tool, ToolSpec},
-    kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
+    kernel::{Effect, Entry, Error, Fields, Origin, Result, Value, bail, error, text},
     sandbox::{Names, Power},
     session::Image,
 };
@@ -26,20 +28,27 @@ fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     ctx.register(&ctx.runtime().tools, &name, tool)
 }
 
-fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
-    let agent = ctx.agent.clone().or_else(Agent::current);
-    let tools = ctx.runtime().tools.list(agent.as_ref().map(|agent| &*agent.id));
-    Ok(tools
-        .iter()
-        .filter(|tool| agent.as_ref().is_none_or(|agent| agent.permits(&tool.name)))
-        .map(|tool| Tool::info(tool))
-        .collect())
+fn callable(ctx: &Ctx) -> Vec<Rc<Entry<Tool>>> {
+    ctx.agent
+        .clone()
+        .or_else(Agent::current)
+        .map_or_else(|| ctx.runtime().tools.list(None), |agent| agent.tools())
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listing {
+    parameters: Option<bool>,
+}
+
+fn list(ctx: &Rc<Ctx>, (options,): (Option<Listing>,)) -> Result<Value> {
+    let is_brief = options.is_some_and(|it| it.parameters == Some(false));
+    let describe = if is_brief { Tool::summary } else { Tool::info };
+    Ok(callable(ctx).iter().map(|tool| describe(tool)).collect())
 }
 
 fn has(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<bool> {
-    let agent = ctx.agent.clone().or_else(Agent::current);
-    let tool = ctx.runtime().tools.get(&name, agent.as_ref().map(|agent| &*agent.id));
-    Ok(tool.is_some() && agent.is_none_or(|agent| agent.permits(&name)))
+    Ok(callable(ctx).iter().any(|tool| tool.name == name))
 }
 
 fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {

@@ -93,6 +93,11 @@ impl Error {
         format!("{}{place}{}", self.prefix(), self.message)
     }
 
+    /// For people, who need no prefix.
+    pub fn plain(&self) -> String {
+        Self { kind: Kind::Raised, ..self.clone() }.to_string()
+    }
+
     fn prefix(&self) -> &'static str {
         PREFIXES.iter().find(|(kind, _)| *kind == self.kind).map_or("", |(_, prefix)| prefix)
     }

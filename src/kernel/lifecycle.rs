@@ -32,7 +32,7 @@ pub enum Level {
 
 pub enum Notice {
     Text(Level, String),
-    /// A row's state changed, or it was swapped. `first` is set the first time it is mounted.
+    /// A row's state changed, or it was swapped. `first` is set when it is new, or was disabled.
     Status {
         row: Rc<Row>,
         first: bool,
@@ -245,7 +245,10 @@ impl Queue {
             let now = Some((self.kernel.state(&row), row.reload_error.borrow().clone()));
             let before = row.announced.replace(now.clone());
             if before != now || swapped.iter().any(|it| Rc::ptr_eq(it, &row)) {
-                (self.kernel.sink)(Notice::Status { row, first: before.is_none() });
+                (self.kernel.sink)(Notice::Status {
+                    row,
+                    first: before.is_none_or(|(state, _)| state == State::Disabled),
+                });
             }
         }
     }

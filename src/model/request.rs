@@ -104,7 +104,7 @@ impl Request {
     pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: &[Bytes]) -> Body {
         if let Some(fields) = head.as_object_mut() {
             fields.extend(self.model.settings.body.clone());
-            fields.retain(|key, value| !value.is_null() && key != field && key != "tools");
+            fields.retain(|_, value| !value.is_null());
         }
         let mut opening = head.to_string().into_bytes();
         opening.pop();

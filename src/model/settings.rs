@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use crate::{kernel::Json, session::Usage};
 
@@ -63,9 +63,18 @@ pub struct Settings {
     pub always_reasoning: bool,
     pub foreign_call_content: Option<Json>,
     pub drop_keywords: Vec<String>,
+    #[serde(deserialize_with = "extras")]
     pub body: serde_json::Map<String, Json>,
     pub retries: Option<u32>,
     pub idle_timeout: Option<u64>,
+}
+
+fn extras<'de, D: Deserializer<'de>>(given: D) -> Result<serde_json::Map<String, Json>, D::Error> {
+    let body = serde_json::Map::deserialize(given)?;
+    match ["tools", "messages", "input"].into_iter().find(|key| body.contains_key(*key)) {
+        Some(key) => Err(D::Error::custom(format!("`{key}` comes from the session; leave it out of `body`"))),
+        None => Ok(body),
+    }
 }
 
 impl Settings {

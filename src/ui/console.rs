@@ -13,7 +13,7 @@ use super::{
 use crate::{
     agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
     host::Shared,
-    kernel::{Level, Result, Task, error, text},
+    kernel::{Kind, Level, Result, Task, error, text},
     session::Status,
 };
 
@@ -41,10 +41,6 @@ impl Console {
     /// Never waits for a person.
     pub fn headless(json: bool) -> Rc<Self> {
         Rc::new(Self { json: Cell::new(json), ..Self::default() })
-    }
-
-    pub fn silent() -> Rc<Self> {
-        Rc::default()
     }
 
     pub fn asking() -> Rc<Self> {
@@ -134,7 +130,10 @@ impl Console {
                     }
                 },
             };
-            status = ran.inspect_err(|error| err(&format!("wrench: {}", error.message))).unwrap_or(1);
+            status = ran.unwrap_or_else(|error| {
+                err(&format!("wrench: {}", error.message));
+                if error.kind == Kind::Cancelled { 130 } else { 2 }
+            });
             if let Some(next) = self.focus.take().filter(|next| next.id != agent.id) {
                 std::mem::replace(&mut agent, next).close().await;
             }
@@ -178,10 +177,15 @@ impl Frontend for Console {
         };
     }
 
-    fn print(&self, spans: Vec<Span>, _: Format) {
-        let text: String = spans.into_iter().map(|span| span.text).collect();
+    fn print(&self, spans: Vec<Span>, format: Format) {
+        let text = Span::plain(&spans);
         match (self.json.get(), self.commanding.get()) {
-            (true, _) => json(&serde_json::json!({ "type": "output", "text": text })),
+            (true, _) => {
+                let session = Agent::current().map(|agent| agent.id.clone());
+                json(
+                    &serde_json::json!({ "type": "output", "format": format, "text": text, "session": session }),
+                )
+            }
             (_, true) => out(&text),
             _ => err(&text),
         }

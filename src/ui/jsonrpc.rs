@@ -51,7 +51,7 @@ pub fn response(id: Json, outcome: Result<Json, Fault>) -> String {
         Ok(result) => ("result", result),
         Err(Fault { code, error }) => {
             let data = json!({ "kind": error.kind.name() });
-            let message = Error { kind: Kind::Raised, ..error }.to_string();
+            let message = error.plain();
             ("error", json!({ "code": code, "message": message, "data": data }))
         }
     };

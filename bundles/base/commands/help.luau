@@ -26,8 +26,8 @@ function help.run(ctx: Context, line: string): string
 		.. "\n\nAnything else goes to the model. Tab completes, Ctrl-C stops the turn, and Ctrl-D quits."
 end
 
-function help.complete(ctx: Context, line: string): { string }
-	return words.completing(line, words.pluck(ctx.commands.list(), "name"))
+function help.complete(ctx: Context, _: string): { string }
+	return words.pluck(ctx.commands.list(), "name")
 end
 
 return help

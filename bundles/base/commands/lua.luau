@@ -26,12 +26,12 @@ local plugin: Plugin = {
 				end
 				return require("./evaluate")(ctx, agent, code)
 			end,
-			complete = function(line: string): { string }
+			complete = function(): { string }
 				local names = { "agent." }
 				for _, service in SERVICES do
 					table.insert(names, `ctx.{service}.`)
 				end
-				return require("../lib/words").completing(line, names)
+				return names
 			end,
 		})
 	end,

@@ -66,7 +66,7 @@ function models.run(ctx: Context, name: string, agent: Agent): string
 	return `The model is now {markdown.code(agent.model or name)}.`
 end
 
-function models.complete(ctx: Context, line: string): { string }
+function models.complete(ctx: Context, _: string): { string }
 	local all = table.clone(known)
 	for _, provider in ctx.llm.providers() do
 		all[`{provider.name}/{provider.default_model or ""}`] = true
@@ -76,7 +76,7 @@ function models.complete(ctx: Context, line: string): { string }
 		table.insert(names, name)
 	end
 	table.sort(names)
-	return words.completing(line, names)
+	return names
 end
 
 return models

@@ -24,8 +24,8 @@ local plugin: Plugin = {
 			run = function(line: string): string?
 				return require("./trace")(ctx, line)
 			end,
-			complete = function(line: string): { string }
-				return require("../lib/words").completing(line, { "on", "off" })
+			complete = function(): { string }
+				return { "on", "off" }
 			end,
 		})
 	end,

@@ -137,9 +137,9 @@ function roster.complete(ctx: Context, line: string): { string }
 		for _, action in ACTIONS do
 			ids[#ids + 1] = action
 		end
-		return words.completing(line, ids)
+		return ids
 	elseif #finished == 1 and is_action(finished[1]) then
-		return words.completing(line, ids)
+		return ids
 	end
 	return {}
 end

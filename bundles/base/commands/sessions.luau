@@ -62,8 +62,8 @@ function sessions.resume(ctx: Context, id: string, agent: Agent): string
 	return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
 end
 
-function sessions.complete(ctx: Context, line: string, agent: Agent): { string }
-	return words.completing(line, words.pluck(recent(ctx, agent), "id"))
+function sessions.complete(ctx: Context, _: string, agent: Agent): { string }
+	return words.pluck(recent(ctx, agent), "id")
 end
 
 function sessions.fork(ctx: Context, line: string, agent: Agent): string

@@ -54,7 +54,7 @@ function tools.list(ctx: Context, line: string): string
 end
 
 function tools.complete(ctx: Context, line: string): { string }
-	return if #words.finished(line) == 0 then words.completing(line, words.pluck(ctx.tools.list(), "name")) else {}
+	return if #words.finished(line) == 0 then words.pluck(ctx.tools.list(), "name") else {}
 end
 
 return tools

@@ -94,8 +94,8 @@ local function add_commands(ctx: Context)
 		description = "Show or set how hard the model reasons",
 		usage = "[LEVEL]",
 		run = effort,
-		complete = function(line: string): { string }
-			return require("../lib/words").completing(line, EFFORTS)
+		complete = function(): { string }
+			return EFFORTS
 		end,
 	})
 end

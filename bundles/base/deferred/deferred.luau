@@ -1,7 +1,7 @@
 --!strict
 -- Deferred tools cost a line of the prompt each, and their schemas only once the model loads them.
 
---- What one agent is told and offered. Listing the tools copies every schema, so it is not done at each step.
+--- What one agent is told and offered. There may be a thousand tools, so they are not listed at each step.
 type View = { mode: string?, stale: boolean, index: string?, withdraw: Undo? }
 
 local function names_of(tools: { ToolInfo }): { string }
@@ -22,7 +22,7 @@ end
 
 local function survey(ctx: Context, agent: Agent): View
 	local deferred: { ToolInfo }, can_load = {}, false
-	for _, tool in agent.ctx.tools.list() do
+	for _, tool in agent.ctx.tools.list({ parameters = false }) do
 		can_load = can_load or tool.name == "load_tools"
 		if tool.deferred then
 			table.insert(deferred, tool)

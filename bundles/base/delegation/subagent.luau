@@ -16,7 +16,7 @@ end
 --- A misspelt name would leave the subagent without that tool, and nobody would know why.
 local function expect_tools(agent: Agent, names: { string })
 	local known: { string } = {}
-	for index, tool in agent.ctx.tools.list() do
+	for index, tool in agent.ctx.tools.list({ parameters = false }) do
 		known[index] = tool.name
 	end
 	for _, name in names do

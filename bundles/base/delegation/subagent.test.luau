@@ -52,7 +52,7 @@ return {
 		t.patch('[[row]]\nid = "tool-subagent"\nconfig = { max_steps = 1 }')
 		t.turn("go", { calling("subagent", { prompt = "p" }), calling("glob", { pattern = "*" }), "done" })
 		t.equal(result(t).error, true)
-		t.contains(result(t).text, "limit of 1 steps")
+		t.contains(result(t).text, "limit of 1 step")
 	end,
 
 	["subagents go only three deep"] = function(t)

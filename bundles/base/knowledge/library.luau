@@ -92,9 +92,8 @@ function library.open(ctx: Context): Library
 			agent.send(skills.in_full(find(agent, name)), { deliver = "context" })
 			return "The skill goes to the model with your next message."
 		end,
-		complete = function(line: string, agent: Agent): { string }
-			local words = require("../lib/words")
-			return words.completing(line, words.pluck(visible(agent), "name"))
+		complete = function(_: string, agent: Agent): { string }
+			return require("../lib/words").pluck(visible(agent), "name")
 		end,
 	})
 

@@ -20,18 +20,6 @@ function words.finished(line: string): { string }
 	return finished
 end
 
---- The candidates that the word being typed may become.
-function words.completing(line: string, candidates: { string }): { string }
-	local typed = string.match(line, "%S*$") or ""
-	local fitting: { string } = {}
-	for _, candidate in candidates do
-		if string.sub(candidate, 1, #typed) == typed then
-			table.insert(fitting, candidate)
-		end
-	end
-	return fitting
-end
-
 --- The start of a text, on one line.
 function words.gist(content: string, bytes: number): string
 	return text.excerpt((string.gsub(text.trim(content), "%s+", " ")), bytes)

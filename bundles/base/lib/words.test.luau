@@ -6,9 +6,7 @@ return {
 		t.equal({ words.split("") }, { "", "" })
 	end,
 
-	["completion looks at the word being typed"] = function(t)
+	["the word being typed is not finished"] = function(t)
 		t.equal(words.finished("reload too"), { "reload" })
-		t.equal(words.completing("reload too", { "tool-read", "providers" }), { "tool-read" })
-		t.equal(words.completing("reload ", { "a", "b" }), { "a", "b" })
 	end,
 }

@@ -138,7 +138,7 @@ function command.complete(ctx: Context, line: string): { string }
 	elseif #finished > 1 or finished[1] ~= "reconnect" then
 		return {}
 	end
-	return words.completing(line, candidates)
+	return candidates
 end
 
 return command

@@ -83,9 +83,9 @@ function command.complete(ctx: Context, book: any, line: string): { string }
 			table.move(list, 1, #list, #candidates + 1, candidates)
 		end
 	elseif #finished == 1 and table.find(book.KINDS, finished[1]) then
-		candidates = words.pluck(ctx.tools.list(), "name")
+		candidates = words.pluck(ctx.tools.list({ parameters = false }), "name")
 	end
-	return words.completing(line, candidates)
+	return candidates
 end
 
 return command

@@ -104,7 +104,7 @@ function parts.of_approval(ctx: Context, approval: Approval): { Part }
 		return { parts.of_address(approval.subject) }
 	end
 	local read_only = false
-	for _, tool in ctx.tools.list() do
+	for _, tool in ctx.tools.list({ parameters = false }) do
 		read_only = read_only or (tool.name == approval.subject and tool.read_only)
 	end
 	return parts.of_call(ctx, approval.subject, approval.args or {}, read_only)

@@ -127,9 +127,8 @@ local function apply(ctx: Context)
 			ctx.store.set(KEY, if name == NONE then nil else name)
 			return if name == NONE then "The standard look is back." else "Changed. `/skin none` changes it back."
 		end,
-		complete = function(line: string): { string }
-			local words = require("../lib/words")
-			return words.completing(line, words.pluck(listed(skins), "name"))
+		complete = function(): { string }
+			return require("../lib/words").pluck(listed(skins), "name")
 		end,
 	})
 end

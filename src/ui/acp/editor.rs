@@ -209,7 +209,7 @@ impl Frontend for Editor {
     }
 
     fn print(&self, spans: Vec<Span>, format: Format) {
-        let text = text::clean(&spans.into_iter().map(|span| span.text).collect::<String>());
+        let text = text::clean(&Span::plain(&spans));
         match (self.current(), format) {
             (None, _) => crate::ui::err(&text),
             (Some(session), Format::Markdown) => self.say(&session, text + "\n\n"),

@@ -28,7 +28,7 @@ use super::{lines, output::UNREAD};
 use crate::{
     agent::Opening,
     compose::{Composer, Setup},
-    kernel::{Error, Gauge, Json, Kind},
+    kernel::{Gauge, Json, Kind},
 };
 
 enum Incoming {
@@ -144,7 +144,7 @@ impl Acp {
             let is_misuse = matches!(error.kind, Kind::Invalid | Kind::NotFound);
             let mut fault =
                 if is_misuse { acp::Error::invalid_params() } else { acp::Error::internal_error() };
-            fault.message = Error { kind: Kind::Raised, ..error }.to_string();
+            fault.message = error.plain();
             fault
         })
     }

@@ -149,7 +149,7 @@ impl Frontend for Remote {
     }
 
     fn print(&self, spans: Vec<Span>, format: Format) {
-        let text: String = spans.into_iter().map(|span| span.text).collect();
+        let text = Span::plain(&spans);
         self.notify("output", &json!({ "session": session(), "format": format, "text": text }));
     }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Api, methods::Nothing, sessions::Session};
 use crate::{
-    agent::{Caller, Tool},
+    agent::{Caller, Preset, Tool},
     host::{self, Attachment, Plugin, Switch},
     kernel::{Error, Fields, Json, Result, Value},
 };
@@ -62,7 +62,7 @@ impl Api {
 
     pub(super) fn modes(&self, Session { session }: Session) -> Result<Json> {
         let presets = self.shared.runtime.presets.list(Some(&self.agent(&session)?.id));
-        Ok(presets.iter().map(|it| json!({ "name": it.name, "description": it.description })).collect())
+        presets.iter().map(|it| Preset::info(it).to_json()).collect()
     }
 
     pub(super) fn plugins(&self, _: Nothing) -> Result<Json> {

@@ -47,7 +47,7 @@ enum Question {
 /// As plain text, for other interfaces.
 pub async fn status_line(shared: &Rc<Shared>, agent: &Rc<Agent>) -> String {
     let spans = cards::Painter::new(shared.clone(), agent.clone()).status().await;
-    spans.into_iter().map(|span| span.text).collect::<String>().trim().to_owned()
+    Span::plain(&spans).trim().to_owned()
 }
 
 pub struct Repl {

@@ -130,7 +130,7 @@ impl Transcript {
     }
 
     pub fn print(&mut self, spans: &[Span], format: Format) {
-        let text = || spans.iter().map(|it| it.text.as_str()).collect::<String>();
+        let text = || Span::plain(spans);
         match format {
             Format::Text => self.screen.say(&[], spans),
             Format::Markdown => self.screen.commit(Markdown::whole(&text(), columns())),
