@@ -144,13 +144,7 @@ local function register(ctx: Context, name: string, description: string, usage: 
 			return nil
 		end,
 		complete = function(line: string): { string }
-			local matching = {}
-			for _, verb in verbs do
-				if string.sub(verb, 1, #line) == line then
-					table.insert(matching, verb)
-				end
-			end
-			return matching
+			return if string.find(line, " ") then {} else verbs
 		end,
 	})
 end

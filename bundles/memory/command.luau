@@ -50,13 +50,7 @@ function command.run(ctx: Context, config: any, line: string, agent: Agent): str
 end
 
 function command.complete(line: string): { string }
-	local fitting: { string } = {}
-	for _, name in NAMES do
-		if string.sub(name, 1, #line) == line then
-			table.insert(fitting, name)
-		end
-	end
-	return fitting
+	return if string.find(line, " ") then {} else NAMES
 end
 
 return command

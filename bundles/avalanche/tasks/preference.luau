@@ -28,14 +28,8 @@ function preference.register(ctx: Context, networks: any)
 			ctx.ui.print(`The default network is {networks.default(agent)}.`, "text")
 			return nil
 		end,
-		complete = function(line: string): { string }
-			local matching: { string } = {}
-			for _, name in networks.names() :: { string } do
-				if string.sub(name, 1, #line) == line then
-					table.insert(matching, name)
-				end
-			end
-			return matching
+		complete = function(): { string }
+			return networks.names()
 		end,
 	})
 	ctx.ui.status({ name = "network", text = networks.default })

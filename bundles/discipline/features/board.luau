@@ -90,18 +90,12 @@ local plugin: Plugin = {
 				ctx.ui.print(respond(ctx, text.trim(line)), "text")
 				return nil
 			end,
-			complete = function(line: string): { string }
+			complete = function(): { string }
 				local words: { string } = { "repair" }
 				for _, feature in ctx.features.list().features do
 					table.insert(words, feature.id :: string)
 				end
-				local typed, fitting = text.trim(line), {} :: { string }
-				for _, word in words do
-					if string.sub(word, 1, #typed) == typed then
-						table.insert(fitting, word)
-					end
-				end
-				return fitting
+				return words
 			end,
 		})
 	end,

@@ -42,7 +42,7 @@ return {
 	end,
 
 	["a command that runs too long fails"] = function(t)
-		t.patch('[[row]]\nid = "features"\nconfig = { timeout = 1 }')
+		t.patch('[[row]]\nid = "features"\nconfig = { timeout = 1000 }')
 		steps.start(t, "a", "sleep 600")
 		fails(t, "result: timed out after 1 s")
 	end,

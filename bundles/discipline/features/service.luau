@@ -126,10 +126,10 @@ local plugin: Plugin = {
 		properties = {
 			timeout = {
 				type = "number",
-				description = "Seconds that a verification command may take.",
-				default = 600,
-				minimum = 1,
-				maximum = 3600,
+				description = "Milliseconds that a verification command may take.",
+				default = 600000,
+				minimum = 1000,
+				maximum = 3600000,
 			},
 		},
 		additionalProperties = false,
@@ -150,7 +150,7 @@ local plugin: Plugin = {
 				return update(ctx, request)
 			end,
 			verify = function(id: string)
-				return verify(ctx, id, config.timeout)
+				return verify(ctx, id, config.timeout / 1000)
 			end,
 			repair = function()
 				return repair(ctx)
