@@ -5,7 +5,7 @@
 -- to wait returns WAIT, which is yielded to the host; the host does the waiting and resumes with the outcome.
 
 local host: any = ...
-local invoke, field, WAIT = host.invoke, host.field, host.WAIT
+local field, WAIT = host.field, host.WAIT
 local create, resume, yield, isyieldable = coroutine.create, coroutine.resume, coroutine.yield, coroutine.isyieldable
 local find, split, rep, move = string.find, string.split, string.rep, table.move
 -- selene: allow(global_usage)
@@ -26,7 +26,7 @@ end
 
 local function wrap(callback: any): (...any) -> ...any
 	return function(...: any): ...any
-		return finish(invoke(callback, ...))
+		return finish(callback(...))
 	end
 end
 

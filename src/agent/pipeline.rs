@@ -256,9 +256,11 @@ impl Call {
         if kernel.bus.listeners(EVENT, Some(&self.agent.id)).is_empty() {
             return Ok(result);
         }
-        let payload = kernel
-            .waterfall(EVENT, Some(&self.agent.id), payload.clone().merged(&result_value(&result)))
-            .await?;
+        let offered = payload.clone().merged(&result_value(&result));
+        let payload = kernel.waterfall(EVENT, Some(&self.agent.id), offered.clone()).await?;
+        if matches!((&offered, &payload), (Value::Object(a), Value::Object(b)) if Rc::ptr_eq(a, b)) {
+            return Ok(result);
+        }
         let changed = self.result_of(&[payload.get("text").clone(), payload.get("data").clone()])?;
         Ok(ToolResult { error: payload.get("error").is_true(), images: result.images, ..changed })
     }

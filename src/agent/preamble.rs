@@ -54,6 +54,10 @@ impl Agent {
         tools
     }
 
+    pub fn tool(&self, name: &str) -> Option<Rc<Entry<Tool>>> {
+        self.runtime.tools.get(name, Some(&self.id)).filter(|_| self.permits(name))
+    }
+
     /// The tools whose schemas the model gets, by name.
     pub fn offered(&self) -> Vec<Rc<Entry<Tool>>> {
         let offers = self.offers.items();

@@ -1,6 +1,6 @@
 //! Providers, and how a model's name leads to one.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use serde::Deserialize;
 use url::Url;
@@ -39,6 +39,8 @@ pub struct ProviderSpec {
 pub struct Provider {
     pub spec: ProviderSpec,
     pub url: Option<Url>,
+    /// The model that was last asked about, and its settings. Each step asks, and globs are slow to compile.
+    last: Rc<RefCell<Option<(String, Value)>>>,
 }
 
 impl Provider {
@@ -58,7 +60,7 @@ impl Provider {
         for (name, settings) in &spec.models {
             settings.decode::<Settings>().map_err(|error| error.within(name).within("models"))?;
         }
-        Ok(Self { spec, url })
+        Ok(Self { spec, url, last: Rc::default() })
     }
 
     /// The provider's settings, then those of globs that match, then the model's own.
@@ -68,7 +70,9 @@ impl Provider {
         let by_glob =
             self.spec.models.iter().filter(|(pattern, _)| matches(pattern)).map(|(_, settings)| settings);
         let layers = [&self.spec.settings].into_iter().chain(by_glob).chain(self.spec.models.get(model));
-        layers.fold(object! {}, Value::merged)
+        let mut last = self.last.borrow_mut();
+        last.take_if(|(name, _)| name != model);
+        last.get_or_insert_with(|| (model.to_owned(), layers.fold(object! {}, Value::merged))).1.clone()
     }
 }
 
@@ -124,7 +128,7 @@ impl Runtime {
     }
 
     pub fn provider(&self, name: &str, model: &str, agent: Option<&str>) -> Result<Provider> {
-        match self.custom(model)?.filter(|_| name == CUSTOM) {
+        match if name == CUSTOM { self.custom(model)? } else { None } {
             Some(custom) => Ok(custom),
             None => Ok(self.providers.find(name, agent)?.item.clone()),
         }

@@ -145,6 +145,9 @@ impl Composer {
             spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
         }
         self.follow_servers().await;
+        if !self.started.get() {
+            self.lead(&rows).await;
+        }
         let mut mounts = Vec::new();
         rows.retain(|spec| !self.attached.borrow().iter().any(|it| it.attachment.name == *spec.id));
         for spec in &rows {
@@ -166,7 +169,7 @@ impl Composer {
             .map(|(id, _)| id)
             .collect::<Vec<_>>();
         self.protect();
-        if mounts.is_empty() && gone.is_empty() {
+        if mounts.is_empty() && gone.is_empty() && self.started.get() {
             return Ok(());
         }
 
@@ -183,6 +186,16 @@ impl Composer {
         self.protect();
         self.remember_guards();
         Ok(())
+    }
+
+    /// Applies each shipped row as soon as it is loaded, which gives the other core time to make the next VM.
+    /// They would be applied before all others anyway.
+    async fn lead(&self, rows: &[Spec]) {
+        let queue = self.shared.runtime.kernel.queue().await;
+        for spec in rows.iter().filter(|spec| spec.is_shipped()) {
+            queue.mount(self.prepare(spec).await).await;
+            queue.advance(&spec.id).await;
+        }
     }
 
     async fn prepare(&self, spec: &Spec) -> Mount {

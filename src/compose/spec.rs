@@ -96,6 +96,10 @@ impl Spec {
         self.set_by.get("plugin").map_or("", String::as_str)
     }
 
+    pub fn is_shipped(&self) -> bool {
+        self.location.as_ref().is_ok_and(|it| matches!(it.root, Root::Shipped(_)))
+    }
+
     /// `tag` keeps a project's private folders apart from those of any other plugin of that id.
     pub fn blueprint(&self, tag: &str) -> Result<Blueprint> {
         Ok(Blueprint {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ctx, Many, Methods, methods};
 use crate::{
     agent::{Agent, Call, Caller, Mask, Tool, ToolSpec},
-    kernel::{Effect, Entry, Error, Fields, Origin, Result, Value, bail, error, text},
+    kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
     sandbox::{Names, Power},
     session::Image,
 };
@@ -28,11 +28,9 @@ fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     ctx.register(&ctx.runtime().tools, &name, tool)
 }
 
-fn callable(ctx: &Ctx) -> Vec<Rc<Entry<Tool>>> {
-    ctx.agent
-        .clone()
-        .or_else(Agent::current)
-        .map_or_else(|| ctx.runtime().tools.list(None), |agent| agent.tools())
+/// Whose tools are asked about.
+fn viewer(ctx: &Ctx) -> Option<Rc<Agent>> {
+    ctx.agent.clone().or_else(Agent::current)
 }
 
 #[derive(Deserialize)]
@@ -44,11 +42,12 @@ struct Listing {
 fn list(ctx: &Rc<Ctx>, (options,): (Option<Listing>,)) -> Result<Value> {
     let is_brief = options.is_some_and(|it| it.parameters == Some(false));
     let describe = if is_brief { Tool::summary } else { Tool::info };
-    Ok(callable(ctx).iter().map(|tool| describe(tool)).collect())
+    let tools = viewer(ctx).map_or_else(|| ctx.runtime().tools.list(None), |agent| agent.tools());
+    Ok(tools.iter().map(|tool| describe(tool)).collect())
 }
 
 fn has(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<bool> {
-    Ok(callable(ctx).iter().any(|tool| tool.name == name))
+    Ok(viewer(ctx).map_or_else(|| ctx.runtime().tools.get(&name, None), |agent| agent.tool(&name)).is_some())
 }
 
 fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {

@@ -212,6 +212,13 @@ impl Queue {
         row.unit.replace(mount.program.map(|program| Ok(unit_of(&row, program?))));
     }
 
+    /// Applies one row ahead of `settle`, if its services exist.
+    pub async fn advance(&self, id: &str) {
+        if let Some(unit) = self.kernel.row(id).and_then(|row| row.unit()) {
+            self.adjust(&unit).await;
+        }
+    }
+
     pub async fn unmount(&self, id: &str) {
         if let Some(unit) = self.kernel.row(id).and_then(|row| row.unit()) {
             self.stop(&unit).await;

@@ -1,6 +1,10 @@
 //! One request, and the parts of encoding it that the protocols share.
 
-use std::{convert::Infallible, rc::Rc};
+use std::{
+    convert::Infallible,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    rc::Rc,
+};
 
 use bytes::Bytes;
 use futures_util::stream;
@@ -55,10 +59,16 @@ impl Request {
         Some(self.parameters.max_tokens.or(self.model.settings.max_tokens)?.min(room.max(1024)))
     }
 
-    /// All that encoding a message or a tool depends on.
-    fn kind(&self, protocol: &str) -> Rc<str> {
+    /// A hash of all that encoding a message or a tool depends on.
+    fn kind(&self, protocol: &str) -> u64 {
         let Settings { images, always_reasoning, drop_keywords, .. } = &self.model.settings;
-        format!("{protocol} {} {images:?} {always_reasoning} {drop_keywords:?}", self.model.id).into()
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((
+            protocol,
+            &self.model.id,
+            images,
+            always_reasoning,
+            drop_keywords,
+        ))
     }
 
     /// The tools as a run of JSON values with commas between.
@@ -68,7 +78,7 @@ impl Request {
         };
         self.tools
             .encoded
-            .get(&self.kind(protocol), || run_of(self.tools.schemas.iter().map(shaped).collect()))
+            .get(self.kind(protocol), || run_of(self.tools.schemas.iter().map(shaped).collect()))
     }
 
     /// Each image in the protocol's form, or a note where the model takes none.
@@ -95,13 +105,13 @@ impl Request {
                     || !foreign && opaque.as_ref().is_some_and(|it| it["field"] == "reasoning_content");
                 turn = Turn { seq: item.seq, foreign, reasons };
             }
-            item.encoded.get(&kind, || run_of(encode(&item.message, turn)))
+            item.encoded.get(kind, || run_of(encode(&item.message, turn)))
         };
         self.history.iter().map(piece).collect()
     }
 
     /// `head`, less its nulls and with the configured extras, then `tools`, and then `field`: the list of `pieces`.
-    pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: &[Bytes]) -> Body {
+    pub(super) fn body(&self, mut head: Json, tools: &[u8], field: &str, pieces: Vec<Bytes>) -> Body {
         if let Some(fields) = head.as_object_mut() {
             fields.extend(self.model.settings.body.clone());
             fields.retain(|_, value| !value.is_null());
@@ -113,7 +123,7 @@ impl Request {
         }
         opening.extend(format!(",{}:[", json!(field)).bytes());
         let listed =
-            pieces.iter().filter(|piece| !piece.is_empty()).flat_map(|piece| [",".into(), piece.clone()]);
+            pieces.into_iter().filter(|piece| !piece.is_empty()).flat_map(|piece| [",".into(), piece]);
         Body([opening.into()].into_iter().chain(listed.skip(1)).chain(["]}".into()]).collect())
     }
 }
@@ -144,7 +154,7 @@ impl Body {
 }
 
 pub(super) fn run_of(values: Vec<Json>) -> Bytes {
-    let mut list = Json::Array(values).to_string().into_bytes();
+    let mut list = serde_json::to_vec(&values).unwrap_or_default();
     list.pop();
     list.shrink_to_fit();
     Bytes::from(list).slice(1..)

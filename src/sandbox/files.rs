@@ -33,6 +33,10 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     if bytes.len() > 4096 || bytes.contains(&0) {
         bail!(Invalid, "a path is at most 4096 bytes, and has no NUL");
     }
+    let is_direct = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
+    if is_direct && matches!(open_unlinked(path, SEARCH | OFlags::CLOEXEC), Ok(_) | Err(Errno::NOENT)) {
+        return Ok(path.components().collect());
+    }
     let (mut real, mut links) = (PathBuf::from("/"), 0);
     let mut rest = path.to_owned();
     loop {
@@ -59,16 +63,23 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Opens a regular file for reading. On Linux one call does it, which matters when searching a tree.
+/// Does in one call what the walks here do name by name, and fails at the first link. Only Linux can.
+#[cfg(target_os = "linux")]
+fn open_unlinked(path: &Path, flags: OFlags) -> Result<OwnedFd, Errno> {
+    fs::openat2(fs::CWD, path, flags, Mode::empty(), fs::ResolveFlags::NO_SYMLINKS)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn open_unlinked(_: &Path, _: OFlags) -> Result<OwnedFd, Errno> {
+    Err(Errno::NOSYS)
+}
+
+/// Opens a regular file for reading, with as few calls as a search of a tree can afford.
 pub fn open_plain(path: &Path) -> Result<File> {
-    #[cfg(target_os = "linux")]
-    match fs::openat2(fs::CWD, path, OFlags::RDONLY | SAFELY, Mode::empty(), fs::ResolveFlags::NO_SYMLINKS)
-        .map(File::from)
-    {
-        Ok(file) if file.metadata().is_ok_and(|it| it.is_file()) => return Ok(file),
-        _ => {}
+    match open_unlinked(path, OFlags::RDONLY | SAFELY).map(File::from) {
+        Ok(file) if file.metadata().is_ok_and(|it| it.is_file()) => Ok(file),
+        _ => Ok(Slot::find(path)?.open(OFlags::RDONLY, 0)?.0),
     }
-    Ok(Slot::find(path)?.open(OFlags::RDONLY, 0)?.0)
 }
 
 /// Where a file is, or would be: an open folder and a name in it.
@@ -103,7 +114,9 @@ impl<'a> Slot<'a> {
             }
             Ok(folder)
         };
-        let folder = walk().map_err(|cause| Error::io(path, cause))?;
+        let folder =
+            open_unlinked(path.parent().unwrap_or(path), SEARCH | OFlags::DIRECTORY | OFlags::CLOEXEC);
+        let folder = folder.or_else(|_| walk()).map_err(|cause| Error::io(path, cause))?;
         Ok(Self { path, folder, name: path.file_name().unwrap_or(OsStr::new(".")) })
     }
 

@@ -6,12 +6,8 @@ use mlua::{
     AnyUserData, FromLuaMulti, Function, LightUserData, MultiValue, Table, Value as Lua, chunk::ChunkMode,
 };
 
-use super::{
-    Source, Vm,
-    convert::{HostFunction, HostHandle},
-    shipped, source,
-};
-use crate::kernel::{Reply, Result, Value, error, text::without_bom};
+use super::{Source, Vm, convert::HostHandle, shipped, source};
+use crate::kernel::{Callback, Reply, Result, Value, error, text::without_bom};
 
 pub(super) const WAIT: Lua = Lua::LightUserData(LightUserData(std::ptr::dangling_mut()));
 
@@ -25,12 +21,11 @@ pub(super) struct Prelude {
 }
 
 pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
-    lua.register_userdata_type::<HostFunction>(|_| {})?;
-    lua.register_userdata_type::<HostHandle>(|_| {})?;
+    // Every plugin gets handles, and mlua makes their metatable for the first.
+    lua.create_any_userdata(HostHandle(Rc::new(())))?;
     let host = lua.create_table()?;
     host.raw_set("WAIT", WAIT)?;
     host.raw_set("NULL", Lua::NULL)?;
-    host.raw_set("invoke", function(lua, invoke)?)?;
     host.raw_set("field", function(lua, field)?)?;
     host.raw_set("keys", function(lua, keys)?)?;
     host.raw_set("find", function(lua, find)?)?;
@@ -51,7 +46,7 @@ pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
 /// The VM is held weakly: a function that held it strongly would keep it alive from the inside.
 fn function<A: FromLuaMulti + 'static>(
     lua: &mlua::Lua,
-    body: fn(&Rc<Vm>, A) -> Result<MultiValue>,
+    body: impl Fn(&Rc<Vm>, A) -> Result<MultiValue> + 'static,
 ) -> mlua::Result<Function> {
     lua.create_function(move |lua, arguments: MultiValue| {
         let vm = lua.app_data_ref::<Weak<Vm>>().and_then(|vm| vm.upgrade());
@@ -106,15 +101,15 @@ impl Vm {
     }
 }
 
-fn invoke(vm: &Rc<Vm>, (function, arguments): (AnyUserData, MultiValue)) -> Result<MultiValue> {
-    let callback = function.borrow::<HostFunction>().map_err(|cause| vm.fault(&cause))?.0.clone();
-    match callback.0.start(vm.export(arguments)?) {
+/// For the prelude to wrap.
+pub(super) fn host_function(lua: &mlua::Lua, callback: Callback) -> mlua::Result<Function> {
+    function(lua, move |vm, arguments: MultiValue| match callback.0.start(vm.export(arguments)?) {
         Reply::Now(values) => vm.answer(values?),
         Reply::Later(task) => {
             vm.waiting.set(Some(task));
             Ok([WAIT].into_iter().collect())
         }
-    }
+    })
 }
 
 fn field(vm: &Rc<Vm>, (handle, key): (AnyUserData, String)) -> Result<MultiValue> {

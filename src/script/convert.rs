@@ -5,14 +5,13 @@ use std::{any::Any, ffi::c_void, rc::Rc};
 use bytes::Bytes;
 use mlua::{AnyUserData, LightUserData, Table, Value as Lua};
 
-use super::{Vm, vm::Exported};
-use crate::kernel::{Callback, Fields, Result, Value, bail, error};
+use super::{Vm, bridge, vm::Exported};
+use crate::kernel::{Fields, Result, Value, bail, error};
 
 const MAX_DEPTH: usize = 100;
 const MAX_NODES: usize = 500_000;
 const MAX_BYTES: usize = 48 << 20;
 
-pub(super) struct HostFunction(pub Callback);
 pub(super) struct HostHandle(pub Rc<dyn Any>);
 
 #[derive(Default)]
@@ -132,10 +131,8 @@ impl Vm {
             Value::Function(callback) => {
                 let own =
                     (&*callback.0 as &dyn Any).downcast_ref::<Exported>().and_then(|it| it.within(self));
-                return own.map_or_else(
-                    || prelude.wrap.call(lua.create_any_userdata(HostFunction(callback.clone()))?),
-                    Ok,
-                );
+                return own
+                    .map_or_else(|| prelude.wrap.call(bridge::host_function(lua, callback.clone())?), Ok);
             }
             Value::Handle(handle) => return self.import_handle(handle),
             Value::Array(items) => {

@@ -24,13 +24,13 @@ pub struct Offer {
 
 /// A wire form and the kind of request that it was for, so that a step encodes only what is new.
 #[derive(Default)]
-pub struct Encoded(RefCell<Option<(Rc<str>, Bytes)>>);
+pub struct Encoded(RefCell<Option<(u64, Bytes)>>);
 
 impl Encoded {
-    pub fn get(&self, kind: &Rc<str>, encode: impl FnOnce() -> Bytes) -> Bytes {
+    pub fn get(&self, kind: u64, encode: impl FnOnce() -> Bytes) -> Bytes {
         let mut known = self.0.borrow_mut();
-        known.take_if(|(used, _)| used != kind);
-        known.get_or_insert_with(|| (kind.clone(), encode())).1.clone()
+        known.take_if(|(used, _)| *used != kind);
+        known.get_or_insert_with(|| (kind, encode())).1.clone()
     }
 }
 

@@ -83,6 +83,9 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
         late.iter().map(of).min().unwrap().saturating_sub(early.iter().map(of).max().unwrap())
     };
     println!("{denials} denials; first {:?}; last {:?}", early[0], late.last().unwrap());
+    let course: Vec<_> =
+        footprints.iter().step_by(footprints.len().div_ceil(20)).map(|it| it.kilobytes).collect();
+    println!("heap in KB: {course:?}");
     assert!(denials > 0 && !world.exists("breach"));
     assert_eq!((growth(|it| it.descriptors), growth(|it| it.children)), (0, 0), "{footprints:?}");
     assert!(growth(|it| it.kilobytes) < 2048 && growth(|it| it.threads) <= 2, "{footprints:?}");

@@ -53,7 +53,7 @@ pub fn body(request: &Request) -> Body {
         pieces.push(piece);
     }
     pieces.extend(shown(request, &mut images));
-    request.body(head, &tools, "messages", &pieces)
+    request.body(head, &tools, "messages", pieces)
 }
 
 fn spelled(effort: &str) -> &str {

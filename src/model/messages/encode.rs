@@ -44,7 +44,7 @@ pub fn body(request: &Request) -> Body {
             head["output_config"] = json!({ "effort": effort });
         }
     }
-    request.body(head, &tools, "messages", &grouped(request))
+    request.body(head, &tools, "messages", grouped(request))
 }
 
 /// Roles must alternate, starting with the user's, so neighbours share a message.

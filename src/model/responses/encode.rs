@@ -40,7 +40,7 @@ pub fn body(request: &Request) -> Body {
         head,
         &tools,
         "input",
-        &request.pieces("responses", |message, turn| items(request, message, turn)),
+        request.pieces("responses", |message, turn| items(request, message, turn)),
     )
 }
 
