@@ -1,76 +1,23 @@
-//! Sends requests, reads their streams, and retries what may pass.
+//! Sends requests, and retries what may pass.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    num::NonZeroUsize,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::HashSet, time::Duration};
 
 use reqwest::{RequestBuilder, Response};
-use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
-use url::{Host, Url};
+use url::Url;
 
 use super::{
-    Cause, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, draft::Decoder, failure, messages,
-    responses,
+    Cause, Clients, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, describe,
+    draft::Decoder,
+    failure, messages, responses,
+    stream::{MAX_ERROR, read_start, read_stream, silent},
 };
 use crate::{
     kernel::{Json, text},
     session::Assistant,
 };
 
-const MAX_STREAM: usize = 256 << 20;
-const MAX_EVENT: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
-const MAX_ERROR: usize = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
-
-/// HTTP clients, made on first use. Loading certificates takes milliseconds, which plain HTTP is spared.
-#[derive(Default)]
-pub struct Clients(RefCell<HashMap<(bool, bool), reqwest::Client>>);
-
-impl Clients {
-    /// A client that follows no redirects, and uses no proxy for this machine.
-    pub fn builder(url: &Url) -> reqwest::ClientBuilder {
-        let (secure, local) = Self::kind(url);
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but aws-lc costs 40 ms at start and minutes to build"
-        )]
-        rustls::crypto::ring::default_provider().install_default().ok();
-        let builder = reqwest::Client::builder()
-            .user_agent(concat!("wrench/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(Duration::from_secs(10));
-        let builder = if secure { builder } else { builder.tls_certs_only([]) };
-        if local { builder.no_proxy() } else { builder }
-    }
-
-    fn kind(url: &Url) -> (bool, bool) {
-        let local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            other => other == Some(Host::Domain("localhost")),
-        };
-        (url.scheme() == "https", local)
-    }
-
-    pub fn get(&self, url: &Url) -> reqwest::Result<reqwest::Client> {
-        if let Some(client) = self.0.borrow().get(&Self::kind(url)) {
-            return Ok(client.clone());
-        }
-        let client = Self::builder(url).build()?;
-        self.0.borrow_mut().insert(Self::kind(url), client.clone());
-        Ok(client)
-    }
-}
-
-/// The innermost cause, which is the one that says what went wrong.
-pub fn describe(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |it| it.source());
-    causes.last().map_or_else(String::new, ToString::to_string)
-}
 
 #[derive(Default)]
 pub struct Client {
@@ -186,10 +133,6 @@ impl Client {
     }
 }
 
-fn silent(patience: Duration) -> Failure {
-    Failure::transient(format!("the server was silent for {} s", patience.as_secs_f64()))
-}
-
 async fn refusal(response: Response, endpoint: &Endpoint) -> Failure {
     let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
     let (wait, id) = (header("retry-after"), header("x-request-id").or(header("request-id")));
@@ -204,73 +147,4 @@ async fn refusal(response: Response, endpoint: &Endpoint) -> Failure {
         _ => {}
     }
     failure
-}
-
-async fn read_start(mut response: Response, limit: usize) -> String {
-    let mut body = Vec::new();
-    let read = async {
-        while let (true, Ok(Some(chunk))) = (body.len() < limit, response.chunk().await) {
-            body.extend_from_slice(&chunk);
-        }
-    };
-    timeout(Duration::from_secs(10), read).await.ok();
-    String::from_utf8_lossy(&body).into_owned()
-}
-
-async fn read_stream(
-    mut response: Response,
-    idle: Duration,
-    decoder: &mut impl Decoder,
-    draft: &mut Draft<'_>,
-) -> Result<(), Failure> {
-    let too_long = || Failure::new(Cause::Fatal, "the reply is longer than 256 MB, or one event than 32 MB");
-    let mut events = SseDecoder::with_limit(MAX_EVENT);
-    // Kept until an event shows that this is a stream, and not an error in disguise.
-    let mut opening = Some(Vec::new());
-    let (mut total, mut ended) = (0, false);
-    while !ended {
-        // After the end, reading on is only for usage figures and for reusing the connection.
-        let patience = match (draft.closed, draft.finished) {
-            (true, _) => Duration::from_millis(20),
-            (_, true) => idle.min(Duration::from_secs(3)),
-            _ => idle,
-        };
-        let mut chunk = match timeout(patience, response.chunk()).await {
-            Ok(Ok(Some(_))) if draft.closed => break,
-            Ok(Ok(Some(chunk))) => chunk,
-            Ok(Ok(None)) => {
-                ended = true;
-                "\n\n".into()
-            }
-            _ if draft.finished || draft.closed => break,
-            Ok(Err(error)) => {
-                return Err(Failure::transient(format!("the connection broke: {}", describe(&error))));
-            }
-            Err(_) => return Err(silent(idle)),
-        };
-        total += chunk.len();
-        if total > MAX_STREAM {
-            return Err(too_long());
-        }
-        opening.iter_mut().filter(|it| it.len() < MAX_ERROR).for_each(|it| it.extend_from_slice(&chunk));
-        while let Some(event) = events.next(&mut chunk) {
-            let SseEvent::Message(event) = event.map_err(|_| too_long())? else { continue };
-            opening = None;
-            if !draft.closed && !event.data.trim().is_empty() {
-                decoder.event(&event.data, draft)?;
-            }
-        }
-    }
-    let body = String::from_utf8_lossy(opening.as_deref().unwrap_or_default());
-    match body.trim_start().chars().next() {
-        Some('{' | '[') if body.contains("\"error\"") => Err(Failure::classify(None, &body)),
-        Some('{' | '[' | '<') => {
-            let message = format!(
-                "the server did not stream; check the base URL. It sent: {}",
-                text::excerpt(body.trim(), 200)
-            );
-            Err(Failure::new(Cause::Fatal, message))
-        }
-        _ => Ok(()),
-    }
 }

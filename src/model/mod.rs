@@ -6,14 +6,17 @@ mod draft;
 mod failure;
 #[cfg(test)]
 mod fuzz;
+mod http;
 mod messages;
 mod request;
 mod responses;
 mod schema;
 mod settings;
+mod stream;
 
-pub use client::{Client, Clients, describe};
+pub use client::Client;
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
+pub use http::{Clients, describe};
 pub use request::Request;
 pub use settings::{Endpoint, Model, Protocol, Settings};
