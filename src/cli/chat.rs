@@ -7,14 +7,11 @@ use crate::{
     agent::Start,
     compose::{self, Composer, Interface, Setup},
     kernel::{Result, bail, error},
-    script::spares,
     session::Catalog,
     ui::{Console, Repl},
 };
 
 pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
-    // About as many as can be made while the configuration is read.
-    spares::expect(4);
     let Arguments { global, words, json, max_steps, .. } = &arguments;
     let start = match &arguments.resume {
         Some(id) => Start::Resume(id.clone()),

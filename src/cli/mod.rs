@@ -25,6 +25,7 @@ use crate::{
     compose::{self, Composer, Setup},
     kernel::{Error, Kind, Result, bail, detached, error},
     sandbox::{Places, files, orphans},
+    script::{self, spares},
     session::Choices,
     ui::{self, Console},
 };
@@ -35,6 +36,8 @@ const FAILED: u8 = 1;
 const MISUSED: u8 = 2;
 
 pub fn main() -> u8 {
+    // About as many as can be made while the arguments and the configuration are read.
+    spares::expect(6);
     let arguments = arguments::read();
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         // Neither is dropped: all that matters has been ended in order, and the rest would only take time.
@@ -173,7 +176,7 @@ async fn supervise(
         status = live => status,
     };
     tokio::select! {
-        () = crate::script::before_exit(composer.stop()) => {}
+        () = script::before_exit(composer.stop()) => {}
         _ = signals.next() => {}
     }
     status

@@ -141,11 +141,9 @@ impl Composer {
         runtime.options.borrow_mut().model = model;
         runtime.options.borrow_mut().permissions = self.setup.permissions.or(permissions).unwrap_or_default();
 
-        if !self.started.get() {
-            spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
-        }
         self.follow_servers().await;
-        if !self.started.get() {
+        let is_first = self.tried.borrow().is_empty();
+        if is_first {
             self.lead(&rows).await;
         }
         let mut mounts = Vec::new();
@@ -169,7 +167,7 @@ impl Composer {
             .map(|(id, _)| id)
             .collect::<Vec<_>>();
         self.protect();
-        if mounts.is_empty() && gone.is_empty() && self.started.get() {
+        if mounts.is_empty() && gone.is_empty() && !is_first {
             return Ok(());
         }
 
@@ -191,6 +189,7 @@ impl Composer {
     /// Applies each shipped row as soon as it is loaded, which gives the other core time to make the next VM.
     /// They would be applied before all others anyway.
     async fn lead(&self, rows: &[Spec]) {
+        spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
         let queue = self.shared.runtime.kernel.queue().await;
         for spec in rows.iter().filter(|spec| spec.is_shipped()) {
             queue.mount(self.prepare(spec).await).await;

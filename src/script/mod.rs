@@ -3,6 +3,8 @@
 mod bridge;
 mod convert;
 mod fault;
+#[cfg(wraps_compiler)]
+mod memo;
 mod meter;
 pub mod shipped;
 mod source;

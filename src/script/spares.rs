@@ -1,4 +1,4 @@
-//! Empty VMs, made on another core while this one loads plugins. Making them is a third of start-up.
+//! Empty VMs, made on another core while this one loads plugins. Making them is half of start-up.
 
 use std::{
     sync::{Mutex, MutexGuard, PoisonError},
