@@ -46,6 +46,12 @@ return {
 		t.contains(t.command("/plugins reload broken"), "on purpose")
 	end,
 
+	["/plugins reload tells of a save that still does not compile"] = function(t)
+		t.mount("edited", "return { apply = function() end }")
+		t.mount("edited", "oops(")
+		t.contains(t.command("/plugins reload edited"), "the last save is not in use")
+	end,
+
 	["a slip gets the nearest id, or the usage"] = function(t)
 		t.fails(function()
 			t.command("/plugins reload tool-raed")
