@@ -11,6 +11,14 @@ local MAX_GIST = 70
 
 local KEEP, OVERWRITE, CANCEL = "Keep them as they are", "Overwrite them", "Cancel"
 
+local function number_in(word: string, turns: number): number
+	local number = tonumber(string.match(word, "^%d+$") or "") or 0
+	if number < 1 or number > turns then
+		error(`invalid: "{word}" is not a turn; give a number from 1 to {turns}, or none to choose`, 0)
+	end
+	return number
+end
+
 local function bullets(items: { string }): string
 	local shown = table.move(items, 1, math.min(#items, MAX_LINES), 1, {} :: { string })
 	if #items > MAX_LINES then
@@ -110,19 +118,21 @@ return function(ctx: Context, attachments: any)
 		if #all == 0 then
 			return "There is no turn to take back."
 		end
-		local labels: { string } = {}
-		for number = #all, math.max(1, #all - MAX_LINES + 1), -1 do
-			table.insert(labels, `turn {number}: {words.gist(all[number].text, MAX_GIST)}`)
+		if line ~= "" then
+			return take_back(agent, all, number_in(line, #all))
 		end
-		local choice = if line == "" then ctx.ui.ask("Go back to before which turn?", labels) else line
+		-- An interface numbers the choices from 1, so they count back too. A turn's own number would be typed by mistake.
+		local choices: { string }, listing: { string } = {}, {}
+		for back = 1, math.min(#all, MAX_LINES) do
+			local number = #all - back + 1
+			local gist = words.gist(all[number].text, MAX_GIST)
+			choices[back], listing[back] = `{back} back: {gist}`, `turn {number}: {gist}`
+		end
+		local choice = ctx.ui.ask("Go back to before which turn?", choices)
 		if not choice then
-			return `{markdown.block(table.concat(labels, "\n"))}\n\nGo back to before one with \`/rewind TURN\`.`
+			return `{markdown.block(table.concat(listing, "\n"))}\n\nGo back to before one with \`/rewind TURN\`.`
 		end
-		local first = tonumber(string.match(choice, "^turn (%d+):") or string.match(choice, "^%d+$") or "")
-		if not first or not all[first] then
-			error(`invalid: "{choice}" is not a turn; give a number from 1 to {#all}, or none to choose`, 0)
-		end
-		return take_back(agent, all, first)
+		return take_back(agent, all, #all + 1 - (table.find(choices, choice) or number_in(choice, #all)))
 	end
 
 	return rewind

@@ -67,9 +67,18 @@ return {
 		end, "from 1 to 4")
 		t.contains(t.command("/rewind 3"), "2 turns")
 		t.equal(t.read("a"), "2")
-		t.answer("turn 2: prompt 2")
+		t.answer("1 back: prompt 2")
 		t.command("/rewind")
 		t.equal({ t.read("a"), #t.agent.messages() }, { "1", 4 })
+	end,
+
+	["a number in answer to /rewind counts back, as its choices do"] = function(t)
+		for number = 1, 4 do
+			work(t, `prompt {number}`, write("a", `{number}`))
+		end
+		t.answer("2")
+		t.contains(t.command("/rewind"), "2 turns")
+		t.equal(t.read("a"), "2")
 	end,
 
 	["a file that the user changed since is left, and named, when nobody answers"] = function(t)
