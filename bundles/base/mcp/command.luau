@@ -11,8 +11,7 @@ local words = require("../lib/words")
 local MAX_ROWS = 100
 local POLL = 25
 
-local NONE = "No MCP server is declared. Add one to `~/.wrench/config.toml`:\n\n"
-	.. markdown.block('[mcp.NAME]\ncommand = "PROGRAM"\nargs = []', "toml")
+local EXAMPLE = markdown.block('[mcp.NAME]\ncommand = "PROGRAM"\nargs = []', "toml")
 
 local command = {}
 
@@ -128,7 +127,11 @@ function command.run(ctx: Context, line: string): string
 		return detail(pick(ctx, line))
 	end
 	local links = supervisor.links(ctx)
-	return if #links > 0 then overview(links) else NONE
+	if #links > 0 then
+		return overview(links)
+	end
+	local config = markdown.code(`{ctx.paths.wrench_home}/config.toml`)
+	return `No MCP server is declared. Add one to {config}:\n\n{EXAMPLE}`
 end
 
 function command.complete(ctx: Context, line: string): { string }

@@ -66,6 +66,10 @@ local function configure(t, config)
 end
 
 return {
+	["with no server, /mcp names the config file that is in use"] = function(t)
+		t.contains(t.command("/mcp"), `{t.ctx.paths.wrench_home}/config.toml`)
+	end,
+
 	["with no server, the request is the same as without the row"] = function(t)
 		local with = { request(t) }
 		t.contains(t.command("/mcp"), "No MCP server is declared")
