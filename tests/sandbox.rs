@@ -247,3 +247,11 @@ fn rules_judge_every_command_of_a_line() {
     assert!(!world.exists("m"));
     world.bash("cd . && r'm' -f x", &["--yes", "--permissions", "full"]).fails(1, "denied");
 }
+
+#[test]
+fn a_confined_command_gets_no_descriptor_that_wrench_inherited() {
+    let world = World::new();
+    let call = format!("{} tool call bash '{{\"command\": \"echo out >&9\"}}'", env!("CARGO_BIN_EXE_wrench"));
+    has(world.sh(&format!("{call} 9> ../log 2>&1 || true")), "Bad file descriptor");
+    assert_eq!(world.read("../log"), "");
+}

@@ -84,6 +84,8 @@ impl Confiner {
                 thread::move_into_link_name_space(namespace.as_fd(), None)?;
             }
             mounts.enter()?;
+            // SAFETY: sets flags only. What Wrench itself inherited would lead out of the sandbox.
+            checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
             let kept = thread::capabilities(None)?.permitted & KEPT;
             thread::set_capabilities(
                 None,
