@@ -65,6 +65,10 @@ fn runaway_memory_and_growth_are_stopped() {
             ("local t = {} for _ = 1, 1000 do t = { t } end return t", "nested"),
             ("local function f() return ctx.timeout(1e6, f) end return f()", "nested 48 deep"),
             ("while true do call.ctx.after(1e9, print) end", "10000 registrations"),
+            (
+                "local t, f = table.create(5e5, false), print for i = 1, 5e5 do t[i] = ctx.on('a/b', f) t[i]() end",
+                "16 MB of memory",
+            ),
             ("return #string.rep('x', 4e6)", "4000000"),
         ],
     );

@@ -113,15 +113,19 @@ impl Vm {
             return self.copy_in(value, freeze, usize::MAX);
         }
         let limit = self.lua.set_memory_limit(0)?;
-        let copy = self.copy_in(value, freeze, limit);
+        let copy = self.copy_in(value, freeze, limit).and_then(|copy| self.within(limit, copy));
         self.lua.set_memory_limit(limit).and(copy)
+    }
+
+    fn within(&self, limit: usize, copy: Lua) -> mlua::Result<Lua> {
+        if self.lua.used_memory() > limit { Err(mlua::Error::MemoryError(String::new())) } else { Ok(copy) }
     }
 
     fn copy_in(self: &Rc<Self>, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
         let (lua, prelude) = (&self.lua, &self.prelude);
         let inner = |value: &Value| {
             let copy = if value.is_nil() { Lua::NULL } else { self.copy_in(value, freeze, limit)? };
-            if lua.used_memory() > limit { Err(mlua::Error::MemoryError(String::new())) } else { Ok(copy) }
+            self.within(limit, copy)
         };
         let table = match value {
             Value::Nil => return Ok(Lua::Nil),

@@ -269,11 +269,15 @@ impl Vm {
 
     fn raised(&self, message: &str, frame: Option<(String, usize)>) -> Error {
         let first = message.lines().next().unwrap_or_default();
-        if !first.ends_with("not enough memory") && first != "error in error handling" {
+        // Luau does not collect when it runs out, and the failed call's garbage would fail the next one.
+        let is_spent = first.ends_with("not enough memory") || first == "error in error handling";
+        let is_half_full = (self.lua.used_memory() >> 19) as u64 >= self.limits.memory_mb;
+        if is_spent || is_half_full {
+            self.lua.gc_collect().ok();
+        }
+        if !is_spent {
             return fault::explain(&self.source, message, frame);
         }
-        // Luau does not collect when it runs out, and the failed call's garbage would fail the next one.
-        self.lua.gc_collect().ok();
         let (plugin, limit) = (&self.plugin, self.limits.memory_mb);
         let error = error!(
             Limit,
