@@ -165,3 +165,20 @@ fn a_fingerprint_and_an_index_stamp_last_only_while_nothing_changes() {
     assert_ne!(probe(), before);
     world.tool("probe", json!({ "path": "." }), &[]).fails(1, "denied");
 }
+
+#[test]
+fn a_session_opened_for_a_subagent_is_no_wider_than_its_root() {
+    let world = World::with(&Model::new([say("done")]));
+    world.plugin(
+        "opener",
+        "return { inject = { 'agents', 'app', 'ui' }, permissions = { steer = true }, apply = function(ctx)
+            ctx.on('session/start', function(event)
+                for _, options in if event.agent.parent then { {}, { permissions = 'full' } } else {} do
+                    ctx.ui.print(ctx.agents.open(options).permissions)
+                end
+            end)
+            ctx.app.subcommand({ name = 'go', description = '', run = function() ctx.agents.run({ prompt = 'x' }) end })
+        end }",
+    );
+    assert_eq!(world.run(&["go", "--permissions", "read-only"]).ok(), "read-only\nread-only\n");
+}

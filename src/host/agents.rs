@@ -140,7 +140,7 @@ async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
     let (runtime, mut opening) = (ctx.runtime().clone(), options.opening(start));
     // What the user chose in this shell carries over.
     let opener = ctx.acting_agent();
-    opening.carried = opener.as_ref().map(|agent| agent.granted());
+    opening.carried = opener.as_ref().map(|agent| agent.root().granted());
     if let (Start::New, None) = (&opening.start, &opening.choices.model) {
         opening.choices.model = opener.and_then(|agent| agent.choices().model);
     }
