@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     host::{Plugin, ServerSpec, Shared},
-    kernel::{Level, Mount, Program, Result, Scope, text},
+    kernel::{Level, Mount, Program, Queue, Result, Scope, text},
     sandbox::{Hosts, Power, files, state},
     script::{Source, spares},
 };
@@ -143,9 +143,7 @@ impl Composer {
 
         self.follow_servers().await;
         let is_first = self.tried.borrow().is_empty();
-        if is_first {
-            self.lead(&rows).await;
-        }
+        let held = if is_first { Some(self.lead(&rows).await) } else { None };
         let mut mounts = Vec::new();
         rows.retain(|spec| !self.attached.borrow().iter().any(|it| it.attachment.name == *spec.id));
         for spec in &rows {
@@ -172,7 +170,10 @@ impl Composer {
         }
 
         // A guard whose file is renamed is pending under its new name before it goes under the old.
-        let queue = runtime.kernel.queue().await;
+        let queue = match held {
+            Some(queue) => queue,
+            None => runtime.kernel.queue().await,
+        };
         for mount in mounts {
             queue.mount(mount).await;
         }
@@ -188,13 +189,14 @@ impl Composer {
 
     /// Applies each shipped row as soon as it is loaded, which gives the other core time to make the next VM.
     /// They would be applied before all others anyway.
-    async fn lead(&self, rows: &[Spec]) {
+    async fn lead(&self, rows: &[Spec]) -> Queue {
         spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
         let queue = self.shared.runtime.kernel.queue().await;
         for spec in rows.iter().filter(|spec| spec.is_shipped()) {
             queue.mount(self.prepare(spec).await).await;
             queue.advance(&spec.id).await;
         }
+        queue
     }
 
     async fn prepare(&self, spec: &Spec) -> Mount {

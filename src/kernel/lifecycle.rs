@@ -200,6 +200,8 @@ impl Queue {
         row.required.set(mount.required);
         if let (Some(Err(error)), true) = (&mount.program, row.is_active()) {
             row.reload_error.replace(Some(error.clone()));
+            // It is told again even if the fault is the same as before.
+            row.announced.take();
             return;
         }
         let working = row.unit().filter(|_| row.is_active());

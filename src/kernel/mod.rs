@@ -23,7 +23,7 @@ pub use clock::Clock;
 pub use error::{Error, Kind, Result};
 pub(crate) use error::{bail, error};
 pub use gauge::{Activity, Gauge, Lease};
-pub use lifecycle::{Kernel, Level, Notice};
+pub use lifecycle::{Kernel, Level, Notice, Queue};
 pub use origin::{Origin, Phase};
 pub use pile::Pile;
 pub use registry::{Entry, Registry, Standing};

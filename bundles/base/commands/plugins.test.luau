@@ -49,7 +49,7 @@ return {
 	["/plugins reload tells of a save that still does not compile"] = function(t)
 		t.mount("edited", "return { apply = function() end }")
 		t.mount("edited", "oops(")
-		t.contains(t.command("/plugins reload edited"), "the last save is not in use")
+		t.contains(t.command("/plugins reload edited"), "was not reloaded")
 	end,
 
 	["a slip gets the nearest id, or the usage"] = function(t)

@@ -126,10 +126,8 @@ function roster.run(ctx: Context, line: string): string?
 	local act: (string) -> PluginInfo = (ctx.plugins :: any)[first]
 	local before = named(id)
 	local after = act(before.id)
-	-- The host itself tells of every change, which a save that is as broken as before is not.
-	local is_still_broken = after.reload_error ~= nil and after.reload_error == before.reload_error
-	local has_changed = after.state ~= before.state or (first == "reload" and not is_still_broken)
-	return if has_changed then nil else state(after)
+	-- The host itself tells of every change.
+	return if first == "reload" or after.state ~= before.state then nil else state(after)
 end
 
 function roster.complete(ctx: Context, line: string): { string }

@@ -11,7 +11,7 @@ local plugin: Plugin = {
 			rounds = { type = "integer", minimum = 1, maximum = 100, default = 10 },
 			tokens = { type = "integer", minimum = 1, default = 1000000 },
 			-- The check runs in a listener, which gets ten minutes at most.
-			timeout = { type = "integer", minimum = 1, maximum = 570000, default = 570000 },
+			timeout = { type = "integer", minimum = 1000, maximum = 570000, default = 570000 },
 		},
 		additionalProperties = false,
 	},
