@@ -172,3 +172,18 @@ fn a_slip_on_the_command_line_is_not_sent_to_the_model() {
     assert_eq!(model.count(), 0);
     has(world.run(&["tools", "are", "slow"]).ok(), "fine");
 }
+
+#[test]
+fn completions_offer_every_subcommand_and_the_shipped_profiles() {
+    let world = World::new();
+    world.write("completions", world.run(&["completions", "bash"]).ok());
+    let offered = |words: &str, at: usize, before: &str| {
+        let script = format!(
+            ". ./completions; COMP_WORDS=({words} \"\"); COMP_CWORD={at}; _wrench wrench \"\" {before}; echo ${{COMPREPLY[*]}}"
+        );
+        world.sh(&format!("bash -c '{script}'"))
+    };
+    has(offered("wrench", 1, "wrench"), "tool plugin session commands doctor completions");
+    has(offered("wrench --profile", 2, "--profile"), "headless repl sdk tour web");
+    has(offered("wrench tool list --profile", 4, "--profile"), "headless");
+}

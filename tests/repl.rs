@@ -210,3 +210,10 @@ fn a_dumb_terminal_gets_plain_lines() {
     terminal.wait_for("plain answer");
     lacks(terminal.raw(), "\x1b");
 }
+
+#[test]
+fn a_refused_command_line_leaves_the_terminal_as_it_was() {
+    let terminal = Terminal::open(&World::new(), &["docter"], 100);
+    terminal.wait_for("did you mean");
+    assert!(terminal.is_cooked());
+}

@@ -103,3 +103,18 @@ fn a_program_that_cannot_start_says_why_and_a_bare_script_runs() {
     world.tool("start", json!({ "program": "./plain" }), &[]).fails(1, "Permission denied");
     world.tool("start", json!({ "program": "./absent" }), &[]).fails(1, "No such file");
 }
+
+#[test]
+fn termination_while_a_subcommand_is_looked_for_ends_children_too() {
+    let world = World::new();
+    world.plugin(
+        "slow",
+        "return { inject = { 'exec' }, permissions = { exec = 'session' }, apply = function(ctx)
+            ctx.exec.run('sleep 600 & echo $! > pid; wait') end }",
+    );
+    let mut child = world.spawn(&["--profile", "sdk", "--permissions", "full", "word"]);
+    eventually("the command starts", || world.read("pid").ends_with('\n'));
+    signal(&child, libc::SIGTERM);
+    assert_eq!(child.wait().unwrap().code(), Some(128 + libc::SIGTERM));
+    assert!(!is_running(&world.read("pid")));
+}

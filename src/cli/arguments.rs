@@ -2,9 +2,9 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint, builder::PossibleValuesParser};
 
-use crate::{kernel::text::nearest, sandbox::Mode};
+use crate::{compose, kernel::text::nearest, sandbox::Mode};
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const EPILOGUE: &str = "\
@@ -39,7 +39,7 @@ pub struct Arguments {
     pub carry_on: bool,
 
     /// Go on with that session
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_hint = ValueHint::Other)]
     pub resume: Option<String>,
 
     /// With -p: stop after that many requests
@@ -64,7 +64,7 @@ pub struct Arguments {
 #[derive(Args)]
 pub struct Global {
     /// The model
-    #[arg(long, global = true, value_name = "PROVIDER/NAME")]
+    #[arg(long, global = true, value_name = "PROVIDER/NAME", value_hint = ValueHint::Other)]
     pub model: Option<String>,
 
     /// How hard the model reasons
@@ -72,7 +72,7 @@ pub struct Global {
     pub effort: Option<String>,
 
     /// The mode to start in, such as plan or create
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", value_hint = ValueHint::Other)]
     pub mode: Option<String>,
 
     /// What files and commands may do unasked [default: workspace]
@@ -242,6 +242,15 @@ impl Arguments {
         ];
         flags.into_iter().find_map(|(flag, is_given)| is_given.then_some(flag))
     }
+}
+
+/// For completions, which offer the shipped profiles although any name is taken.
+pub fn completable() -> clap::Command {
+    Arguments::command().mut_arg("profile", |it| {
+        it.value_parser(PossibleValuesParser::new(
+            compose::shipped_profiles().into_iter().map(|name| &*name.leak()),
+        ))
+    })
 }
 
 /// The subcommand that these words all but spell, as `sesion list` does.

@@ -1,6 +1,10 @@
 //! `wrench` with no subcommand of its own: the REPL, one headless turn, or a profile's subcommand.
 
-use std::{io::IsTerminal, rc::Rc};
+use std::{
+    io::IsTerminal,
+    ops::ControlFlow::{self, Break, Continue},
+    rc::Rc,
+};
 
 use super::{Arguments, FAILED, Signals, arguments, read_stdin, serve, supervise, with_plugins};
 use crate::{
@@ -39,9 +43,22 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     if arguments.port.is_some() && interface != Interface::Web {
         bail!(Invalid, "--port goes with --profile web");
     }
+    let is_shell =
+        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && interface != Interface::Headless;
+    let is_dumb =
+        std::env::var("TERM").is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
+    let wants_repl = is_shell && !is_dumb && !json;
+    let is_served = !matches!(interface, Interface::Repl | Interface::Headless);
+    let has_subcommand = match words.first().filter(|word| !word.contains(char::is_whitespace)) {
+        Some(word) if wants_repl || is_served => match is_subcommand(word, &setup).await? {
+            Continue(answer) => answer,
+            Break(status) => return Ok(status),
+        },
+        _ => false,
+    };
     match interface {
         Interface::Repl | Interface::Headless => {}
-        _ if has_subcommand(&arguments, &setup).await? => {}
+        _ if has_subcommand => {}
         _ if !words.is_empty() || *json || !matches!(start, Start::New) => {
             bail!(
                 Invalid,
@@ -53,16 +70,14 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         Interface::Acp => return serve::acp(setup, usual).await,
         Interface::Web => return serve::web(setup, usual, arguments.port.unwrap_or(0)).await,
     }
-    let is_shell =
-        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && interface != Interface::Headless;
-    let is_dumb =
-        std::env::var("TERM").is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
-    if is_shell && !is_dumb && !json && !has_subcommand(&arguments, &setup).await? {
-        let (repl, prompt) = (Repl::open(&setup.places)?, prompt_of(words)?);
+    if wants_repl && !has_subcommand {
+        // Nothing may fail between taking the terminal and `supervise`, or it would be left raw.
+        let (prompt, signals) = (prompt_of(words)?, Signals::but_interrupt()?);
+        let repl = Repl::open(&setup.places)?;
         let session = async |composer: &Rc<Composer>| {
             Ok(repl.run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt).await)
         };
-        let status = supervise(setup, repl.clone(), Signals::but_interrupt()?, session).await;
+        let status = supervise(setup, repl.clone(), signals, session).await;
         repl.close().await;
         return status;
     }
@@ -104,15 +119,15 @@ fn prompt_of(words: &[String]) -> Result<Option<String>> {
     Ok(Some(words.join(" ")).filter(|prompt| !prompt.trim().is_empty()))
 }
 
-/// Whether the first word is a subcommand of the profile. Only its plugins can say, and the answer decides
-/// which interface they start with, so they are started once without any.
-async fn has_subcommand(Arguments { words, .. }: &Arguments, setup: &Setup) -> Result<bool> {
-    let Some(name) = words.first().filter(|word| !word.contains(char::is_whitespace)) else {
-        return Ok(false);
+/// Only the profile's plugins can say, and the answer decides which interface they start with, so they are
+/// started once without any. A signal breaks off with an exit status.
+async fn is_subcommand(word: &str, setup: &Setup) -> Result<ControlFlow<u8, bool>> {
+    let (mut signals, composer) = (Signals::all()?, compose::boot(setup.clone(), Console::mute())?);
+    let answer = tokio::select! {
+        biased;
+        status = signals.next() => Ok(Break(status)),
+        started = composer.start() => started.map(|()| Continue(composer.shared.subcommands.get(word, None).is_some())),
     };
-
-    let composer = compose::boot(setup.clone(), Console::mute())?;
-    let found = composer.start().await.map(|()| composer.shared.subcommands.get(name, None).is_some());
     composer.stop().await;
-    found
+    answer
 }

@@ -17,7 +17,6 @@ use std::{
 };
 
 use arguments::{Arguments, Command, Global};
-use clap::CommandFactory;
 use signals::Signals;
 
 use crate::{
@@ -83,7 +82,7 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         Some(Command::Doctor) => doctor::run(setup, global).await,
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "wrench", &mut script);
+            clap_complete::generate(shell, &mut arguments::completable(), "wrench", &mut script);
             ui::out(&String::from_utf8_lossy(&script));
             Ok(DONE)
         }

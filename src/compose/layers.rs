@@ -38,6 +38,10 @@ pub fn shipped_bundles() -> Vec<String> {
     names("/bundle.toml").into_iter().filter(|name| !name.contains('/')).collect()
 }
 
+pub fn shipped_profiles() -> Vec<String> {
+    names(".toml").iter().filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned())).collect()
+}
+
 pub fn shipped_bundle(name: &str) -> Option<Root> {
     let root = shipped::root(&format!("bundles/{name}"));
     (check_name(name).is_ok() && matches!(root.read(MANIFEST), Ok(Some(_)))).then_some(root)
@@ -189,14 +193,12 @@ impl Reader<'_> {
                 .flatten()
                 .flatten()
                 .filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
-            let ours = names(".toml")
-                .into_iter()
-                .filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned()));
+
             bail!(
                 NotFound,
                 "there is no profile `{name}` in {}{}",
                 folder.display(),
-                suggest(name, ours.chain(own))
+                suggest(name, shipped_profiles().into_iter().chain(own))
             );
         };
         if layer.patch.as_ref().is_ok_and(|patch| patch.profile.is_none()) {

@@ -18,5 +18,6 @@ mod trust;
 
 pub use boot::{Setup, boot};
 pub use composer::Composer;
+pub use layers::shipped_profiles;
 pub use patch::{Interface, check_name};
 pub use survey::inspect;
