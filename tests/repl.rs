@@ -213,7 +213,8 @@ fn a_dumb_terminal_gets_plain_lines() {
 
 #[test]
 fn a_refused_command_line_leaves_the_terminal_as_it_was() {
-    let terminal = Terminal::open(&World::new(), &["docter"], 100);
+    let mut terminal = Terminal::open(&World::new(), &["docter"], 100);
     terminal.wait_for("did you mean");
+    assert_eq!(terminal.child.wait().unwrap().code(), Some(2));
     assert!(terminal.is_cooked());
 }

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Value, World, json};
+use super::{Scratch, Value, World, json};
 
 pub struct Sdk {
     pub child: Child,
@@ -15,6 +15,7 @@ pub struct Sdk {
     pub unread: Vec<Value>,
     messages: Receiver<Value>,
     sent: u64,
+    _scratch: Scratch,
 }
 
 impl Sdk {
@@ -25,7 +26,7 @@ impl Sdk {
         std::thread::spawn(move || {
             output.lines().try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
         });
-        Self { child, unread: Vec::new(), messages, sent: 0 }
+        Self { child, unread: Vec::new(), messages, sent: 0, _scratch: world.scratch.clone() }
     }
 
     pub fn write(&mut self, line: impl AsRef<[u8]>) {

@@ -14,7 +14,7 @@ use rustix::{
     termios::{Winsize, tcsetwinsize},
 };
 
-use super::World;
+use super::{Scratch, World};
 
 /// Tall enough that nothing scrolls away.
 const ROWS: u16 = 300;
@@ -23,6 +23,7 @@ pub struct Terminal {
     pub child: Child,
     keyboard: File,
     seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    _scratch: Scratch,
 }
 
 impl Terminal {
@@ -55,6 +56,7 @@ impl Terminal {
             child: command.spawn().unwrap(),
             keyboard,
             seen: Arc::new(Mutex::new((vt100::Parser::new(some(ROWS), some(columns), 0), Vec::new()))),
+            _scratch: world.scratch.clone(),
         };
         let (mut display, seen) = (terminal.keyboard.try_clone().unwrap(), terminal.seen.clone());
         std::thread::spawn(move || {

@@ -6,6 +6,7 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, ChildStdout, Command, Stdio},
+    sync::Arc,
 };
 
 use super::{Model, Value};
@@ -13,13 +14,16 @@ use super::{Model, Value};
 pub const KEY: &str = "sk-test-0123456789";
 const NOBODY: u32 = 65534;
 
+/// A share in a world's folder. Whatever owns a running Wrench holds one, so the folder outlives it.
+pub(super) type Scratch = Arc<tempfile::TempDir>;
+
 pub struct World {
     pub root: PathBuf,
     pub work: PathBuf,
     pub home: PathBuf,
     pub variables: Vec<(String, String)>,
     unprivileged: bool,
-    _scratch: tempfile::TempDir,
+    pub(super) scratch: Scratch,
 }
 
 pub struct Run {
@@ -63,13 +67,13 @@ impl Run {
 
 impl World {
     pub fn new() -> Self {
-        let scratch = tempfile::tempdir().unwrap();
+        let scratch = Arc::new(tempfile::tempdir().unwrap());
         let root = scratch.path().canonicalize().unwrap();
         let (work, home) = (root.join("work"), root.join("home/.wrench"));
         [&work, &root.join("home"), &root.join("outside")]
             .into_iter()
             .for_each(|path| fs::create_dir(path).unwrap());
-        Self { root, work, home, variables: Vec::new(), unprivileged: false, _scratch: scratch }
+        Self { root, work, home, variables: Vec::new(), unprivileged: false, scratch }
     }
 
     pub fn with(model: &Model) -> Self {
@@ -205,8 +209,8 @@ impl World {
         let mut command = self.command(&[flags, &["--plugin", echo.to_str().unwrap()]].concat());
         let mut child =
             command.stdin(Stdio::piped()).stderr(fs::File::create(&errors).unwrap()).spawn().unwrap();
-        let mut shell =
-            Shell { output: BufReader::new(child.stdout.take().unwrap()), child, errors, seen: 0 };
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let mut shell = Shell { child, output, errors, seen: 0, _scratch: self.scratch.clone() };
         shell.say("");
         shell
     }
@@ -222,6 +226,7 @@ pub struct Shell {
     output: BufReader<ChildStdout>,
     errors: PathBuf,
     seen: usize,
+    _scratch: Scratch,
 }
 
 impl Shell {
