@@ -392,7 +392,12 @@ export type ModelSettings = {
 	--- Tokens. The default window is 128,000.
 	context_window: number?,
 	max_tokens: number?,
+	--- The most that the model can write. It caps `max_tokens`, and is sent where the protocol needs a limit.
+	output_limit: number?,
 	effort: string?,
+	--- The levels that it has, of "off", "minimal", "low", "medium", "high", "xhigh" and "max". Another level is
+	--- sent as the nearest of these. Empty for a model that does not reason.
+	efforts: { string }?,
 	--- Per million tokens.
 	price: { input: number, output: number, cached: number?, cache_write: number? }?,
 	--- False where the model refuses images.
@@ -407,6 +412,12 @@ export type ModelSettings = {
 	always_reasoning: boolean?,
 	--- Chat completions: the `extra_content` for calls that another model made.
 	foreign_call_content: { [string]: any }?,
+	--- Messages and Responses: the model takes new tools in mid-conversation. Others reach them by `call_tool`.
+	inline_tools: boolean?,
+	--- Chat completions: the key of the body that names the session, for servers that route by it.
+	session_field: string?,
+	--- How long the provider keeps an unused prefix in its cache. After that, the prefix may be rewritten.
+	cache_ttl: number?,
 	--- Keywords to leave out of tool schemas.
 	drop_keywords: { string }?,
 	--- More keys for the request body.

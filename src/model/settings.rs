@@ -54,7 +54,9 @@ impl Price {
 pub struct Settings {
     pub context_window: Option<u64>,
     pub max_tokens: Option<u64>,
+    pub output_limit: Option<u64>,
     pub effort: Option<String>,
+    pub efforts: Option<Vec<String>>,
     pub price: Option<Price>,
     pub images: Option<bool>,
     pub think_tags: bool,
@@ -62,6 +64,9 @@ pub struct Settings {
     pub max_tokens_field: Option<String>,
     pub always_reasoning: bool,
     pub foreign_call_content: Option<Json>,
+    pub inline_tools: bool,
+    pub session_field: Option<String>,
+    pub cache_ttl: Option<u64>,
     pub drop_keywords: Vec<String>,
     #[serde(deserialize_with = "extras")]
     pub body: serde_json::Map<String, Json>,
