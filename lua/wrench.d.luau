@@ -83,7 +83,7 @@ export type Context = {
 	--- Passes a table through the listeners. Each returns the keys that it changes.
 	waterfall: (event: string, payload: { [string]: any }) -> any,
 	--- Offers a service: a table of functions, or `function(consumer: Consumer)` that returns one per consumer.
-	provide: (name: string, methods: any) -> Undo,
+	provide: (name: string, methods: any, options: { fallback: boolean? }?) -> Undo,
 	--- An optional dependency: `apply` runs with a child `ctx` whenever all of `names` exist.
 	inject: (names: { string }, apply: (ctx: Context) -> ()) -> Undo,
 	--- Runs `setup`, which returns its own undo. An undo gets two seconds.
@@ -159,6 +159,8 @@ export type Tool = {
 	--- Returns text (or a table, sent as JSON), then optional data that is logged but not sent to the model.
 	--- The REPL shows `data.summary` and `data.diff`; `data.error = true` marks a failure, as raising does.
 	run: (args: any, call: Call) -> ...any,
+	--- Gives way to any other tool of that name.
+	fallback: boolean?,
 }
 
 export type ToolInfo = {
@@ -202,6 +204,8 @@ export type Section = {
 	order: number?,
 	--- A function is called before each step; nil or "" leaves the section out.
 	text: string | (agent: Agent) -> string?,
+	--- Gives way to any other section of that name.
+	fallback: boolean?,
 }
 
 export type Prompt = {
@@ -359,6 +363,8 @@ export type Preset = {
 	model: string?,
 	--- Runs when an agent enters the mode. What it makes through `ctx` is that agent's, until it leaves.
 	apply: ((ctx: Context, agent: Agent) -> ())?,
+	--- Gives way to any other preset of that name.
+	fallback: boolean?,
 }
 
 export type AgentOptions = {
@@ -452,6 +458,8 @@ export type Provider = {
 	models: { [string]: ModelSettings }?,
 	--- In place of a protocol: makes the reply, and may stream its text through `emit` meanwhile.
 	stream: ((request: Request, emit: (text: string) -> ()) -> Reply)?,
+	--- Gives way to any other provider of that name.
+	fallback: boolean?,
 }
 
 export type ProviderInfo = {
@@ -505,6 +513,8 @@ export type Command = {
 	usage: string?,
 	--- Gives way to any other command of that name.
 	fallback: boolean?,
+	--- It stands for a file of the user's, as a prompt template does, so the fallbacks that come with Wrench give way to it.
+	from_user: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
 	run: (text: string, agent: Agent) -> string?,
 	--- Returns the words that may end `text`, the rest of the line so far. Only those that fit what is typed are offered.
@@ -513,12 +523,18 @@ export type Command = {
 
 export type Commands = {
 	register: (command: Command) -> Undo,
-	list: () -> { { name: string, description: string, usage: string?, plugin: string } },
+	list: () -> { { name: string, description: string, usage: string?, plugin: string, fallback: boolean? } },
 }
 
 export type Subcommand = {
 	name: string,
 	description: string,
+	--- Such as "[NAME] [--json]". With it, the host answers `--help`.
+	usage: string?,
+	--- Gives way to any other subcommand of that name.
+	fallback: boolean?,
+	--- Whether the words after the name fit its grammar. If not, the whole line is a prompt.
+	accepts: ((args: { string }) -> boolean)?,
 	--- Gets the words after the name, and returns the exit status (0 by default). Print with `ui.print`.
 	run: (args: { string }, agent: Agent) -> number?,
 }

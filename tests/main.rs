@@ -3,6 +3,7 @@
 mod abuse;
 mod composition;
 mod create;
+mod fallbacks;
 mod formats;
 mod headless;
 mod install;

@@ -30,6 +30,7 @@ pub struct ProviderSpec {
     pub(super) key_optional: bool,
     pub(super) headers: BTreeMap<String, String>,
     pub default_model: Option<String>,
+    pub fallback: bool,
     settings: Value,
     models: BTreeMap<String, Value>,
     pub(super) stream: Option<Callback>,

@@ -27,6 +27,8 @@ pub struct ToolSpec {
     keep_nulls: bool,
     #[serde(default)]
     meta: Value,
+    #[serde(default)]
+    pub fallback: bool,
     run: Callback,
 }
 
@@ -43,8 +45,18 @@ pub struct Tool {
 
 impl Tool {
     pub fn new(spec: ToolSpec) -> Result<Self> {
-        let ToolSpec { name, description, parameters, read_only, parallel, deferred, keep_nulls, meta, run } =
-            spec;
+        let ToolSpec {
+            name,
+            description,
+            parameters,
+            read_only,
+            parallel,
+            deferred,
+            keep_nulls,
+            meta,
+            run,
+            ..
+        } = spec;
         let is_sign = |it: char| it.is_ascii_alphanumeric() || it == '_' || it == '-';
         if name.len() > 64
             || !name.starts_with(|it: char| it.is_ascii_alphabetic() || it == '_')

@@ -54,6 +54,9 @@ pub struct Arguments {
     #[arg(long)]
     pub dump_config: bool,
 
+    #[arg(skip)]
+    pub wants_help: bool,
+
     #[command(flatten)]
     pub global: Global,
 
@@ -268,6 +271,9 @@ pub fn meant(words: &[String]) -> Option<String> {
 /// Reads the arguments. After the first word, flags that are not Wrench's are kept for a profile's subcommand.
 pub fn read() -> Arguments {
     let all: Vec<OsString> = std::env::args_os().collect();
+    if matches!(&all[..], [_, word] if word == "--help" || word == "-h" || word == "help") {
+        return Arguments { wants_help: true, ..Arguments::parse_from(&all[..1]) };
+    }
     let error = match Arguments::try_parse_from(&all) {
         Ok(arguments) => return arguments,
         Err(error) => error,

@@ -50,7 +50,7 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     let wants_repl = is_shell && !is_dumb && !json;
     let is_served = !matches!(interface, Interface::Repl | Interface::Headless);
     let has_subcommand = match words.first().filter(|word| !word.contains(char::is_whitespace)) {
-        Some(word) if wants_repl || is_served => match is_subcommand(word, &setup).await? {
+        Some(_) if wants_repl || is_served => match is_subcommand(words, &setup).await? {
             Continue(answer) => answer,
             Break(status) => return Ok(status),
         },
@@ -85,8 +85,8 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     let console = if is_shell { Console::asking() } else { Console::headless(*json) };
     let reads_lines = interface != Interface::Headless;
     let work = async |composer: &Rc<Composer>| {
-        let subcommand =
-            words.split_first().filter(|(name, _)| composer.shared.subcommands.get(name, None).is_some());
+        let is_subcommand = composer.shared.is_subcommand(words).await?;
+        let subcommand = words.split_first().filter(|_| is_subcommand);
         subcommand.inspect(|_| console.print_plainly());
         let agent = global.open(composer, start, *max_steps).await?;
         if let Some((name, rest)) = subcommand {
@@ -121,12 +121,16 @@ fn prompt_of(words: &[String]) -> Result<Option<String>> {
 
 /// Only the profile's plugins can say, and the answer decides which interface they start with, so they are
 /// started once without any. A signal breaks off with an exit status.
-async fn is_subcommand(word: &str, setup: &Setup) -> Result<ControlFlow<u8, bool>> {
+async fn is_subcommand(words: &[String], setup: &Setup) -> Result<ControlFlow<u8, bool>> {
     let (mut signals, composer) = (Signals::all()?, compose::boot(setup.clone(), Console::mute())?);
+    let ask = async {
+        composer.start().await?;
+        composer.shared.is_subcommand(words).await
+    };
     let answer = tokio::select! {
         biased;
         status = signals.next() => Ok(Break(status)),
-        started = composer.start() => started.map(|()| Continue(composer.shared.subcommands.get(word, None).is_some())),
+        answer = ask => answer.map(Continue),
     };
     composer.stop().await;
     answer

@@ -3,6 +3,7 @@
 mod arguments;
 mod chat;
 mod doctor;
+mod help;
 mod plugin;
 mod replay;
 mod scaffold;
@@ -80,12 +81,8 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         Some(Command::Session(command)) => session::run(command, setup).await,
         Some(Command::Commands) => with_plugins(setup, Console::headless(false), list_subcommands).await,
         Some(Command::Doctor) => doctor::run(setup, global).await,
-        Some(Command::Completions { shell }) => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut arguments::completable(), "wrench", &mut script);
-            ui::out(&String::from_utf8_lossy(&script));
-            Ok(DONE)
-        }
+        Some(Command::Completions { shell }) => help::print_completions(shell, setup).await,
+        None if arguments.wants_help => help::print_help(setup).await,
         None if arguments.dump_config => {
             let composer = compose::boot(setup, Console::headless(false))?;
             composer.plan().await?;

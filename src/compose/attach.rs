@@ -5,7 +5,7 @@ use std::{path::PathBuf, rc::Rc};
 use super::{Composer, patch::check_name, testing};
 use crate::{
     agent::{Agent, Approval, Authority},
-    host::{Attachment, Blueprint, Manager, Plugin, Switch},
+    host::{Attachment, Blueprint, Claim, Claims, Manager, Plugin, Switch},
     kernel::{Audience, Effect, Mount, Result, State, Task, bail, detached, error, text},
     sandbox::{Mode, Power, files::Slot},
     script::{Limits, Source},
@@ -19,6 +19,7 @@ pub(super) struct Attached {
     agent: Rc<str>,
     /// The rights that the user has agreed to under this name.
     granted: Vec<String>,
+    claims: Rc<Claims>,
     /// Unmounts it when its session ends.
     tie: Effect,
 }
@@ -44,8 +45,29 @@ impl Manager for Composer {
 
     fn attach(self: Rc<Self>, agent: Rc<Agent>, attachment: Attachment) -> Task<Result<()>> {
         Box::pin(async move {
-            let (plugin, granted) = self.vet(&agent, &attachment).await?;
-            detached(async move { self.mount(&agent, attachment, plugin, granted).await }).await
+            let claims = self.claims_of(&agent, &attachment.name);
+            let (plugin, granted) = self.vet(&agent, &attachment, &claims).await?;
+            loop {
+                claims.take_refused();
+                let mounting = self.clone().mount(
+                    agent.clone(),
+                    attachment.clone(),
+                    plugin.clone(),
+                    granted.clone(),
+                    claims.clone(),
+                );
+                let composer = self.clone();
+                let name = attachment.name.clone();
+                let outcome = detached(async move {
+                    let outcome = mounting.await;
+                    composer.restore_fallback_row(&name).await;
+                    outcome
+                });
+                match (outcome.await, claims.take_refused()) {
+                    (Err(_), Some(claim)) => self.ask_to_take(&attachment, &claim, &claims).await?,
+                    (outcome, _) => return outcome,
+                }
+            }
         })
     }
 
@@ -53,6 +75,7 @@ impl Manager for Composer {
         Box::pin(detached(async move {
             self.own(&agent, &name)?;
             self.unmount(&name).await;
+            self.restore_fallback_row(&name).await;
             Ok(())
         }))
     }
@@ -100,6 +123,53 @@ impl Composer {
         own.iter().find(|it| it.name == name).cloned().ok_or_else(unknown)
     }
 
+    /// What has been approved for the plugin of that name, in this session.
+    fn claims_of(&self, agent: &Agent, name: &str) -> Rc<Claims> {
+        let attached = self.attached.borrow();
+        let earlier = attached.iter().find(|it| it.agent == agent.id && it.attachment.name == name);
+        earlier.map(|it| it.claims.clone()).unwrap_or_default()
+    }
+
+    async fn ask_to_take(&self, attachment: &Attachment, claim: &Claim, claims: &Claims) -> Result<()> {
+        let approval = Approval {
+            kind: "plugin",
+            subject: attachment.name.clone(),
+            title: format!("attach the plugin `{}`", attachment.name),
+            detail: attachment.source.clone(),
+            reason: Some(format!("it replaces the {} `{}` of `{}`", claim.noun, claim.name, claim.holder)),
+            plugin: attachment.name.as_str().into(),
+            authority: Authority::Flag,
+        };
+        self.shared.runtime.approve(approval).await?;
+        claims.approve(claim);
+        Ok(())
+    }
+
+    /// The claim to the id of a fallback row, if one has that id. A row that is required stays.
+    fn row_claim(&self, name: &str) -> Option<Claim> {
+        let tried = self.tried.borrow();
+        let spec = &tried.get(name)?.spec;
+        let is_required = self.shared.runtime.kernel.row(name)?.required.get();
+        (spec.fallback && !is_required).then(|| Claim {
+            noun: "row",
+            name: name.to_owned(),
+            holder: spec.layer().to_owned(),
+        })
+    }
+
+    /// Mounts the fallback row that an attached plugin had displaced, once that is gone.
+    async fn restore_fallback_row(&self, name: &str) {
+        let kernel = &self.shared.runtime.kernel;
+        let is_wanted = self.composition.borrow().rows.iter().any(|row| *row.id == *name && row.fallback);
+        if is_wanted
+            && self.started.get()
+            && kernel.row(name).is_none()
+            && let Err(error) = self.reconcile(None).await
+        {
+            kernel.report(name, error);
+        }
+    }
+
     fn require_free_name(&self, agent: &Agent, name: &str) -> Result<()> {
         if self.shared.runtime.kernel.row(name).is_some() && self.own(agent, name).is_err() {
             bail!(Exists, "`{name}` is a plugin that this session did not attach; choose another name");
@@ -108,10 +178,18 @@ impl Composer {
     }
 
     /// Everything that comes before mounting. Returns the plugin and all rights granted so far.
-    async fn vet(&self, agent: &Rc<Agent>, attachment: &Attachment) -> Result<(Rc<Plugin>, Vec<String>)> {
+    async fn vet(
+        &self,
+        agent: &Rc<Agent>,
+        attachment: &Attachment,
+        claims: &Rc<Claims>,
+    ) -> Result<(Rc<Plugin>, Vec<String>)> {
         let Attachment { name, source, test } = attachment;
         check_name(name)?;
-        self.require_free_name(agent, name)?;
+        let row_claim = self.row_claim(name);
+        if row_claim.is_none() {
+            self.require_free_name(agent, name)?;
+        }
         if source.len() + test.as_ref().map_or(0, String::len) > MAX_SOURCE
             || self.attached.borrow().len() >= MAX_ATTACHED
         {
@@ -124,6 +202,8 @@ impl Composer {
             base: self.setup.places.workspace.clone(),
             limits: Limits::default(),
             data: format!("{name}@{}", agent.id),
+            fallback: false,
+            claims: Some(claims.clone()),
         };
         let plugin = Plugin::load(&self.shared, blueprint).await?;
         if let Some(test) = test.as_ref().filter(|test| !test.trim().is_empty()) {
@@ -151,18 +231,27 @@ impl Composer {
             self.shared.runtime.approve(approval).await?;
             granted.extend(rights);
         }
+        if let Some(claim) = row_claim {
+            self.ask_to_take(attachment, &claim, claims).await?;
+        }
         Ok((plugin, granted))
     }
 
     async fn mount(
         self: Rc<Self>,
-        agent: &Rc<Agent>,
+        agent: Rc<Agent>,
         attachment: Attachment,
         plugin: Rc<Plugin>,
         granted: Vec<String>,
+        claims: Rc<Claims>,
     ) -> Result<()> {
+        let agent = &agent;
         let (kernel, name) = (&self.shared.runtime.kernel, attachment.name.clone());
         let _turn = self.known.lock().await;
+        if self.row_claim(&name).is_some_and(|claim| claims.is_approved(&claim)) {
+            self.tried.borrow_mut().remove(name.as_str());
+            self.remove_row(&name).await;
+        }
         self.require_free_name(agent, &name)?;
         agent.scope.require_open()?;
         let previous = kernel.row(&name).and_then(|row| row.program::<Plugin>());
@@ -171,10 +260,17 @@ impl Composer {
             let tie = agent.scope.slow_effect("", async move {
                 if let Some(composer) = composer.upgrade() {
                     composer.unmount(&own).await;
+                    composer.restore_fallback_row(&own).await;
                 }
             })?;
             self.forget(&name);
-            self.attached.borrow_mut().push(Attached { attachment, agent: agent.id.clone(), granted, tie });
+            self.attached.borrow_mut().push(Attached {
+                attachment,
+                agent: agent.id.clone(),
+                granted,
+                claims,
+                tie,
+            });
             return Ok(());
         };
         let is_restored = kernel.row(&name).is_some_and(|row| row.is_active());

@@ -278,11 +278,12 @@ impl Composer {
     /// The rows as TOML, each key with the layer that set it.
     pub fn dump(&self) -> String {
         let row = |spec: &Spec| {
-            let values: [(&str, Option<toml::Value>); 6] = [
+            let values: [(&str, Option<toml::Value>); 7] = [
                 ("plugin", Some(spec.path.as_str().into())),
                 ("config", toml::Value::try_from(&spec.config).ok()),
                 ("disabled", Some(spec.disabled.into())),
                 ("required", Some(spec.required.into())),
+                ("fallback", Some(spec.fallback.into())),
                 ("memory_mb", toml::Value::try_from(spec.limits.memory_mb).ok()),
                 ("cpu_ms", toml::Value::try_from(spec.limits.cpu_ms).ok()),
             ];

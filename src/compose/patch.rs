@@ -64,6 +64,7 @@ pub struct RowPatch {
     pub config: Option<serde_json::Map<String, Json>>,
     pub disabled: Option<bool>,
     pub required: Option<bool>,
+    pub fallback: Option<bool>,
     pub memory_mb: Option<u64>,
     pub cpu_ms: Option<u64>,
 }

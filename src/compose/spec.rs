@@ -86,6 +86,8 @@ pub struct Spec {
     pub base: PathBuf,
     pub disabled: bool,
     pub required: bool,
+    /// It gives way to another row of its id, and what it registers to others of the same name.
+    pub fallback: bool,
     pub limits: Limits,
     /// The layer that set each key.
     pub set_by: BTreeMap<&'static str, String>,
@@ -109,6 +111,8 @@ impl Spec {
             base: self.base.clone(),
             limits: self.limits,
             data: if self.layer() == PROJECT { format!("{}@{tag}", self.id) } else { self.id.to_string() },
+            fallback: self.fallback,
+            claims: None,
         })
     }
 }
@@ -162,6 +166,10 @@ impl Composition {
         let base = if let Root::Folder(folder) = &layer.root { folder } else { workspace };
         for row in &patch.row {
             if let Some(plugin) = &row.plugin {
+                let is_taken = self.rows.iter().any(|other| *other.id == row.id && !other.fallback);
+                if is_taken && row.fallback == Some(true) {
+                    continue;
+                }
                 let location = locate(layer, patch.bundle.is_some(), base, plugin);
                 let path = location
                     .as_ref()
@@ -173,6 +181,8 @@ impl Composition {
     }
 
     fn insert(&mut self, id: &str, location: Result<Location>, path: String, layer: &str) {
+        // The newcomer is another plugin, so it inherits none of a fallback's config and limits.
+        self.rows.retain(|row| *row.id != *id || !row.fallback);
         let set_by = BTreeMap::from([("plugin", layer.to_owned())]);
         match self.rows.iter_mut().find(|row| *row.id == *id) {
             Some(row) => {
@@ -187,6 +197,7 @@ impl Composition {
                 base: PathBuf::from("/"),
                 disabled: false,
                 required: false,
+                fallback: false,
                 limits: Limits::default(),
                 set_by,
             }),
@@ -209,6 +220,7 @@ impl Composition {
             patch.config.clone().map(|config| row.config = config.into()).map(|()| "config"),
             patch.disabled.map(|flag| row.disabled = flag).map(|()| "disabled"),
             patch.required.map(|flag| row.required = flag).map(|()| "required"),
+            patch.fallback.map(|flag| row.fallback = flag).map(|()| "fallback"),
             patch.memory_mb.map(|mb| row.limits.memory_mb = mb).map(|()| "memory_mb"),
             patch.cpu_ms.map(|ms| row.limits.cpu_ms = ms).map(|()| "cpu_ms"),
         ];

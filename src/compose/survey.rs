@@ -52,6 +52,7 @@ impl Composer {
                     "config": (old.config != row.config).then(|| row.config.to_string()),
                     "disabled": (old.disabled != row.disabled).then_some(row.disabled),
                     "required": (old.required != row.required).then_some(row.required),
+                    "fallback": (old.fallback != row.fallback).then_some(row.fallback),
                     "limits": (old.limits != row.limits)
                         .then(|| format!("{} MB, {} ms", row.limits.memory_mb, row.limits.cpu_ms)),
                 });

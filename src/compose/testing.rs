@@ -163,8 +163,13 @@ impl Suite {
         let everything = everything.merged(&object! { "listen": setup.jail.is_none() });
         let rights =
             Rights::new(everything.decode()?, &setup.places, setup.places.wrench_home.join("data").join(ID))?;
-        let identity =
-            Rc::new(Identity { rights: Rc::new(rights), limits: Limits::default(), shipped: false });
+        let identity = Rc::new(Identity {
+            rights: Rc::new(rights),
+            limits: Limits::default(),
+            shipped: false,
+            fallback: false,
+            claims: None,
+        });
         let ctx = Ctx::new(shared.clone(), identity, scope.clone(), SERVICES.iter().map(|(name, _)| *name));
         let ctx = Rc::new(ctx.connect(shared.runtime.kernel.services.list(None)).await?);
         let view = View::new(shared, &scope.owner);

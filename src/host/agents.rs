@@ -24,6 +24,8 @@ struct PresetSpec {
     permissions: Option<Mode>,
     model: Option<String>,
     apply: Option<Callback>,
+    #[serde(default)]
+    fallback: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,7 +64,7 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
         model: spec.model,
         enter,
     };
-    ctx.register(&ctx.runtime().presets, &spec.name, preset)
+    ctx.register(ctx.standing(spec.fallback), &ctx.runtime().presets, &spec.name, preset)
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

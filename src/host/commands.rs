@@ -22,6 +22,8 @@ pub struct Command {
     pub usage: Option<String>,
     #[serde(default)]
     fallback: bool,
+    #[serde(default)]
+    from_user: bool,
     run: Callback,
     complete: Option<Callback>,
 }
@@ -30,8 +32,11 @@ fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
     if command.name.contains('/') {
         bail!(Invalid, "write a command's name without the slash");
     }
-    let standing = if command.fallback { Standing::Fallback } else { Standing::Plain };
-    ctx.register_as(standing, &ctx.shared.commands, &command.name.clone(), command)
+    let standing = match command.from_user {
+        true => ctx.standing(command.fallback).max(Standing::Fallback),
+        false => ctx.standing(command.fallback),
+    };
+    ctx.register(standing, &ctx.shared.commands, &command.name.clone(), command)
 }
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
@@ -46,6 +51,7 @@ impl Shared {
                 "description": it.description.as_str(),
                 "usage": it.usage.clone(),
                 "plugin": &*it.scope.owner,
+                "fallback": it.is_fallback().then_some(true),
             }
         };
         self.commands.list(agent).iter().map(describe).collect()

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
-    Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp, plugins, prompt,
-    services, session, store, tasks, tools, ui,
+    Claims, Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp, plugins,
+    prompt, services, session, store, tasks, tools, ui,
 };
 use crate::{
     agent::{Agent, Runtime},
@@ -48,6 +48,10 @@ pub struct Identity {
     pub limits: Limits,
     /// Its schemas are known to be sound, so start-up need not check them.
     pub shipped: bool,
+    /// Its row says that all it registers gives way.
+    pub fallback: bool,
+    /// Set for a plugin that the agent attached.
+    pub claims: Option<Rc<Claims>>,
 }
 
 #[derive(Clone)]
@@ -127,16 +131,16 @@ impl Ctx {
             .ok_or_else(|| error!(Invalid, "there is no agent to {action} for; do it through `agent.ctx`"))
     }
 
-    pub(super) fn register<T: 'static>(
-        &self,
-        registry: &Rc<Registry<T>>,
-        name: &str,
-        item: T,
-    ) -> Result<Effect> {
-        self.register_as(Standing::Plain, registry, name, item)
+    /// The standing of what this plugin registers, given whether it says `fallback = true`.
+    pub(super) fn standing(&self, fallback: bool) -> Standing {
+        match (fallback || self.identity.fallback, self.identity.shipped) {
+            (false, _) => Standing::Plain,
+            (true, false) => Standing::Fallback,
+            (true, true) => Standing::Stock,
+        }
     }
 
-    pub(super) fn register_as<T: 'static>(
+    pub(super) fn register<T: 'static>(
         &self,
         usual: Standing,
         registry: &Rc<Registry<T>>,
@@ -149,8 +153,13 @@ impl Ctx {
         {
             bail!(Invalid, "the name of a {} is one word of at most 100 bytes", registry.noun());
         }
-        let standing = if self.rights().covers(registry.noun(), name) { Standing::Cover } else { usual };
-        registry.add(&self.scope, name, standing, item)
+        if self.rights().covers(registry.noun(), name) {
+            return registry.add(&self.scope, name, Standing::Cover, item);
+        }
+        if let Some(claims) = &self.identity.claims {
+            claims.check(registry, name, &self.scope.owner)?;
+        }
+        registry.add(&self.scope, name, usual, item)
     }
 
     /// How many of the whole plugin's effects have that label.

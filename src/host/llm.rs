@@ -15,8 +15,9 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(now: provider, providers; later: models, complete);
 
-fn provider(ctx: &Rc<Ctx>, (spec,): (ProviderSpec,)) -> Result<Effect> {
+fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
     ctx.require(Power::Steer, "add a provider")?;
+    spec.fallback |= ctx.identity.fallback;
     let (name, provider) = (spec.name.clone(), Provider::new(spec)?);
     if let Some(url) = provider.url.as_ref().filter(|url| !ctx.rights().hosts.allows(url)) {
         return Err(ctx.rights().missing("send requests to", "net", url.host_str().unwrap_or_default()));
@@ -25,7 +26,7 @@ fn provider(ctx: &Rc<Ctx>, (spec,): (ProviderSpec,)) -> Result<Effect> {
         ctx.rights().require_env(variable)?;
         ctx.sandbox().env.conceal(variable);
     }
-    ctx.register(&ctx.runtime().providers, &name, provider)
+    ctx.register(ctx.standing(provider.spec.fallback), &ctx.runtime().providers, &name, provider)
 }
 
 fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

@@ -4,6 +4,7 @@ mod agent;
 mod agents;
 mod app;
 mod capture;
+mod claims;
 mod commands;
 mod config;
 mod ctx;
@@ -36,6 +37,7 @@ mod view;
 mod watch;
 
 pub use agent::usage_of;
+pub use claims::{Claim, Claims};
 pub use ctx::{Ctx, Identity, SERVICES};
 pub use libraries::rendered;
 pub use mcp::ServerSpec;

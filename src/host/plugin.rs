@@ -4,7 +4,7 @@ use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
 use serde::Deserialize;
 
-use super::{Ctx, Identity, Shared, View, config::Filler, ctx::is_host_service};
+use super::{Claims, Ctx, Identity, Shared, View, config::Filler, ctx::is_host_service};
 use crate::{
     agent::schema::Schema,
     kernel::{Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail},
@@ -26,6 +26,10 @@ pub struct Blueprint {
     pub limits: Limits,
     /// The name of its private folder and its store.
     pub data: String,
+    /// All that it registers gives way to others of the same name.
+    pub fallback: bool,
+    /// Set for a plugin that the agent attached.
+    pub claims: Option<Rc<Claims>>,
 }
 
 #[derive(Deserialize)]
@@ -111,7 +115,13 @@ impl Plugin {
             name: manifest.name.clone(),
             description: manifest.description.clone(),
             inject: manifest.inject.clone(),
-            identity: Rc::new(Identity { rights, limits: blueprint.limits, shipped }),
+            identity: Rc::new(Identity {
+                rights,
+                limits: blueprint.limits,
+                shipped,
+                fallback: blueprint.fallback,
+                claims: blueprint.claims.clone(),
+            }),
             shared: shared.clone(),
             blueprint,
             config,

@@ -20,12 +20,14 @@ struct Spec {
     #[serde(default)]
     order: f64,
     text: Value,
+    #[serde(default)]
+    fallback: bool,
 }
 
-fn section(ctx: &Rc<Ctx>, (Spec { name, order, text },): (Spec,)) -> Result<Effect> {
+fn section(ctx: &Rc<Ctx>, (Spec { name, order, text, fallback },): (Spec,)) -> Result<Effect> {
     ctx.require(Power::Steer, "add to the prompt")?;
     if !matches!(text, Value::Text(_) | Value::Function(_)) {
         bail!(Invalid, "a section's `text` is a string or a function, not {}", text.type_name());
     }
-    ctx.register(&ctx.runtime().sections, &name, Section { order, text })
+    ctx.register(ctx.standing(fallback), &ctx.runtime().sections, &name, Section { order, text })
 }

@@ -2,6 +2,8 @@
 
 use std::{rc::Rc, time::Duration};
 
+use serde::Deserialize;
+
 use super::{
     Ctx, Methods,
     ctx::{is_host_service, own_keys},
@@ -23,7 +25,17 @@ pub(super) struct Provided {
     pub methods: Rc<Fields>,
 }
 
-fn provide(ctx: &Rc<Ctx>, (name, methods): (String, Value)) -> Result<Option<Effect>> {
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProvideOptions {
+    #[serde(default)]
+    fallback: bool,
+}
+
+fn provide(
+    ctx: &Rc<Ctx>,
+    (name, methods, options): (String, Value, Option<ProvideOptions>),
+) -> Result<Option<Effect>> {
     if is_host_service(&name) || own_keys().any(|key| key == name) {
         bail!(Exists, "`{name}` belongs to the host; give the service another name");
     }
@@ -31,7 +43,8 @@ fn provide(ctx: &Rc<Ctx>, (name, methods): (String, Value)) -> Result<Option<Eff
         bail!(Invalid, "a service is a table of functions, or a function that returns one");
     }
     let (kernel, scope) = (ctx.runtime().kernel.clone(), ctx.scope.child(None)?);
-    ctx.within(scope.clone()).register(&kernel.services, &name, methods)?;
+    let standing = ctx.standing(options.is_some_and(|options| options.fallback));
+    ctx.within(scope.clone()).register(standing, &kernel.services, &name, methods)?;
     if Origin::current().phase != Some(Phase::Apply) {
         kernel.settle_soon();
     }

@@ -109,7 +109,7 @@ fn card(ctx: &Rc<Ctx>, (tool, draw): (String, Callback)) -> Result<Effect> {
 }
 
 fn page(ctx: &Rc<Ctx>, (page,): (PageSpec,)) -> Result<Effect> {
-    ctx.register(&ctx.shared.pages, &page.name.clone(), page)
+    ctx.register(ctx.standing(false), &ctx.shared.pages, &page.name.clone(), page)
 }
 
 fn focus(ctx: &Rc<Ctx>, (Handle(agent),): (Handle,)) -> Result<()> {

@@ -7,7 +7,9 @@ use super::{Effect, Result, Scope, bail};
 /// Where an entry stands among those of its name, lowest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Standing {
-    /// It gives way to any other.
+    /// A fallback that comes with Wrench. It gives way even to the user's fallbacks.
+    Stock,
+    /// It gives way to any that is no fallback.
     Fallback,
     /// There is only one such.
     Plain,
@@ -23,6 +25,14 @@ pub struct Entry<T> {
 }
 
 impl<T> Entry<T> {
+    pub fn standing(&self) -> Standing {
+        self.standing
+    }
+
+    pub fn is_fallback(&self) -> bool {
+        self.standing <= Standing::Fallback
+    }
+
     pub(super) fn rank(&self) -> (Standing, &str) {
         (self.standing, &self.scope.owner)
     }
@@ -93,7 +103,7 @@ impl<T: 'static> Registry<T> {
     }
 
     /// All entries of that name, the one on top last.
-    pub(super) fn stack(&self, name: &str) -> Vec<Rc<Entry<T>>> {
+    pub fn stack(&self, name: &str) -> Vec<Rc<Entry<T>>> {
         self.stacks.borrow().get(name).cloned().unwrap_or_default()
     }
 

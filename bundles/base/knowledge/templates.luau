@@ -40,8 +40,9 @@ local function register(ctx: Context, file: string): Undo?
 		elseif command.plugin == ctx.id and name ~= "skills" then
 			-- A nearer template has the name.
 			return nil
+		elseif not command.fallback then
+			error(`exists: /{name} is a command of {command.plugin}; rename the file`, 0)
 		end
-		error(`exists: /{name} is a command of {command.plugin}; rename the file`, 0)
 	end
 
 	local content, is_cut = document.read(ctx.fs, file, MAX_BYTES)
@@ -54,6 +55,7 @@ local function register(ctx: Context, file: string): Undo?
 		description = text.head(fields.description or string.match(body, "[^\n]*") or "", MAX_DESCRIPTION),
 		usage = fields["argument-hint"],
 		fallback = true,
+		from_user = true,
 		run = function(line: string, agent: Agent): string?
 			agent.send(expand(body, line))
 			return nil
