@@ -394,6 +394,16 @@ export type Agents = {
 -- ## llm: Providers and one-off completions
 -- Needs `steer`. A provider's `base_url` needs the `net` right, and its `key_env` the `env` right.
 
+--- Per million tokens.
+export type Price = {
+	input: number,
+	output: number,
+	cached: number?,
+	cache_write: number?,
+	--- The price of a whole request whose input is `above` so many tokens.
+	long: { above: number, input: number, output: number, cached: number?, cache_write: number? }?,
+}
+
 export type ModelSettings = {
 	--- Tokens. The default window is 128,000.
 	context_window: number?,
@@ -404,8 +414,7 @@ export type ModelSettings = {
 	--- The levels that it has, of "off", "minimal", "low", "medium", "high", "xhigh" and "max". Another level is
 	--- sent as the nearest of these. Empty for a model that does not reason.
 	efforts: { string }?,
-	--- Per million tokens.
-	price: { input: number, output: number, cached: number?, cache_write: number? }?,
+	price: Price?,
 	--- False where the model refuses images.
 	images: boolean?,
 	--- Treat a leading <think> block of the answer as reasoning.
@@ -433,6 +442,26 @@ export type ModelSettings = {
 	idle_timeout: number?,
 }
 
+--- The settings that describe a model.
+export type ModelFacts = { context_window: number?, output_limit: number?, price: Price?, images: boolean?, efforts: { string }? }
+
+--- The facts as they are in force, whatever their source.
+export type ModelInfo = {
+	provider: string,
+	name: string,
+	base_url: string?,
+	--- The provider's `server`. On loopback, else the `Server` header of its replies, or that of a provider on its port.
+	server: string?,
+	context_window: number,
+	output_limit: number?,
+	price: Price?,
+	images: boolean?,
+	efforts: { string }?,
+	in_catalogue: boolean,
+	--- Whether the provider's `settings` or `models` give the window, so that nothing else can.
+	fixed_window: boolean,
+}
+
 export type Request = { model: string, system: string, messages: { Message }, tools: { any }, agent: Agent? }
 
 export type Reply = {
@@ -453,6 +482,14 @@ export type Provider = {
 	headers: { [string]: string }?,
 	--- Used when no model is set and this provider's key is there.
 	default_model: string?,
+	--- The section of the catalogue that describes its models: a provider's id in models.dev.
+	catalogue: string?,
+	--- The program that serves it, to be asked for each model's window: "ollama", "llama.cpp", "vllm" or "lmstudio".
+	server: string?,
+	--- What the user must still set, such as "AWS_REGION". Requests fail and say so, and `base_url` may be left out.
+	needs: string?,
+	--- Like `settings`, but weaker than the catalogue and `describe`.
+	defaults: ModelSettings?,
 	--- For all of its models; `models` overrides them by name or glob.
 	settings: ModelSettings?,
 	models: { [string]: ModelSettings }?,
@@ -470,6 +507,9 @@ export type ProviderInfo = {
 	key_env: string?,
 	--- Whether it has its key, or needs none.
 	ready: boolean,
+	needs: string?,
+	catalogue: string?,
+	server: string?,
 	default_model: string?,
 }
 
@@ -478,6 +518,17 @@ export type Llm = {
 	providers: () -> { ProviderInfo },
 	--- Asks the provider's server which models it has.
 	models: (provider: string) -> { string },
+	--- What is known of "provider/name". It sends no request.
+	model: (id: string) -> ModelInfo,
+	--- Gives facts about "provider/name". They beat the catalogue, but not the provider's `settings` and `models`.
+	describe: (id: string, facts: ModelFacts) -> Undo,
+	--- The names of the models in one section of the catalogue, sorted.
+	catalogue: (section: string) -> { string },
+	--- Stores rows in the catalogue, by "section/model", for this run and later ones. Other rows stay.
+	update_catalogue: (rows: { [string]: ModelFacts }) -> (),
+	--- Gets JSON from a provider's server, with its key as a bearer token. `path` is relative to its `base_url`, and a
+	--- `body` is posted. Needs the rights that the provider did. `timeout` is 10,000 by default; an answer is 8 MB at most.
+	query: (provider: string, request: { path: string, body: any, timeout: number? }) -> any,
 	--- One request with no tools, by default to the calling agent's model. An overflow raises `limit:`.
 	complete: (request: { model: string?, system: string?, messages: { Message }, max_tokens: number? }) -> string,
 }

@@ -96,3 +96,14 @@ fn version_1_snapshots_restore_files() {
         assert_eq!(["a.txt", "b.txt"].map(|name| world.read(name)), files);
     }
 }
+
+#[test]
+fn a_version_1_catalogue_is_read() {
+    let world = World::new();
+    restore(&world, "models.tsv", "models.tsv");
+    let listed = world.run(&["models", "stored-model", "--json"]).json();
+    assert_eq!(listed[0]["id"], "deepseek/stored-model");
+    assert_eq!(listed[0]["context_window"], 300_000);
+    assert_eq!(listed[0]["price"]["long"]["above"], 200_000);
+    assert_eq!(listed[0]["efforts"], json!(["off", "high"]));
+}

@@ -1,6 +1,7 @@
 //! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
 mod abuse;
+mod catalogue;
 mod composition;
 mod create;
 mod fallbacks;
@@ -8,7 +9,9 @@ mod formats;
 mod headless;
 mod install;
 mod lifecycle;
+mod local_servers;
 mod lua;
+mod presets;
 mod protocols;
 mod quirks;
 mod repl;

@@ -2,11 +2,13 @@
 
 mod approval;
 mod arrival;
+mod catalogue;
 mod frontend;
 mod gate;
 mod handle;
 mod journal;
 mod mode;
+mod model_settings;
 mod pipeline;
 mod preamble;
 mod provider;
@@ -18,6 +20,7 @@ mod tool;
 mod turn;
 
 pub use approval::{Answer, Approval, Authority, Grant};
+pub use catalogue::{ModelCatalogue, ModelFacts};
 pub use frontend::{Event, Format, Frontend, Span};
 pub use handle::{Agent, Opening, Start};
 pub use mode::{Mask, Preset};

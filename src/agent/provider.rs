@@ -1,6 +1,6 @@
 //! Providers, and how a model's name leads to one.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
+use std::{cell::OnceCell, collections::BTreeMap, rc::Rc};
 
 use serde::Deserialize;
 use url::Url;
@@ -31,6 +31,10 @@ pub struct ProviderSpec {
     pub(super) headers: BTreeMap<String, String>,
     pub default_model: Option<String>,
     pub fallback: bool,
+    pub catalogue: Option<String>,
+    pub server: Option<String>,
+    pub needs: Option<String>,
+    pub(super) defaults: Value,
     settings: Value,
     models: BTreeMap<String, Value>,
     pub(super) stream: Option<Callback>,
@@ -40,8 +44,8 @@ pub struct ProviderSpec {
 pub struct Provider {
     pub spec: ProviderSpec,
     pub url: Option<Url>,
-    /// The model that was last asked about, and its settings. Each step asks, and globs are slow to compile.
-    last: Rc<RefCell<Option<(String, Value)>>>,
+    /// The keys of `spec.models`, in order. Globs are slow to compile, so that waits for the first use.
+    patterns: Rc<OnceCell<Vec<Names>>>,
 }
 
 impl Provider {
@@ -54,26 +58,34 @@ impl Provider {
             url.ok_or_else(|| error!(Invalid, "the base URL `{text}` must look like http://HOST:PORT/v1"))
         };
         let url = spec.base_url.as_ref().map(parse).transpose()?;
-        if url.is_some() == spec.stream.is_some() {
+        if url.is_some() == spec.stream.is_some() && spec.needs.is_none() {
             bail!(Invalid, "provider `{}` needs either a `base_url` or a `stream` function", spec.name);
         }
+        spec.defaults.decode::<Option<Settings>>().map_err(|error| error.within("defaults"))?;
         spec.settings.decode::<Option<Settings>>().map_err(|error| error.within("settings"))?;
         for (name, settings) in &spec.models {
             settings.decode::<Settings>().map_err(|error| error.within(name).within("models"))?;
         }
-        Ok(Self { spec, url, last: Rc::default() })
+        Ok(Self { spec, url, patterns: Rc::default() })
     }
 
     /// The provider's settings, then those of globs that match, then the model's own.
-    fn settings(&self, model: &str) -> Value {
-        let matches =
-            |pattern: &String| Names::new(std::slice::from_ref(pattern)).is_ok_and(|it| it.contains(model));
-        let by_glob =
-            self.spec.models.iter().filter(|(pattern, _)| matches(pattern)).map(|(_, settings)| settings);
+    pub fn settings(&self, model: &str) -> Value {
+        let compile = |pattern| Names::new(std::slice::from_ref(pattern)).unwrap_or_default();
+        let patterns = self.patterns.get_or_init(|| self.spec.models.keys().map(compile).collect());
+        let by_glob = patterns
+            .iter()
+            .zip(self.spec.models.values())
+            .filter(|(pattern, _)| pattern.contains(model))
+            .map(|(_, settings)| settings);
         let layers = [&self.spec.settings].into_iter().chain(by_glob).chain(self.spec.models.get(model));
-        let mut last = self.last.borrow_mut();
-        last.take_if(|(name, _)| name != model);
-        last.get_or_insert_with(|| (model.to_owned(), layers.fold(object! {}, Value::merged))).1.clone()
+        layers.fold(object! {}, Value::merged)
+    }
+
+    /// The address without its user, password and query, any of which may be a secret.
+    pub fn public_url(&self) -> Option<String> {
+        let url = self.url.as_ref()?;
+        Some(url.origin().ascii_serialization() + url.path().trim_end_matches('/'))
     }
 }
 
@@ -106,7 +118,8 @@ impl Runtime {
             error!(Invalid, "WRENCH_CONTEXT_WINDOW must be a number of tokens, such as 128000")
         })?;
         // A model keeps its maker's quirks on another server, though not its limits or prices.
-        let maker = self.providers.list(None).into_iter().find(|it| model.starts_with(&it.name));
+        let mut providers = self.providers.list(None).into_iter();
+        let maker = providers.find(|it| !it.spec.fallback && model.starts_with(&it.name));
         let known = maker.map_or(Value::Nil, |maker| maker.settings(model));
         let settings = object! {
             "context_window": window,
@@ -140,7 +153,10 @@ impl Runtime {
         let name = name.trim();
         let has_custom = self.sandbox.env.get("WRENCH_BASE_URL").is_some();
         let (first, rest) = name.split_once('/').unwrap_or((name, ""));
-        let provider = self.providers.get(first, agent);
+        // A fallback gives way wherever the words could name a model on another server, as `qwen/qwen3-8b`
+        // may on WRENCH_BASE_URL, or `mistral` on Ollama.
+        let may_be_model = has_custom || (rest.is_empty() && self.serves_unlisted_models(current, agent));
+        let provider = self.providers.get(first, agent).filter(|it| !(it.spec.fallback && may_be_model));
         match (provider, current.and_then(|id| id.split_once('/'))) {
             _ if first == CUSTOM && has_custom && !rest.is_empty() => Ok(name.to_owned()),
             (Some(_), _) if !rest.is_empty() => Ok(name.to_owned()),
@@ -161,6 +177,11 @@ impl Runtime {
         }
     }
 
+    fn serves_unlisted_models(&self, id: Option<&str>, agent: Option<&str>) -> bool {
+        let Some((name, _)) = id.and_then(|id| id.split_once('/')) else { return false };
+        self.providers.get(name, agent).is_some_and(|provider| provider.spec.catalogue.is_none())
+    }
+
     pub fn default_model(&self) -> Result<String> {
         let env = &self.sandbox.env;
         match (env.get("WRENCH_MODEL"), env.get("WRENCH_BASE_URL"), self.options.borrow().model.clone()) {
@@ -171,7 +192,10 @@ impl Runtime {
             }
             (None, None, None) => {}
         }
-        for provider in self.providers.list(None) {
+        let mut providers = self.providers.list(None);
+        providers.retain(|provider| provider.spec.needs.is_none());
+        providers.sort_by_key(|provider| provider.spec.fallback);
+        for provider in providers {
             let has_key =
                 provider.spec.key_env.as_ref().map(|name| env.key(name)).transpose()?.flatten().is_some();
             if let (Some(model), true) =
@@ -186,7 +210,7 @@ impl Runtime {
     pub fn model(&self, id: &str, agent: Option<&str>) -> Result<(Provider, Model)> {
         let (provider, name) = id.split_once('/').unwrap_or((id, ""));
         let provider = self.provider(provider, name, agent)?;
-        let settings = provider.settings(name).decode()?;
+        let settings = self.model_settings(&provider, name).decode()?;
         Ok((provider, Model { id: id.to_owned(), name: name.to_owned(), settings }))
     }
 }

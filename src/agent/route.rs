@@ -19,6 +19,9 @@ pub enum Route {
 impl Runtime {
     pub fn route(&self, provider: &Provider) -> Result<Route> {
         let spec = provider.spec.clone();
+        if let Some(needs) = &spec.needs {
+            bail!(Invalid, "provider `{}` needs {needs}", spec.name);
+        }
         let Some(base_url) = provider.url.clone() else {
             return spec
                 .stream

@@ -8,9 +8,9 @@ use std::{
 
 use tokio::sync::Mutex;
 
-use super::{Agent, Frontend, Preset, Provider, Section, Tool, arrival::Expected};
+use super::{Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, arrival::Expected};
 use crate::{
-    kernel::{Callback, Kernel, Origin, Pile, Registry},
+    kernel::{Callback, Kernel, Origin, Pile, Registry, Value},
     model::Client,
     sandbox::{Actor, Mode, Rights, Sandbox},
     session::Catalog,
@@ -36,6 +36,9 @@ pub struct Runtime {
     pub tools: Rc<Registry<Tool>>,
     pub sections: Rc<Registry<Section>>,
     pub providers: Rc<Registry<Provider>>,
+    pub model_catalogue: ModelCatalogue,
+    /// What plugins have found out about models, by `provider/name`.
+    pub model_descriptions: Rc<Registry<Value>>,
     pub presets: Rc<Registry<Preset>>,
     /// Each catches up with saved files, so that a step need not wait for the watcher.
     pub refreshers: Pile<Callback>,
@@ -56,6 +59,7 @@ impl Runtime {
     ) -> Rc<Self> {
         Rc::new(Self {
             catalog: Catalog::new(&sandbox.places),
+            model_catalogue: ModelCatalogue::new(kernel.clone(), &sandbox.places.wrench_home),
             kernel,
             sandbox: Rc::new(sandbox),
             frontend,
@@ -64,6 +68,7 @@ impl Runtime {
             tools: Registry::new("tool"),
             sections: Registry::new("section"),
             providers: Registry::new("provider"),
+            model_descriptions: Registry::new("model"),
             presets: Registry::new("preset"),
             refreshers: Pile::default(),
             stand_in: OnceCell::new(),

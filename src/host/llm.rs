@@ -4,7 +4,12 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::{Ctx, Methods, agent::Written, methods};
+use super::{
+    Ctx, Methods,
+    agent::Written,
+    methods,
+    models::{catalogue, describe, model, query, update_catalogue},
+};
 use crate::{
     agent::{Provider, ProviderSpec, Route},
     kernel::{Effect, Error, Result, Value, error, object},
@@ -13,7 +18,10 @@ use crate::{
     session::{Item, Parameters, Record},
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: provider, providers; later: models, complete);
+pub const METHODS: Methods<Ctx> = methods!(
+    now: provider, providers, model, catalogue, update_catalogue, describe;
+    later: models, query, complete
+);
 
 fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
     ctx.require(Power::Steer, "add a provider")?;
@@ -32,16 +40,18 @@ fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
 fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     let describe = |(provider, plugin): (Provider, Rc<str>)| {
         let ready = ctx.runtime().route(&provider).is_ok();
+        let base_url = provider.public_url();
         let spec = provider.spec;
         object! {
             "name": spec.name,
             "description": spec.description,
             "plugin": &*plugin,
-            "base_url": provider.url.map(|url| {
-                url.origin().ascii_serialization() + url.path().trim_end_matches('/')
-            }),
+            "base_url": base_url,
             "key_env": spec.key_env,
             "ready": ready,
+            "needs": spec.needs,
+            "catalogue": spec.catalogue,
+            "server": spec.server,
             "default_model": spec.default_model,
         }
     };

@@ -19,6 +19,7 @@ mod libraries;
 mod llm;
 mod mcp;
 mod methods;
+mod models;
 mod plugin;
 mod plugins;
 mod prompt;

@@ -126,6 +126,7 @@ impl Client {
         builder = endpoint.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
         let response =
             timeout(patience, builder.send()).await.map_err(|_| silent(patience))?.map_err(unreachable)?;
+        self.http.note_server(&response);
         if !self.reached.borrow().contains(base) {
             self.reached.borrow_mut().insert(base.clone());
         }

@@ -2,11 +2,14 @@
 
 use std::{cell::RefCell, collections::HashMap, time::Duration};
 
-use url::{Host, Url};
+use url::{Host, Origin, Url};
 
 /// Made on first use. Loading certificates takes milliseconds, which plain HTTP is spared.
 #[derive(Default)]
-pub struct Clients(RefCell<HashMap<(bool, bool), reqwest::Client>>);
+pub struct Clients {
+    made: RefCell<HashMap<(bool, bool), reqwest::Client>>,
+    server_headers: RefCell<HashMap<Origin, String>>,
+}
 
 impl Clients {
     /// A client that follows no redirects, and uses no proxy for this machine.
@@ -26,21 +29,36 @@ impl Clients {
     }
 
     fn kind(url: &Url) -> (bool, bool) {
-        let local = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            other => other == Some(Host::Domain("localhost")),
-        };
-        (url.scheme() == "https", local)
+        (url.scheme() == "https", is_loopback(url))
+    }
+
+    /// Keeps the name that a server on this machine gives itself.
+    pub fn note_server(&self, response: &reqwest::Response) {
+        let name = response.headers().get("server").and_then(|name| name.to_str().ok());
+        if let Some(name) = name.filter(|_| is_loopback(response.url())) {
+            self.server_headers.borrow_mut().insert(response.url().origin(), name.to_owned());
+        }
+    }
+
+    pub fn server_header(&self, url: &Url) -> Option<String> {
+        self.server_headers.borrow().get(&url.origin()).cloned()
     }
 
     pub fn get(&self, url: &Url) -> reqwest::Result<reqwest::Client> {
-        if let Some(client) = self.0.borrow().get(&Self::kind(url)) {
+        if let Some(client) = self.made.borrow().get(&Self::kind(url)) {
             return Ok(client.clone());
         }
         let client = Self::builder(url).build()?;
-        self.0.borrow_mut().insert(Self::kind(url), client.clone());
+        self.made.borrow_mut().insert(Self::kind(url), client.clone());
         Ok(client)
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        other => other == Some(Host::Domain("localhost")),
     }
 }
 

@@ -17,6 +17,6 @@ mod stream;
 pub use client::Client;
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
-pub use http::{Clients, describe};
+pub use http::{Clients, describe, is_loopback};
 pub use request::Request;
-pub use settings::{Endpoint, Model, Protocol, Settings};
+pub use settings::{Endpoint, Model, Price, Protocol, Settings};

@@ -33,10 +33,26 @@ pub struct Price {
     output: f64,
     cached: Option<f64>,
     cache_write: Option<f64>,
+    long: Option<LongPrice>,
+}
+
+/// The price of a whole request whose input is `above` so many tokens.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct LongPrice {
+    above: u64,
+    input: f64,
+    output: f64,
+    cached: Option<f64>,
+    cache_write: Option<f64>,
 }
 
 impl Price {
     pub fn of(&self, usage: &Usage) -> f64 {
+        if let Some(long) = self.long.filter(|long| usage.input > long.above) {
+            let LongPrice { input, output, cached, cache_write, .. } = long;
+            return Self { input, output, cached, cache_write, long: None }.of(usage);
+        }
         let fresh = usage.input.saturating_sub(usage.cached).saturating_sub(usage.cache_write);
         let parts = [
             (fresh, self.input),

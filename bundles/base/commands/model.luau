@@ -1,9 +1,12 @@
 --!strict
 
+local text = require("@wrench/text")
+
 local markdown = require("../lib/markdown")
 local words = require("../lib/words")
 
 local LIST_TIMEOUT = 5000
+local LOCAL_TIMEOUT = 2000
 local MAX_LISTED = 40
 
 --- What servers have listed, since completion cannot wait for one.
@@ -11,30 +14,49 @@ local known: { [string]: boolean } = {}
 
 local models = {}
 
-local function provider_table(providers: { ProviderInfo }): string
-	local rows: { { string } } = {}
-	for _, provider in providers do
-		rows[#rows + 1] = {
-			markdown.code(provider.name),
-			if provider.ready then "ready" else `needs {markdown.code(provider.key_env or "a key")}`,
-			if provider.default_model then markdown.code(provider.default_model) else "",
-		}
-	end
-	return markdown.table({ "Provider", "State", "Default model" }, rows)
-end
-
-local function served(ctx: Context, provider: string): string
-	local ok, names = pcall(function(): { string }
-		return ctx.timeout(LIST_TIMEOUT, function()
+local function list(ctx: Context, provider: string, timeout: number): (boolean, any)
+	return pcall(function(): any
+		return ctx.timeout(timeout, function()
 			return ctx.llm.models(provider)
 		end)
 	end)
+end
+
+--- A local server has no key to show that it is set up, so it is asked.
+local function state_of(ctx: Context, provider: ProviderInfo): string
+	if provider.needs then
+		return `needs {markdown.plain(provider.needs)}`
+	elseif not provider.ready then
+		return `needs {markdown.code(provider.key_env or "a key")}`
+	elseif not provider.server then
+		return "ready"
+	end
+	local ok, problem = list(ctx, provider.name, LOCAL_TIMEOUT)
+	if ok then
+		return "ready"
+	end
+	return if string.find(tostring(problem), "cannot reach", 1, true) then "not running" else "not answering"
+end
+
+local function provider_table(ctx: Context, providers: { ProviderInfo }): string
+	local tasks: { () -> ...any } = {}
+	for index, provider in providers do
+		tasks[index] = function(): { string }
+			local default = if provider.default_model then markdown.code(provider.default_model) else ""
+			return { markdown.code(provider.name), state_of(ctx, provider), default }
+		end
+	end
+	return markdown.table({ "Provider", "State", "Default model" }, ctx.all(tasks))
+end
+
+local function served(ctx: Context, provider: string): string
+	local ok, names = list(ctx, provider, LIST_TIMEOUT)
 	if not ok then
 		return `{markdown.code(provider)} did not list its models: {markdown.code(tostring(names))}`
 	end
 
 	local shown: { string } = {}
-	for index, model in names do
+	for index, model in names :: { string } do
 		known[`{provider}/{model}`] = true
 		if index <= MAX_LISTED then
 			shown[index] = markdown.code(model)
@@ -48,7 +70,7 @@ local function overview(ctx: Context, agent: Agent): string
 	local providers, model = ctx.llm.providers(), agent.model
 	local parts = {
 		if model then `The model is {markdown.code(model)}.` else "No model is set.",
-		provider_table(providers),
+		provider_table(ctx, providers),
 	}
 	local current = string.match(model or "", "^([^/]+)/")
 	if current and table.find(words.pluck(providers, "name"), current) then
@@ -58,18 +80,64 @@ local function overview(ctx: Context, agent: Agent): string
 	return table.concat(parts, "\n\n")
 end
 
+local function did_you_mean(name: string, names: { string }): string
+	local nearest = text.nearest(name, names)
+	return if nearest then ` Did you mean {markdown.code(nearest)}?` else ""
+end
+
+local function server_doubt(ctx: Context, model: ModelInfo): string?
+	local provider = markdown.code(model.provider)
+	local ok, names = list(ctx, model.provider, LOCAL_TIMEOUT)
+	if not ok then
+		return `{provider} does not answer: {markdown.code(tostring(names))}`
+	end
+	-- llama.cpp serves its one model under any name.
+	local takes_any = model.server == "llama.cpp" and #names == 1
+	if takes_any or table.find(names, model.name) or table.find(names, `{model.name}:latest`) then
+		return nil
+	end
+	return `{provider} does not list {markdown.code(model.name)}.{did_you_mean(model.name, names)}`
+end
+
+--- Why the switch may be a mistake. It stands all the same: no list of models is complete, and a server may start later.
+local function doubt(ctx: Context, typed: string, model: ModelInfo): string?
+	local providers = ctx.llm.providers()
+	local provider: ProviderInfo = words.pick(providers, "name", model.provider, "provider", "see /model")
+	local first = string.match(typed, "^([^/]+)/")
+	if first and first ~= provider.name then
+		local is_known = table.find(words.pluck(providers, "name"), first) ~= nil
+		local reason = if is_known then "WRENCH\\_BASE\\_URL is set" else `There is no provider {markdown.code(first)}`
+		return `{reason}, so this is taken as a model on {markdown.code(model.base_url or provider.name)}.`
+	elseif not provider.ready then
+		return `{markdown.code(provider.name)} {state_of(ctx, provider)}.`
+	elseif provider.server then
+		return server_doubt(ctx, model)
+	elseif provider.catalogue and not model.in_catalogue then
+		local hint = did_you_mean(model.name, ctx.llm.catalogue(provider.catalogue))
+		return `The catalogue lacks this model, so its limits are a guess; \`wrench models --refresh\` may add it.{hint}`
+	end
+	return nil
+end
+
 function models.run(ctx: Context, name: string, agent: Agent): string
 	if name == "" then
 		return overview(ctx, agent)
 	end
 	agent.set_model(name)
-	return `The model is now {markdown.code(agent.model or name)}.`
+	local id = agent.model or name
+	local warning = doubt(ctx, name, ctx.llm.model(id))
+	return `The model is now {markdown.code(id)}.{if warning then `\n\nWarning: {warning}` else ""}`
 end
 
 function models.complete(ctx: Context, _: string): { string }
 	local all = table.clone(known)
 	for _, provider in ctx.llm.providers() do
 		all[`{provider.name}/{provider.default_model or ""}`] = true
+		if provider.ready and provider.catalogue then
+			for _, model in ctx.llm.catalogue(provider.catalogue) do
+				all[`{provider.name}/{model}`] = true
+			end
+		end
 	end
 	local names: { string } = {}
 	for name in all do

@@ -1,7 +1,10 @@
 --!strict
--- Names and limits change often. The row's config overrides any of them.
+-- Limits and prices come from the catalogue: `defaults` is for the models that it lacks. The row's config overrides
+-- any of this.
 
-local GEMINI_REFUSES = { "$schema", "additionalProperties", "multipleOf", "uniqueItems" }
+local quirks = require("./quirks")
+
+local CACHE_ON_REQUEST: ModelSettings = { body = { cache_control = { type = "ephemeral" } } }
 
 local presets: { Provider } = {
 	{
@@ -11,8 +14,10 @@ local presets: { Provider } = {
 		base_url = "https://api.deepseek.com",
 		key_env = "DEEPSEEK_API_KEY",
 		default_model = "deepseek-flash",
-		settings = { context_window = 1000000, max_tokens = 256000, thinking = "deepseek", always_reasoning = true },
-		models = { ["deepseek-v4-pro"] = { images = false } },
+		catalogue = "deepseek",
+		defaults = { context_window = 1000000 },
+		-- Unless it is given a limit, the server picks one that is far below the model's.
+		settings = { max_tokens = 256000, thinking = "deepseek", always_reasoning = true },
 	},
 	{
 		name = "anthropic",
@@ -20,14 +25,11 @@ local presets: { Provider } = {
 		protocol = "messages",
 		base_url = "https://api.anthropic.com/v1",
 		key_env = "ANTHROPIC_API_KEY",
-		default_model = "claude-sonnet-4-6",
-		settings = { context_window = 200000, max_tokens = 32000 },
-		-- Adaptive thinking came with 4.6.
-		models = {
-			["claude-*-4-[015]"] = { thinking = "budget" },
-			["claude-*-4-[15]-*"] = { thinking = "budget" },
-			["claude-*-4-2025*"] = { thinking = "budget" },
-		},
+		default_model = "claude-sonnet-5-6",
+		catalogue = "anthropic",
+		defaults = { context_window = 200000, output_limit = 32000 },
+		settings = { cache_ttl = quirks.CLAUDE_CACHE_TTL },
+		models = quirks.anthropic_models,
 	},
 	{
 		name = "openai",
@@ -36,9 +38,11 @@ local presets: { Provider } = {
 		protocol = "responses",
 		base_url = "https://api.openai.com/v1",
 		key_env = "OPENAI_API_KEY",
-		default_model = "gpt-5.4",
+		default_model = "gpt-6.2-sol",
+		catalogue = "openai",
+		defaults = { context_window = 272000 },
 		settings = { max_tokens_field = "max_completion_tokens" },
-		models = { ["gpt-5*"] = { context_window = 272000, effort = "medium" } },
+		models = quirks.openai_models,
 	},
 	{
 		name = "gemini",
@@ -47,12 +51,9 @@ local presets: { Provider } = {
 		base_url = "https://generativelanguage.googleapis.com/v1beta/openai",
 		key_env = "GEMINI_API_KEY",
 		default_model = "gemini-flash-latest",
-		settings = {
-			context_window = 1000000,
-			drop_keywords = GEMINI_REFUSES,
-			-- Gemini refuses an unsigned call, and takes this in place of a signature.
-			foreign_call_content = { google = { thought_signature = "skip_thought_signature_validator" } },
-		},
+		catalogue = "google",
+		defaults = { context_window = 1000000 },
+		settings = quirks.gemini,
 	},
 	{
 		name = "openrouter",
@@ -61,11 +62,17 @@ local presets: { Provider } = {
 		base_url = "https://openrouter.ai/api/v1",
 		key_env = "OPENROUTER_API_KEY",
 		default_model = "openrouter/auto",
-		settings = { thinking = "openrouter" },
+		catalogue = "openrouter",
+		-- A session stays with one host, and so with its cache.
+		settings = { thinking = "openrouter", session_field = "session_id" },
 		models = {
-			-- These cache only when asked to.
-			["anthropic/*"] = { context_window = 200000, body = { cache_control = { type = "ephemeral" } } },
-			["google/*"] = { drop_keywords = GEMINI_REFUSES },
+			-- Claude caches only when asked to, and a router may pick it.
+			["anthropic/*"] = CACHE_ON_REQUEST,
+			["~anthropic/*"] = CACHE_ON_REQUEST,
+			["openrouter/*"] = CACHE_ON_REQUEST,
+			["auto"] = CACHE_ON_REQUEST,
+			["google/*"] = { drop_keywords = quirks.gemini.drop_keywords },
+			["~google/*"] = { drop_keywords = quirks.gemini.drop_keywords },
 		},
 	},
 	{
@@ -74,8 +81,9 @@ local presets: { Provider } = {
 		protocol = "chat",
 		base_url = "http://localhost:11434/v1",
 		key_optional = true,
-		-- Ollama silently drops what exceeds its context, so assume its smallest default.
-		settings = { context_window = 4096 },
+		server = "ollama",
+		-- Ollama silently drops what exceeds its context, so until it has told, assume its smallest default.
+		defaults = { context_window = 4096 },
 	},
 	{
 		name = "llamacpp",
@@ -84,6 +92,7 @@ local presets: { Provider } = {
 		base_url = "http://localhost:8080/v1",
 		key_env = "LLAMA_API_KEY",
 		key_optional = true,
+		server = "llama.cpp",
 		settings = { thinking = "template" },
 	},
 	{
@@ -93,6 +102,7 @@ local presets: { Provider } = {
 		base_url = "http://localhost:8000/v1",
 		key_env = "VLLM_API_KEY",
 		key_optional = true,
+		server = "vllm",
 		settings = { thinking = "template" },
 	},
 }

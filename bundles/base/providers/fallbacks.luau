@@ -1,0 +1,142 @@
+--!strict
+-- The presets that give way to a provider of the user's with the same name, and come last as a default.
+
+local quirks = require("./quirks")
+
+local fallbacks: { Provider } = {
+	{
+		name = "xai",
+		description = "xAI",
+		protocol = "responses",
+		base_url = "https://api.x.ai/v1",
+		key_env = "XAI_API_KEY",
+		default_model = "grok-4.7",
+		catalogue = "xai",
+	},
+	{
+		name = "mistral",
+		description = "Mistral",
+		protocol = "chat",
+		base_url = "https://api.mistral.ai/v1",
+		key_env = "MISTRAL_API_KEY",
+		default_model = "mistral-medium-latest",
+		catalogue = "mistral",
+		settings = { session_field = "prompt_cache_key" },
+	},
+	{
+		name = "groq",
+		description = "Groq",
+		protocol = "chat",
+		base_url = "https://api.groq.com/openai/v1",
+		key_env = "GROQ_API_KEY",
+		default_model = "openai/gpt-oss-120b",
+		catalogue = "groq",
+		settings = { max_tokens_field = "max_completion_tokens" },
+	},
+	{
+		name = "cerebras",
+		description = "Cerebras",
+		protocol = "chat",
+		base_url = "https://api.cerebras.ai/v1",
+		key_env = "CEREBRAS_API_KEY",
+		default_model = "gpt-oss-120b",
+		catalogue = "cerebras",
+		settings = { max_tokens_field = "max_completion_tokens" },
+	},
+	{
+		name = "together",
+		description = "Together AI",
+		protocol = "chat",
+		base_url = "https://api.together.ai/v1",
+		key_env = "TOGETHER_API_KEY",
+		default_model = "moonshotai/Kimi-K3.1-Pro",
+		catalogue = "togetherai",
+		settings = { thinking = "template" },
+	},
+	{
+		name = "kimi",
+		description = "Kimi, by Moonshot AI",
+		protocol = "chat",
+		base_url = "https://api.moonshot.ai/v1",
+		key_env = "MOONSHOT_API_KEY",
+		default_model = "kimi-k3.1-pro",
+		catalogue = "moonshotai",
+		settings = { always_reasoning = true },
+		models = { ["kimi-k2*"] = { thinking = "deepseek" } },
+	},
+	{
+		name = "zai",
+		description = "Z.ai",
+		protocol = "chat",
+		base_url = "https://api.z.ai/api/paas/v4",
+		key_env = "ZAI_API_KEY",
+		default_model = "glm-5.4",
+		catalogue = "zai",
+		settings = { thinking = "deepseek" },
+	},
+	{
+		name = "minimax",
+		description = "MiniMax",
+		protocol = "messages",
+		base_url = "https://api.minimax.io/anthropic/v1",
+		key_env = "MINIMAX_API_KEY",
+		default_model = "MiniMax-M4",
+		catalogue = "minimax",
+		models = { ["MiniMax-M2*"] = { thinking = "budget" }, ["MiniMax-M3"] = { thinking = "budget" } },
+	},
+	{
+		name = "qwen",
+		description = "Qwen, on Alibaba Cloud",
+		protocol = "chat",
+		base_url = "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+		key_env = "DASHSCOPE_API_KEY",
+		default_model = "qwen4-max",
+		catalogue = "alibaba",
+	},
+	-- The next three get their address from clouds.luau.
+	{
+		name = "azure",
+		description = "Azure OpenAI",
+		protocol = "responses",
+		key_env = "AZURE_OPENAI_API_KEY",
+		default_model = "gpt-6.2-sol",
+		catalogue = "azure",
+		settings = { max_tokens_field = "max_completion_tokens" },
+		models = { ["gpt-[56]*"] = { effort = "medium" } },
+	},
+	{
+		name = "bedrock",
+		description = "Claude on Amazon Bedrock",
+		protocol = "messages",
+		key_env = "AWS_BEARER_TOKEN_BEDROCK",
+		default_model = "anthropic.claude-sonnet-5-5",
+		catalogue = "amazon-bedrock",
+		defaults = { context_window = 200000, output_limit = 32000 },
+		settings = { cache_ttl = quirks.CLAUDE_CACHE_TTL },
+		models = { ["*claude-*-4-[15]*"] = { thinking = "budget" } },
+	},
+	{
+		name = "vertex",
+		description = "Gemini on Google Vertex AI",
+		protocol = "chat",
+		key_env = "VERTEX_ACCESS_TOKEN",
+		default_model = "google/gemini-3.8-flash",
+		catalogue = "google-vertex",
+		models = { ["google/*"] = quirks.gemini },
+	},
+	{
+		name = "lmstudio",
+		description = "LM Studio, on this machine",
+		protocol = "chat",
+		base_url = "http://localhost:1234/v1",
+		key_env = "LM_API_TOKEN",
+		key_optional = true,
+		server = "lmstudio",
+	},
+}
+
+for _, provider in fallbacks do
+	provider.fallback = true
+end
+
+return fallbacks
