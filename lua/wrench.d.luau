@@ -479,6 +479,11 @@ export type Provider = {
 	--- The variable that holds the key; it may also stand in credentials.toml. The host reads it.
 	key_env: string?,
 	key_optional: boolean?,
+	--- A shell line that prints the key. It counts only if the user wrote that same `key_command` in this row's config.
+	key_command: string?,
+	--- How long that key is kept, and how long the command may take. The defaults are 300,000 and 30,000.
+	key_lifetime: number?,
+	key_timeout: number?,
 	headers: { [string]: string }?,
 	--- Used when no model is set and this provider's key is there.
 	default_model: string?,
@@ -513,9 +518,23 @@ export type ProviderInfo = {
 	default_model: string?,
 }
 
+export type Login = {
+	--- "unchecked" means that the server's answer says nothing about the key. Only "stored" stores it.
+	status: "stored" | "cancelled" | "refused" | "unreachable" | "unchecked",
+	--- What the server said against the check.
+	detail: string?,
+	--- Of credentials.toml.
+	path: string,
+	--- The provider's variable holds another key, which is used instead.
+	shadowed: boolean,
+}
+
 export type Llm = {
 	provider: (provider: Provider) -> Undo,
 	providers: () -> { ProviderInfo },
+	--- Has the host ask for the provider's key, check it and store it. The plugin never sees it. It needs a terminal, or a
+	--- subcommand's stdin.
+	login: (provider: string) -> Login,
 	--- Asks the provider's server which models it has.
 	models: (provider: string) -> { string },
 	--- What is known of "provider/name". It sends no request.
@@ -566,6 +585,8 @@ export type Command = {
 	fallback: boolean?,
 	--- It stands for a file of the user's, as a prompt template does, so the fallbacks that come with Wrench give way to it.
 	from_user: boolean?,
+	--- False keeps its lines out of the REPL's history.
+	history: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
 	run: (text: string, agent: Agent) -> string?,
 	--- Returns the words that may end `text`, the rest of the line so far. Only those that fit what is typed are offered.
@@ -593,7 +614,8 @@ export type Subcommand = {
 export type App = {
 	--- `wrench NAME ARGS...`, in the profiles that mount this plugin.
 	subcommand: (command: Subcommand) -> Undo,
-	info: () -> { version: string, profile: string, platform: string, interactive: boolean },
+	--- `interactive`: there is somebody to ask. `terminal`: they are at a terminal.
+	info: () -> { version: string, profile: string, platform: string, interactive: boolean, terminal: boolean },
 	--- Whether this machine can confine commands. The first call takes a few milliseconds.
 	confined: () -> boolean,
 	--- Ends Wrench in good order. Needs `steer`.

@@ -144,6 +144,18 @@ impl Runtime {
         };
         self.kernel.clock.paused(ask).await
     }
+
+    pub(super) async fn ask_secret(&self, question: String) -> Result<Option<String>> {
+        let ask = async {
+            let session = Agent::current().map(|agent| agent.root());
+            let _turn = self.turn_to_ask(session.as_deref()).await;
+            match self.frontend.ask_secret(question) {
+                Some(answer) => answer.await,
+                None => bail!(Invalid, "a key can be typed only in a terminal; run `wrench login` in one"),
+            }
+        };
+        self.kernel.clock.paused(ask).await
+    }
 }
 
 fn approver() -> Origin {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Agent, Answer, Approval, Outcome};
 use crate::{
-    kernel::{Json, Level, Task},
+    kernel::{Json, Level, Result, Task},
     session::{ToolResult, Usage},
 };
 
@@ -108,6 +108,16 @@ pub trait Frontend {
 
     fn ask(&self, _question: String, _choices: Vec<String>) -> Task<Option<String>> {
         Box::pin(async { None })
+    }
+
+    /// Whether a person is at a terminal, and so can type a secret.
+    fn is_terminal(&self) -> bool {
+        false
+    }
+
+    /// Like `ask`, but the answer is neither shown nor kept. None if this interface cannot promise that.
+    fn ask_secret(&self, _question: String) -> Option<Task<Result<Option<String>>>> {
+        None
     }
 
     /// Turns to another session.

@@ -225,6 +225,7 @@ impl Agent {
             Some(model) => self.set_model(&model)?,
             None => self.restore_model(),
         }
+        self.conceal_key();
         choices.effort.map_or(Ok(()), |effort| self.set_effort(Some(effort)))
     }
 

@@ -9,14 +9,14 @@ use super::{Agent, Runtime};
 use crate::{
     kernel::{Callback, Error, Kind, Level, Result, Value, bail, error, object},
     model::{Model, Protocol, Settings},
-    sandbox::Names,
+    sandbox::{KeyCommand, Names},
 };
 
 /// The provider that `WRENCH_BASE_URL` stands for.
 const CUSTOM: &str = "custom";
 
-const NO_MODEL: &str = "no model is set. Export a provider's key (such as DEEPSEEK_API_KEY), \
-    or pass --model PROVIDER/NAME,\n\
+const NO_MODEL: &str = "no model is set. Run `wrench login` in a terminal (/login in the REPL),\n\
+    or export a provider's key (such as DEEPSEEK_API_KEY), or pass --model PROVIDER/NAME,\n\
     or for any compatible server set WRENCH_BASE_URL=http://HOST:PORT/v1 and WRENCH_MODEL=NAME.";
 
 #[derive(Clone, Default, Deserialize)]
@@ -28,6 +28,9 @@ pub struct ProviderSpec {
     pub base_url: Option<String>,
     pub key_env: Option<String>,
     pub(super) key_optional: bool,
+    pub key_command: Option<String>,
+    key_lifetime: Option<u64>,
+    key_timeout: Option<u64>,
     pub(super) headers: BTreeMap<String, String>,
     pub default_model: Option<String>,
     pub fallback: bool,
@@ -44,6 +47,7 @@ pub struct ProviderSpec {
 pub struct Provider {
     pub spec: ProviderSpec,
     pub url: Option<Url>,
+    pub key_command: Option<Rc<KeyCommand>>,
     /// The keys of `spec.models`, in order. Globs are slow to compile, so that waits for the first use.
     patterns: Rc<OnceCell<Vec<Names>>>,
 }
@@ -66,7 +70,11 @@ impl Provider {
         for (name, settings) in &spec.models {
             settings.decode::<Settings>().map_err(|error| error.within(name).within("models"))?;
         }
-        Ok(Self { spec, url, patterns: Rc::default() })
+        let key_command = spec
+            .key_command
+            .clone()
+            .map(|line| Rc::new(KeyCommand::new(line, spec.key_lifetime, spec.key_timeout)));
+        Ok(Self { spec, url, key_command, patterns: Rc::default() })
     }
 
     /// The provider's settings, then those of globs that match, then the model's own.
@@ -196,8 +204,8 @@ impl Runtime {
         providers.retain(|provider| provider.spec.needs.is_none());
         providers.sort_by_key(|provider| provider.spec.fallback);
         for provider in providers {
-            let has_key =
-                provider.spec.key_env.as_ref().map(|name| env.key(name)).transpose()?.flatten().is_some();
+            let has_key = provider.key_command.is_some()
+                || provider.spec.key_env.as_ref().map(|name| env.key(name)).transpose()?.flatten().is_some();
             if let (Some(model), true) =
                 (&provider.spec.default_model, has_key || provider.spec.stream.is_some())
             {
@@ -231,7 +239,9 @@ impl Agent {
 
     pub fn set_model(self: &Rc<Self>, name: &str) -> Result<()> {
         let id = self.runtime.qualify(name, self.model().ok().as_deref(), Some(&self.id))?;
-        self.choose(|choices| choices.model = Some(id))
+        self.choose(|choices| choices.model = Some(id))?;
+        self.conceal_key();
+        Ok(())
     }
 
     /// A resumed session whose provider is gone goes on with the usual model.
@@ -248,6 +258,7 @@ impl Agent {
 
     /// Fails, saying what to do, unless a request could be sent.
     pub fn require_model(&self) -> Result<()> {
+        self.conceal_key();
         self.runtime.route(&self.runtime.model(&self.model()?, Some(&self.id))?.0).map(drop)
     }
 

@@ -8,6 +8,7 @@ use super::{Agent, Provider, Runtime};
 use crate::{
     kernel::{Callback, Json, Reply, Result, Value, bail, error, object},
     model::{Cause, Delta, Draft, Endpoint, Failure, Request},
+    sandbox::is_key,
     session::{Assistant, Message, ToolCall, Usage},
 };
 
@@ -16,39 +17,55 @@ pub enum Route {
     Plugin(Callback),
 }
 
+impl Provider {
+    /// Fails if it lacks a setting, such as the address of a cloud's region.
+    pub(super) fn require_setup(&self) -> Result<()> {
+        match &self.spec.needs {
+            Some(needs) => bail!(Invalid, "provider `{}` needs {needs}", self.spec.name),
+            None => Ok(()),
+        }
+    }
+}
+
 impl Runtime {
     pub fn route(&self, provider: &Provider) -> Result<Route> {
-        let spec = provider.spec.clone();
-        if let Some(needs) = &spec.needs {
-            bail!(Invalid, "provider `{}` needs {needs}", spec.name);
-        }
+        provider.require_setup()?;
+        let spec = &provider.spec;
         let Some(base_url) = provider.url.clone() else {
-            return spec
-                .stream
-                .map(Route::Plugin)
-                .ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
+            let stream = spec.stream.clone();
+            return stream.map(Route::Plugin).ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
         };
+        let mut endpoint = self.endpoint(provider, base_url)?;
+        if let (Some(variable), None) = (&spec.key_env, &provider.key_command) {
+            endpoint.key = self.sandbox.env.key(variable)?;
+            match &endpoint.key {
+                None if !spec.key_optional => bail!(
+                    Invalid,
+                    "provider `{0}` needs a key; set {variable}, or run `wrench login {0}` in a terminal",
+                    spec.name
+                ),
+                Some(key) if !is_key(key) => {
+                    bail!(Invalid, "{variable} holds characters that no key has; paste it again")
+                }
+                _ => {}
+            }
+        }
+        Ok(Route::Server(Box::new(endpoint)))
+    }
+
+    /// The provider's server, with no key yet.
+    pub(super) fn endpoint(&self, provider: &Provider, base_url: url::Url) -> Result<Endpoint> {
         if self.sandbox.jail.is_some() {
             bail!(Denied, "a test of attached source has no network");
         }
-        let key = spec.key_env.as_ref().map(|name| self.sandbox.env.key(name)).transpose()?.flatten();
-        if let (Some(name), None, false) = (&spec.key_env, &key, spec.key_optional) {
-            bail!(Invalid, "provider `{}` needs a key; set {name}, or put it in credentials.toml", spec.name);
-        }
-        if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')) {
-            bail!(
-                Invalid,
-                "{} holds characters that no key has; paste it again",
-                spec.key_env.unwrap_or_default()
-            );
-        }
-        Ok(Route::Server(Box::new(Endpoint {
-            protocol: spec.protocol,
+        Ok(Endpoint {
+            protocol: provider.spec.protocol,
             base_url,
-            key,
-            key_env: spec.key_env,
-            headers: spec.headers,
-        })))
+            key: None,
+            key_env: provider.spec.key_env.clone(),
+            key_command: provider.key_command.clone(),
+            headers: provider.spec.headers.clone(),
+        })
     }
 
     /// Gets one reply, with its usage estimated and priced where the provider gave neither.
@@ -59,7 +76,12 @@ impl Runtime {
         show: Rc<dyn Fn(Delta<'_>)>,
     ) -> Result<Assistant, Failure> {
         let mut reply = match route {
-            Route::Server(endpoint) => self.client.complete(endpoint, request, &*show).await?,
+            Route::Server(endpoint) => {
+                self.with_key(endpoint, async |endpoint| {
+                    self.client.complete(endpoint, request, &*show).await
+                })
+                .await?
+            }
             Route::Plugin(stream) => from_plugin(stream, request, show).await?,
         };
         reply.model.clone_from(&request.model.id);

@@ -7,8 +7,10 @@ use crate::{
     ui::{self, Console},
 };
 
-/// Only shipped plugins are started, so that asking for help runs none of the user's code and works whatever is broken.
-async fn with_shipped_subcommands(mut command: clap::Command, setup: Setup) -> clap::Command {
+/// Only shipped plugins are started, in an empty home, so that asking for help runs and changes nothing of the user's.
+async fn with_shipped_subcommands(mut command: clap::Command, mut setup: Setup) -> clap::Command {
+    let Ok(scratch) = tempfile::tempdir() else { return command };
+    setup.places.wrench_home = scratch.path().to_owned();
     let Ok(composer) = compose::boot(Setup { safe: true, ..setup }, Console::mute()) else { return command };
     if composer.start().await.is_ok() {
         for entry in composer.shared.subcommands.list(None) {

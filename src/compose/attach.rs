@@ -202,6 +202,7 @@ impl Composer {
             base: self.setup.places.workspace.clone(),
             limits: Limits::default(),
             data: format!("{name}@{}", agent.id),
+            is_users_config: false,
             fallback: false,
             claims: Some(claims.clone()),
         };

@@ -82,6 +82,8 @@ pub struct Spec {
     /// Where it is, or would be if its bundle could be read.
     pub path: String,
     pub config: Json,
+    /// No project or bundle set the config.
+    is_users_config: bool,
     /// Where relative paths in the config start.
     pub base: PathBuf,
     pub disabled: bool,
@@ -108,6 +110,7 @@ impl Spec {
             id: self.id.clone(),
             source: self.location.clone()?.source(),
             config: self.config.clone(),
+            is_users_config: self.is_users_config && self.layer() != PROJECT,
             base: self.base.clone(),
             limits: self.limits,
             data: if self.layer() == PROJECT { format!("{}@{tag}", self.id) } else { self.id.to_string() },
@@ -126,6 +129,13 @@ pub struct Layer {
     pub patch: Result<Patch>,
     /// A folder that its plugins must not lead out of.
     pub fence: Option<PathBuf>,
+}
+
+impl Layer {
+    /// Whether the user wrote it: their config, their profile or a patch that they named.
+    fn is_users(&self) -> bool {
+        self.name != PROJECT && self.patch.as_ref().is_ok_and(|patch| patch.bundle.is_none())
+    }
 }
 
 #[derive(Clone, Default)]
@@ -176,7 +186,7 @@ impl Composition {
                     .map_or_else(|_| base.join(plugin).display().to_string(), Location::path);
                 self.insert(&row.id, location, path, &layer.name);
             }
-            self.change(row, &layer.name, base);
+            self.change(row, layer, base);
         }
     }
 
@@ -194,6 +204,7 @@ impl Composition {
                 location,
                 path,
                 config: serde_json::json!({}),
+                is_users_config: false,
                 base: PathBuf::from("/"),
                 disabled: false,
                 required: false,
@@ -204,7 +215,8 @@ impl Composition {
         }
     }
 
-    fn change(&mut self, patch: &RowPatch, layer: &str, base: &Path) {
+    fn change(&mut self, patch: &RowPatch, from: &Layer, base: &Path) {
+        let layer = from.name.as_str();
         let Some(row) = self.rows.iter_mut().find(|row| *row.id == patch.id) else {
             let advice = suggest(&patch.id, self.rows.iter().map(|row| &*row.id));
             let error = error!(
@@ -215,6 +227,9 @@ impl Composition {
         };
         if patch.config.is_some() || patch.plugin.is_some() && !row.set_by.contains_key("config") {
             base.clone_into(&mut row.base);
+        }
+        if patch.config.is_some() {
+            row.is_users_config = from.is_users();
         }
         let changed = [
             patch.config.clone().map(|config| row.config = config.into()).map(|()| "config"),

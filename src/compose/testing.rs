@@ -169,6 +169,7 @@ impl Suite {
             shipped: false,
             fallback: false,
             claims: None,
+            key_commands: Vec::new(),
         });
         let ctx = Ctx::new(shared.clone(), identity, scope.clone(), SERVICES.iter().map(|(name, _)| *name));
         let ctx = Rc::new(ctx.connect(shared.runtime.kernel.services.list(None)).await?);

@@ -80,6 +80,7 @@ fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
         "profile": ctx.shared.profile.as_str(),
         "platform": std::env::consts::OS,
         "interactive": ctx.runtime().frontend.is_interactive(),
+        "terminal": ctx.runtime().frontend.is_terminal(),
     })
 }
 

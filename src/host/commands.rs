@@ -24,6 +24,7 @@ pub struct Command {
     fallback: bool,
     #[serde(default)]
     from_user: bool,
+    history: Option<bool>,
     run: Callback,
     complete: Option<Callback>,
 }
@@ -75,6 +76,13 @@ impl Shared {
         let line = line.trim_start().strip_prefix('/')?;
         let (name, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
         (!name.is_empty() && !name.contains('/')).then_some((name, rest.trim_start()))
+    }
+
+    /// Whether the line may be saved in the history of what was typed.
+    pub fn is_for_history(&self, agent: &Agent, line: &str) -> bool {
+        let command =
+            Self::parse_command(line).and_then(|(name, _)| self.commands.get(name, Some(&agent.id)));
+        command.is_none_or(|command| command.history != Some(false))
     }
 
     /// A command that is unknown may be coming with the tools that are on their way.

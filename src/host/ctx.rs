@@ -52,6 +52,8 @@ pub struct Identity {
     pub fallback: bool,
     /// Set for a plugin that the agent attached.
     pub claims: Option<Rc<Claims>>,
+    /// The only ones that its providers may have: those that the user wrote in its config.
+    pub key_commands: Vec<String>,
 }
 
 #[derive(Clone)]

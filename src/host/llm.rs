@@ -11,8 +11,8 @@ use super::{
     models::{catalogue, describe, model, query, update_catalogue},
 };
 use crate::{
-    agent::{Provider, ProviderSpec, Route},
-    kernel::{Effect, Error, Result, Value, error, object},
+    agent::{Login, Provider, ProviderSpec, Route},
+    kernel::{Effect, Error, Level, Origin, Result, Value, error, object},
     model::{Cause, Failure, Request},
     sandbox::Power,
     session::{Item, Parameters, Record},
@@ -20,19 +20,29 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(
     now: provider, providers, model, catalogue, update_catalogue, describe;
-    later: models, query, complete
+    later: login, models, query, complete
 );
 
 fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
     ctx.require(Power::Steer, "add a provider")?;
     spec.fallback |= ctx.identity.fallback;
+    if spec.key_command.take_if(|line| !ctx.identity.key_commands.contains(line)).is_some() {
+        let text = format!(
+            "provider `{}`: `key_command` is ignored; it counts only in a row's config in your own config.toml",
+            spec.name
+        );
+        ctx.shared.notice(Level::Warning, &text);
+    }
     let (name, provider) = (spec.name.clone(), Provider::new(spec)?);
     if let Some(url) = provider.url.as_ref().filter(|url| !ctx.rights().hosts.allows(url)) {
         return Err(ctx.rights().missing("send requests to", "net", url.host_str().unwrap_or_default()));
     }
     if let Some(variable) = &provider.spec.key_env {
         ctx.rights().require_env(variable)?;
-        ctx.sandbox().env.conceal(variable);
+        match provider.spec.fallback {
+            true => ctx.sandbox().env.conceal_if_stored(variable),
+            false => ctx.sandbox().env.conceal(variable),
+        }
     }
     ctx.register(ctx.standing(provider.spec.fallback), &ctx.runtime().providers, &name, provider)
 }
@@ -71,17 +81,22 @@ fn route(ctx: &Ctx, provider: &Provider) -> Result<Route> {
     ctx.runtime().route(provider)
 }
 
+async fn login(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
+    ctx.require(Power::Steer, "ask for a key")?;
+    Origin::current().require_free("ask for a key")?;
+    let provider = ctx.runtime().provider(&name, "", ctx.agent_id().as_deref())?;
+    let login: Login = ctx.runtime().login(&provider).await?;
+    Ok(Value::of(&login))
+}
+
 async fn models(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
     let provider = ctx.runtime().provider(&name, "", ctx.agent_id().as_deref())?;
     match route(&ctx, &provider)? {
-        Route::Server(endpoint) => Ok(ctx
-            .runtime()
-            .client
-            .models(&endpoint)
-            .await
-            .map_err(|it| raise(&ctx, &it))?
-            .into_iter()
-            .collect()),
+        Route::Server(endpoint) => {
+            let runtime = ctx.runtime();
+            let listing = runtime.with_key(&endpoint, async |endpoint| runtime.client.models(endpoint).await);
+            Ok(listing.await.map_err(|it| raise(&ctx, &it))?.into_iter().collect())
+        }
         Route::Plugin(_) => Ok(provider.spec.default_model.into_iter().collect()),
     }
 }

@@ -58,12 +58,12 @@ pub struct Query {
 
 pub async fn query(ctx: Rc<Ctx>, (name, query): (String, Query)) -> Result<Value> {
     let limit = duration(query.timeout.unwrap_or(10_000.0))?;
-    let request = build_request(&ctx, &name, query)?;
+    let request = build_request(&ctx, &name, query).await?;
     ctx.runtime().kernel.clock.within(limit, read_json(request)).await
 }
 
 /// The plugin needs the rights that it would need to send the same request itself.
-fn build_request(ctx: &Ctx, name: &str, query: Query) -> Result<reqwest::RequestBuilder> {
+async fn build_request(ctx: &Ctx, name: &str, query: Query) -> Result<reqwest::RequestBuilder> {
     ctx.require(Power::Steer, "query a provider's server")?;
     let runtime = ctx.runtime();
     let provider = runtime.provider(name, "", ctx.agent_id().as_deref())?;
@@ -87,7 +87,11 @@ fn build_request(ctx: &Ctx, name: &str, query: Query) -> Result<reqwest::Request
         Some(body) => client.post(url).header("content-type", "application/json").body(body.to_string()),
         None => client.get(url),
     };
-    if let Some(key) = &endpoint.key {
+    let key = match &endpoint.key_command {
+        Some(command) => Some(command.key(&runtime.sandbox, None).await?),
+        None => endpoint.key.clone(),
+    };
+    if let Some(key) = key {
         request = request.bearer_auth(key);
     }
     for (name, value) in &endpoint.headers {

@@ -21,6 +21,8 @@ pub struct Blueprint {
     pub id: Rc<str>,
     pub source: Rc<Source>,
     pub config: Json,
+    /// The config is from the user's own files, and the plugin is no project's.
+    pub is_users_config: bool,
     /// Where relative paths in the config start.
     pub base: PathBuf,
     pub limits: Limits,
@@ -121,6 +123,11 @@ impl Plugin {
                 shipped,
                 fallback: blueprint.fallback,
                 claims: blueprint.claims.clone(),
+                key_commands: if blueprint.is_users_config {
+                    key_commands(&blueprint.config)
+                } else {
+                    Vec::new()
+                },
             }),
             shared: shared.clone(),
             blueprint,
@@ -151,6 +158,18 @@ impl Plugin {
         let ctx = Rc::new(ctx.connect(services).await?);
         view.grant(ctx.clone());
         manifest.apply.call(vec![Value::Handle(ctx), self.config.clone()]).await.map(drop)
+    }
+}
+
+/// Each `key_command` in a config, at any depth.
+fn key_commands(config: &Json) -> Vec<String> {
+    match config {
+        Json::Array(items) => items.iter().flat_map(key_commands).collect(),
+        Json::Object(fields) => {
+            let own = fields.get("key_command").and_then(Json::as_str).map(str::to_owned);
+            fields.values().flat_map(key_commands).chain(own).collect()
+        }
+        _ => Vec::new(),
     }
 }
 

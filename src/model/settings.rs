@@ -111,6 +111,8 @@ pub struct Endpoint {
     pub key: Option<String>,
     /// The variable that the key comes from, for error messages.
     pub key_env: Option<String>,
+    /// Where the key comes from instead. `Runtime::with_key` runs it.
+    pub key_command: Option<std::rc::Rc<crate::sandbox::KeyCommand>>,
     pub headers: BTreeMap<String, String>,
 }
 

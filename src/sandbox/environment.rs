@@ -5,10 +5,11 @@ use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     ffi::OsString,
-    path::{Path, PathBuf},
+    path::Path,
 };
 
-use crate::kernel::{Error, Result, bail, text::without_bom};
+use super::credentials::Credentials;
+use crate::kernel::Result;
 
 /// Local servers take placeholder keys such as "none", which must not be masked out of ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -18,20 +19,23 @@ pub struct Environment {
     variables: RefCell<BTreeMap<OsString, OsString>>,
     key_names: RefCell<BTreeSet<String>>,
     keys: RefCell<BTreeSet<String>>,
-    credentials: PathBuf,
+    pub credentials: Credentials,
+}
+
+/// Whether an HTTP header can carry it.
+pub fn is_key(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')
 }
 
 impl Environment {
     pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>, wrench_home: &Path) -> Self {
         let variables = RefCell::new(variables.into_iter().collect());
-        let environment =
-            Self { variables, credentials: wrench_home.join("credentials.toml"), ..Self::default() };
+        let credentials = Credentials { path: wrench_home.join("credentials.toml") };
+        let environment = Self { variables, credentials, ..Self::default() };
         environment.conceal("WRENCH_API_KEY");
-        environment
-            .stored()
-            .into_iter()
-            .flat_map(BTreeMap::into_values)
-            .for_each(|key| environment.remember(&key));
+        for key in environment.credentials.read().unwrap_or_default().values() {
+            environment.remember(key);
+        }
         environment
     }
 
@@ -55,7 +59,15 @@ impl Environment {
         self.get(name).iter().for_each(|key| self.remember(key));
     }
 
-    fn remember(&self, key: &str) {
+    /// Like `conceal`, if credentials.toml has a key of that name.
+    pub fn conceal_if_stored(&self, name: &str) {
+        if self.get(name).is_some() && self.credentials.read().is_ok_and(|keys| keys.contains_key(name)) {
+            self.conceal(name);
+        }
+    }
+
+    /// Masks that text from now on.
+    pub fn remember(&self, key: &str) {
         if key.trim().len() >= SHORTEST_SECRET {
             self.keys.borrow_mut().insert(key.trim().to_owned());
         }
@@ -64,23 +76,11 @@ impl Environment {
     /// A provider key, from the environment or else from credentials.toml.
     pub fn key(&self, name: &str) -> Result<Option<String>> {
         let key = match self.get(name) {
-            Some(key) => Some(key),
-            None => self.stored()?.remove(name),
+            Some(key) if !self.key_names.borrow().contains(name) => Some(key),
+            Some(key) => Some(key).inspect(|key| self.remember(key)),
+            None => self.credentials.read()?.remove(name).inspect(|key| self.remember(key)),
         };
-        Ok(key.map(|key| key.trim().to_owned()).inspect(|key| self.remember(key)))
-    }
-
-    fn stored(&self) -> Result<BTreeMap<String, String>> {
-        use std::os::unix::fs::MetadataExt;
-        let (file, path) = (&self.credentials, self.credentials.display());
-        let Ok(metadata) = file.metadata() else { return Ok(BTreeMap::new()) };
-        if metadata.mode() & 0o077 != 0 {
-            bail!(Denied, "other users can read {path}; run: chmod 600 {path}");
-        }
-        let text = std::fs::read_to_string(file).map_err(|cause| Error::io(file, cause))?;
-        // The parser's own message would quote the line, and so the key.
-        toml::from_str(without_bom(&text))
-            .or_else(|_| bail!(Invalid, "each line of {path} must be NAME = \"key\""))
+        Ok(key.map(|key| key.trim().to_owned()))
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -63,7 +63,7 @@ impl Sandbox {
         found.ok_or_else(|| error!(NotFound, "there is no program `{program}` on PATH"))
     }
 
-    fn search_path(&self) -> Vec<PathBuf> {
+    pub(super) fn search_path(&self) -> Vec<PathBuf> {
         let path = self.env.get("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
         std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
     }

@@ -46,3 +46,10 @@ pub fn answer(approval: &Approval, line: &str) -> Option<Answer> {
         _ => Some(Answer::No(Some(line.trim().to_owned()))),
     }
 }
+
+/// The answer to a plugin's question: the choice of that number, or else the words themselves.
+pub fn choice(choices: &[String], line: &str) -> Option<String> {
+    let line = line.trim();
+    let numbered = line.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+    Some(numbered.map_or(line, String::as_str).to_owned()).filter(|answer| !answer.is_empty())
+}

@@ -9,6 +9,7 @@ use std::{
 use super::{
     approval, err, json, out,
     output::{Tagged, UNREAD},
+    secret,
 };
 use crate::{
     agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
@@ -25,10 +26,12 @@ pub struct Console {
     mute: bool,
     /// A command is running, so what plugins print is the output and not a remark.
     commanding: Cell<bool>,
+    /// A subcommand is running, so stdin holds no prompts.
+    in_subcommand: Cell<bool>,
     focus: RefCell<Option<Rc<Agent>>>,
 }
 
-async fn read_line() -> Option<String> {
+pub(super) async fn read_line() -> Option<String> {
     let read = || {
         let mut line = Vec::new();
         let length = std::io::BufRead::read_until(&mut std::io::stdin().lock(), b'\n', &mut line).ok()?;
@@ -59,6 +62,7 @@ impl Console {
     /// For a profile's subcommand, whose output is what it prints.
     pub fn print_plainly(&self) {
         self.json.set(false);
+        self.in_subcommand.set(true);
         self.commanding.set(true);
     }
 
@@ -209,6 +213,30 @@ impl Frontend for Console {
                 }
             }
         })
+    }
+
+    fn ask(&self, question: String, choices: Vec<String>) -> Task<Option<String>> {
+        if !self.is_interactive() {
+            return Box::pin(async { None });
+        }
+        Box::pin(async move {
+            err(&question);
+            for (index, choice) in choices.iter().enumerate() {
+                err(&format!("  {}. {choice}", index + 1));
+            }
+            approval::choice(&choices, &read_line().await?)
+        })
+    }
+
+    fn is_terminal(&self) -> bool {
+        self.is_interactive()
+    }
+
+    fn ask_secret(&self, question: String) -> Option<Task<Result<Option<String>>>> {
+        if !self.is_terminal() && !self.in_subcommand.get() {
+            return None;
+        }
+        Some(Box::pin(secret::read(question)))
     }
 
     fn focus(&self, agent: Rc<Agent>) {

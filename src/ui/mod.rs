@@ -9,6 +9,7 @@ mod output;
 mod remote;
 mod repl;
 mod sdk;
+mod secret;
 pub mod web;
 
 pub use acp::Acp;

@@ -42,6 +42,7 @@ enum Message {
 enum Question {
     Approval(Approval, oneshot::Sender<Answer>),
     Free { text: String, choices: Vec<String>, reply: oneshot::Sender<Option<String>> },
+    Secret { text: String, reply: oneshot::Sender<Option<String>> },
 }
 
 /// As plain text, for other interfaces.
@@ -117,6 +118,16 @@ impl Frontend for Repl {
         let (reply, answer) = oneshot::channel();
         self.send(Message::Question(Question::Free { text, choices, reply }));
         Box::pin(async { answer.await.ok().flatten() })
+    }
+
+    fn is_terminal(&self) -> bool {
+        true
+    }
+
+    fn ask_secret(&self, text: String) -> Option<Task<Result<Option<String>>>> {
+        let (reply, answer) = oneshot::channel();
+        self.send(Message::Question(Question::Secret { text, reply }));
+        Some(Box::pin(async { Ok(answer.await.ok().flatten()) }))
     }
 
     fn focus(&self, agent: Rc<Agent>) {

@@ -30,6 +30,7 @@ use crate::{
 
 const FRAME: Duration = Duration::from_millis(16);
 const TICK: Duration = Duration::from_millis(80);
+const MAX_BULLETS: usize = 40;
 
 pub struct Shell {
     terminal: Terminal,
@@ -136,6 +137,9 @@ impl Shell {
             rows[rows.len().saturating_sub(4)..].to_vec()
         };
         let rows = match (&self.question, &self.session) {
+            (Some((Question::Secret { .. }, answer)), _) => {
+                typed(vec![span("key › ", "bold")], &"•".repeat(answer.chars().take(MAX_BULLETS).count()))
+            }
             (Some((_, answer)), _) => typed(vec![span("answer › ", "bold")], answer),
             (None, None) => Vec::new(),
             (None, Some(_)) => {
@@ -231,7 +235,9 @@ impl Shell {
 
     fn submit(&mut self, line: &str) {
         let Some(painter) = self.painter().filter(|_| !line.trim().is_empty()) else { return };
-        self.unsaved.push(painter.agent.mask(line.to_owned()));
+        if painter.shared.is_for_history(&painter.agent, line) {
+            self.unsaved.push(painter.agent.mask(line.to_owned()));
+        }
         let Some((name, text)) =
             Shared::parse_command(line).map(|(name, text)| (name.to_owned(), text.to_owned()))
         else {
@@ -386,11 +392,11 @@ impl Shell {
                 None => return self.question = Some((Question::Approval(request, reply), String::new())),
             },
             Question::Free { choices, reply, .. } => {
-                let chosen =
-                    line.trim().parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-                reply
-                    .send(chosen.cloned().or(Some(line.trim().to_owned())).filter(|it| !it.is_empty()))
-                    .map_or("too late", |()| "answered")
+                reply.send(approval::choice(&choices, &line)).map_or("too late", |()| "answered")
+            }
+            Question::Secret { reply, .. } => {
+                reply.send(Some(line)).ok();
+                return self.transcript.screen.space();
             }
         };
         self.transcript.notice(Level::Info, &format!("{given}: {line}"));
@@ -403,7 +409,7 @@ impl Question {
     fn is_void(&self) -> bool {
         match self {
             Self::Approval(_, reply) => reply.is_closed(),
-            Self::Free { reply, .. } => reply.is_closed(),
+            Self::Free { reply, .. } | Self::Secret { reply, .. } => reply.is_closed(),
         }
     }
 }

@@ -178,6 +178,13 @@ impl Transcript {
                     );
                 }
             }
+            // The bar is the host's, so a plugin's question cannot pass for this one.
+            Question::Secret { text, .. } => {
+                let theme = std::mem::take(&mut screen.palette);
+                screen.say(&bar, &[span(text, "bold")]);
+                screen.say(&bar, &[span("It is not shown. Enter alone cancels.", "dim")]);
+                screen.palette = theme;
+            }
             Question::Approval(request, _) => {
                 let (wording, theme) = (approval::word(request), std::mem::take(&mut screen.palette));
                 screen.say(&bar, &[span(wording.title, "bold")]);

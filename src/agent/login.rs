@@ -1,0 +1,177 @@
+//! Asks the person for a provider's key, checks it against the server, and stores it.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+
+use super::{Agent, Provider, Runtime};
+use crate::{
+    kernel::{Result, bail},
+    model::{Endpoint, Failure, Request},
+    sandbox::is_key,
+    session::{Item, Message, Parameters, User},
+};
+
+const CHECK_TOKENS: u64 = 64;
+const CHECK_TIMEOUT_MS: u64 = 20_000;
+const MAX_KEY: usize = 16 << 10;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LoginStatus {
+    Stored,
+    Cancelled,
+    Refused,
+    Unreachable,
+    /// The server answered, but not in a way that tells a good key from a bad one.
+    Unchecked,
+}
+
+#[derive(Serialize)]
+pub struct Login {
+    status: LoginStatus,
+    /// What the server said against the check.
+    detail: Option<String>,
+    path: String,
+    /// The variable holds another key, which is used in place of the stored one.
+    shadowed: bool,
+}
+
+struct Verdict {
+    status: LoginStatus,
+    detail: Option<String>,
+}
+
+impl Verdict {
+    const GOOD: Self = Self { status: LoginStatus::Stored, detail: None };
+
+    fn new(status: LoginStatus, detail: impl Into<String>) -> Self {
+        Self { status, detail: Some(detail.into()) }
+    }
+}
+
+impl Runtime {
+    pub async fn login(&self, provider: &Provider) -> Result<Login> {
+        let name = &provider.spec.name;
+        let env = &self.sandbox.env;
+        provider.require_setup()?;
+        if provider.key_command.is_some() {
+            bail!(Invalid, "provider `{name}` gets its key from `key_command`; remove that to store one");
+        }
+        let (Some(variable), Some(url)) = (&provider.spec.key_env, &provider.url) else {
+            bail!(Invalid, "provider `{name}` takes no key; choose it with --model {name}/NAME");
+        };
+        let mut endpoint = self.endpoint(provider, url.clone())?;
+        // A file that cannot be updated is better found before the key is pasted.
+        env.credentials.read()?;
+
+        let question =
+            format!("Paste the key for {name}. It is sent only to {}", url.origin().ascii_serialization());
+        let answer = self.ask_secret(question).await?.unwrap_or_default();
+        let key = answer.trim();
+        let verdict = if key.is_empty() {
+            Verdict { status: LoginStatus::Cancelled, detail: None }
+        } else if !is_key(key) || key.contains(' ') || key.len() > MAX_KEY {
+            Verdict::new(LoginStatus::Refused, "a key is one word of ASCII, of at most 16 KB")
+        } else {
+            // Servers quote the keys that they refuse.
+            env.remember(key);
+            endpoint.key = Some(key.to_owned());
+            endpoint.key_env = None;
+            self.check_key(provider, &endpoint).await?
+        };
+        if verdict.status == LoginStatus::Stored {
+            env.credentials.store(variable, key)?;
+            env.conceal(variable);
+        }
+        Ok(Login {
+            status: verdict.status,
+            detail: verdict.detail.map(|detail| env.mask(&detail).into_owned()),
+            path: env.credentials.path.display().to_string(),
+            shadowed: env.get(variable).is_some_and(|other| other.trim() != key),
+        })
+    }
+
+    /// A short reply is the one thing that every server gives only for a good key.
+    async fn check_key(&self, provider: &Provider, endpoint: &Endpoint) -> Result<Verdict> {
+        let model = match model_for_check(self, provider) {
+            Some(model) => model,
+            None => match self.client.models(endpoint).await {
+                Err(failure) => return Ok(judge(&failure)),
+                Ok(_) if self.lists_only_with_key(endpoint).await => return Ok(Verdict::GOOD),
+                Ok(models) => match models.into_iter().next() {
+                    Some(model) => model,
+                    None => return Ok(Verdict::new(LoginStatus::Unchecked, "it has no model to try")),
+                },
+            },
+        };
+        let request = self.check_request(&format!("{}/{model}", provider.spec.name))?;
+        let Err(failure) = self.client.complete(endpoint, &request, &|_| {}).await else {
+            return Ok(Verdict::GOOD);
+        };
+        // A model that reasons may spend all the tokens on that, unseen.
+        if failure.status.is_none() && failure.message.contains("the reply was empty") {
+            return Ok(Verdict::GOOD);
+        }
+        // The key may be good, and the model retired or closed to this account.
+        if matches!(failure.status, Some(400 | 403 | 404 | 422))
+            && !blames_key(&failure)
+            && self.client.models(endpoint).await.is_ok()
+            && self.lists_only_with_key(endpoint).await
+        {
+            return Ok(Verdict::new(LoginStatus::Stored, failure.message));
+        }
+        Ok(judge(&failure))
+    }
+
+    async fn lists_only_with_key(&self, endpoint: &Endpoint) -> bool {
+        let listing = self.client.models(&Endpoint { key: None, ..endpoint.clone() }).await;
+        listing.is_err_and(|failure| matches!(failure.status, Some(401 | 403)))
+    }
+
+    fn check_request(&self, id: &str) -> Result<Request> {
+        let agent = Agent::current().map(|agent| agent.id.clone());
+        let (_, mut model) = self.model(id, agent.as_deref())?;
+        model.settings.retries = Some(0);
+        model.settings.idle_timeout = Some(CHECK_TIMEOUT_MS);
+        let message = Message::User(User { text: "Say OK.".to_owned(), ..User::default() });
+        Ok(Request {
+            parameters: Parameters {
+                model: id.to_owned(),
+                max_tokens: Some(CHECK_TOKENS),
+                ..Parameters::default()
+            },
+            session: "wrench".to_owned(),
+            system: String::new(),
+            tools: Rc::default(),
+            size: message.tokens(),
+            history: vec![Item::new(0, 0, message)],
+            model,
+        })
+    }
+}
+
+/// The selected model, if it is this provider's, or else the provider's default.
+fn model_for_check(runtime: &Runtime, provider: &Provider) -> Option<String> {
+    let selected = Agent::current().map_or_else(|| runtime.default_model(), |agent| agent.model());
+    let prefix = format!("{}/", provider.spec.name);
+    let own = selected.ok().and_then(|id| id.strip_prefix(&prefix).map(str::to_owned));
+    own.or_else(|| provider.spec.default_model.clone())
+}
+
+/// Gemini and xAI answer a wrong key with 400.
+fn blames_key(failure: &Failure) -> bool {
+    failure.message.to_lowercase().replace(['_', '-'], " ").contains("api key")
+}
+
+fn judge(failure: &Failure) -> Verdict {
+    let status = match failure.status {
+        Some(401 | 403) => LoginStatus::Refused,
+        Some(400) if blames_key(failure) => LoginStatus::Refused,
+        // The server knows whose key it is, since it knows that the account is out of money or over its limit.
+        Some(402 | 429) => LoginStatus::Stored,
+        None | Some(408 | 500..) => LoginStatus::Unreachable,
+        Some(_) => LoginStatus::Unchecked,
+    };
+    Verdict::new(status, failure.message.as_str())
+}
