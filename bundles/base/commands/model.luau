@@ -25,7 +25,7 @@ end
 --- A local server has no key to show that it is set up, so it is asked.
 local function state_of(ctx: Context, provider: ProviderInfo): string
 	if provider.needs then
-		return `needs {markdown.plain(provider.needs)}`
+		return `needs {markdown.code(provider.needs)}`
 	elseif not provider.ready then
 		return `needs {markdown.code(provider.key_env or "a key")}`
 	elseif not provider.server then
@@ -103,11 +103,14 @@ end
 local function doubt(ctx: Context, typed: string, model: ModelInfo): string?
 	local providers = ctx.llm.providers()
 	local provider: ProviderInfo = words.pick(providers, "name", model.provider, "provider", "see /model")
-	local first = string.match(typed, "^([^/]+)/")
-	if first and first ~= provider.name then
-		local is_known = table.find(words.pluck(providers, "name"), first) ~= nil
-		local reason = if is_known then "WRENCH\\_BASE\\_URL is set" else `There is no provider {markdown.code(first)}`
-		return `{reason}, so this is taken as a model on {markdown.code(model.base_url or provider.name)}.`
+	local first = string.match(typed, "^[^/]*") or ""
+	local is_provider = table.find(words.pluck(providers, "name"), first) ~= nil
+	local place = markdown.code(model.base_url or provider.name)
+	if is_provider and first ~= provider.name then
+		local cure = if provider.name == "custom" then "unset `WRENCH_BASE_URL`" else `use \`{first}/NAME\``
+		return `This is taken as a model on {place}. For the provider {markdown.code(first)}, {cure}.`
+	elseif first ~= provider.name and first ~= typed then
+		return `There is no provider {markdown.code(first)}, so this is taken as a model on {place}.`
 	elseif not provider.ready then
 		return `{markdown.code(provider.name)} {state_of(ctx, provider)}.`
 	elseif provider.server then

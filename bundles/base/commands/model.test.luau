@@ -31,6 +31,8 @@ return {
 		t.contains(t.command("/model ollama/qwen3:latst"), "Did you mean `qwen3:latest`?")
 		t.contains(t.command("/model vllm/any"), "`vllm` does not answer")
 		t.equal(t.agent.model, "vllm/any")
+		t.contains(t.command("/model mistral"), "For the provider `mistral`, use `mistral/NAME`")
+		t.equal(t.agent.model, "vllm/mistral")
 	end,
 
 	["/model warns of a missing key, and of a model that the catalogue lacks"] = function(t)

@@ -19,7 +19,7 @@ local clouds: { [string]: Cloud } = {
 	azure = {
 		variables = { "AZURE_OPENAI_ENDPOINT" },
 		hosts = "*.azure.com",
-		needs = "AZURE_OPENAI_ENDPOINT, such as https://NAME.openai.azure.com",
+		needs = "AZURE_OPENAI_ENDPOINT=https://NAME.openai.azure.com",
 		address = function(env: Env): string?
 			local endpoint = string.lower(env.get("AZURE_OPENAI_ENDPOINT") or "")
 			local origin = string.match(endpoint .. "/", "^(https://%w[%w.-]*%.azure%.com)/")
@@ -29,7 +29,7 @@ local clouds: { [string]: Cloud } = {
 	bedrock = {
 		variables = { "AWS_REGION", "AWS_DEFAULT_REGION" },
 		hosts = "*.api.aws",
-		needs = "AWS_REGION, such as us-east-1",
+		needs = "AWS_REGION",
 		address = function(env: Env): string?
 			local region = word(env, "AWS_REGION") or word(env, "AWS_DEFAULT_REGION")
 			return region and `https://bedrock-mantle.{region}.api.aws/anthropic/v1`
@@ -38,7 +38,7 @@ local clouds: { [string]: Cloud } = {
 	vertex = {
 		variables = { "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION" },
 		hosts = "*.googleapis.com",
-		needs = "GOOGLE_CLOUD_PROJECT, a project's id",
+		needs = "GOOGLE_CLOUD_PROJECT",
 		address = function(env: Env): string?
 			local project = string.match(env.get("GOOGLE_CLOUD_PROJECT") or "", "^%w[%w.:-]*$")
 			local location = word(env, "GOOGLE_CLOUD_LOCATION") or "global"
