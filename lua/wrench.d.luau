@@ -196,7 +196,7 @@ export type Tools = {
 }
 
 -- ## prompt: The system prompt
--- Needs `steer`. Keep the text stable: each change costs the provider's cache.
+-- Needs `steer`. Keep the text stable: in a long session, each change is told to the model in a message.
 
 export type Section = {
 	name: string,
@@ -311,6 +311,11 @@ export type Usage = {
 	--- About how large the next request is, and the model's limit.
 	context: number,
 	context_window: number,
+	--- What last made the provider bill history again, and the request that paid, counted from 1.
+	cache_break: {
+		cause: "prompt" | "tools" | "model" | "effort" | "history" | "reasoning" | "refusal" | "expired",
+		request: number,
+	}?,
 	--- In the unit of the models' prices, where those are set.
 	cost: number?,
 }
@@ -432,6 +437,7 @@ export type ModelSettings = {
 	--- Chat completions: the key of the body that names the session, for servers that route by it.
 	session_field: string?,
 	--- How long the provider keeps an unused prefix in its cache. After that, the prefix may be rewritten.
+	--- With 0, the default for a `stream` function, each request has the current prompt and tools.
 	cache_ttl: number?,
 	--- Keywords to leave out of tool schemas.
 	drop_keywords: { string }?,

@@ -40,6 +40,21 @@ fn a_version_1_session_log_opens_whole_and_resumes() {
 }
 
 #[test]
+fn a_version_1_session_log_keeps_its_amendments_and_what_was_shed() {
+    const ID: &str = "20261231-090000-00000000-000001";
+    let model = Model::new([say("Fine.")]);
+    let world = World::with(&model);
+    restore(&world, "amended-session.jsonl", format!("sessions/{ID}.jsonl"));
+    world.run(&["-p", "More", "--resume", ID]).ok();
+    let messages = model.messages();
+    assert_eq!(messages[0]["content"], "The first prompt.");
+    assert_eq!(model.tools(0), ["first", "call_tool"]);
+    has(messages[4].to_string(), "These tools are gone; do not call them: first.");
+    assert_eq!(messages[5]["tool_calls"][0]["function"]["name"], "call_tool");
+    assert!(model.body(0)["stream_options"].is_null());
+}
+
+#[test]
 fn a_version_1_config_takes_effect() {
     let world = World::new();
     restore(&world, "config.toml", "config.toml");

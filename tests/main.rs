@@ -1,6 +1,7 @@
 //! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
 mod abuse;
+mod cache;
 mod catalogue;
 mod composition;
 mod create;
@@ -16,7 +17,9 @@ mod lua;
 mod presets;
 mod protocols;
 mod quirks;
+mod refusals;
 mod repl;
+mod replies;
 mod rights;
 mod sandbox;
 mod sdk;

@@ -82,7 +82,7 @@ fn lasting_faults_stop_at_once_with_the_servers_words() {
             status(400, json!({ "error": { "message": "bad", "metadata": { "raw": "upstream says" } } })),
             "upstream says",
         ),
-        (status(403, "<html>Forbidden</html>"), "403: <html>Forbidden"),
+        (status(403, "<html>Forbidden</html>"), "403: Forbidden"),
         (status(200, json!({ "error": { "message": "mislabelled", "code": 401 } })), "mislabelled"),
         (chat(&[json!({ "content": "x" })], "content_filter"), "content filter"),
     ];
@@ -109,6 +109,12 @@ fn each_servers_words_for_an_overflow_are_recognised() {
         (400, "prompt is too long"),
         (400, "The input token count (9) exceeds the maximum"),
         (500, "Context size has been exceeded."),
+        (400, "prompt too long; exceeded max context length by 9 tokens"),
+        (400, "Your request exceeded model token limit: 262144"),
+        (400, "Range of input length should be [1, 258048]"),
+        (400, "Please reduce the length of the messages or completion."),
+        (400, "invalid params, context window exceeds limit"),
+        (400, "This conversation is far too long for us"),
     ];
     for (code, message) in wordings {
         let world = World::with(&Model::new([status(code, json!({ "error": { "message": message } }))]));
@@ -175,6 +181,7 @@ fn deepseek_gets_its_reasoning_back_on_every_assistant_message() {
         say("plain"),
         chat(&thought, "tool_calls"),
         chat(&[json!({ "reasoning_content": "only" })], "stop"),
+        say("nudged"),
         say("ok"),
     ]);
     let mut world = World::new();
@@ -190,12 +197,12 @@ fn deepseek_gets_its_reasoning_back_on_every_assistant_message() {
         .filter(|it| it["role"] == "assistant")
         .map(|it| it["reasoning_content"].clone())
         .collect();
-    assert_eq!(reasoning, ["", "hm", "only"]);
+    assert_eq!(reasoning, ["", "hm", "only", ""]);
     assert_eq!(
-        (&model.body(0)["model"], &model.body(3)["thinking"]["type"]),
+        (&model.body(0)["model"], &model.body(4)["thinking"]["type"]),
         (&json!("deepseek-flash"), &json!("disabled"))
     );
-    assert!(model.body(3).get("reasoning_effort").is_none());
+    assert!(model.body(4).get("reasoning_effort").is_none());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::{ops::RangeInclusive, rc::Rc};
 use super::Agent;
 use crate::{
     kernel::{Origin, Result, Value, bail, error, object},
-    session::{Choices, Contents, History, Line, Message, Record, VERSION},
+    session::{Choices, Contents, History, Image, Line, Message, Record, VERSION},
 };
 
 impl Agent {
@@ -17,13 +17,14 @@ impl Agent {
     }
 
     /// Returns the record's seq.
-    pub fn record(self: &Rc<Self>, record: Record) -> Result<u64> {
+    pub fn record(self: &Rc<Self>, mut record: Record) -> Result<u64> {
         self.scope.require_alive().map_err(|_| error!(Gone, "session {} is closed", self.id))?;
         if self.history.borrow().next_seq == 0 {
             let cwd = self.runtime.sandbox.places.workspace.to_string_lossy().into_owned().into();
             self.write(Record::Session { version: VERSION, id: self.id.to_string(), cwd })?;
         }
         self.record_choices()?;
+        record.images_mut().iter_mut().for_each(Image::fit);
         self.write(record)
     }
 

@@ -1,7 +1,5 @@
 //! Asks the person for a provider's key, checks it against the server, and stores it.
 
-use std::rc::Rc;
-
 use serde::Serialize;
 
 use super::{Agent, Provider, Runtime};
@@ -9,7 +7,7 @@ use crate::{
     kernel::{Result, bail},
     model::{Endpoint, Failure, Request},
     sandbox::is_key,
-    session::{Item, Message, Parameters, User},
+    session::{Item, Message, Parameters, Preamble, User},
 };
 
 const CHECK_TOKENS: u64 = 64;
@@ -109,10 +107,6 @@ impl Runtime {
         let Err(failure) = self.client.complete(endpoint, &request, &|_| {}).await else {
             return Ok(Verdict::GOOD);
         };
-        // A model that reasons may spend all the tokens on that, unseen.
-        if failure.status.is_none() && failure.message.contains("the reply was empty") {
-            return Ok(Verdict::GOOD);
-        }
         // The key may be good, and the model retired or closed to this account.
         if matches!(failure.status, Some(400 | 403 | 404 | 422))
             && !blames_key(&failure)
@@ -142,8 +136,8 @@ impl Runtime {
                 ..Parameters::default()
             },
             session: "wrench".to_owned(),
-            system: String::new(),
-            tools: Rc::default(),
+            preamble: Preamble::default(),
+            sheds: Vec::new(),
             size: message.tokens(),
             history: vec![Item::new(0, 0, message)],
             model,

@@ -2,7 +2,7 @@
 
 use super::{Provider, Runtime};
 use crate::{
-    kernel::{Value, object},
+    kernel::{Fields, Value, object},
     model::is_loopback,
 };
 
@@ -18,6 +18,30 @@ impl Runtime {
 
     pub fn catalogue_facts(&self, provider: &Provider, model: &str) -> Option<Value> {
         self.model_catalogue.facts(provider.spec.catalogue.as_ref()?, model)
+    }
+
+    /// What stays true of a model on a server other than its maker's: its quirks, output limit and levels
+    /// of effort, but not its window or price.
+    pub(super) fn traits_by_name(&self, model: &str) -> Value {
+        const TRAITS: [&str; 6] = [
+            "thinking",
+            "always_reasoning",
+            "foreign_call_content",
+            "drop_keywords",
+            "output_limit",
+            "efforts",
+        ];
+        // A name with a slash is a reseller's, and says nothing of the dialect that this server speaks.
+        let is_listed =
+            |provider: &Provider| !model.contains('/') && self.catalogue_facts(provider, model).is_some();
+        let mut providers = self.providers.list(None).into_iter().filter(|provider| !provider.spec.fallback);
+        let Some(maker) = providers.find(|provider| model.starts_with(&provider.name) || is_listed(provider))
+        else {
+            return object! {};
+        };
+        let known = self.model_settings(&maker, model);
+        let traits = TRAITS.into_iter().filter(|key| !known.get(key).is_nil());
+        Value::from(traits.map(|key| (key.into(), known.get(key).clone())).collect::<Fields>())
     }
 
     /// What program serves this provider, where that can be told without sending a request.

@@ -214,11 +214,13 @@ impl Call {
 
     async fn check(&self, args: &Json) -> Result<(Rc<Entry<Tool>>, bool)> {
         let runtime = &self.agent.runtime;
+        if let Some(flaw) = &self.flaw {
+            return Err(flaw.clone());
+        }
         let tool = runtime.tools.find(&self.name, Some(&self.agent.id))?;
         if !self.agent.permits(&self.name) {
             bail!(Denied, "`{}` is not among the tools of this agent or its mode", self.name);
         }
-        self.flaw.clone().map_or(Ok(()), Err)?;
         tool.schema
             .check(args)
             .map_err(|error| error.within(format_args!("the arguments of `{}`", self.name)))?;

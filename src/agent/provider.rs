@@ -125,17 +125,7 @@ impl Runtime {
         let window = window.map_err(|_| {
             error!(Invalid, "WRENCH_CONTEXT_WINDOW must be a number of tokens, such as 128000")
         })?;
-        // A model keeps its maker's quirks on another server, though not its limits or prices.
-        let mut providers = self.providers.list(None).into_iter();
-        let maker = providers.find(|it| !it.spec.fallback && model.starts_with(&it.name));
-        let known = maker.map_or(Value::Nil, |maker| maker.settings(model));
-        let settings = object! {
-            "context_window": window,
-            "thinking": known.get("thinking").clone(),
-            "always_reasoning": known.get("always_reasoning").clone(),
-            "foreign_call_content": known.get("foreign_call_content").clone(),
-            "drop_keywords": known.get("drop_keywords").clone(),
-        };
+        let settings = self.traits_by_name(model).merged(&object! { "context_window": window });
         let spec = ProviderSpec {
             name: CUSTOM.into(),
             description: Some("WRENCH_BASE_URL".into()),

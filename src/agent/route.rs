@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Agent, Provider, Runtime};
 use crate::{
     kernel::{Callback, Json, Reply, Result, Value, bail, error, object},
-    model::{Cause, Delta, Draft, Endpoint, Failure, Request},
+    model::{Cause, Completion, Delta, Draft, Endpoint, Failure, Request, call_tool, describe_amendment},
     sandbox::is_key,
     session::{Assistant, Message, ToolCall, Usage},
 };
@@ -74,16 +74,17 @@ impl Runtime {
         route: &Route,
         request: &Request,
         show: Rc<dyn Fn(Delta<'_>)>,
-    ) -> Result<Assistant, Failure> {
-        let mut reply = match route {
+    ) -> Result<Completion, Failure> {
+        let mut completion = match route {
             Route::Server(endpoint) => {
-                self.with_key(endpoint, async |endpoint| {
-                    self.client.complete(endpoint, request, &*show).await
-                })
-                .await?
+                let send = async |endpoint: &Endpoint| self.client.complete(endpoint, request, &*show).await;
+                self.with_key(endpoint, send).await?
             }
-            Route::Plugin(stream) => from_plugin(stream, request, show).await?,
+            Route::Plugin(stream) => {
+                Completion { reply: from_plugin(stream, request, show).await?, refused: Vec::new() }
+            }
         };
+        let reply = &mut completion.reply;
         reply.model.clone_from(&request.model.id);
         if reply.usage.input == 0 && reply.usage.output == 0 {
             reply.usage = Usage {
@@ -94,7 +95,7 @@ impl Runtime {
         }
         reply.usage.cost =
             reply.usage.cost.or(request.model.settings.price.map(|price| price.of(&reply.usage)));
-        Ok(reply)
+        Ok(completion)
     }
 }
 
@@ -137,6 +138,18 @@ struct MadeCall {
     args: Option<Json>,
 }
 
+/// History, with each amendment as a message of the user's.
+fn messages_of(request: &Request) -> Value {
+    let mut messages: Vec<Value> =
+        request.history.iter().map(|item| message_value(item.seq, &item.message)).collect();
+    for placed in request.preamble.amendments.iter().rev() {
+        let told =
+            object! { "role": "user", "text": describe_amendment(&placed.amendment), "source": "host" };
+        messages.insert(placed.position.min(messages.len()), told);
+    }
+    messages.into_iter().collect()
+}
+
 async fn from_plugin(
     stream: &Callback,
     request: &Request,
@@ -151,11 +164,15 @@ async fn from_plugin(
         }
         Reply::Now(Ok(Vec::new()))
     });
+    let mut tools = request.preamble.tools.schemas.clone();
+    if request.preamble.tools.extensible {
+        tools.push(call_tool::schema());
+    }
     let described = object! {
         "model": request.model.name.as_str(),
-        "system": request.system.as_str(),
-        "messages": request.history.iter().map(|item| message_value(item.seq, &item.message)).collect::<Value>(),
-        "tools": Value::of(&request.tools.schemas),
+        "system": &*request.preamble.prompt,
+        "messages": messages_of(request),
+        "tools": Value::of(&tools),
         "agent": Agent::current().map(|agent| agent.value()),
     };
     let made =
@@ -175,7 +192,7 @@ async fn from_plugin(
         id: it.id.unwrap_or_default(),
         name: it.name,
         arguments: it.args.map_or(String::new(), |args| args.to_string()),
-        extra: None,
+        ..ToolCall::default()
     };
     draft.reply.calls = made.calls.into_iter().map(call).collect();
     draft.reply.usage = made.usage;

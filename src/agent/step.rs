@@ -1,20 +1,19 @@
-//! One step of a turn: a request, and the calls that its reply asks for.
+//! One step of a turn, around its request: the context before it, and the calls that its reply asks for.
 
-use std::{cell::RefCell, pin::pin, rc::Rc};
+use std::{pin::pin, rc::Rc};
 
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Call, Caller, Event, Route, Tool};
+use super::{Agent, Call, Caller};
 use crate::{
-    kernel::{Error, Kind, Level, Result, Value, error, object},
-    model::{Cause, Delta, Protocol, Request},
-    session::{Assistant, Parameters, Record, User},
+    kernel::{Error, Kind, Result, Value, error, object},
+    model::call_tool,
+    session::{Assistant, Record, User},
 };
 
 const SIDE_BY_SIDE: usize = 8;
-const MAX_RECOVERIES: u32 = 3;
 const CUT_CALL: &str =
     "the reply was cut at the output limit inside this call, so it did not run; send less at once";
 
@@ -66,131 +65,6 @@ impl Agent {
         Ok(None)
     }
 
-    /// Gets and logs a reply. `streamed` holds its text so far, in case the turn is cancelled.
-    pub(super) async fn request(
-        self: &Rc<Self>,
-        step: u64,
-        streamed: &Rc<RefCell<String>>,
-    ) -> Result<Assistant> {
-        let mut attempt = 0;
-        loop {
-            let (route, request) = self.assemble().await?;
-            self.show(Event::Step { step, model: request.model.id.clone() });
-            let outcome = self.runtime.complete(&route, &request, self.streamer(streamed)).await;
-            streamed.take();
-            let failure = match outcome {
-                Ok(reply) => return self.accept(reply),
-                Err(failure) => failure,
-            };
-            attempt += 1;
-            let message = self.mask(failure.message);
-            let payload = object! {
-                "agent": self.value(),
-                "kind": if failure.cause == Cause::Signature { "fatal".into() } else { Value::of(&failure.cause) },
-                "message": message.as_str(),
-                "status": failure.status.map(u32::from),
-                "attempt": attempt,
-            };
-            let recovered = match failure.cause {
-                Cause::Signature if attempt == 1 => self.record(Record::DropReasoning).map(|_| true)?,
-                _ if attempt > MAX_RECOVERIES => false,
-                _ => self
-                    .runtime
-                    .kernel
-                    .serial("llm/error", Some(&self.id), &payload)
-                    .await
-                    .is_some_and(|(_, it)| it.get("retry").is_true()),
-            };
-            if !recovered {
-                return Err(Error::new(Kind::Raised, format!("{}: {message}", request.model.id)));
-            }
-            self.show(Event::Retry { attempt, delay: 0, error: message });
-            self.pre_step(step).await?;
-        }
-    }
-
-    fn accept(self: &Rc<Self>, reply: Assistant) -> Result<Assistant> {
-        self.record(Record::Assistant(reply.clone()))?;
-        self.show(Event::Message { text: self.mask(reply.text.clone()), usage: reply.usage });
-        match reply.finish.as_deref() {
-            None | Some("pause_turn") => {}
-            Some("length") => {
-                self.runtime.kernel.notify(Level::Warning, "the reply was cut at the output limit")
-            }
-            Some(other) => {
-                self.runtime.kernel.notify(Level::Warning, format!("the reply ended with `{other}`"))
-            }
-        }
-        Ok(reply)
-    }
-
-    fn streamer(self: &Rc<Self>, streamed: &Rc<RefCell<String>>) -> Rc<dyn Fn(Delta<'_>)> {
-        let (agent, streamed) = (self.clone(), streamed.clone());
-        Rc::new(move |delta| match delta {
-            Delta::Text(piece) => {
-                *streamed.borrow_mut() += piece;
-                agent.show(Event::Text { delta: piece.to_owned() });
-            }
-            Delta::Reasoning(piece) => agent.show(Event::Reasoning { delta: piece.to_owned() }),
-            Delta::Retry { failure, attempt, delay } => {
-                streamed.take();
-                agent.show(Event::Retry {
-                    attempt,
-                    delay: delay.as_millis() as u64,
-                    error: agent.mask(failure.message.clone()),
-                });
-            }
-        })
-    }
-
-    /// Builds the request, and logs whatever in it differs from the last one.
-    async fn assemble(self: &Rc<Self>) -> Result<(Route, Request)> {
-        let runtime = &self.runtime;
-        let _steady = runtime.kernel.steady(|_| true).await;
-        let system = self.sections().await.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join("\n\n");
-        let tools = self.offered();
-        let parameters = self.parameters().await?;
-        let (provider, model) = runtime.model(&parameters.model, Some(&self.id))?;
-        let route = runtime.route(&provider)?;
-
-        let changes = {
-            let history = self.history.borrow();
-            let is_logged = tools.len() == history.tools.schemas.len()
-                && tools.iter().zip(&history.tools.schemas).all(|(tool, schema)| Tool::fits(tool, schema));
-            [
-                (history.prompt != system).then(|| Record::Prompt { text: system.clone() }),
-                (!is_logged)
-                    .then(|| Record::Tools { tools: tools.iter().map(|it| Tool::schema_of(it)).collect() }),
-                (history.parameters != parameters).then(|| Record::Parameters(parameters.clone())),
-            ]
-        };
-        changes.into_iter().flatten().try_for_each(|record| self.record(record).map(drop))?;
-        self.close_open_calls()?;
-        let binds_prefix =
-            matches!(&route, Route::Server(endpoint) if endpoint.protocol == Protocol::Messages);
-        if binds_prefix && self.history.borrow().stale_signatures {
-            self.record(Record::DropReasoning)?;
-        }
-        let logged = self.history.borrow();
-        let (history, tools, size) = (logged.items.clone(), logged.tools.clone(), logged.context());
-        Ok((route, Request { model, parameters, session: self.id.to_string(), system, tools, history, size }))
-    }
-
-    async fn parameters(self: &Rc<Self>) -> Result<Parameters> {
-        let (runtime, model) = (&self.runtime, self.model()?);
-        let payload = object! { "agent": self.value(), "model": model.as_str(), "effort": self.effort() };
-        let changed = runtime.kernel.waterfall("llm/request", Some(&self.id), payload.clone()).await;
-        let fallback = |error: Error| {
-            runtime.kernel.notify(Level::Error, format!("`llm/request` is ignored: {error}"));
-            payload.decode()
-        };
-        let mut parameters: Parameters = changed.and_then(|changed| changed.decode()).or_else(fallback)?;
-        if parameters.model != model {
-            parameters.model = runtime.qualify(&parameters.model, Some(&model), Some(&self.id))?;
-        }
-        Ok(parameters)
-    }
-
     /// Runs the calls in order, with neighbours that are safe to overlap side by side.
     pub(super) async fn run_calls(
         self: &Rc<Self>,
@@ -203,9 +77,12 @@ impl Agent {
             let unreadable = |cause| {
                 error!(Invalid, "the arguments are not valid JSON ({cause}), so the call did not run")
             };
-            let args = match is_cut(position) {
-                true => Err(Error::new(Kind::Limit, CUT_CALL)),
-                false => call.args().map_err(unreadable),
+            let args = if is_cut(position) {
+                Err(Error::new(Kind::Limit, CUT_CALL))
+            } else if call.name == call_tool::NAME && !self.has_own_call_tool() {
+                Err(Error::new(Kind::Invalid, call_tool::USAGE))
+            } else {
+                call.args().map_err(unreadable)
             };
             Call::new(self, Caller::Model, (&call.id, &call.name), args)
         });

@@ -5,7 +5,7 @@ use std::{cell::RefCell, rc::Rc};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::{Agent, Event};
+use super::{Agent, Event, request::StepReply};
 use crate::{
     kernel::{Level, Result, Value, bail, object, text::counted},
     session::{Assistant, Image, Record, Status, User},
@@ -216,8 +216,8 @@ impl Turn {
             }
             let reply = match cancel.run_until_cancelled(self.reply(step)).await.transpose()? {
                 None => break,
-                Some(Err(why)) => return Ok(End::Stopped(why)),
-                Some(Ok(reply)) => reply,
+                Some(StepReply::Stopped(why)) => return Ok(End::Stopped(why)),
+                Some(StepReply::Reply(reply)) => reply,
             };
             self.answer.clone_from(&reply.text);
             agent.run_calls(&reply, &cancel).await?;
@@ -238,8 +238,7 @@ impl Turn {
         Ok(End::Cancelled)
     }
 
-    /// The model's next reply, or why a plugin stopped the turn.
-    async fn reply(&self, step: u64) -> Result<Result<Assistant, String>> {
+    async fn reply(&self, step: u64) -> Result<StepReply> {
         let agent = &self.agent;
         if step > 1 {
             self.catch_up().await?;
@@ -249,10 +248,7 @@ impl Turn {
                 if delivery == Delivery::Steer { agent.rewrite(message).await } else { Some(message) };
             message.map(|message| agent.join(message)).transpose()?;
         }
-        match agent.pre_step(step).await? {
-            Some(why) => Ok(Err(why)),
-            None => agent.request(step, &self.streamed).await.map(Ok),
-        }
+        agent.request(step, &self.streamed).await
     }
 
     async fn goes_on(&self, reply: &Assistant) -> Result<bool> {

@@ -16,7 +16,7 @@ use crate::{
     },
     compose::{Composer, Setup},
     kernel::{Callback, Level, Reply, Result, Task, Value, error, object, text, text::counted},
-    session::{Assistant, Choices, Line, Message, Record, ToolResult, ToolSchema, User, in_effect},
+    session::{Assistant, Choices, History, Line, Message, Record, ToolResult, ToolSchema, User, in_effect},
     ui,
 };
 
@@ -44,11 +44,11 @@ struct Replay {
 fn turns(lines: Vec<Line>) -> Vec<(User, Vec<Step>)> {
     let mut turns: Vec<(User, Vec<Step>)> = Vec::new();
     let (mut next, mut said, mut is_open) = (Step::default(), Vec::<User>::new(), false);
+    let mut history = History::default();
     for line in in_effect(lines) {
+        history.apply(line.clone());
         match line.record {
             Record::Choices(choices) => next.mode = choices.mode,
-            Record::Prompt { text } => next.prompt = text,
-            Record::Tools { tools } => next.tools = tools,
             Record::User(user) => said.push(user),
             Record::TurnEnd { .. } => (is_open, said) = (false, Vec::new()),
             Record::Result(result) => turns
@@ -64,6 +64,8 @@ fn turns(lines: Vec<Line>) -> Vec<(User, Vec<Step>)> {
                     ));
                 }
                 next.number += 1;
+                next.prompt = history.preamble.current_prompt().to_owned();
+                next.tools = history.preamble.current_tools().into_values().cloned().collect();
                 let context =
                     said.drain(..).filter(|user| user.source.is_some()).map(|user| user.text).collect();
                 turns.last_mut().into_iter().for_each(|(_, steps)| {

@@ -159,9 +159,12 @@ pub fn usage_of(agent: &Agent) -> Value {
     let model = agent.model().and_then(|id| agent.runtime.model(&id, Some(&agent.id)));
     let window = model.map(|(_, model)| model.settings).unwrap_or_default().window();
     let history = agent.history.borrow();
-    Value::of(&history.usage).merged(
-        &object! { "requests": history.requests, "context": history.context(), "context_window": window },
-    )
+    Value::of(&history.usage).merged(&object! {
+        "requests": history.cache.requests(),
+        "context": history.context(),
+        "context_window": window,
+        "cache_break": Value::of(&history.cache.last_break()),
+    })
 }
 
 fn usage(seen: &Rc<Seen>, (): ()) -> Result<Value> {
@@ -219,7 +222,7 @@ impl Written {
             id: it.id,
             name: it.name,
             arguments: it.args.to_string(),
-            extra: None,
+            ..ToolCall::default()
         };
         Ok(match role {
             Role::User => {

@@ -15,7 +15,7 @@ use crate::{
     kernel::{Effect, Error, Level, Origin, Result, Value, error, object},
     model::{Cause, Failure, Request},
     sandbox::Power,
-    session::{Item, Parameters, Record},
+    session::{Item, Parameters, Preamble, Record},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
@@ -126,15 +126,17 @@ async fn complete(
         parameters: Parameters { model: id, max_tokens, ..Parameters::default() },
         session: audience.as_deref().unwrap_or("wrench").to_owned(),
         size: history.iter().map(|item| item.message.tokens()).sum::<u64>() + system.len() as u64 / 4,
-        tools: Rc::default(),
+        preamble: Preamble::new(&system, Vec::new(), false),
+        sheds: Vec::new(),
         model,
-        system,
         history,
     };
-    let reply = runtime
+    let completion = runtime
         .complete(&route(&ctx, &provider)?, &request, Rc::new(|_| {}))
         .await
         .map_err(|it| raise(&ctx, &it))?;
-    agent.map(|agent| agent.record(Record::Usage(reply.usage))).transpose()?;
-    Ok(reply.text)
+    if let Some(agent) = agent {
+        agent.record(Record::Usage(completion.reply.usage))?;
+    }
+    Ok(completion.reply.text)
 }

@@ -1,6 +1,12 @@
 //! Cutting, cleaning and comparing text that comes from outside.
 
+use std::time::Duration;
+
 use anstyle_parse::{Parser, Perform};
+use similar::{DiffTag, TextDiff};
+
+/// After this, a diff settles for a longer answer.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// At most `bytes` from the start, never cut inside a character.
 pub fn head(text: &str, bytes: usize) -> &str {
@@ -107,8 +113,26 @@ pub fn visible(text: &str) -> String {
 
 /// The hunks of a unified diff; empty if the texts are equal.
 pub fn diff(old: &str, new: &str) -> String {
-    let patience = std::time::Duration::from_millis(500);
-    similar::TextDiff::configure().timeout(patience).diff_lines(old, new).unified_diff().to_string()
+    TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new).unified_diff().to_string()
+}
+
+/// A run of lines, and those that took their place. Either may be empty.
+pub struct ChangedPassage {
+    pub removed: String,
+    pub added: String,
+}
+
+pub fn changed_passages(old: &str, new: &str) -> Vec<ChangedPassage> {
+    let old: Vec<&str> = old.lines().collect();
+    let new: Vec<&str> = new.lines().collect();
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
+    let changes = diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal);
+    changes
+        .map(|change| ChangedPassage {
+            removed: old[change.old_range()].join("\n"),
+            added: new[change.new_range()].join("\n"),
+        })
+        .collect()
 }
 
 pub fn sha256(data: &[u8]) -> String {

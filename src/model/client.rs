@@ -1,4 +1,4 @@
-//! Sends requests, and retries what may pass.
+//! Sends requests, retries what may pass, and leaves out what a server refuses.
 
 use std::{cell::RefCell, collections::HashSet, time::Duration};
 
@@ -9,15 +9,32 @@ use url::Url;
 use super::{
     Cause, Clients, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, describe,
     draft::Decoder,
-    failure, messages, responses,
+    encoder::Encoder,
+    failure, messages, remedy, responses,
     stream::{MAX_ERROR, read_start, read_stream, silent},
 };
 use crate::{
     kernel::{Json, text},
-    session::Assistant,
+    session::{Assistant, Shed, ToolCall},
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const DEFAULT_RETRIES: u32 = 5;
+const DEFAULT_IDLE_TIMEOUT_MS: u64 = 300_000;
+/// How many things may be left out of one request before it is given up.
+const MAX_SHEDS: usize = 12;
+
+/// Something that the server refused, and its words.
+pub struct Refused {
+    pub shed: Shed,
+    pub error: String,
+}
+
+pub struct Completion {
+    pub reply: Assistant,
+    /// What had to be left out to get it.
+    pub refused: Vec<Refused>,
+}
 
 #[derive(Default)]
 pub struct Client {
@@ -28,6 +45,35 @@ pub struct Client {
 
 impl Client {
     pub async fn complete(
+        &self,
+        endpoint: &Endpoint,
+        request: &Request,
+        show: &dyn Fn(Delta<'_>),
+    ) -> Result<Completion, Failure> {
+        let mut request = std::borrow::Cow::Borrowed(request);
+        let mut refused = Vec::new();
+        loop {
+            let mut failure = match self.with_retries(endpoint, &request, show).await {
+                Ok(reply) => return Ok(Completion { reply, refused }),
+                Err(failure) => failure,
+            };
+            let remedy = remedy::find(&failure, &request, endpoint.protocol);
+            let Some(shed) = remedy.filter(|_| refused.len() < MAX_SHEDS) else {
+                if remedy::suggests_overflow(&failure, &request) {
+                    failure.cause = Cause::Overflow;
+                }
+                return Err(failure);
+            };
+            if failure.status.is_none() {
+                // It came inside a stream, so some of a reply may have been shown.
+                show(Delta::Retry { failure: &failure, attempt: 1, delay: Duration::ZERO });
+            }
+            request.to_mut().sheds.push(shed.clone());
+            refused.push(Refused { shed, error: failure.message });
+        }
+    }
+
+    async fn with_retries(
         &self,
         endpoint: &Endpoint,
         request: &Request,
@@ -50,7 +96,8 @@ impl Client {
             if delay > LONGEST_WAIT {
                 failure.message += &format!(" (it asks to wait {} s)", delay.as_secs());
             }
-            if delay > LONGEST_WAIT || attempt > request.model.settings.retries.unwrap_or(5) {
+            if delay > LONGEST_WAIT || attempt > request.model.settings.retries.unwrap_or(DEFAULT_RETRIES) {
+                failure.message += "; try again later, or with another model";
                 return Err(failure);
             }
             show(Delta::Retry { failure: &failure, attempt, delay });
@@ -74,22 +121,24 @@ impl Client {
         request: &Request,
         mut draft: Draft<'_>,
     ) -> Result<Assistant, Failure> {
-        let idle = Duration::from_millis(request.model.settings.idle_timeout.unwrap_or(300_000));
-        let (path, body) = match endpoint.protocol {
-            Protocol::Chat => ("chat/completions", chat::body(request)),
-            Protocol::Messages => ("messages", messages::body(request)),
-            Protocol::Responses => ("responses", responses::body(request)),
-        };
+        let idle = request.model.settings.idle_timeout.unwrap_or(DEFAULT_IDLE_TIMEOUT_MS);
+        let idle = Duration::from_millis(idle);
+        let protocol = endpoint.protocol;
+        let encoder = Encoder::new(request, protocol);
+        let mut endpoint = std::borrow::Cow::Borrowed(endpoint);
+        if protocol == Protocol::Messages && encoder.has_inline_tools() {
+            endpoint.to_mut().add_to_header("anthropic-beta", messages::INLINE_TOOLS_BETA);
+        }
         let post = |client: reqwest::Client, url| {
+            let body = protocol.body(&encoder);
             let typed = client.post(url).header("content-type", "application/json");
             typed.header("content-length", body.len()).body(body.into_stream())
         };
-        let response = self.send(endpoint, path, idle, post).await?;
+        let response = self.send(&endpoint, protocol.path(), idle, post).await?;
         let mut decoder = D::default();
         read_stream(response, idle, &mut decoder, &mut draft).await?;
         decoder.finish(&mut draft);
-        let parses =
-            |call: &crate::session::ToolCall| call.arguments.trim().is_empty() || call.args().is_ok();
+        let parses = |call: &ToolCall| call.arguments.trim().is_empty() || call.args().is_ok();
         let is_whole = draft.finished || draft.closed && draft.reply.calls.iter().all(parses);
         if !is_whole {
             return Err(Failure::transient("the reply was cut off"));
@@ -102,49 +151,66 @@ impl Client {
         endpoint: &Endpoint,
         path: &str,
         patience: Duration,
-        build: impl FnOnce(reqwest::Client, Url) -> RequestBuilder,
+        build: impl Fn(reqwest::Client, Url) -> RequestBuilder,
     ) -> Result<Response, Failure> {
         let base = &endpoint.base_url;
         let mut url = base.clone();
         url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+        let was_reached = self.reached.borrow().contains(base);
         let unreachable = |error: reqwest::Error| {
-            let lasting = error.is_builder() || error.is_connect() && !self.reached.borrow().contains(base);
+            let lasting = error.is_builder() || error.is_connect() && !was_reached;
             let place = format!("{}{}", base.origin().ascii_serialization(), base.path());
             let advice = if lasting { "; check the address, and that the server is running" } else { "" };
             let message = format!("cannot reach {place}: {}{advice}", describe(&error));
             Failure::new(if lasting { Cause::Fatal } else { Cause::Transient }, message)
         };
-        let mut builder = build(self.http.get(base).map_err(unreachable)?, url);
-        builder = match (endpoint.protocol, &endpoint.key) {
-            (Protocol::Messages, Some(key)) => builder.header("x-api-key", key),
-            (_, Some(key)) => builder.bearer_auth(key),
-            (_, None) => builder,
+        let client = self.http.get(base).map_err(unreachable)?;
+        let send = async || {
+            let builder = with_headers(build(client.clone(), url.clone()), endpoint);
+            timeout(patience, builder.send()).await.map_err(|_| silent(patience))
         };
-        if endpoint.protocol == Protocol::Messages && !endpoint.headers.contains_key("anthropic-version") {
-            builder = builder.header("anthropic-version", "2023-06-01");
+        let mut sent = send().await?;
+        // A server may close an idle connection just as it is used again, which is no news.
+        if was_reached && sent.as_ref().is_err_and(|error| !error.is_connect()) {
+            sent = send().await?;
         }
-        builder = endpoint.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
-        let response =
-            timeout(patience, builder.send()).await.map_err(|_| silent(patience))?.map_err(unreachable)?;
+        let response = sent.map_err(unreachable)?;
         self.http.note_server(&response);
-        if !self.reached.borrow().contains(base) {
+        if !was_reached {
             self.reached.borrow_mut().insert(base.clone());
         }
         if response.status().is_success() { Ok(response) } else { Err(refusal(response, endpoint).await) }
     }
 }
 
+fn with_headers(mut builder: RequestBuilder, endpoint: &Endpoint) -> RequestBuilder {
+    builder = match (endpoint.protocol, &endpoint.key) {
+        (Protocol::Messages, Some(key)) => builder.header("x-api-key", key),
+        (_, Some(key)) => builder.bearer_auth(key),
+        (_, None) => builder,
+    };
+    if endpoint.protocol == Protocol::Messages && !endpoint.headers.contains_key("anthropic-version") {
+        builder = builder.header("anthropic-version", "2023-06-01");
+    }
+    endpoint.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value))
+}
+
 async fn refusal(response: Response, endpoint: &Endpoint) -> Failure {
     let header = |name: &str| Some(response.headers().get(name)?.to_str().ok()?.to_owned());
-    let (wait, id) = (header("retry-after"), header("x-request-id").or(header("request-id")));
+    let wait = header("retry-after").as_deref().and_then(failure::retry_after);
+    let id = header("x-request-id").or(header("request-id"));
     let status = response.status().as_u16();
     let mut failure = Failure::classify(Some(status), &read_start(response, MAX_ERROR).await);
-    failure.retry_after = wait.as_deref().and_then(failure::retry_after);
+    failure.retry_after = wait.or(failure.retry_after);
     failure.message.extend(id.map(|id| format!(" (request {})", text::head(&id, 100))));
     match (status, &endpoint.key_env, &endpoint.key) {
-        (401, Some(name), Some(_)) => failure.message += &format!("; check the key in {name}"),
+        (401, Some(name), Some(_)) => {
+            failure.message += &format!("; check the key in {name}, or run `wrench login`")
+        }
         (401, Some(name), None) => failure.message += &format!("; set {name}"),
-        (404, ..) => failure.message += "; check the model's name and the base URL",
+        (404, ..) if failure.cause == Cause::Fatal => {
+            failure.message += "; check the model's name and the base URL";
+        }
         _ => {}
     }
     failure

@@ -67,6 +67,20 @@ impl<'a> Draft<'a> {
         }
     }
 
+    /// Keeps the next block of text apart from the one before.
+    pub(super) fn start_paragraph(&mut self) {
+        if !self.reply.text.is_empty() && !self.reply.text.ends_with('\n') {
+            self.text("\n\n");
+        }
+    }
+
+    /// The same for reasoning.
+    pub(super) fn start_reasoning_paragraph(&mut self) {
+        if !self.reply.reasoning.is_empty() && !self.reply.reasoning.ends_with('\n') {
+            self.reasoning("\n\n");
+        }
+    }
+
     fn split_tags(&mut self, text: &str) {
         let (next, rest) =
             match (self.tags, text.trim_start().strip_prefix("<think>"), text.split_once("</think>")) {
@@ -113,9 +127,13 @@ impl<'a> Draft<'a> {
         self.text(&held);
         let mut reply = self.reply;
         if matches!(reply.finish.as_deref(), Some("content_filter" | "refusal")) {
-            return Err(Failure::new(Cause::Fatal, "the provider's content filter stopped the reply"));
+            return Err(Failure::new(Cause::Policy, "the provider's content filter stopped the reply"));
         }
-        if reply.text.trim().is_empty() && reply.reasoning.trim().is_empty() && reply.calls.is_empty() {
+        // Reasoning may be hidden, and have used up the output limit. Asking again would buy the same.
+        let has_reasoned = !reply.reasoning.trim().is_empty()
+            || reply.opaque.is_some()
+            || reply.finish.as_deref() == Some("length");
+        if reply.text.trim().is_empty() && reply.calls.is_empty() && !has_reasoned {
             return Err(Failure::transient("the reply was empty"));
         }
         let cut =
@@ -125,17 +143,19 @@ impl<'a> Draft<'a> {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 call.id = format!("call_{:016x}", fastrand::u64(..));
             }
-            call.name =
-                call.name.trim().chars().take(64).map(|it| if is_sign(it) { it } else { '_' }).collect();
-            if call.name.is_empty() {
-                call.name = "unnamed_tool".to_owned();
-            }
+            call.name = tool_name(&call.name);
             if call.arguments.trim().is_empty() && cut != Some(position) {
                 call.arguments = "{}".to_owned();
             }
         }
         Ok(reply)
     }
+}
+
+/// A name that no server refuses when it is sent back.
+pub(super) fn tool_name(written: &str) -> String {
+    let name: String = written.trim().chars().take(64).map(|it| if is_sign(it) { it } else { '_' }).collect();
+    if name.is_empty() { "unnamed_tool".to_owned() } else { name }
 }
 
 fn is_sign(character: char) -> bool {

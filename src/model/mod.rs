@@ -1,20 +1,28 @@
-//! The three wire protocols, and retries.
+//! The three wire protocols, retries, and what to do about a refusal.
 
+mod amendment;
+mod body;
+pub mod call_tool;
 mod chat;
 mod client;
 mod draft;
+mod effort;
+mod encoder;
 mod failure;
 #[cfg(test)]
 mod fuzz;
 mod http;
 mod messages;
+mod remedy;
 mod request;
 mod responses;
 mod schema;
 mod settings;
 mod stream;
+mod wire;
 
-pub use client::Client;
+pub use amendment::describe as describe_amendment;
+pub use client::{Client, Completion, Refused};
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
 pub use http::{Clients, describe, is_loopback};

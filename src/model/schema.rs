@@ -9,6 +9,8 @@ use crate::kernel::Json;
 const MAX_INLINED: usize = 200;
 const MAX_DEPTH: usize = 16;
 const COMBINATORS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
+/// What a model needs in order to write arguments at all.
+const ESSENTIAL: [&str; 5] = ["type", "properties", "required", "items", "description"];
 
 struct Rewriter<'a> {
     root: &'a Json,
@@ -29,6 +31,50 @@ pub fn portable(schema: &Json, dropped: &[String]) -> Json {
     root.insert("type".into(), "object".into());
     root.insert("properties".into(), properties.into());
     root.into()
+}
+
+/// A portable schema with only its essential keywords, choices of strings, and one type in each place.
+pub fn plain(schema: &Json) -> Json {
+    let branches = COMBINATORS.iter().find_map(|name| schema[name].as_array());
+    let first_branch = branches.into_iter().flatten().find(|branch| branch["type"] != "null");
+    let mut out = first_branch.map_or_else(|| json!({}), plain);
+    for (key, value) in schema.as_object().into_iter().flatten() {
+        out[key] = match (key.as_str(), value) {
+            ("type", Json::Array(kinds)) => {
+                kinds.iter().find(|kind| *kind != "null").cloned().unwrap_or("string".into())
+            }
+            ("properties", Json::Object(named)) => {
+                named.iter().map(|(name, inner)| (name.clone(), plain(inner))).collect()
+            }
+            ("items", _) => plain(value),
+            ("enum", Json::Array(choices)) if choices.iter().all(Json::is_string) => value.clone(),
+            ("type" | "description", Json::String(_)) | ("required", Json::Array(_)) => value.clone(),
+            _ => continue,
+        };
+    }
+    if out.get("type").is_none() {
+        out["type"] = if out.get("properties").is_some() { "object" } else { "string" }.into();
+    }
+    out
+}
+
+/// The keywords, at any depth of a portable schema, that it could do without.
+pub fn optional_keywords(schema: &Json) -> Vec<String> {
+    let mut found = Vec::new();
+    for (key, value) in schema.as_object().into_iter().flatten() {
+        if !ESSENTIAL.contains(&key.as_str()) {
+            found.push(key.clone());
+        }
+        match (key.as_str(), value) {
+            ("properties", Json::Object(named)) => found.extend(named.values().flat_map(optional_keywords)),
+            ("items" | "additionalProperties", _) => found.extend(optional_keywords(value)),
+            (_, Json::Array(branches)) if COMBINATORS.contains(&key.as_str()) => {
+                found.extend(branches.iter().flat_map(optional_keywords));
+            }
+            _ => {}
+        }
+    }
+    found
 }
 
 impl Rewriter<'_> {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
 use crate::{kernel::Json, session::Usage};
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     #[default]
@@ -114,6 +114,16 @@ pub struct Endpoint {
     /// Where the key comes from instead. `Runtime::with_key` runs it.
     pub key_command: Option<std::rc::Rc<crate::sandbox::KeyCommand>>,
     pub headers: BTreeMap<String, String>,
+}
+
+impl Endpoint {
+    /// Adds to a header that holds a list, and keeps what the user has put there.
+    pub(super) fn add_to_header(&mut self, name: &str, value: &str) {
+        match self.headers.iter_mut().find(|(given, _)| given.eq_ignore_ascii_case(name)) {
+            Some((_, list)) => *list += &format!(",{value}"),
+            None => drop(self.headers.insert(name.to_owned(), value.to_owned())),
+        }
+    }
 }
 
 #[derive(Clone)]

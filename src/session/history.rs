@@ -1,10 +1,15 @@
 //! The fold of a log: what the model can see now, and what the last request held.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
 use bytes::Bytes;
 
-use super::{Choices, Line, Message, Parameters, Record, ToolCall, ToolResult, ToolSchema, Usage};
+use super::{
+    Choices, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, Status, ToolCall,
+    ToolResult, Usage,
+    cache::{BreakCause, CacheState},
+    preamble::ToolList,
+};
 use crate::kernel::{Json, Result, bail};
 
 pub struct Item {
@@ -12,13 +17,6 @@ pub struct Item {
     /// Its place among the messages of one `replace` record.
     pub part: usize,
     pub message: Message,
-    pub encoded: Encoded,
-}
-
-/// The tools that the model is offered.
-#[derive(Default)]
-pub struct Offer {
-    pub schemas: Vec<ToolSchema>,
     pub encoded: Encoded,
 }
 
@@ -52,11 +50,14 @@ pub struct History {
     pub items: Vec<Rc<Item>>,
     pub records: Vec<PluginRecord>,
     pub choices: Choices,
-    pub prompt: String,
-    pub tools: Rc<Offer>,
+    pub preamble: Preamble,
     pub parameters: Parameters,
     pub usage: Usage,
-    pub requests: u64,
+    pub cache: CacheState,
+    /// How many turns have failed since the last reply.
+    pub failed_turns: u32,
+    /// By model.
+    sheds: HashMap<String, Vec<Shed>>,
     pub next_seq: u64,
     /// Something before a signed reply has changed since it was signed.
     pub stale_signatures: bool,
@@ -69,12 +70,12 @@ pub fn in_effect(lines: Vec<Line>) -> Vec<Line> {
     let mut kept: Vec<Line> = Vec::with_capacity(lines.len());
     for line in lines {
         if let Record::Rewind { to } = line.record {
-            use Record::{Assistant, Plugin, Replace, Result, User};
+            use Record::{Amendment, Assistant, Plugin, Replace, Result, User};
             kept.retain(|it| {
                 it.seq < to
                     || !matches!(
                         it.record,
-                        User(_) | Assistant(_) | Result(_) | Replace { .. } | Plugin { .. }
+                        User(_) | Assistant(_) | Result(_) | Replace { .. } | Amendment(_) | Plugin { .. }
                     )
             });
         }
@@ -90,31 +91,58 @@ impl History {
         history
     }
 
-    pub fn apply(&mut self, Line { seq, record, .. }: Line) {
+    pub fn apply(&mut self, Line { seq, time, record }: Line) {
         self.next_seq = self.next_seq.max(seq.saturating_add(1));
         match record {
             Record::Choices(choices) => self.choices = choices,
-            Record::Parameters(parameters) => self.parameters = parameters,
+            Record::Parameters(parameters) => self.set_parameters(parameters),
             Record::Prompt { text } => {
-                self.prompt = text;
-                self.prefix_changed();
+                self.preamble.prompt = text.into();
+                self.prefix_rewritten(BreakCause::Prompt);
             }
-            Record::Tools { tools } => {
-                self.tools = Rc::new(Offer { schemas: tools, ..Offer::default() });
-                self.prefix_changed();
+            Record::Tools { tools, extensible } => {
+                self.preamble.tools = Rc::new(ToolList { schemas: tools, extensible, ..ToolList::default() });
+                self.prefix_rewritten(BreakCause::Tools);
             }
+            Record::Amendment(amendment) => {
+                let placed = PlacedAmendment { position: self.items.len(), amendment: Rc::new(amendment) };
+                self.preamble.amendments.push(placed);
+            }
+            Record::Shed { model, what, .. } => {
+                self.sheds.entry(model).or_default().push(what);
+                self.cache.blame(BreakCause::Refusal);
+            }
+            Record::TurnEnd { status: Status::Failed, .. } => self.failed_turns += 1,
             Record::Replace { first, last, messages } => self.replace(seq, first, last, messages),
             Record::Usage(usage) => self.usage.add(&usage),
             Record::DropReasoning => self.drop_reasoning(),
             Record::Plugin { plugin, kind, data } => {
                 self.records.push(PluginRecord { seq, plugin, kind, data })
             }
-            other => other.into_message().into_iter().for_each(|message| self.push(seq, message)),
+            other => {
+                if let Some(message) = other.into_message() {
+                    self.push(seq, time, message);
+                }
+            }
         }
     }
 
+    fn set_parameters(&mut self, parameters: Parameters) {
+        if parameters.model != self.parameters.model {
+            self.cache.changed_from(0, BreakCause::Model);
+        } else if parameters.effort != self.parameters.effort {
+            self.cache.blame(BreakCause::Effort);
+        }
+        self.parameters = parameters;
+    }
+
+    /// What that model's server has refused in this session.
+    pub fn sheds(&self, model: &str) -> Vec<Shed> {
+        self.sheds.get(model).cloned().unwrap_or_default()
+    }
+
     /// Keeps each call paired with one result, whatever damage took from the log.
-    fn push(&mut self, seq: u64, message: Message) {
+    fn push(&mut self, seq: u64, time: i64, message: Message) {
         let open = open_calls(&self.items);
         match &message {
             Message::Tool(result) if !open.iter().any(|call| call.id == result.id) => return,
@@ -128,7 +156,8 @@ impl History {
         }
         if let Message::Assistant(reply) = &message {
             self.usage.add(&reply.usage);
-            self.requests += 1;
+            self.cache.answered(time, self.items.len() + 1, reply.usage);
+            self.failed_turns = 0;
             let counted = reply.usage.input.saturating_add(reply.usage.output);
             self.measured = (reply.usage.input > 0).then_some((self.items.len() + 1, counted));
         }
@@ -137,7 +166,10 @@ impl History {
 
     /// Keeps only the counts and the choices.
     pub fn forget(&mut self) {
-        (self.items, self.records, self.prompt, self.tools, self.measured) = Default::default();
+        self.items = Vec::new();
+        self.records = Vec::new();
+        self.preamble = Preamble::default();
+        self.measured = None;
     }
 
     pub fn open_calls(&self) -> Vec<ToolCall> {
@@ -181,27 +213,41 @@ impl History {
     /// Where damage took an end of the span, the old messages stay.
     fn replace(&mut self, seq: u64, first: (u64, usize), last: (u64, usize), messages: Vec<Message>) {
         let find = |id| self.items.iter().position(|item| (item.seq, item.part) == id);
-        let span = find(first).zip(find(last)).filter(|(first, last)| first <= last);
-        if let Some(items) = span.and_then(|(first, last)| self.spliced(first..=last, seq, messages)) {
+        let Some((first, last)) = find(first).zip(find(last)).filter(|(first, last)| first <= last) else {
+            return;
+        };
+        if let Some(items) = self.spliced(first..=last, seq, messages) {
             self.items = items;
             self.measured = None;
-            self.prefix_changed();
+            // What these said is told again, since the next request finds it missing.
+            self.preamble.amendments.retain(|placed| placed.position <= first);
+            self.cache.changed_from(first, BreakCause::History);
+            self.outdate_signatures(first);
         }
     }
 
-    fn prefix_changed(&mut self) {
-        self.stale_signatures = self
+    fn prefix_rewritten(&mut self, cause: BreakCause) {
+        self.preamble.amendments.clear();
+        self.cache.changed_from(0, cause);
+        self.outdate_signatures(0);
+    }
+
+    /// Notes a change at `position`, which voids the signatures from there on.
+    fn outdate_signatures(&mut self, position: usize) {
+        self.stale_signatures |= self
             .items
             .iter()
+            .skip(position)
             .any(|item| matches!(&item.message, Message::Assistant(it) if it.opaque.is_some()));
     }
 
     fn drop_reasoning(&mut self) {
         self.stale_signatures = false;
-        for item in &mut self.items {
+        for (position, item) in self.items.iter_mut().enumerate() {
             if let Message::Assistant(reply @ super::Assistant { opaque: Some(_), .. }) = &item.message {
                 let plain = super::Assistant { opaque: None, ..reply.clone() };
                 *item = Item::new(item.seq, item.part, Message::Assistant(plain));
+                self.cache.changed_from(position, BreakCause::Reasoning);
             }
         }
     }
@@ -215,10 +261,12 @@ impl History {
     /// About how many tokens the next request holds.
     pub fn context(&self) -> u64 {
         let (counted, tokens) = self.measured.unwrap_or_else(|| {
-            let tools = serde_json::to_string(&self.tools.schemas).unwrap_or_default();
-            (0, (self.prompt.len() + tools.len()) as u64 / 4)
+            let tools = serde_json::to_string(&self.preamble.tools.schemas).unwrap_or_default();
+            (0, (self.preamble.prompt.len() + tools.len()) as u64 / 4)
         });
-        self.items.iter().skip(counted).fold(tokens, |sum, item| sum.saturating_add(item.message.tokens()))
+        let messages = self.items.iter().skip(counted).map(|item| item.message.tokens());
+        let amendments = self.preamble.amendments.iter().filter(|placed| placed.position >= counted);
+        messages.chain(amendments.map(|placed| placed.amendment.tokens())).fold(tokens, u64::saturating_add)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Json, Result, bail};
+use super::Image;
+use crate::kernel::Json;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -14,14 +15,6 @@ pub enum Message {
     User(User),
     Assistant(Assistant),
     Tool(ToolResult),
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Image {
-    pub media_type: String,
-    /// Base64.
-    pub data: String,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -46,7 +39,7 @@ pub struct Assistant {
     /// `provider/name`.
     #[serde(default)]
     pub model: String,
-    /// Reasoning in the provider's own form, for that model only.
+    /// Reasoning, and the order of the reply's blocks, in the provider's own form. For that model only.
     #[serde(skip_serializing_if = "is_default")]
     pub opaque: Option<Json>,
     /// Why it stopped, where that was not simply its choice.
@@ -65,6 +58,9 @@ pub struct ToolCall {
     /// The provider's own data, such as a signature.
     #[serde(skip_serializing_if = "is_default")]
     pub extra: Option<Json>,
+    /// The arguments of the `call_tool` that the model wrote to make this call.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wrapper: Option<String>,
 }
 
 impl ToolCall {
@@ -155,6 +151,13 @@ impl Message {
         }
     }
 
+    pub fn images(&self) -> &[Image] {
+        match self {
+            Self::User(User { images, .. }) | Self::Tool(ToolResult { images, .. }) => images,
+            Self::Assistant(_) => &[],
+        }
+    }
+
     /// A rough count, for when the provider has given none.
     pub fn tokens(&self) -> u64 {
         const PER_IMAGE: usize = 6000;
@@ -167,23 +170,5 @@ impl Message {
             }
         };
         (self.text().len() + more) as u64 / 4 + 4
-    }
-}
-
-impl Image {
-    /// An image that providers refuse would fail every later request too.
-    pub fn check(&self) -> Result<()> {
-        use base64::Engine;
-        const TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-        if !TYPES.contains(&self.media_type.as_str()) {
-            bail!(Invalid, "an image's media_type is one of {}", TYPES.join(", "));
-        }
-        if self.data.len() > 5 << 20 {
-            bail!(Limit, "an image is at most 3.75 MB; scale it down");
-        }
-        if self.data.is_empty() || base64::prelude::BASE64_STANDARD.decode(&self.data).is_err() {
-            bail!(Invalid, "an image's data must be base64");
-        }
-        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Assistant, Message, ToolResult, ToolSchema, Usage, User};
+use super::{Amendment, Assistant, Image, Message, Shed, ToolResult, ToolSchema, Usage, User};
 use crate::kernel::Json;
 
 pub const VERSION: u32 = 1;
@@ -32,7 +32,11 @@ pub enum Record {
     },
     Tools {
         tools: Vec<ToolSchema>,
+        /// More may be added by amendments.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        extensible: bool,
     },
+    Amendment(Amendment),
     Parameters(Parameters),
     User(User),
     Assistant(Assistant),
@@ -52,12 +56,18 @@ pub enum Record {
         last: (u64, usize),
         messages: Vec<Message>,
     },
-    /// Takes back the messages, replacements and plugin records from seq `to` on.
+    /// Takes back the messages, replacements, amendments and plugin records from seq `to` on.
     Rewind {
         to: u64,
     },
     /// Signed reasoning before this point is no longer sent.
     DropReasoning,
+    /// The server of `model` refused `what`, with these words, and took the request without it.
+    Shed {
+        model: String,
+        what: Shed,
+        error: String,
+    },
     /// Tokens spent for this session outside its own steps, as by a subagent or a summary.
     Usage(Usage),
     TurnEnd {
@@ -101,6 +111,14 @@ pub enum Status {
 }
 
 impl Record {
+    pub fn images_mut(&mut self) -> &mut [Image] {
+        match self {
+            Self::User(user) => &mut user.images,
+            Self::Result(result) | Self::CallResult(result) => &mut result.images,
+            _ => &mut [],
+        }
+    }
+
     pub fn into_message(self) -> Option<Message> {
         match self {
             Self::User(user) => Some(Message::User(user)),

@@ -5,6 +5,7 @@ mod model;
 mod sdk;
 mod strict;
 mod terminal;
+pub mod vendors;
 mod world;
 
 use std::time::{Duration, Instant};

@@ -1,5 +1,7 @@
 //! The rules by which real providers answer 400.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+
 use super::{Request, Value};
 
 type Verdict = Result<(), String>;
@@ -35,14 +37,28 @@ pub fn check(Request { head, body }: &Request) -> Verdict {
         )?;
     }
     require(body["tools"] != Value::Array(Vec::new()), "tools must not be empty")?;
+    images(body)?;
     match head.split(' ').nth(1).unwrap_or_default() {
         "/v1/chat/completions" => chat(body),
-        "/v1/messages" => {
-            require(head.contains("anthropic-version: "), "anthropic-version is required").and(messages(body))
-        }
+        "/v1/messages" => require(head.contains("anthropic-version: "), "anthropic-version is required")
+            .and(messages(head, body)),
         "/v1/responses" => responses(body),
         _ => Ok(()),
     }
+}
+
+/// Every image, wherever it stands, has to be what it says, and at most 8,000 pixels a side.
+fn images(value: &Value) -> Verdict {
+    let inline = value.as_str().and_then(|url| url.strip_prefix("data:")?.split_once(";base64,"));
+    if let Some((media_type, data)) = inline.or(value["media_type"].as_str().zip(value["data"].as_str())) {
+        let bytes = BASE64_STANDARD.decode(data).unwrap_or_default();
+        let reader = image::ImageReader::new(std::io::Cursor::new(bytes)).with_guessed_format().unwrap();
+        require(reader.format().is_none_or(|it| it.to_mime_type() == media_type), "wrong image media_type")?;
+        require(data.len() <= 5 << 20, "image exceeds 5 MB maximum")?;
+        let (width, height) = reader.into_dimensions().unwrap_or_default();
+        require(width.max(height) <= 8000, "image dimensions exceed max allowed size: 8000 pixels")?;
+    }
+    list(value).iter().chain(value.as_object().into_iter().flat_map(|it| it.values())).try_for_each(images)
 }
 
 fn answer(open: &mut Vec<Value>, id: &Value) -> Verdict {
@@ -79,16 +95,37 @@ fn chat(body: &Value) -> Verdict {
     require(open.is_empty(), "a call has no result")
 }
 
-fn messages(body: &Value) -> Verdict {
+fn messages(head: &str, body: &Value) -> Verdict {
     require(body["max_tokens"].is_u64(), "max_tokens is required")?;
     require(body.to_string().matches("cache_control").count() <= 4, "too many cache markers")?;
+    let effort = body["output_config"]["effort"].as_str().unwrap_or("high");
+    require(["low", "medium", "high", "xhigh", "max"].contains(&effort), "no such effort")?;
+    require(
+        body["thinking"]["type"] != "adaptive" || body["temperature"].is_null(),
+        "temperature with thinking",
+    )?;
+    let all = list(&body["messages"]);
+    let mut roles = ["user", "assistant"].into_iter().cycle();
     let (mut open, mut used) = (Vec::new(), Vec::new());
-    for (position, message) in list(&body["messages"]).iter().enumerate() {
-        require(message["role"] == ["user", "assistant"][position % 2], "roles must alternate")?;
+    for (position, message) in all.iter().enumerate() {
         require(!list(&message["content"]).is_empty(), "a message must have content")?;
-        for block in list(&message["content"]) {
+        if message["role"] == "system" {
+            require(head.contains("inline-tools-2026-09-15"), "Unexpected role `system`")?;
+            let is_before_reply = all.get(position + 1).is_none_or(|next| next["role"] == "assistant");
+            require(open.is_empty() && is_before_reply, "a message with this role is out of place")?;
+            continue;
+        }
+        require(message["role"] == roles.next().unwrap(), "roles must alternate")?;
+        for (index, block) in list(&message["content"]).iter().enumerate() {
             match block["type"].as_str() {
-                Some("tool_result") => answer(&mut open, &block["tool_use_id"])?,
+                Some("tool_result") => {
+                    let is_text = list(&block["content"]).iter().all(|part| part["type"] == "text");
+                    require(
+                        is_text || block["is_error"] != true,
+                        "content must be text if is_error is true",
+                    )?;
+                    answer(&mut open, &block["tool_use_id"])?;
+                }
                 Some("tool_use") => {
                     require(
                         is_word(&block["id"], 64)
@@ -98,12 +135,16 @@ fn messages(body: &Value) -> Verdict {
                     )?;
                     [&mut open, &mut used].into_iter().for_each(|ids| ids.push(block["id"].clone()));
                 }
-                Some("thinking") => require(
-                    block["signature"] == signature(body, position),
-                    "Invalid `signature` in `thinking` block",
-                )?,
+                // A signature may end in `@` and the place of its block, which is otherwise the first.
+                Some("thinking") => {
+                    let given = block["signature"].as_str().unwrap_or_default();
+                    let (prefix, place) = given.split_once('@').unwrap_or((given, "0"));
+                    require(place == index.to_string(), "`thinking` blocks cannot be modified")?;
+                    require(prefix == signature(body, position), "Invalid `signature` in `thinking` block")?;
+                }
                 Some("text") => require(
-                    open.is_empty() && block["text"].as_str().is_some_and(|it| !it.trim().is_empty()),
+                    (open.is_empty() || message["role"] == "assistant")
+                        && block["text"].as_str().is_some_and(|it| !it.trim().is_empty()),
                     "invalid text",
                 )?,
                 _ => {}
@@ -129,7 +170,20 @@ fn responses(body: &Value) -> Verdict {
     for (position, item) in items.iter().enumerate() {
         match item["type"].as_str() {
             Some("function_call_output") => answer(&mut open, &item["call_id"])?,
+            Some("additional_tools") => require(item["role"] == "developer", "only a developer adds tools")?,
+            Some("message") if item["role"] == "assistant" => {
+                require(
+                    item["status"].is_string() && item["id"].is_string(),
+                    "an output message is incomplete",
+                )?;
+            }
             Some("function_call") => {
+                let mut step =
+                    items[..position].iter().rev().take_while(|it| it["type"] != "function_call_output");
+                require(
+                    item["id"].is_null() || step.any(|it| it["type"] == "reasoning"),
+                    "Item of type 'function_call' was provided without its required 'reasoning' item",
+                )?;
                 require(
                     is_word(&item["call_id"], 64) && is_object_text(&item["arguments"]),
                     "invalid function_call",

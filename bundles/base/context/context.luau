@@ -1,6 +1,8 @@
 --!strict
 -- Keeps a long session within the model's window. What runs only now and then is loaded when it is needed.
 
+local silence = require("./silence")
+
 --- The longest that a listener may take: it may wait for a summary.
 local PATIENCE = 600000
 --- After a compaction that left the window full, the share of it that must fill before the next.
@@ -132,6 +134,7 @@ local plugin: Plugin = {
 		add_spill(ctx, config.spill_bytes)
 		add_compaction(ctx, config)
 		add_commands(ctx)
+		silence.watch(ctx)
 		if config.nudge_after > 0 then
 			require("./nudge")(ctx, config.nudge_after)
 		end

@@ -7,6 +7,29 @@ local summary = require("./summary")
 
 type Part = { name: string, count: number, tokens: number }
 
+local CACHE_BREAKS: { [string]: string } = {
+	prompt = "a change of the system prompt",
+	tools = "a change of the tools",
+	model = "a change of model",
+	effort = "a change of effort",
+	history = "a change of earlier messages, such as a compaction",
+	reasoning = "the removal of earlier reasoning",
+	refusal = "the removal of something that the server refused",
+	expired = "the provider, which had let it expire",
+}
+
+local function cache_line(usage: Usage): string
+	if usage.input == 0 then
+		return "Cache: no request has been made yet."
+	end
+	local rate = `Cache hit rate: {100 * usage.cached // usage.input}% of all input tokens.`
+	local broken = usage.cache_break
+	if not broken then
+		return `{rate} Nothing has broken the cache.`
+	end
+	return `{rate} It was last broken at request {broken.request}, by {CACHE_BREAKS[broken.cause]}.`
+end
+
 local function part_of(message: Message): string
 	if message.role == "tool" then
 		return `Results of {markdown.code(message.name or "?")}`
@@ -65,5 +88,6 @@ return function(agent: Agent): string
 		markdown.table({ "Part", "Count", "Tokens (estimated)", "Of the window" }, rows),
 		`So far: {size.short(usage.input)} tokens in ({size.short(usage.cached)} cached) `
 			.. `and {size.short(usage.output)} out{cost}.`,
+		cache_line(usage),
 	}, "\n\n")
 end

@@ -67,7 +67,7 @@ return {
 		t.write("a.png", PNG)
 		t.turn("look", { { calls = { { name = "read", args = { path = "a.png" } } } }, "ok" })
 		t.equal(t.requests[2].messages[3].images, { { media_type = "image/png", data = encoding.base64(PNG) } })
-		t.write("huge.png", PNG .. string.rep("x", 4000000))
+		t.write("huge.png", PNG .. string.rep("x", 16000001))
 		t.fails(function()
 			t.call("read", { path = "huge.png" })
 		end, "scale it down")

@@ -3,8 +3,8 @@
 
 local encoding = require("@wrench/encoding")
 
---- What fits in the 5 MB of base64 that providers allow.
-local MAX_BYTES = 3750000
+--- The most that the host takes. It scales an image down to what providers allow.
+local MAX_BYTES = 16000000
 
 local SIGNATURES: { [string]: string } = {
 	["image/png"] = "^\x89PNG\r\n\x1A\n",

@@ -29,12 +29,20 @@ struct Choice {
 
 #[derive(Deserialize)]
 struct Change {
-    content: Option<String>,
+    content: Option<Content>,
     refusal: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
     reasoning_details: Option<Vec<Json>>,
     tool_calls: Option<Vec<Json>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    /// Mistral's reasoning models send parts of the types `thinking` and `text`.
+    Parts(Vec<Json>),
 }
 
 #[derive(Default)]
@@ -94,7 +102,12 @@ impl Stream {
             draft.reasoning(text);
         }
         change.reasoning_details.into_iter().flatten().for_each(|detail| self.detail(detail));
-        change.content.iter().chain(&change.refusal).for_each(|text| draft.text(text));
+        match &change.content {
+            Some(Content::Text(text)) => draft.text(text),
+            Some(Content::Parts(parts)) => parts.iter().for_each(|part| content_part(part, draft)),
+            None => {}
+        }
+        draft.text(change.refusal.as_deref().unwrap_or_default());
         change.tool_calls.iter().flatten().try_for_each(|fragment| self.call(fragment, draft))
     }
 
@@ -157,6 +170,13 @@ impl Stream {
         }
         Ok(())
     }
+}
+
+fn content_part(part: &Json, draft: &mut Draft<'_>) {
+    for thought in part["thinking"].as_array().into_iter().flatten() {
+        draft.reasoning(thought["text"].as_str().unwrap_or_default());
+    }
+    draft.text(part["text"].as_str().unwrap_or_default());
 }
 
 fn usage(counts: &Json) -> Usage {

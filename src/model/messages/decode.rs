@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::json;
 
@@ -11,11 +11,24 @@ use crate::{
     session::{ToolCall, Usage},
 };
 
+enum Block {
+    /// As it is sent back.
+    Thinking(Json),
+    Text(String),
+    Call {
+        /// Among the draft's calls.
+        position: usize,
+        /// From servers that send it whole, and no fragments.
+        input: Json,
+    },
+}
+
 #[derive(Default)]
 pub struct Stream {
-    /// By the server's index: thinking blocks, and the places of calls in the draft.
-    thinking: BTreeMap<u64, Json>,
-    calls: BTreeMap<u64, (usize, Json)>,
+    /// In the order in which they were opened.
+    blocks: Vec<Block>,
+    /// The block that each of the server's indexes stands for now.
+    positions: HashMap<u64, usize>,
     counts: serde_json::Map<String, Json>,
 }
 
@@ -49,16 +62,29 @@ impl Decoder for Stream {
     }
 
     fn finish(self, draft: &mut Draft<'_>) {
-        for (position, input) in self.calls.into_values() {
-            let call = &mut draft.reply.calls[position];
-            if call.arguments.is_empty() && input.as_object().is_some_and(|it| !it.is_empty()) {
-                call.arguments = input.to_string();
+        let mut layout = Vec::new();
+        for block in self.blocks {
+            match block {
+                Block::Thinking(block) if is_sealed(&block) => layout.push(block),
+                Block::Thinking(_) => {}
+                Block::Text(text) if text.trim().is_empty() => {}
+                Block::Text(text) => layout.push(json!({ "type": "text", "text": text })),
+                Block::Call { position, input } => {
+                    let call = &mut draft.reply.calls[position];
+                    if call.arguments.is_empty() && input.as_object().is_some_and(|it| !it.is_empty()) {
+                        call.arguments = input.to_string();
+                    }
+                    layout.push(json!({ "type": "tool_use" }));
+                }
             }
         }
-        let is_sealed =
-            |block: &Json| !text(&block["signature"]).is_empty() || !text(&block["data"]).is_empty();
-        let blocks: Vec<Json> = self.thinking.into_values().filter(is_sealed).collect();
-        draft.reply.opaque = (!blocks.is_empty()).then(|| json!({ "blocks": blocks }));
+        // Text and then calls is the order that a reply without a layout is sent back in.
+        let is_usual = |(index, block): (usize, &Json)| {
+            block["type"] == "tool_use" || index == 0 && block["type"] == "text"
+        };
+        if !layout.iter().enumerate().all(is_usual) {
+            draft.reply.opaque = Some(json!({ "layout": layout }));
+        }
         let count = |name: &str| self.counts.get(name).and_then(Json::as_u64).unwrap_or(0);
         let (cached, cache_write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
         let input = count("input_tokens").saturating_add(cached).saturating_add(cache_write);
@@ -66,39 +92,68 @@ impl Decoder for Stream {
     }
 }
 
+fn is_sealed(thinking: &Json) -> bool {
+    !text(&thinking["signature"]).is_empty() || !text(&thinking["data"]).is_empty()
+}
+
 impl Stream {
     fn open(&mut self, index: u64, block: &Json, draft: &mut Draft<'_>) -> Result<(), Failure> {
         match text(&block["type"]) {
-            "text" => draft.text(text(&block["text"])),
+            "text" => {
+                self.add(index, Block::Text(String::new()));
+                self.extend(index, block, draft);
+            }
             "thinking" | "redacted_thinking" => {
+                draft.start_reasoning_paragraph();
                 draft.reasoning(text(&block["thinking"]));
-                self.thinking.insert(index, block.clone());
+                self.add(index, Block::Thinking(block.clone()));
             }
             "tool_use" => {
-                let call = ToolCall {
-                    id: strict_id(text(&block["id"])),
-                    name: text(&block["name"]).into(),
-                    ..ToolCall::default()
-                };
-                self.calls.insert(index, (draft.open_call(call)?, block["input"].clone()));
+                let id = strict_id(text(&block["id"]));
+                let call = ToolCall { id, name: text(&block["name"]).into(), ..ToolCall::default() };
+                self.add(
+                    index,
+                    Block::Call { position: draft.open_call(call)?, input: block["input"].clone() },
+                );
             }
-            _ => {}
+            _ => drop(self.positions.remove(&index)),
         }
         Ok(())
     }
 
+    fn add(&mut self, index: u64, block: Block) {
+        self.positions.insert(index, self.blocks.len());
+        self.blocks.push(block);
+    }
+
     fn extend(&mut self, index: u64, delta: &Json, draft: &mut Draft<'_>) {
-        draft.text(text(&delta["text"]));
-        draft.reasoning(text(&delta["thinking"]));
-        if let Some((position, _)) = self.calls.get(&index) {
-            draft.reply.calls[*position].arguments += text(&delta["partial_json"]);
+        let piece = text(&delta["text"]);
+        let is_text = |position: &usize| matches!(self.blocks[*position], Block::Text(_));
+        // Some servers send text without opening a block for it.
+        if !piece.is_empty() && !self.positions.get(&index).is_some_and(is_text) {
+            self.add(index, Block::Text(String::new()));
         }
-        let Some(block) = self.thinking.get_mut(&index) else { return };
-        for key in ["thinking", "signature"].into_iter().filter(|key| delta[key].is_string()) {
-            match &mut block[key] {
-                Json::String(so_far) => *so_far += text(&delta[key]),
-                absent => *absent = delta[key].clone(),
+        draft.reasoning(text(&delta["thinking"]));
+        match self.positions.get(&index).map(|position| &mut self.blocks[*position]) {
+            Some(Block::Text(so_far)) => {
+                if so_far.is_empty() && !piece.is_empty() {
+                    draft.start_paragraph();
+                }
+                *so_far += piece;
+                draft.text(piece);
             }
+            Some(Block::Call { position, .. }) => {
+                draft.reply.calls[*position].arguments += text(&delta["partial_json"]);
+            }
+            Some(Block::Thinking(block)) => {
+                for key in ["thinking", "signature"].into_iter().filter(|key| delta[key].is_string()) {
+                    match &mut block[key] {
+                        Json::String(so_far) => *so_far += text(&delta[key]),
+                        absent => *absent = delta[key].clone(),
+                    }
+                }
+            }
+            None => {}
         }
     }
 }

@@ -11,10 +11,12 @@ use crate::{
 
 #[derive(Default)]
 pub struct Stream {
-    reasoning: Vec<Json>,
-    phase: Option<String>,
-    /// How much text and reasoning the finished items account for.
-    settled: (usize, usize),
+    /// The finished items, in order. A call's own fields are among the draft's calls.
+    layout: Vec<Json>,
+    /// Where the text of the message that is coming in starts, within the draft's.
+    message_start: Option<usize>,
+    /// Whether any of the reasoning item that is coming in has been streamed.
+    has_streamed_reasoning: bool,
 }
 
 fn text(json: &Json) -> &str {
@@ -38,8 +40,11 @@ impl Decoder for Stream {
         let event: Json = serde_json::from_str(data).map_err(|cause| unreadable(data, &cause))?;
         let kind = text(&event["type"]);
         match kind.strip_prefix("response.").unwrap_or(kind) {
-            "output_text.delta" | "refusal.delta" => draft.text(text(&event["delta"])),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => draft.reasoning(text(&event["delta"])),
+            "output_text.delta" | "refusal.delta" => self.stream_text(text(&event["delta"]), draft),
+            "reasoning_summary_part.added" => draft.start_reasoning_paragraph(),
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
+                self.stream_reasoning(text(&event["delta"]), draft);
+            }
             "output_item.done" => self.item(&event["item"], draft)?,
             "completed" | "incomplete" => {
                 let response = &event["response"];
@@ -57,44 +62,71 @@ impl Decoder for Stream {
         Ok(())
     }
 
-    fn finish(self, draft: &mut Draft<'_>) {
-        let is_needed = !self.reasoning.is_empty() || self.phase.is_some();
-        draft.reply.opaque = is_needed.then(|| json!({ "items": self.reasoning, "phase": self.phase }));
+    fn finish(mut self, draft: &mut Draft<'_>) {
+        // A reply that is cut off may never finish its message.
+        if let Some(rest) = self.message_start.and_then(|start| draft.reply.text.get(start..)) {
+            self.layout
+                .push(json!({ "type": "message", "content": [{ "type": "output_text", "text": rest }] }));
+        }
+        if !self.layout.is_empty() {
+            draft.reply.opaque = Some(json!({ "layout": self.layout }));
+        }
     }
 }
 
 impl Stream {
+    fn stream_text(&mut self, piece: &str, draft: &mut Draft<'_>) {
+        if self.message_start.is_none() && !piece.is_empty() {
+            draft.start_paragraph();
+            self.message_start = Some(draft.reply.text.len());
+        }
+        draft.text(piece);
+    }
+
+    fn stream_reasoning(&mut self, piece: &str, draft: &mut Draft<'_>) {
+        if !self.has_streamed_reasoning && !piece.is_empty() {
+            draft.start_reasoning_paragraph();
+            self.has_streamed_reasoning = true;
+        }
+        draft.reasoning(piece);
+    }
+
     /// The finished item is the truth, since its deltas may never have come.
     fn item(&mut self, item: &Json, draft: &mut Draft<'_>) -> Result<(), Failure> {
+        let mut kept = item.as_object().cloned().unwrap_or_default();
+        kept.retain(|_, value| !value.is_null());
         match text(&item["type"]) {
             "message" => {
                 let whole = joined(&item["content"]);
-                if draft.reply.text.len() == self.settled.0 {
-                    draft.text(&whole);
-                } else if !whole.is_empty() {
-                    draft.reply.text.replace_range(self.settled.0.., &whole);
+                match self.message_start {
+                    None => self.stream_text(&whole, draft),
+                    Some(start) if whole.is_empty() => {
+                        let streamed = draft.reply.text.get(start..).unwrap_or_default();
+                        kept.insert("content".into(), json!([{ "type": "output_text", "text": streamed }]));
+                    }
+                    Some(start) => draft.reply.text.replace_range(start.., &whole),
                 }
-                self.settled.0 = draft.reply.text.len();
-                self.phase = item["phase"].as_str().map(str::to_owned);
+                if self.message_start.take().is_none() {
+                    return Ok(());
+                }
             }
             "reasoning" => {
-                if draft.reply.reasoning.len() == self.settled.1 {
-                    draft.reasoning(&joined(&item["summary"]));
+                if !self.has_streamed_reasoning {
+                    self.stream_reasoning(&joined(&item["summary"]), draft);
                 }
-                self.settled.1 = draft.reply.reasoning.len();
-                self.reasoning.extend((!text(&item["encrypted_content"]).is_empty()).then(|| item.clone()));
+                self.has_streamed_reasoning = false;
+                kept.retain(|key, value| key != "encrypted_content" || value != "");
             }
             "function_call" => {
-                let field = |name: &str| text(&item[name]).to_owned();
-                draft.open_call(ToolCall {
-                    id: strict_id(&field("call_id")),
-                    name: field("name"),
-                    arguments: field("arguments"),
-                    extra: None,
-                })?;
+                let mut take = |name: &str| text(&kept.shift_remove(name).unwrap_or_default()).to_owned();
+                let id = strict_id(&take("call_id"));
+                let call =
+                    ToolCall { id, name: take("name"), arguments: take("arguments"), ..ToolCall::default() };
+                draft.open_call(call)?;
             }
-            _ => {}
+            _ => return Ok(()),
         }
+        self.layout.push(kept.into());
         Ok(())
     }
 }

@@ -4,4 +4,4 @@ mod decode;
 mod encode;
 
 pub(super) use decode::Stream;
-pub(super) use encode::body;
+pub(super) use encode::{body, head};
