@@ -7,6 +7,7 @@ mod composition;
 mod create;
 mod fallbacks;
 mod formats;
+mod guesses;
 mod headless;
 mod install;
 mod keys;

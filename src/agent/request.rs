@@ -12,7 +12,7 @@ use super::{
 use crate::{
     kernel::{Error, Kind, Level, Result, object},
     model::{Cause, Completion, Delta, Failure, Protocol, Refused, Request, call_tool},
-    session::{Assistant, Item, Parameters, Record},
+    session::{Assistant, Item, Message, Parameters, Record},
 };
 
 const MAX_RECOVERIES: u32 = 3;
@@ -94,17 +94,20 @@ impl Agent {
         // A refusal by policy is first taken as one of the newest message. If the next turn gets it too,
         // the cause lies in history.
         let has_stuck = failure.cause == Cause::Policy && self.history.borrow().failed_turns > 0;
-        if failure.cause != Cause::Refused && !has_stuck {
+        if failure.cause != Cause::Refused && !failure.is_guess && !has_stuck {
             return Ok(None);
         }
         let Some(messages) = self.history.borrow().cut() else { return Ok(None) };
         let last = self.history.borrow().items.len() - 1;
         let replacement = self.history.borrow().replacement(0..=last, messages.clone())?;
         let seq = self.next_seq();
+        let before: u64 = prepared.request.history.iter().map(|item| item.message.tokens()).sum();
+        let after: u64 = messages.iter().map(Message::tokens).sum();
         let history = messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message));
         let request = Request {
             preamble: prepared.wanted.to_prefix(),
             history: history.collect(),
+            size: prepared.request.size.saturating_sub(before.saturating_sub(after)),
             ..prepared.request.clone()
         };
         let Ok(completion) = self.send_request(&prepared.route, &request, streamed).await else {

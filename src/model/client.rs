@@ -10,7 +10,9 @@ use super::{
     Cause, Clients, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, describe,
     draft::Decoder,
     encoder::Encoder,
-    failure, messages, remedy, responses,
+    failure,
+    guesses::Guesses,
+    messages, remedy, responses,
     stream::{MAX_ERROR, read_start, read_stream, silent},
 };
 use crate::{
@@ -21,8 +23,6 @@ use crate::{
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const DEFAULT_RETRIES: u32 = 5;
 const DEFAULT_IDLE_TIMEOUT_MS: u64 = 300_000;
-/// How many things may be left out of one request before it is given up.
-const MAX_SHEDS: usize = 12;
 
 /// Something that the server refused, and its words.
 pub struct Refused {
@@ -50,17 +50,18 @@ impl Client {
         request: &Request,
         show: &dyn Fn(Delta<'_>),
     ) -> Result<Completion, Failure> {
-        let mut request = std::borrow::Cow::Borrowed(request);
-        let mut refused = Vec::new();
+        let mut changed = None;
+        let mut guesses = Guesses::default();
         loop {
-            let mut failure = match self.with_retries(endpoint, &request, show).await {
-                Ok(reply) => return Ok(Completion { reply, refused }),
+            let sent = changed.as_ref().unwrap_or(request);
+            let mut failure = match self.with_retries(endpoint, sent, show).await {
+                Ok(reply) => return Ok(Completion { reply, refused: guesses.refused() }),
                 Err(failure) => failure,
             };
-            let remedy = remedy::find(&failure, &request, endpoint.protocol);
-            let Some(shed) = remedy.filter(|_| refused.len() < MAX_SHEDS) else {
-                if remedy::suggests_overflow(&failure, &request) {
+            let Some(next) = guesses.next(request, &failure, endpoint.protocol) else {
+                if remedy::suggests_overflow(&failure, request) {
                     failure.cause = Cause::Overflow;
+                    failure.is_guess = true;
                 }
                 return Err(failure);
             };
@@ -68,8 +69,7 @@ impl Client {
                 // It came inside a stream, so some of a reply may have been shown.
                 show(Delta::Retry { failure: &failure, attempt: 1, delay: Duration::ZERO });
             }
-            request.to_mut().sheds.push(shed.clone());
-            refused.push(Refused { shed, error: failure.message });
+            changed = Some(next);
         }
     }
 

@@ -42,6 +42,8 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// The server's whole error in lower case, with its code and the parameter that it names.
     pub(super) evidence: String,
+    /// `cause` is only what the request's size or some loose words suggest.
+    pub is_guess: bool,
 }
 
 const OVERFLOW: [&str; 20] = [
@@ -66,6 +68,12 @@ const OVERFLOW: [&str; 20] = [
     "too many tokens",
     "reduce the length of the messages",
 ];
+const TOO_LARGE: [&str; 3] = ["request_too_large", "body exceeds", "payload too large"];
+const THROTTLED: [&str; 5] = ["rate_limit", "rate limit", "throttl", "too many requests", "please wait"];
+/// The server could not parse what its own model wrote, so the same request may well pass.
+const BAD_GENERATION: [&str; 2] = ["tool_use_failed", "output_parse_failed"];
+/// Keys under which a server quotes the conversation, whose words are no evidence.
+const QUOTING_KEYS: [&str; 2] = ["input", "failed_generation"];
 /// Waiting does not help, whatever the server says about it.
 const SPENT: [&str; 5] = ["insufficient_quota", "perday", "balance", "credits", "usage limit"];
 /// Waiting does not help, unless the server says how long.
@@ -96,7 +104,8 @@ pub(super) fn pattern(source: &'static str) -> Regex {
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into(), status: None, retry_after: None, evidence: String::new() }
+        let message = message.into();
+        Self { cause, message, status: None, retry_after: None, evidence: String::new(), is_guess: false }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {
@@ -111,7 +120,9 @@ impl Failure {
         let error =
             [&root["error"], &root["response"]["error"]].into_iter().find(|it| !it.is_null()).unwrap_or(root);
         let said = words_of(error, body);
-        let evidence = if json.is_null() { said.to_lowercase() } else { error.to_string().to_lowercase() };
+        let evidence = if json.is_null() { said.clone() } else { without_quotes(error).to_string() };
+        // A load balancer is no word about the account's balance.
+        let evidence = evidence.to_lowercase().replace("balancer", "");
 
         let inner_status = error["code"]
             .as_u64()
@@ -125,7 +136,7 @@ impl Failure {
             Some(status) => format!("the server answered {status}: {said}"),
             None => format!("the server reported an error: {said}"),
         };
-        Self { cause, message, status, retry_after, evidence }
+        Self { cause, message, status, retry_after, evidence, is_guess: false }
     }
 
     pub(super) fn mentions(&self, phrases: &[&str]) -> bool {
@@ -150,11 +161,16 @@ fn mentions(evidence: &str, phrases: &[&str]) -> bool {
 fn cause_of(status: Option<u16>, evidence: &str, states_delay: bool) -> Cause {
     let says = |phrases: &[&str]| mentions(evidence, phrases);
     match status {
+        // One request is over the whole allowance for a minute, so no wait helps.
+        Some(429) | None if says(&["request too large"]) => Cause::Overflow,
         Some(429) if says(&SPENT) || says(&QUOTA) && !states_delay => Cause::Fatal,
         Some(429) => Cause::Transient,
-        None if says(&["rate_limit", "rate limit"]) => Cause::Transient,
+        None | Some(500..) if says(&THROTTLED) => Cause::Transient,
+        Some(400) if says(&["throttl"]) => Cause::Transient,
+        _ if says(&BAD_GENERATION) => Cause::Transient,
         _ if says(&OVERFLOW) => Cause::Overflow,
         Some(413) => Cause::TooLarge,
+        _ if says(&TOO_LARGE) => Cause::TooLarge,
         // Local servers answer 500 to an image that their model cannot take.
         Some(404 | 500) if says(&["image"]) => Cause::Refused,
         Some(408 | 500..) => Cause::Transient,
@@ -165,6 +181,17 @@ fn cause_of(status: Option<u16>, evidence: &str, states_delay: bool) -> Cause {
         Some(_) => Cause::Fatal,
         None if says(&BAD_REQUEST) => Cause::Refused,
         None => Cause::Transient,
+    }
+}
+
+fn without_quotes(error: &Json) -> Json {
+    match error {
+        Json::Array(items) => items.iter().map(without_quotes).collect(),
+        Json::Object(fields) => {
+            let own = fields.iter().filter(|(key, _)| !QUOTING_KEYS.contains(&key.as_str()));
+            Json::Object(own.map(|(key, value)| (key.clone(), without_quotes(value))).collect())
+        }
+        other => other.clone(),
     }
 }
 

@@ -11,6 +11,7 @@ mod encoder;
 mod failure;
 #[cfg(test)]
 mod fuzz;
+mod guesses;
 mod http;
 mod messages;
 mod remedy;

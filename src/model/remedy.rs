@@ -1,7 +1,7 @@
 //! From a server's refusal to the part of the request that is probably at fault.
 //!
 //! These are guesses from the server's words, and only name what the request really holds. A wrong guess
-//! costs one request: a shed is kept only if a request without it succeeds.
+//! costs one request: a shed is kept only if it changes the server's answer, and the request then succeeds.
 
 use std::sync::LazyLock;
 
@@ -18,6 +18,8 @@ const OUTPUT_LIMITS: [&str; 3] = ["max_tokens", "max_completion_tokens", "max_ou
 const ESSENTIAL: [&str; 4] = ["model", "stream", "system", "instructions"];
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning_details", "reasoning"];
 const MIN_OUTPUT_LIMIT: u64 = 1024;
+/// A smaller number that is no power of two is an error's code, or a date in a model's name.
+const MIN_ODD_OUTPUT_LIMIT: u64 = 4000;
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"[$\w]+"));
 static SIZE_COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
@@ -191,7 +193,9 @@ impl Refusal<'_> {
             return (sent > self.request.size).then_some(Shed::OutputLimit { tokens: sent / 4 });
         }
         let numbers = self.words.iter().filter_map(|word| word.parse::<u64>().ok());
-        let stated = numbers.filter(|number| (MIN_OUTPUT_LIMIT..sent).contains(number)).max();
+        let is_limit = |number: &u64| *number >= MIN_ODD_OUTPUT_LIMIT || number.is_power_of_two();
+        let stated =
+            numbers.filter(is_limit).filter(|number| (MIN_OUTPUT_LIMIT..sent).contains(number)).max();
         let is_unknown = self.failure.mentions(&["unsupported", "unknown", "unrecognized", "not permitted"]);
         let tokens = stated.or((!is_unknown).then_some(sent / 4))?;
         Some(Shed::OutputLimit { tokens })

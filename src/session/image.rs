@@ -18,7 +18,8 @@ const MAX_PIXELS: u64 = 64_000_000;
 const MAX_SENT_SIDE: u32 = 2000;
 /// What fits in 5 MB of base64.
 const MAX_SENT_BYTES: usize = 3_750_000;
-const JPEG_QUALITY: u8 = 80;
+/// The first that is small enough is used. Only a very grainy picture needs a lower one.
+const JPEG_QUALITIES: [u8; 3] = [80, 50, 20];
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +57,7 @@ impl Image {
                 self.media_type = format.to_mime_type().to_owned();
             }
         } else if pixels(&decoder) <= MAX_PIXELS
-            && let Ok(smaller) = shrink(decoder)
+            && let Ok(smaller) = shrink(decoder, image::guess_format(&bytes).ok(), MAX_SENT_BYTES)
         {
             *self = smaller;
         }
@@ -76,8 +77,13 @@ fn pixels(decoder: &impl ImageDecoder) -> u64 {
     u64::from(width) * u64::from(height)
 }
 
-/// As PNG, which keeps text sharp, unless only JPEG is small enough.
-fn shrink(mut decoder: impl ImageDecoder) -> ImageResult<Image> {
+/// As PNG, which keeps text sharp, unless only JPEG is small enough. A JPEG stays one: a photo is many
+/// times larger as PNG, and is sent again with every request.
+fn shrink(
+    mut decoder: impl ImageDecoder,
+    format: Option<ImageFormat>,
+    max_bytes: usize,
+) -> ImageResult<Image> {
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
     let mut picture = DynamicImage::from_decoder(decoder)?;
     if picture.width().max(picture.height()) > MAX_SENT_SIDE {
@@ -86,11 +92,33 @@ fn shrink(mut decoder: impl ImageDecoder) -> ImageResult<Image> {
     picture.apply_orientation(orientation);
 
     let mut bytes = Vec::new();
-    picture.write_to(Cursor::new(&mut bytes), ImageFormat::Png)?;
-    if bytes.len() <= MAX_SENT_BYTES {
-        return Ok(Image::encoded(ImageFormat::Png, &bytes));
+    if format != Some(ImageFormat::Jpeg) {
+        picture.write_to(Cursor::new(&mut bytes), ImageFormat::Png)?;
+        if bytes.len() <= max_bytes {
+            return Ok(Image::encoded(ImageFormat::Png, &bytes));
+        }
     }
-    bytes.clear();
-    JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&picture.into_rgb8())?;
+    let picture = picture.into_rgb8();
+    for quality in JPEG_QUALITIES {
+        bytes.clear();
+        JpegEncoder::new_with_quality(&mut bytes, quality).encode_image(&picture)?;
+        if bytes.len() <= max_bytes {
+            break;
+        }
+    }
     Ok(Image::encoded(ImageFormat::Jpeg, &bytes))
+}
+
+#[test]
+fn a_grainy_picture_loses_quality_until_it_fits() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let grain = image::RgbImage::from_fn(200, 200, |_, _| image::Rgb([(); 3].map(|()| random.u8(..))));
+    let mut png = Vec::new();
+    grain.write_to(&mut Cursor::new(&mut png), ImageFormat::Png).unwrap();
+    let size_within = |max_bytes| {
+        let smaller = shrink(open(&png).unwrap(), Some(ImageFormat::Png), max_bytes).unwrap();
+        BASE64_STANDARD.decode(smaller.data).unwrap().len()
+    };
+    let at_best_quality = size_within(100_000);
+    assert!(size_within(at_best_quality - 1) < at_best_quality);
 }
