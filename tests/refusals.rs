@@ -218,6 +218,20 @@ fn a_cut_that_does_not_help_is_not_kept() {
 }
 
 #[test]
+fn only_an_earlier_refusal_makes_the_cut_drastic() {
+    for (code, keeps_the_reply) in [(403, true), (400, false)] {
+        let model = Model::new([say("remember me"), refusal(code, "Odd")]);
+        model.add((code == 400).then(|| refusal(400, "Odd")));
+        model.add([refusal(400, "Odd"), say("ok")]);
+        let world = World::with(&model);
+        world.run(&["-p", "one"]).ok();
+        world.run(&["-p", "two", "--continue"]).fails(1, "Odd");
+        world.run(&["-p", "three", "--continue"]).ok();
+        assert_eq!(json!(model.messages()).to_string().contains("remember me"), keeps_the_reply);
+    }
+}
+
+#[test]
 fn an_unexplained_refusal_of_a_nearly_full_window_is_an_overflow() {
     let model = Model::new([refusal(400, "Ungültige Anfrage")]);
     let world = vendors::world(&model, "chat", "context_window = 10000");

@@ -54,10 +54,13 @@ impl Agent {
                 self.show(Event::Retry { attempt, delay: 0, error: message });
                 continue;
             }
-            return match self.try_with_less_history(&prepared, &failure, streamed).await? {
-                Some(completion) => self.accept(model, completion).map(StepReply::Reply),
-                None => Err(Error::new(Kind::Raised, format!("{model}: {message}"))),
-            };
+            if let Some(completion) = self.try_with_less_history(&prepared, &failure, streamed).await? {
+                return self.accept(model, completion).map(StepReply::Reply);
+            }
+            if !matches!(failure.cause, Cause::Transient | Cause::Fatal) {
+                self.record(Record::Refusal)?;
+            }
+            return Err(Error::new(Kind::Raised, format!("{model}: {message}")));
         }
     }
 
@@ -93,7 +96,7 @@ impl Agent {
     ) -> Result<Option<Completion>> {
         // A refusal by policy is first taken as one of the newest message. If the next turn gets it too,
         // the cause lies in history.
-        let has_stuck = failure.cause == Cause::Policy && self.history.borrow().failed_turns > 0;
+        let has_stuck = failure.cause == Cause::Policy && self.history.borrow().is_stuck;
         if failure.cause != Cause::Refused && !failure.is_guess && !has_stuck {
             return Ok(None);
         }

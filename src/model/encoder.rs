@@ -121,15 +121,8 @@ impl<'a> Encoder<'a> {
         shape: impl Fn(&Image) -> Json,
         note: impl Fn(&str) -> Json,
     ) -> Vec<Json> {
-        let encode = |image: &Image| {
-            if !self.request.sends_images(item.seq) {
-                return note(UNSEEN_IMAGE);
-            }
-            // Images are scaled as they are logged, but those of older logs and of `llm.complete` are not.
-            let mut fitted = image.clone();
-            fitted.fit();
-            shape(&fitted)
-        };
+        let is_sent = self.request.sends_images(item.seq);
+        let encode = |image: &Image| if is_sent { shape(image) } else { note(UNSEEN_IMAGE) };
         item.message.images().iter().map(encode).collect()
     }
 

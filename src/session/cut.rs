@@ -22,7 +22,7 @@ impl History {
         }
         let accepted = self.cache.intact();
         // Where a milder cut has failed already, or this model has accepted nothing, only the request stays.
-        let is_drastic = self.failed_turns > 0 || accepted == 0;
+        let is_drastic = self.is_stuck || accepted == 0;
         let start = if is_drastic { self.items.len() } else { newer_half(&self.items[..accepted]) };
 
         let note = User { text: OPENING_NOTE.to_owned(), source: Some(SOURCE.to_owned()), ..User::default() };

@@ -5,8 +5,8 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 use bytes::Bytes;
 
 use super::{
-    Choices, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, Status, ToolCall,
-    ToolResult, Usage,
+    Choices, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, ToolCall, ToolResult,
+    Usage, User,
     cache::{BreakCause, CacheState},
     preamble::ToolList,
 };
@@ -33,7 +33,11 @@ impl Encoded {
 }
 
 impl Item {
-    pub fn new(seq: u64, part: usize, message: Message) -> Rc<Self> {
+    pub fn new(seq: u64, part: usize, mut message: Message) -> Rc<Self> {
+        // Images are scaled as they are logged, but those of older logs and of `llm.complete` were not.
+        if let Message::User(User { images, .. }) | Message::Tool(ToolResult { images, .. }) = &mut message {
+            images.iter_mut().for_each(Image::fit);
+        }
         Rc::new(Self { seq, part, message, encoded: Encoded::default() })
     }
 }
@@ -54,8 +58,8 @@ pub struct History {
     pub parameters: Parameters,
     pub usage: Usage,
     pub cache: CacheState,
-    /// How many turns have failed since the last reply.
-    pub failed_turns: u32,
+    /// A turn has ended in a refusal since the last reply.
+    pub is_stuck: bool,
     /// By model.
     sheds: HashMap<String, Vec<Shed>>,
     pub next_seq: u64,
@@ -112,7 +116,7 @@ impl History {
                 self.sheds.entry(model).or_default().push(what);
                 self.cache.blame(BreakCause::Refusal);
             }
-            Record::TurnEnd { status: Status::Failed, .. } => self.failed_turns += 1,
+            Record::Refusal => self.is_stuck = true,
             Record::Replace { first, last, messages } => self.replace(seq, first, last, messages),
             Record::Usage(usage) => self.usage.add(&usage),
             Record::DropReasoning => self.drop_reasoning(),
@@ -157,7 +161,7 @@ impl History {
         if let Message::Assistant(reply) = &message {
             self.usage.add(&reply.usage);
             self.cache.answered(time, self.items.len() + 1, reply.usage);
-            self.failed_turns = 0;
+            self.is_stuck = false;
             let counted = reply.usage.input.saturating_add(reply.usage.output);
             self.measured = (reply.usage.input > 0).then_some((self.items.len() + 1, counted));
         }

@@ -68,6 +68,8 @@ pub enum Record {
         what: Shed,
         error: String,
     },
+    /// The server refused a request, and nothing that was tried helped. `turn_end` has its words.
+    Refusal,
     /// Tokens spent for this session outside its own steps, as by a subagent or a summary.
     Usage(Usage),
     TurnEnd {
