@@ -12,6 +12,7 @@ mod headless;
 mod install;
 mod keys;
 mod lifecycle;
+mod live;
 mod local_servers;
 mod login;
 mod lua;

@@ -121,7 +121,11 @@ pub enum Command {
     /// List the subcommands that the profile's plugins add
     Commands,
     /// Check the model, the sandbox and the plugins
-    Doctor,
+    Doctor {
+        /// Hold a short real conversation with the model instead; it states the most that it can cost, and asks
+        #[arg(long)]
+        live: bool,
+    },
     /// Print a completion script
     Completions {
         /// The shell that will load it

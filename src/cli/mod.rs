@@ -4,6 +4,7 @@ mod arguments;
 mod chat;
 mod doctor;
 mod help;
+mod live;
 mod plugin;
 mod replay;
 mod scaffold;
@@ -80,9 +81,10 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         Some(Command::Plugin(command)) => plugin::run(command, setup, global).await,
         Some(Command::Session(command)) => session::run(command, setup).await,
         Some(Command::Commands) => with_plugins(setup, Console::headless(false), list_subcommands).await,
-        Some(Command::Doctor) => doctor::run(setup, global).await,
         Some(Command::Completions { shell }) => help::print_completions(shell, setup).await,
         None if arguments.wants_help => help::print_help(setup).await,
+        Some(Command::Doctor { live: false }) => doctor::run(setup, global).await,
+        Some(Command::Doctor { live: true }) => live::run(setup, global).await,
         None if arguments.dump_config => {
             let composer = compose::boot(setup, Console::headless(false))?;
             composer.plan().await?;

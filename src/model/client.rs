@@ -1,6 +1,11 @@
 //! Sends requests, retries what may pass, and leaves out what a server refuses.
 
-use std::{cell::RefCell, collections::HashSet, time::Duration};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::HashSet,
+    rc::Rc,
+    time::Duration,
+};
 
 use reqwest::{RequestBuilder, Response};
 use tokio::time::timeout;
@@ -36,9 +41,18 @@ pub struct Completion {
     pub refused: Vec<Refused>,
 }
 
+/// Sees every try, including those that follow a failure or a shed.
+pub trait Monitor {
+    /// False keeps the request from being sent.
+    fn admits(&self, request: &Request) -> bool;
+
+    fn ended(&self, outcome: &Result<Assistant, Failure>);
+}
+
 #[derive(Default)]
 pub struct Client {
     pub http: Clients,
+    pub monitor: OnceCell<Rc<dyn Monitor>>,
     /// Servers that have answered. One that never has is more likely misnamed than restarting.
     reached: RefCell<HashSet<Url>>,
 }
@@ -81,12 +95,18 @@ impl Client {
     ) -> Result<Assistant, Failure> {
         let mut attempt = 0;
         loop {
+            if self.monitor.get().is_some_and(|monitor| !monitor.admits(request)) {
+                return Err(Failure::new(Cause::Fatal, "the request is over this run's limits"));
+            }
             let draft = Draft::new(request.model.settings.think_tags, show);
             let outcome = match endpoint.protocol {
                 Protocol::Chat => self.attempt::<chat::Stream>(endpoint, request, draft).await,
                 Protocol::Messages => self.attempt::<messages::Stream>(endpoint, request, draft).await,
                 Protocol::Responses => self.attempt::<responses::Stream>(endpoint, request, draft).await,
             };
+            if let Some(monitor) = self.monitor.get() {
+                monitor.ended(&outcome);
+            }
             attempt += 1;
             let mut failure = match outcome {
                 Err(failure) if failure.cause == Cause::Transient => failure,

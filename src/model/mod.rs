@@ -23,7 +23,7 @@ mod stream;
 mod wire;
 
 pub use amendment::describe as describe_amendment;
-pub use client::{Client, Completion, Refused};
+pub use client::{Client, Completion, Monitor, Refused};
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
 pub use http::{Clients, describe, is_loopback};

@@ -1,9 +1,10 @@
-"""A real model, served by llama.cpp, streams a call to a Lua tool over each wire protocol.
+"""A real model, served by llama.cpp, streams a call to a Lua tool and meets `doctor --live`, over each wire protocol.
 
 Usage: python3 tests/outside/real_server.py PATH_TO_WRENCH PATH_TO_LLAMA_SERVER PATH_TO_GGUF
 """
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from checks import PATIENCE, environment, eventually, expect, paths, run
+from checks import PATIENCE, environment, eventually, expect, expect_in, paths, run
 
 # The model is tiny: it calls a tool only when it is offered exactly one, with little else to read.
 PLUGIN = """
@@ -36,15 +37,26 @@ return {
 }
 """
 README = "The password is marmalade."
+# A model that can say only one word has no whims, such as half a call that the server cannot parse.
+ONE_WORD = ["--logit-bias", "10407+100"]  # The token "yes".
+# Short replies keep `doctor --live` quick, as does a small window, since its padding grows with that.
+PROVIDER = """
+[[row]]
+id = "providers"
+[row.config.local]
+base_url = "{url}"
+protocol = "{protocol}"
+settings = {{ context_window = 3000, max_tokens = 2 }}
+"""
 
 
 @contextmanager
-def serve(server: Path, model: Path) -> Iterator[str]:
+def serve(server: Path, model: Path, *more: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     template = Path(__file__).parent / "tiny_model/tools.jinja"
-    options = f"--host 127.0.0.1 --port {port} -c 4096 -np 1 --jinja --log-disable".split()
-    with subprocess.Popen([server, "-m", model, "--chat-template-file", template, *options]) as process:
+    options = f"--host 127.0.0.1 --port {port} -c 4096 -np 1 -t 1 --jinja --log-disable".split()
+    with subprocess.Popen([server, "-m", model, "--chat-template-file", template, *options, *more]) as process:
 
         def is_ready() -> bool:
             expect(process.poll(), None)
@@ -65,6 +77,7 @@ def serve(server: Path, model: Path) -> Iterator[str]:
 class World:
     wrench: Path
     url: str
+    one_word_url: str
     scratch: Path
 
     def reads_the_file(self, protocol: str) -> None:
@@ -90,6 +103,22 @@ class World:
         first, second = (it["usage"] for it in events if it["type"] == "message")
         expect(0 < first["input"] < second["input"], True)
 
+    def is_examined(self, protocol: str) -> None:
+        (self.scratch / "home").mkdir()
+        (self.scratch / "home/config.toml").write_text(PROVIDER.format(url=self.one_word_url, protocol=protocol))
+        command: list[str | Path] = [self.wrench, "doctor", "--live", "--yes", "--model", "local/smol"]
+        variables = environment(self.scratch)
+        done = subprocess.run(
+            command, cwd=self.scratch, env=variables, capture_output=True, text=True, timeout=10 * PATIENCE, check=False
+        )
+        report = done.stdout + done.stderr
+        verdicts = dict(re.findall(r"^(\w[\w ]*?)  +(\S[\w/ ]*?)  ", done.stdout, re.MULTILINE))
+        # The server takes every request but the image, and keeps the last prompt. The model does nothing.
+        expected = dict.fromkeys(["tool call", "parallel calls", "replayed reasoning", "added tool"], "not done")
+        expect(verdicts == expected | {"image": "REFUSED", "cache hit": "works"} or report, True)
+        expect_in("image input is not supported", report)
+        expect(done.returncode, 1)
+
 
 def chat_completions(world: World) -> None:
     world.reads_the_file("chat")
@@ -103,7 +132,21 @@ def openai_responses(world: World) -> None:
     world.reads_the_file("responses")
 
 
+def doctor_over_chat(world: World) -> None:
+    world.is_examined("chat")
+
+
+def doctor_over_messages(world: World) -> None:
+    world.is_examined("messages")
+
+
+def doctor_over_responses(world: World) -> None:
+    world.is_examined("responses")
+
+
 if __name__ == "__main__":
     wrench, server, model = paths(3, __doc__)
-    with serve(server, model) as url:
-        sys.exit(run([chat_completions, anthropic_messages, openai_responses], lambda it: World(wrench, url, it)))
+    with serve(server, model) as url, serve(server, model, *ONE_WORD) as one_word_url:
+        checks = [chat_completions, anthropic_messages, openai_responses]
+        checks += [doctor_over_chat, doctor_over_messages, doctor_over_responses]
+        sys.exit(run(checks, lambda scratch: World(wrench, url, one_word_url, scratch)))

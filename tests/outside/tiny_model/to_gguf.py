@@ -1,4 +1,7 @@
-"""Downloads SmolLM2-135M-Instruct and writes it as an 8-bit GGUF file for llama.cpp. Usage: to_gguf.py OUTPUT"""
+"""Downloads a SmolLM2 model, by default the smallest, and writes it as an 8-bit GGUF file for llama.cpp.
+
+Usage: to_gguf.py OUTPUT [MODEL]
+"""
 
 import json
 import struct
@@ -71,10 +74,10 @@ def add_weights(writer: gguf.GGUFWriter, folder: Path, config: Config) -> None:
             writer.add_tensor(name, gguf.quants.quantize(weights, QUANTUM), raw_dtype=QUANTUM)
 
 
-def main(output: Path) -> None:
+def main(output: Path, model: str) -> None:
     with tempfile.TemporaryDirectory(dir=output.parent) as scratch:
         folder = Path(scratch)
-        snapshot_download(MODEL, allow_patterns=["*.json", "*.safetensors", "merges.txt"], local_dir=folder)
+        snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "merges.txt"], local_dir=folder)
         config = json.loads((folder / "config.json").read_bytes())
         writer = gguf.GGUFWriter(folder / "model.gguf", "llama")
         describe(writer, config)
@@ -88,4 +91,4 @@ def main(output: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else MODEL)
