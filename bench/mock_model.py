@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """A scripted model server on loopback, for timing coding agents.
 
-It speaks streaming OpenAI chat completions and the Responses API over HTTP/1.1
-keep-alive. Replies are encoded before the agent starts and request bodies are
+It streams OpenAI's chat completions and Responses API, and Anthropic's Messages API,
+over HTTP/1.1 keep-alive. Replies are encoded before the agent starts and request bodies are
 stored unparsed, so the server does next to nothing while the agent is timed.
 
     python3 mock_model.py --port 8080 --script replies.json --record requests.jsonl
@@ -30,8 +30,8 @@ from typing import Any, Literal, Self
 
 MODEL = "bench-model"
 
-Api = Literal["chat", "responses"]
-ROUTES: dict[Api, str] = {"chat": "/chat/completions", "responses": "/responses"}
+Api = Literal["chat", "messages", "responses"]
+ROUTES: dict[Api, str] = {"chat": "/chat/completions", "messages": "/messages", "responses": "/responses"}
 
 # Quotes inside JSON strings are escaped, so message text cannot match this.
 OFFERS_TOOLS = re.compile(rb'"tools"\s*:\s*\[\s*\{')
@@ -116,9 +116,34 @@ def _responses_events(reply: Reply, serial: str) -> list[bytes]:
     ]
 
 
+def _messages_events(reply: Reply, serial: str) -> list[bytes]:
+    def event(kind: str, **fields: Any) -> bytes:
+        return _sse({"type": kind, **fields}, kind)
+
+    block: dict[str, Any]
+    if isinstance(reply, Text):
+        block = {"type": "text", "text": ""}
+        deltas = [{"type": "text_delta", "text": chunk} for chunk in reply.chunks]
+    else:
+        block = {"type": "tool_use", "id": f"toolu_{serial}", "name": reply.name, "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}]
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    message = {"id": f"msg_{serial}", "role": "assistant", "model": MODEL, "content": [], "usage": usage}
+    reason = "end_turn" if isinstance(reply, Text) else "tool_use"
+    return [
+        event("message_start", message=message),
+        event("content_block_start", index=0, content_block=block),
+        *(event("content_block_delta", index=0, delta=delta) for delta in deltas),
+        event("content_block_stop", index=0),
+        event("message_delta", delta={"stop_reason": reason}, usage=usage),
+        event("message_stop"),
+    ]
+
+
 def encode_reply(reply: Reply, api: Api, serial: str) -> bytes:
     """The whole HTTP response, with one HTTP chunk per SSE event."""
-    events = (_chat_events if api == "chat" else _responses_events)(reply, serial)
+    encoders = {"chat": _chat_events, "messages": _messages_events, "responses": _responses_events}
+    events = encoders[api](reply, serial)
     head = (
         b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n"
         b"Cache-Control: no-cache\r\nTransfer-Encoding: chunked\r\n\r\n"
