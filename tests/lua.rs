@@ -1,34 +1,38 @@
 //! The Lua tests that sit beside shipped plugins, and the definitions of the API.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::{BTreeMap, BTreeSet}, path::Path};
 
 use crate::support::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// Runs the Lua tests under a folder.
+pub fn assert_tests_pass(folder: &Path) {
+    let mut world = World::new();
+    world.set("PATH", "/usr/local/bin:/usr/bin:/bin");
+    if !folder.starts_with(format!("{ROOT}/tests")) {
+        world.set("WRENCH_SOURCE", ROOT);
+    }
+    let run = world.run(&["plugin", "test", folder.to_str().unwrap()]);
+    let failures: Vec<&str> = run.out.lines().filter(|line| !line.starts_with("ok ")).collect();
+    assert_eq!(run.code, 0, "{}\n{}", failures.join("\n"), run.err);
+    has(run.out, "ok ");
+}
+
 #[test]
 fn shipped_bundles_pass_their_tests() {
     let bundles = std::fs::read_dir(format!("{ROOT}/bundles")).unwrap().map(|entry| entry.unwrap().path());
-    let folders =
-        bundles.filter(|path| path.join("bundle.toml").exists()).chain([format!("{ROOT}/examples").into()]);
+    let folders = bundles.filter(|path| path.join("bundle.toml").exists());
     std::thread::scope(|scope| {
-        for folder in folders {
-            scope.spawn(move || {
-                let mut world = World::new();
-                let run = world
-                    .set("PATH", "/usr/local/bin:/usr/bin:/bin")
-                    .set("WRENCH_SOURCE", ROOT)
-                    .run(&["plugin", "test", folder.to_str().unwrap()]);
-                let failures: Vec<&str> = run.out.lines().filter(|line| !line.starts_with("ok ")).collect();
-                assert_eq!(run.code, 0, "{}\n{}", failures.join("\n"), run.err);
-            });
+        for folder in folders.chain([format!("{ROOT}/examples").into()]) {
+            scope.spawn(move || assert_tests_pass(&folder));
         }
     });
 }
 
 /// The keys of each `export type NAME = { ... }` that is written over several lines.
-fn definitions() -> BTreeMap<String, BTreeSet<String>> {
-    let text = std::fs::read_to_string(format!("{ROOT}/lua/wrench.d.luau")).unwrap();
+pub fn definitions(path: &str) -> BTreeMap<String, BTreeSet<String>> {
+    let text = std::fs::read_to_string(path).unwrap();
     let (block, key) = (
         regex::Regex::new(r"(?ms)^export type (\w+) = \{$(.*?)^\}").unwrap(),
         regex::Regex::new(r"(?m)^\t(\w+):").unwrap(),
@@ -62,7 +66,7 @@ fn the_definitions_match_what_the_host_offers() {
         return found"));
     let offered: BTreeMap<String, BTreeSet<String>> =
         serde_json::from_value(world.tool("probe", json!({}), &[]).json()).unwrap();
-    let defined = definitions();
+    let defined = definitions(&format!("{ROOT}/lua/wrench.d.luau"));
     assert!(
         offered.len() > 25
             && defined.keys().filter(|name| name.ends_with("Library")).all(|name| offered.contains_key(name))

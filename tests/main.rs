@@ -20,6 +20,7 @@ mod presets;
 mod protocols;
 mod quirks;
 mod refusals;
+mod released;
 mod repl;
 mod replies;
 mod rights;
