@@ -1,6 +1,9 @@
 //! The Lua tests that sit beside shipped plugins, and the definitions of the API.
 
-use std::{collections::{BTreeMap, BTreeSet}, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use crate::support::*;
 

@@ -18,9 +18,9 @@ pub enum Authority {
     /// `--yes` or the person.
     Flag,
     /// The person, whom `--yes` stands for only in a call that they typed.
-    Human,
+    TypedCallOrPrompt,
     /// The person, there and then.
-    Person,
+    PromptOnly,
 }
 
 /// Worded by the host alone. An interface shows each part with its control characters visible.
@@ -86,18 +86,20 @@ impl Runtime {
         let (yes, typed) = (self.options.borrow().yes, self.options.borrow().typed);
         let cure = match approval.authority {
             Authority::Anyone | Authority::Flag if yes => return Ok(Grant::Flag),
-            Authority::Human if yes && typed => return Ok(Grant::User),
+            Authority::TypedCallOrPrompt if yes && typed => return Ok(Grant::User),
             Authority::Anyone | Authority::Flag => "--yes would allow it",
-            Authority::Human if typed => "--yes would allow it",
-            Authority::Human => "only a person can allow it: use the REPL, or `wrench tool call --yes`",
-            Authority::Person => "--yes does not cover it: use the REPL, or --permissions full",
+            Authority::TypedCallOrPrompt if typed => "--yes would allow it",
+            Authority::TypedCallOrPrompt => {
+                "only a person can allow it: use the REPL, or `wrench tool call --yes`"
+            }
+            Authority::PromptOnly => "--yes does not cover it: use the REPL, or --permissions full",
         };
         if !self.frontend.is_interactive() {
             let reason =
                 approval.reason.map_or(String::new(), |reason| format!(" ({})", text::excerpt(&reason, 300)));
             bail!(Denied, "it takes an approval to {title}{reason}, and nobody is there to ask; {cure}");
         }
-        approval.detail = self.sandbox.env.mask(&approval.detail).into_owned();
+        approval.detail = self.sandbox.env.redact(&approval.detail).into_owned();
         let remembered = match self.kernel.clock.paused(self.frontend.approve(approval.clone())).await {
             Answer::No(None) => bail!(Denied, "the user refused to {title}"),
             Answer::No(Some(word)) => bail!(Denied, "the user refused to {title}, and said: {word}"),

@@ -78,7 +78,7 @@ impl Call {
 
         let mut verdicts = Vec::new();
         for guard in kernel.bus.listeners("tools/pre-execute", Some(&self.agent.id)) {
-            verdicts.push((guard.scope.owner.clone(), self.hear(&guard, payload).await));
+            verdicts.push((guard.scope.owner.clone(), self.call_listener(&guard, payload).await));
         }
         drop(rows);
         let strictest = verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Ruling::Allow);
@@ -105,7 +105,7 @@ impl Call {
             reason: Some(reasons),
             plugin: plugin.clone(),
             authority: if verdicts.iter().any(|(_, it)| it.human) {
-                Authority::Human
+                Authority::TypedCallOrPrompt
             } else {
                 Authority::Anyone
             },
@@ -117,9 +117,9 @@ impl Call {
         }
     }
 
-    async fn hear(&self, guard: &Listener, payload: &Value) -> Verdict {
+    async fn call_listener(&self, guard: &Listener, payload: &Value) -> Verdict {
         let origin = Origin { phase: Some(Phase::Guard), read_only: false, ..Origin::current() };
-        let answer = origin.run(self.agent.runtime.kernel.hear(guard, payload)).await;
+        let answer = origin.run(self.agent.runtime.kernel.call_listener(guard, payload)).await;
         let plain = |kind, reason| Verdict { kind, reason, human: false };
         let verdict = answer.and_then(|answer| {
             answer.decode::<Option<Verdict>>().map_err(|error| error.within("its answer"))

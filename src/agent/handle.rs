@@ -8,10 +8,10 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Event, Input, Mask, Outcome, Runtime, mode::Entered};
+use super::{Event, Input, Outcome, Runtime, ToolFilter, mode::Entered};
 use crate::{
-    kernel::{Audience, Gauge, Level, Origin, Pile, Result, Scope, Value, bail, detached, object},
-    sandbox::{Mode, Names},
+    kernel::{Audience, EffectList, Gauge, Level, Origin, Result, Scope, Value, bail, detached, object},
+    sandbox::{Names, PermissionMode},
     session::{Choices, History, Log},
 };
 
@@ -34,10 +34,10 @@ pub struct Opening {
     pub start: Start,
     pub choices: Choices,
     /// Only narrows.
-    pub permissions: Option<Mode>,
+    pub permissions: Option<PermissionMode>,
     /// What the user granted in the session that opens this one, in place of the configured mode.
-    pub carried: Option<Mode>,
-    pub mask: Option<Mask>,
+    pub carried: Option<PermissionMode>,
+    pub mask: Option<ToolFilter>,
     pub max_steps: Option<u64>,
 }
 
@@ -50,14 +50,14 @@ pub struct Agent {
     /// `session/start` has fired.
     pub started: Cell<bool>,
     pub history: RefCell<History>,
-    pub masks: Pile<Mask>,
+    pub tool_filters: EffectList<ToolFilter>,
     /// Deferred tools that are shown to the model.
-    pub offers: Pile<Names>,
+    pub offers: EffectList<Names>,
     /// The scopes behind each plugin's `agent.ctx`, with the scopes they were made from.
     scopes: RefCell<Vec<(Rc<Scope>, Rc<Scope>)>>,
     pub(super) log: RefCell<Option<Log>>,
     pub(super) choices: RefCell<Choices>,
-    pub(super) granted: Cell<Mode>,
+    pub(super) granted: Cell<PermissionMode>,
     pub(super) entered: RefCell<Option<Entered>>,
     pub(super) max_steps: Option<u64>,
     pub(super) inbox: RefCell<VecDeque<Input>>,
@@ -117,7 +117,7 @@ impl Runtime {
         };
         let parent = if let Start::Under(parent) = &opening.start { Some(parent.clone()) } else { None };
         let usual = opening.carried.unwrap_or(self.options.borrow().permissions);
-        let inherited = parent.as_ref().map_or(usual, |_| Mode::Full);
+        let inherited = parent.as_ref().map_or(usual, |_| PermissionMode::Full);
         Ok(Rc::new(Agent {
             scope: Scope::new(id.as_str().into(), None),
             id: id.into(),
@@ -130,8 +130,8 @@ impl Runtime {
             log: RefCell::new(log),
             granted: Cell::new(opening.permissions.map_or(inherited, |asked| asked.min(inherited))),
             max_steps: opening.max_steps,
-            masks: Pile::default(),
-            offers: Pile::default(),
+            tool_filters: EffectList::default(),
+            offers: EffectList::default(),
             scopes: RefCell::default(),
             entered: RefCell::default(),
             inbox: RefCell::default(),
@@ -215,7 +215,7 @@ impl Agent {
     async fn prepare(self: &Rc<Self>, Opening { choices, mask, .. }: Opening) -> Result<()> {
         self.close_open_calls()?;
         if let Some(mask) = mask {
-            self.masks.add(&self.scope, "", Rc::new(mask))?;
+            self.tool_filters.add(&self.scope, "", Rc::new(mask))?;
         }
         match choices.mode {
             Some(mode) => self.set_mode(Some(&mode)).await?,

@@ -9,8 +9,8 @@ use crate::{
 };
 
 impl Agent {
-    pub fn mask(&self, text: String) -> String {
-        match self.runtime.sandbox.env.mask(&text) {
+    pub fn redact(&self, text: String) -> String {
+        match self.runtime.sandbox.env.redact(&text) {
             std::borrow::Cow::Owned(masked) => masked,
             std::borrow::Cow::Borrowed(_) => text,
         }
@@ -39,7 +39,7 @@ impl Agent {
         let mut text =
             serde_json::to_string(&line).map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
         // History is built from what the log holds, so a key that is masked there is masked for the model too.
-        if let std::borrow::Cow::Owned(masked) = self.runtime.sandbox.env.mask(&text) {
+        if let std::borrow::Cow::Owned(masked) = self.runtime.sandbox.env.redact(&text) {
             line =
                 serde_json::from_str(&masked).map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
             text = masked;

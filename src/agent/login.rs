@@ -84,7 +84,7 @@ impl Runtime {
         }
         Ok(Login {
             status: verdict.status,
-            detail: verdict.detail.map(|detail| env.mask(&detail).into_owned()),
+            detail: verdict.detail.map(|detail| env.redact(&detail).into_owned()),
             path: env.credentials.path.display().to_string(),
             shadowed: env.get(variable).is_some_and(|other| other.trim() != key),
         })

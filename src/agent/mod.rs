@@ -1,7 +1,6 @@
 //! The loop, the tool pipeline, prompt assembly and approvals.
 
 mod approval;
-mod arrival;
 mod catalogue;
 mod frontend;
 mod gate;
@@ -11,6 +10,7 @@ mod keys;
 mod login;
 mod mode;
 mod model_settings;
+mod pending_tools;
 mod pipeline;
 mod preamble;
 mod prefix;
@@ -28,7 +28,7 @@ pub use catalogue::{ModelCatalogue, ModelFacts};
 pub use frontend::{Event, Format, Frontend, Span};
 pub use handle::{Agent, Opening, Start};
 pub use login::Login;
-pub use mode::{Mask, Preset};
+pub use mode::{Preset, ToolFilter};
 pub use pipeline::{Call, Caller};
 pub use preamble::Section;
 pub use provider::{Provider, ProviderSpec};

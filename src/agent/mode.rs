@@ -7,16 +7,16 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 use super::Agent;
 use crate::{
     kernel::{Entry, Level, Result, Scope, Task, Value, object},
-    sandbox::{Mode, Names},
+    sandbox::{Names, PermissionMode},
 };
 
 #[derive(Clone)]
-pub struct Mask {
+pub struct ToolFilter {
     allow: Option<Names>,
     deny: Names,
 }
 
-impl Mask {
+impl ToolFilter {
     fn permits(&self, tool: &str) -> bool {
         self.allow.as_ref().is_none_or(|allow| allow.contains(tool)) && !self.deny.contains(tool)
     }
@@ -40,7 +40,7 @@ impl Mask {
     }
 }
 
-impl<'de> Deserialize<'de> for Mask {
+impl<'de> Deserialize<'de> for ToolFilter {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         Self::read(&Value::deserialize(source)?).map_err(|error| D::Error::custom(error.message))
     }
@@ -50,8 +50,8 @@ type Enter = Box<dyn Fn(Rc<Scope>, Rc<Agent>) -> Task<Result<()>>>;
 
 pub struct Preset {
     pub description: String,
-    pub mask: Option<Mask>,
-    pub permissions: Option<Mode>,
+    pub mask: Option<ToolFilter>,
+    pub permissions: Option<PermissionMode>,
     pub model: Option<String>,
     pub enter: Option<Enter>,
 }
@@ -82,21 +82,23 @@ impl Agent {
         self.choices.borrow().clone()
     }
 
-    pub fn permissions(&self) -> Mode {
+    pub fn permissions(&self) -> PermissionMode {
         let own = |agent: &Agent| match (&*agent.entered.borrow(), &agent.choices.borrow().mode) {
-            (Some(entered), _) => entered.preset.permissions.unwrap_or(Mode::Full).min(agent.granted.get()),
+            (Some(entered), _) => {
+                entered.preset.permissions.unwrap_or(PermissionMode::Full).min(agent.granted.get())
+            }
             // What a missing mode would allow is unknown.
-            (None, Some(_)) => Mode::ReadOnly,
+            (None, Some(_)) => PermissionMode::ReadOnly,
             (None, None) => agent.granted.get(),
         };
-        self.lineage().map(own).min().unwrap_or(Mode::ReadOnly)
+        self.lineage().map(own).min().unwrap_or(PermissionMode::ReadOnly)
     }
 
-    pub fn granted(&self) -> Mode {
+    pub fn granted(&self) -> PermissionMode {
         self.granted.get()
     }
 
-    pub fn set_permissions(&self, mode: Mode) {
+    pub fn set_permissions(&self, mode: PermissionMode) {
         self.granted.set(mode);
     }
 
@@ -104,7 +106,7 @@ impl Agent {
         self.lineage().all(|agent| {
             let entered = agent.entered.borrow();
             let of_mode = entered.as_ref().and_then(|entered| entered.preset.mask.as_ref());
-            agent.masks.items().iter().map(Rc::as_ref).chain(of_mode).all(|mask| mask.permits(tool))
+            agent.tool_filters.items().iter().map(Rc::as_ref).chain(of_mode).all(|mask| mask.permits(tool))
         })
     }
 

@@ -101,7 +101,7 @@ impl Call {
     }
 
     pub fn progress(&self, text: String) {
-        self.agent.show(Event::ToolProgress { id: self.id.clone(), text: self.agent.mask(text) });
+        self.agent.show(Event::ToolProgress { id: self.id.clone(), text: self.agent.redact(text) });
     }
 
     pub(super) async fn may_overlap(&self) -> bool {
@@ -157,7 +157,7 @@ impl Call {
     }
 
     fn failure(&self, error: &Error) -> ToolResult {
-        ToolResult::failure(&self.id, &self.name, self.agent.mask(error.to_string()))
+        ToolResult::failure(&self.id, &self.name, self.agent.redact(error.to_string()))
     }
 
     fn payload(&self, tool: Option<&Entry<Tool>>, read_only: bool) -> Value {
@@ -243,12 +243,20 @@ impl Call {
             None if text.is_nil() => String::new(),
             None => text.to_json().map_err(|error| error.within("the result"))?.to_string(),
         };
-        let data = data.map(|data| match self.agent.runtime.sandbox.env.mask(&data.to_string()) {
+        let data = data.map(|data| match self.agent.runtime.sandbox.env.redact(&data.to_string()) {
             std::borrow::Cow::Owned(masked) => serde_json::from_str(&masked).unwrap_or_default(),
             std::borrow::Cow::Borrowed(_) => data,
         });
         let (id, name, images) = (self.id.clone(), self.name.clone(), self.images.take());
-        Ok(ToolResult { id, name, text: self.agent.mask(text), error, data, images, ..ToolResult::default() })
+        Ok(ToolResult {
+            id,
+            name,
+            text: self.agent.redact(text),
+            error,
+            data,
+            images,
+            ..ToolResult::default()
+        })
     }
 
     async fn rewritten(&self, payload: &Value, result: ToolResult) -> Result<ToolResult> {

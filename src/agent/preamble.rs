@@ -44,7 +44,7 @@ impl Agent {
         if text.len() > MAX_SECTION {
             bail!(Limit, "a section is at most 1 MB");
         }
-        Ok(self.mask(text.trim().to_owned()))
+        Ok(self.redact(text.trim().to_owned()))
     }
 
     /// The tools that it may call, by name.

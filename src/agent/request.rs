@@ -49,7 +49,7 @@ impl Agent {
                 Err(failure) => failure,
             };
             attempt += 1;
-            let message = self.mask(failure.message.clone());
+            let message = self.redact(failure.message.clone());
             if attempt <= MAX_RECOVERIES && self.listeners_recover(&failure, attempt).await {
                 self.show(Event::Retry { attempt, delay: 0, error: message });
                 continue;
@@ -79,7 +79,7 @@ impl Agent {
         let payload = object! {
             "agent": self.value(),
             "kind": failure.cause.kind(),
-            "message": self.mask(failure.message.clone()),
+            "message": self.redact(failure.message.clone()),
             "status": failure.status.map(u32::from),
             "attempt": attempt,
         };
@@ -125,7 +125,7 @@ impl Agent {
              rest. The session's log has all of it ({})",
             request.model.id, failure.message
         );
-        self.runtime.kernel.notify(Level::Warning, self.mask(notice));
+        self.runtime.kernel.notify(Level::Warning, self.redact(notice));
         Ok(Some(completion))
     }
 
@@ -134,7 +134,7 @@ impl Agent {
         for Refused { shed, error } in refusals {
             let notice = format!("{model} refused {shed} ({error})");
             self.record(Record::Shed { model: model.to_owned(), what: shed, error })?;
-            self.runtime.kernel.notify(Level::Warning, self.mask(notice));
+            self.runtime.kernel.notify(Level::Warning, self.redact(notice));
         }
         Ok(())
     }
@@ -156,7 +156,7 @@ impl Agent {
             reply.calls.iter_mut().for_each(call_tool::unwrap);
         }
         self.record(Record::Assistant(reply.clone()))?;
-        self.show(Event::Message { text: self.mask(reply.text.clone()), usage: reply.usage });
+        self.show(Event::Message { text: self.redact(reply.text.clone()), usage: reply.usage });
         let kernel = &self.runtime.kernel;
         match reply.finish.as_deref() {
             None | Some("pause_turn") => {}
@@ -182,7 +182,7 @@ impl Agent {
             Delta::Reasoning(piece) => agent.show(Event::Reasoning { delta: piece.to_owned() }),
             Delta::Retry { failure, attempt, delay } => {
                 streamed.take();
-                let error = agent.mask(failure.message.clone());
+                let error = agent.redact(failure.message.clone());
                 agent.show(Event::Retry { attempt, delay: delay.as_millis() as u64, error });
             }
         })

@@ -123,16 +123,16 @@ pub fn message_value(seq: u64, message: &Message) -> Value {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Made {
+struct PluginReply {
     text: Option<String>,
     reasoning: String,
-    calls: Vec<MadeCall>,
+    calls: Vec<PluginCall>,
     usage: Usage,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct MadeCall {
+struct PluginCall {
     id: Option<String>,
     name: String,
     args: Option<Json>,
@@ -175,26 +175,28 @@ async fn from_plugin(
         "tools": Value::of(&tools),
         "agent": Agent::current().map(|agent| agent.value()),
     };
-    let made =
-        stream.call(vec![described, emit.into()]).await.and_then(|reply| reply.decode::<Option<Made>>());
-    let made = made.map_err(|error| match Failure::classify(None, &error.message).cause {
+    let reply = stream
+        .call(vec![described, emit.into()])
+        .await
+        .and_then(|reply| reply.decode::<Option<PluginReply>>());
+    let reply = reply.map_err(|error| match Failure::classify(None, &error.message).cause {
         Cause::Overflow => Failure::new(Cause::Overflow, error.to_string()),
         _ => Failure::new(Cause::Fatal, format!("the provider's plugin failed: {error}")),
     })?;
-    let (made, streamed) = (made.unwrap_or_default(), streamed.take());
+    let (reply, streamed) = (reply.unwrap_or_default(), streamed.take());
     let mut draft = Draft::new(false, &*show);
-    draft.reasoning(&made.reasoning);
-    match made.text {
+    draft.reasoning(&reply.reasoning);
+    match reply.text {
         Some(text) if streamed.is_empty() => draft.text(&text),
         text => draft.reply.text = text.unwrap_or(streamed),
     }
-    let call = |it: MadeCall| ToolCall {
+    let call = |it: PluginCall| ToolCall {
         id: it.id.unwrap_or_default(),
         name: it.name,
         arguments: it.args.map_or(String::new(), |args| args.to_string()),
         ..ToolCall::default()
     };
-    draft.reply.calls = made.calls.into_iter().map(call).collect();
-    draft.reply.usage = made.usage;
+    draft.reply.calls = reply.calls.into_iter().map(call).collect();
+    draft.reply.usage = reply.usage;
     draft.complete()
 }

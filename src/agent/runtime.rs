@@ -8,17 +8,17 @@ use std::{
 
 use tokio::sync::Mutex;
 
-use super::{Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, arrival::Expected};
+use super::{Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, pending_tools::Expected};
 use crate::{
-    kernel::{Callback, Kernel, Origin, Pile, Registry, Value},
+    kernel::{Callback, EffectList, Kernel, Origin, Registry, Value},
     model::Client,
-    sandbox::{Actor, Mode, Rights, Sandbox},
+    sandbox::{Actor, PermissionMode, Rights, Sandbox},
     session::Catalog,
 };
 
 #[derive(Clone, Default)]
 pub struct Options {
-    pub permissions: Mode,
+    pub permissions: PermissionMode,
     /// The configuration's model, which the environment and the session override.
     pub model: Option<String>,
     pub yes: bool,
@@ -41,11 +41,11 @@ pub struct Runtime {
     pub model_descriptions: Rc<Registry<Value>>,
     pub presets: Rc<Registry<Preset>>,
     /// Each catches up with saved files, so that a step need not wait for the watcher.
-    pub refreshers: Pile<Callback>,
+    pub refreshers: EffectList<Callback>,
     /// Set for a rehearsal: it runs in place of every tool, and no plugin may change anything.
     pub stand_in: OnceCell<Callback>,
     pub(super) agents: RefCell<BTreeMap<Rc<str>, Rc<Agent>>>,
-    pub(super) expected: Pile<Expected>,
+    pub(super) expected: EffectList<Expected>,
     /// For questions that concern no session: one at a time.
     pub(super) asking: Mutex<()>,
 }
@@ -70,10 +70,10 @@ impl Runtime {
             providers: Registry::new("provider"),
             model_descriptions: Registry::new("model"),
             presets: Registry::new("preset"),
-            refreshers: Pile::default(),
+            refreshers: EffectList::default(),
             stand_in: OnceCell::new(),
             agents: RefCell::default(),
-            expected: Pile::default(),
+            expected: EffectList::default(),
             asking: Mutex::default(),
         })
     }

@@ -38,7 +38,8 @@ impl Agent {
         let payload = object! { "agent": self.value(), "step": step, "context": Value::from_iter([(); 0]) };
         for listener in kernel.bus.listeners("agent/pre-step", Some(&self.id)) {
             let plugin = &listener.scope.owner;
-            let answer = kernel.consult(&listener, &payload).await.decode::<Option<PreStep>>();
+            let answer =
+                kernel.call_listener_or_report(&listener, &payload).await.decode::<Option<PreStep>>();
             let answer = answer.inspect_err(|error| {
                 kernel.report(plugin, format_args!("its answer to `agent/pre-step`: {error}"))
             });

@@ -121,7 +121,7 @@ impl Agent {
     }
 
     fn join(self: &Rc<Self>, message: User) -> Result<()> {
-        let typed = message.source.is_none().then(|| self.mask(message.text.clone()));
+        let typed = message.source.is_none().then(|| self.redact(message.text.clone()));
         self.record(Record::User(message))?;
         typed.into_iter().for_each(|text| self.show(Event::Input { text }));
         Ok(())
@@ -166,9 +166,9 @@ impl Turn {
             Ok(End::Done) => (Status::Done, None),
             Ok(End::Cancelled) => (Status::Cancelled, None),
             Ok(End::Stopped(why)) => (Status::Stopped, Some(why)),
-            Err(error) => (Status::Failed, Some(agent.mask(error.to_string()))),
+            Err(error) => (Status::Failed, Some(agent.redact(error.to_string()))),
         };
-        let mut outcome = Outcome { status, text: agent.mask(std::mem::take(&mut turn.answer)), error };
+        let mut outcome = Outcome { status, text: agent.redact(std::mem::take(&mut turn.answer)), error };
         if is_logged {
             if let (Err(error), None) = (turn.log_end(&outcome), &outcome.error) {
                 outcome = Outcome { status: Status::Failed, error: Some(error.to_string()), ..outcome };
@@ -188,7 +188,7 @@ impl Turn {
         while let Some(earlier) = agent.take(|delivery| delivery == Delivery::Context) {
             agent.join(earlier.message)?;
         }
-        let text = agent.mask(message.text.clone());
+        let text = agent.redact(message.text.clone());
         agent.announce("turn/start", object! { "text": text.as_str(), "seq": agent.next_seq() }).await;
         let source = message.source.clone();
         agent.record(Record::User(message))?;

@@ -4,7 +4,7 @@ use std::{ffi::OsString, path::PathBuf};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint, builder::PossibleValuesParser};
 
-use crate::{compose, kernel::text::nearest, sandbox::Mode};
+use crate::{compose, kernel::text::nearest, sandbox::PermissionMode};
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const EPILOGUE: &str = "\
@@ -80,7 +80,7 @@ pub struct Global {
 
     /// What files and commands may do unasked [default: workspace]
     #[arg(long, global = true)]
-    pub permissions: Option<Mode>,
+    pub permissions: Option<PermissionMode>,
 
     /// Answer yes when asked, except about trust, protected places and wider rights
     #[arg(long, global = true)]

@@ -134,7 +134,7 @@ impl Replay {
             .add(
                 &crate::kernel::Scope::new("replay".into(), None),
                 "replay",
-                crate::kernel::Standing::Cover,
+                crate::kernel::Priority::Override,
                 Provider::new(spec.decode()?)?,
             )
             .map(drop)

@@ -7,7 +7,7 @@ use crate::{
     agent::{Agent, Approval, Authority},
     host::{Attachment, Blueprint, Claim, Claims, Manager, Plugin, Switch},
     kernel::{Audience, Effect, Mount, Result, State, Task, bail, detached, error, text},
-    sandbox::{Mode, Power, files::Slot},
+    sandbox::{PermissionMode, Power, files::DirEntryRef},
     script::{Limits, Source},
 };
 
@@ -227,7 +227,7 @@ impl Composer {
                 detail: source.clone(),
                 reason: Some(format!("it asks for: {}", rights.join(", "))),
                 plugin: name.as_str().into(),
-                authority: if exceeds { Authority::Person } else { Authority::Flag },
+                authority: if exceeds { Authority::PromptOnly } else { Authority::Flag },
             };
             self.shared.runtime.approve(approval).await?;
             granted.extend(rights);
@@ -338,7 +338,11 @@ impl Composer {
             detail: files.iter().map(change).collect(),
             reason: Some(format!("it will load at every start, with: {rights}")),
             plugin: name.into(),
-            authority: if agent.permissions() == Mode::Full { Authority::Flag } else { Authority::Person },
+            authority: if agent.permissions() == PermissionMode::Full {
+                Authority::Flag
+            } else {
+                Authority::PromptOnly
+            },
         };
         self.shared.runtime.approve(approval).await.map(drop)
     }
@@ -348,7 +352,7 @@ impl Composer {
         self.reconcile(None).await?;
         let (file_mode, folder_mode) = if in_project { (0o666, 0o777) } else { (0o600, 0o700) };
         for (path, text) in files {
-            Slot::make(path, folder_mode)?.replace(text.as_bytes(), file_mode, false)?;
+            DirEntryRef::make(path, folder_mode)?.replace(text.as_bytes(), file_mode, false)?;
         }
         self.unmount(name).await;
         self.project.expects_change.set(in_project && !self.skips_project());

@@ -12,7 +12,7 @@ use crate::{
     agent::{Frontend, Options, Runtime},
     host::{self, Manager, SERVICES, Shared, Watch},
     kernel::{Kernel, Level, Notice, Result, Row, State, Task, text::nearest},
-    sandbox::{Environment, Mode, Places, Sandbox},
+    sandbox::{Environment, PermissionMode, Places, Sandbox},
 };
 
 #[derive(Clone)]
@@ -25,7 +25,7 @@ pub struct Setup {
     pub patches: Vec<PathBuf>,
     pub trust: bool,
     pub safe: bool,
-    pub permissions: Option<Mode>,
+    pub permissions: Option<PermissionMode>,
     pub yes: bool,
     pub typed: bool,
     /// A folder to keep everything in, and the sandbox whose secrets stay hidden.
@@ -119,7 +119,7 @@ impl Composer {
             }
         };
         if let Some((level, text)) = told {
-            runtime.frontend.notice(level, &runtime.sandbox.env.mask(&text));
+            runtime.frontend.notice(level, &runtime.sandbox.env.redact(&text));
         }
     }
 

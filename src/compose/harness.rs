@@ -11,7 +11,7 @@ use crate::{
     },
     host::{self, Many, Methods, Shared, methods},
     kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
-    sandbox::files::{self, Slot},
+    sandbox::files::{self, DirEntryRef},
     script::Root,
 };
 
@@ -101,7 +101,7 @@ impl Harness {
 }
 
 fn write(harness: &Rc<Harness>, (path, content): (String, Bytes)) -> Result<()> {
-    Slot::make(&harness.path(&path)?, 0o777)?.replace(&content, 0o666, false)
+    DirEntryRef::make(&harness.path(&path)?, 0o777)?.replace(&content, 0o666, false)
 }
 
 fn read(harness: &Rc<Harness>, (path,): (String,)) -> Result<Vec<u8>> {

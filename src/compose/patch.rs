@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     host::ServerSpec,
     kernel::{Error, Json, Result, Value, bail, error, text::without_bom},
-    sandbox::{Mode, Settings},
+    sandbox::{PermissionMode, Settings},
     script::Root,
 };
 
@@ -21,7 +21,7 @@ pub struct Patch {
     pub profile: Option<Profile>,
     pub row: Vec<RowPatch>,
     pub model: Option<String>,
-    pub permissions: Option<Mode>,
+    pub permissions: Option<PermissionMode>,
     pub sandbox: Option<Settings>,
     pub mcp: BTreeMap<String, ServerSpec>,
 }

@@ -10,7 +10,7 @@ use super::patch::{Patch, RowPatch};
 use crate::{
     host::{Blueprint, ServerSpec},
     kernel::{Error, Json, Result, bail, error, text::suggest},
-    sandbox::{Mode, Settings, files},
+    sandbox::{PermissionMode, Settings, files},
     script::{Limits, Root, Source},
 };
 
@@ -142,7 +142,7 @@ impl Layer {
 pub struct Composition {
     pub rows: Vec<Spec>,
     pub model: Option<String>,
-    pub permissions: Option<Mode>,
+    pub permissions: Option<PermissionMode>,
     pub sandbox: Settings,
     /// MCP servers, each with the layer that first declared it.
     pub servers: BTreeMap<String, (String, ServerSpec)>,

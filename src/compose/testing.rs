@@ -15,7 +15,7 @@ use super::{
 use crate::{
     host::{Attachment, Ctx, Identity, SERVICES, View},
     kernel::{Callback, Error, Fields, Origin, Result, Scope, State, Value, bail, detached, error, object},
-    sandbox::{Mode, Places, Rights, files, state},
+    sandbox::{PermissionMode, Places, Rights, files, state},
     script::{Limits, Root, Source, Vm},
 };
 
@@ -134,7 +134,7 @@ impl Suite {
         let kept = self.setup.variables.iter().filter(|(name, _)| name == "PATH" || name == "LANG").cloned();
         Ok(Setup {
             variables: kept.chain([("HOME".into(), places.home.clone().into())]).collect(),
-            permissions: Some(Value::from(mode).decode::<Option<Mode>>()?.unwrap_or_default()),
+            permissions: Some(Value::from(mode).decode::<Option<PermissionMode>>()?.unwrap_or_default()),
             jail: self.setup.jail.clone().map(|(_, outer)| (scratch.to_owned(), outer)),
             profile: profile.unwrap_or(&self.setup.profile).to_owned(),
             places,

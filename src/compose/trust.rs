@@ -200,7 +200,7 @@ impl Composer {
             detail: files.chain(new.cloned()).collect::<Vec<_>>().join("\n"),
             reason: Some(reason.to_owned()),
             plugin: "wrench".into(),
-            authority: Authority::Person,
+            authority: Authority::PromptOnly,
         };
         self.shared.runtime.approve(approval).await.is_ok()
     }

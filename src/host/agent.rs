@@ -8,21 +8,21 @@ use super::{Ctx, Methods, methods};
 use crate::{
     agent::{Agent, Approval, Authority, Call, Delivery, Input, Tool, message_value},
     kernel::{Json, Origin, Result, Value, bail, object},
-    sandbox::{Mode, Power},
+    sandbox::{PermissionMode, Power},
     session::{Assistant, Image, Message, ToolCall, ToolResult, User},
 };
 
-const METHODS: Methods<Seen> = methods!(
+const METHODS: Methods<AgentHandle> = methods!(
     now: send, cancel, set_model, set_effort, set_permissions, messages, usage, replace, rewind;
     later: wait, close, set_mode, preamble
 );
 
-struct Seen {
+struct AgentHandle {
     by: Rc<Ctx>,
     agent: Rc<Agent>,
 }
 
-impl Seen {
+impl AgentHandle {
     fn observed(&self) -> Result<&Rc<Agent>> {
         self.by.require(Power::Observe, "read an agent's history").map(|()| &self.agent)
     }
@@ -43,9 +43,9 @@ impl Seen {
 }
 
 /// An agent as an argument.
-pub(super) struct Handle(pub Rc<Agent>);
+pub(super) struct AgentArgument(pub Rc<Agent>);
 
-impl<'de> Deserialize<'de> for Handle {
+impl<'de> Deserialize<'de> for AgentArgument {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         Value::deserialize(source)?
             .as_handle()
@@ -71,8 +71,12 @@ pub(super) fn field(viewer: &Rc<Ctx>, agent: Rc<Agent>, key: &str) -> Result<Opt
         "ctx" => Ctx { scope: agent.shared_scope(&viewer.scope)?, agent: Some(agent), ..Ctx::clone(viewer) }
             .value(),
         _ => {
-            return Ok(METHODS
-                .bind(&Rc::new(Seen { by: viewer.clone(), agent }), "agent", key, |it| it.by.is_usable()));
+            return Ok(METHODS.bind(
+                &Rc::new(AgentHandle { by: viewer.clone(), agent }),
+                "agent",
+                key,
+                |it| it.by.is_usable(),
+            ));
         }
     }))
 }
@@ -84,35 +88,35 @@ struct SendOptions {
     images: Vec<Image>,
 }
 
-fn send(seen: &Rc<Seen>, (text, options): (String, Option<SendOptions>)) -> Result<()> {
+fn send(handle: &Rc<AgentHandle>, (text, options): (String, Option<SendOptions>)) -> Result<()> {
     let SendOptions { deliver, images } = options.unwrap_or_default();
     images.iter().try_for_each(Image::check)?;
     if text.trim().is_empty() {
         bail!(Invalid, "a message needs some text");
     }
-    let message = User { text, images, source: Some(seen.by.scope.owner.to_string()), key: None };
-    seen.steered()?.send(Input { message, delivery: deliver })
+    let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), key: None };
+    handle.steered()?.send(Input { message, delivery: deliver })
 }
 
-async fn wait(seen: Rc<Seen>, (): ()) -> Result<Value> {
-    seen.require_outside("wait for")?;
-    Ok(Value::of(&seen.observed()?.wait().await))
+async fn wait(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
+    handle.require_outside("wait for")?;
+    Ok(Value::of(&handle.observed()?.wait().await))
 }
 
-fn cancel(seen: &Rc<Seen>, (): ()) -> Result<()> {
-    seen.steered().map(|agent| agent.cancel())
+fn cancel(handle: &Rc<AgentHandle>, (): ()) -> Result<()> {
+    handle.steered().map(|agent| agent.cancel())
 }
 
-async fn close(seen: Rc<Seen>, (): ()) -> Result<()> {
-    seen.require_outside("close")?;
-    seen.steered()?.close().await;
+async fn close(handle: Rc<AgentHandle>, (): ()) -> Result<()> {
+    handle.require_outside("close")?;
+    handle.steered()?.close().await;
     Ok(())
 }
 
-async fn set_mode(seen: Rc<Seen>, (name,): (Option<String>,)) -> Result<()> {
-    let agent = seen.steered()?;
+async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result<()> {
+    let agent = handle.steered()?;
     if let Some(old) = agent.mode().filter(|old| {
-        name.as_ref() != Some(old) && agent.mode_restricts() && !seen.by.rights().has(Power::Approve)
+        name.as_ref() != Some(old) && agent.mode_restricts() && !handle.by.rights().has(Power::Approve)
     }) {
         let approval = Approval {
             kind: "mode",
@@ -120,34 +124,34 @@ async fn set_mode(seen: Rc<Seen>, (name,): (Option<String>,)) -> Result<()> {
             detail: format!("next mode: {}", name.as_deref().unwrap_or("none")),
             subject: old,
             reason: None,
-            plugin: seen.by.scope.owner.clone(),
-            authority: Authority::Human,
+            plugin: handle.by.scope.owner.clone(),
+            authority: Authority::TypedCallOrPrompt,
         };
         agent.runtime.approve(approval).await?;
     }
     agent.set_mode(name.as_deref()).await
 }
 
-fn set_model(seen: &Rc<Seen>, (name,): (String,)) -> Result<()> {
-    seen.steered()?.set_model(&name)
+fn set_model(handle: &Rc<AgentHandle>, (name,): (String,)) -> Result<()> {
+    handle.steered()?.set_model(&name)
 }
 
-fn set_effort(seen: &Rc<Seen>, (effort,): (Option<String>,)) -> Result<()> {
-    seen.steered()?.set_effort(effort)
+fn set_effort(handle: &Rc<AgentHandle>, (effort,): (Option<String>,)) -> Result<()> {
+    handle.steered()?.set_effort(effort)
 }
 
-fn set_permissions(seen: &Rc<Seen>, (mode,): (Mode,)) -> Result<()> {
-    if mode > seen.agent.granted() {
-        seen.by.require(Power::Approve, "widen the permission mode")?;
-    } else if !seen.by.rights().has(Power::Approve) {
-        seen.steered()?;
+fn set_permissions(handle: &Rc<AgentHandle>, (mode,): (PermissionMode,)) -> Result<()> {
+    if mode > handle.agent.granted() {
+        handle.by.require(Power::Approve, "widen the permission mode")?;
+    } else if !handle.by.rights().has(Power::Approve) {
+        handle.steered()?;
     }
-    seen.agent.set_permissions(mode);
+    handle.agent.set_permissions(mode);
     Ok(())
 }
 
-fn messages(seen: &Rc<Seen>, (from,): (Option<i64>,)) -> Result<Value> {
-    let items = &seen.observed()?.history.borrow().items;
+fn messages(handle: &Rc<AgentHandle>, (from,): (Option<i64>,)) -> Result<Value> {
+    let items = &handle.observed()?.history.borrow().items;
     let skipped = match from.unwrap_or(1) {
         back @ ..0 => items.len().saturating_sub(back.unsigned_abs() as usize),
         position => (position as usize).saturating_sub(1),
@@ -167,12 +171,12 @@ pub fn usage_of(agent: &Agent) -> Value {
     })
 }
 
-fn usage(seen: &Rc<Seen>, (): ()) -> Result<Value> {
-    seen.observed().map(|agent| usage_of(agent))
+fn usage(handle: &Rc<AgentHandle>, (): ()) -> Result<Value> {
+    handle.observed().map(|agent| usage_of(agent))
 }
 
-async fn preamble(seen: Rc<Seen>, (): ()) -> Result<Value> {
-    let agent = seen.observed()?;
+async fn preamble(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
+    let agent = handle.observed()?;
     let sections =
         agent.sections().await.into_iter().map(|(name, text)| object! { "name": name, "text": text });
     Ok(object! {
@@ -241,14 +245,14 @@ impl Written {
     }
 }
 
-fn replace(seen: &Rc<Seen>, (from, to, written): (usize, usize, Vec<Written>)) -> Result<()> {
+fn replace(handle: &Rc<AgentHandle>, (from, to, written): (usize, usize, Vec<Written>)) -> Result<()> {
     if from == 0 || to < from {
         bail!(Invalid, "positions count from 1, and `to` is not before `from`");
     }
-    let messages = written.into_iter().map(|it| it.message(&seen.by.scope.owner)).collect::<Result<_>>()?;
-    seen.steered()?.replace(from - 1..=to - 1, messages)
+    let messages = written.into_iter().map(|it| it.message(&handle.by.scope.owner)).collect::<Result<_>>()?;
+    handle.steered()?.replace(from - 1..=to - 1, messages)
 }
 
-fn rewind(seen: &Rc<Seen>, (seq,): (u64,)) -> Result<()> {
-    seen.steered()?.rewind(seq)
+fn rewind(handle: &Rc<AgentHandle>, (seq,): (u64,)) -> Result<()> {
+    handle.steered()?.rewind(seq)
 }

@@ -6,9 +6,9 @@ use serde::Deserialize;
 
 use super::{Ctx, Methods, agent::usage_of, methods};
 use crate::{
-    agent::{Agent, Call, Input, Mask, Opening, Preset, Start},
+    agent::{Agent, Call, Input, Opening, Preset, Start, ToolFilter},
     kernel::{Callback, Effect, Origin, Result, Scope, Task, Value, bail, detached, error, object},
-    sandbox::{Mode, Power},
+    sandbox::{PermissionMode, Power},
     session::{Choices, Record, User},
 };
 
@@ -20,8 +20,8 @@ struct PresetSpec {
     name: String,
     #[serde(default)]
     description: String,
-    tools: Option<Mask>,
-    permissions: Option<Mode>,
+    tools: Option<ToolFilter>,
+    permissions: Option<PermissionMode>,
     model: Option<String>,
     apply: Option<Callback>,
     #[serde(default)]
@@ -34,8 +34,8 @@ struct Options {
     prompt: Option<String>,
     preset: Option<String>,
     model: Option<String>,
-    tools: Option<Mask>,
-    permissions: Option<Mode>,
+    tools: Option<ToolFilter>,
+    permissions: Option<PermissionMode>,
     max_steps: Option<u64>,
     resume: Option<String>,
 }
@@ -43,7 +43,8 @@ struct Options {
 impl Options {
     fn opening(self, start: Start) -> Opening {
         let choices = Choices { model: self.model, mode: self.preset, effort: None };
-        let permissions = if Origin::current().read_only { Some(Mode::ReadOnly) } else { self.permissions };
+        let permissions =
+            if Origin::current().read_only { Some(PermissionMode::ReadOnly) } else { self.permissions };
         Opening { start, choices, permissions, carried: None, mask: self.tools, max_steps: self.max_steps }
     }
 }
@@ -64,7 +65,7 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
         model: spec.model,
         enter,
     };
-    ctx.register(ctx.standing(spec.fallback), &ctx.runtime().presets, &spec.name, preset)
+    ctx.register(ctx.priority(spec.fallback), &ctx.runtime().presets, &spec.name, preset)
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

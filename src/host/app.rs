@@ -71,7 +71,7 @@ impl Shared {
 }
 
 fn subcommand(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
-    ctx.register(ctx.standing(command.fallback), &ctx.shared.subcommands, &command.name.clone(), command)
+    ctx.register(ctx.priority(command.fallback), &ctx.shared.subcommands, &command.name.clone(), command)
 }
 
 fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

@@ -5,7 +5,7 @@
 
 use std::{cell::RefCell, collections::BTreeSet};
 
-use crate::kernel::{Entry, Registry, Result, Standing, bail};
+use crate::kernel::{Entry, Priority, Registry, Result, bail};
 
 #[derive(Default)]
 pub struct Claims {
@@ -45,7 +45,7 @@ impl Claims {
         let noun = registry.noun();
         // The user's fallback commands, such as prompt templates, give way to any plugin unasked.
         let is_kept = |entry: &Entry<T>| match noun {
-            "command" => entry.standing() == Standing::Stock,
+            "command" => entry.priority() == Priority::Stock,
             _ => entry.is_fallback(),
         };
         let stack = registry.stack(name);

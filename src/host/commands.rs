@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::{Ctx, Methods, Shared, methods};
 use crate::{
     agent::{Agent, Format, Span},
-    kernel::{Callback, Effect, Entry, Result, Standing, Value, bail, object},
+    kernel::{Callback, Effect, Entry, Priority, Result, Value, bail, object},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: register, list);
@@ -33,11 +33,11 @@ fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
     if command.name.contains('/') {
         bail!(Invalid, "write a command's name without the slash");
     }
-    let standing = match command.from_user {
-        true => ctx.standing(command.fallback).max(Standing::Fallback),
-        false => ctx.standing(command.fallback),
+    let priority = match command.from_user {
+        true => ctx.priority(command.fallback).max(Priority::Fallback),
+        false => ctx.priority(command.fallback),
     };
-    ctx.register(standing, &ctx.shared.commands, &command.name.clone(), command)
+    ctx.register(priority, &ctx.shared.commands, &command.name.clone(), command)
 }
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
@@ -104,7 +104,7 @@ impl Shared {
             .decode::<Option<String>>()
             .map_err(|error| error.within(format_args!("what /{name} returned")))?;
         if let Some(text) = output.filter(|text| !text.is_empty()) {
-            let spans = vec![Span { text: agent.mask(text), style: None }];
+            let spans = vec![Span { text: agent.redact(text), style: None }];
             agent.origin().enter(|| self.runtime.frontend.print(spans, Format::Markdown));
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     agent::{Agent, Runtime},
-    kernel::{Effect, Registry, Result, Scope, Standing, Value, bail, error, object, text::suggest},
+    kernel::{Effect, Priority, Registry, Result, Scope, Value, bail, error, object, text::suggest},
     sandbox::{Actor, Power, Rights, Sandbox},
     script::Limits,
 };
@@ -134,17 +134,17 @@ impl Ctx {
     }
 
     /// The standing of what this plugin registers, given whether it says `fallback = true`.
-    pub(super) fn standing(&self, fallback: bool) -> Standing {
+    pub(super) fn priority(&self, fallback: bool) -> Priority {
         match (fallback || self.identity.fallback, self.identity.shipped) {
-            (false, _) => Standing::Plain,
-            (true, false) => Standing::Fallback,
-            (true, true) => Standing::Stock,
+            (false, _) => Priority::Normal,
+            (true, false) => Priority::Fallback,
+            (true, true) => Priority::Stock,
         }
     }
 
     pub(super) fn register<T: 'static>(
         &self,
-        usual: Standing,
+        usual: Priority,
         registry: &Rc<Registry<T>>,
         name: &str,
         item: T,
@@ -156,7 +156,7 @@ impl Ctx {
             bail!(Invalid, "the name of a {} is one word of at most 100 bytes", registry.noun());
         }
         if self.rights().covers(registry.noun(), name) {
-            return registry.add(&self.scope, name, Standing::Cover, item);
+            return registry.add(&self.scope, name, Priority::Override, item);
         }
         if let Some(claims) = &self.identity.claims {
             claims.check(registry, name, &self.scope.owner)?;

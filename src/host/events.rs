@@ -82,7 +82,10 @@ fn on(ctx: &Rc<Ctx>, (event, callback, options): (String, Callback, Option<Optio
             ctx.runtime().agents().iter().filter(|it| it.started.get() && ctx.scope.serves(Some(&it.id)))
         {
             agent.origin().enter(|| {
-                kernel.tell(listener.clone(), object! { "agent": agent.value(), "resumed": agent.resumed })
+                kernel.spawn_listener(
+                    listener.clone(),
+                    object! { "agent": agent.value(), "resumed": agent.resumed },
+                )
             });
         }
     }

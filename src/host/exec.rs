@@ -28,7 +28,7 @@ use super::{
 use crate::{
     agent::{Approval, Authority, Call, Grant},
     kernel::{Effect, Result, Value, bail, error, object, text},
-    sandbox::{Actor, Child, Errors, Mode, Pipes, Reach, shell},
+    sandbox::{Actor, Child, Errors, PermissionMode, Pipes, Reach, shell},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
@@ -106,7 +106,7 @@ impl Ctx {
 
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
         let (sandbox, session) = (self.sandbox(), actor.rights.declared.exec.is_session());
-        let is_free = actor.mode == Mode::Full && actor.may_change() && sandbox.jail.is_none();
+        let is_free = actor.mode == PermissionMode::Full && actor.may_change() && sandbox.jail.is_none();
         if is_free && session {
             return Ok(Reach::Unconfined);
         }
@@ -137,7 +137,7 @@ impl Ctx {
             detail: cwd.chain(variables).chain(input).chain([line.to_owned()]).collect(),
             reason: Some(reason),
             plugin: self.scope.owner.clone(),
-            authority: if actor.may_change() { Authority::Anyone } else { Authority::Person },
+            authority: if actor.may_change() { Authority::Anyone } else { Authority::PromptOnly },
         };
         let grant = self.runtime().approve(approval).await?;
         Ok(if grant == Grant::Flag && can_confine { Reach::Wide } else { Reach::Unconfined })

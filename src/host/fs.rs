@@ -25,7 +25,7 @@ use super::{
 use crate::{
     agent::{Approval, Authority},
     kernel::{Effect, Error, Kind, Result, Value, bail, error, object, text},
-    sandbox::{Consent, files::Slot},
+    sandbox::{Consent, files::DirEntryRef},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
@@ -63,7 +63,7 @@ impl Ctx {
             Consent::None => return Ok(()),
             Consent::Ordinary => (Authority::Anyone, "it is outside the workspace"),
             Consent::Protected => {
-                (Authority::Person, "it is protected, since Wrench or git runs or obeys what is there")
+                (Authority::PromptOnly, "it is protected, since Wrench or git runs or obeys what is there")
             }
         };
         let subject = path.display().to_string();
@@ -94,7 +94,7 @@ struct Span {
 }
 
 fn load(path: &Path, Span { offset, length }: Span) -> Result<Vec<u8>> {
-    let (mut file, metadata) = Slot::find(path)?.open(OFlags::RDONLY, 0)?;
+    let (mut file, metadata) = DirEntryRef::find(path)?.open(OFlags::RDONLY, 0)?;
     let expected = metadata.len().saturating_sub(offset).min(length.unwrap_or(u64::MAX));
     if expected > MAX_BYTES {
         bail!(
@@ -117,7 +117,7 @@ fn read(ctx: &Rc<Ctx>, (path, span): (String, Option<Span>)) -> Result<Vec<u8>> 
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Manner {
+enum WriteMode {
     #[default]
     Replace,
     Create,
@@ -127,7 +127,7 @@ enum Manner {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct WriteOptions {
-    mode: Manner,
+    mode: WriteMode,
     sync: bool,
     if_hash: Option<String>,
 }
@@ -145,17 +145,17 @@ async fn write(ctx: Rc<Ctx>, (path, content, options): (String, Bytes, Option<Wr
         bail!(Conflict, "{} has changed since it was read", path.display());
     }
     let (file_mode, folder_mode) = ctx.modes(&path);
-    let slot = Slot::make(&path, folder_mode)?;
+    let slot = DirEntryRef::make(&path, folder_mode)?;
     match mode {
-        Manner::Replace => slot.replace(&content, file_mode, sync),
-        Manner::Create => slot.create(&content, file_mode, sync),
-        Manner::Append => slot.append(&content, file_mode, sync),
+        WriteMode::Replace => slot.replace(&content, file_mode, sync),
+        WriteMode::Create => slot.create(&content, file_mode, sync),
+        WriteMode::Append => slot.append(&content, file_mode, sync),
     }
 }
 
-fn change(path: &Path, content: &Bytes, manner: Manner) -> String {
+fn change(path: &Path, content: &Bytes, manner: WriteMode) -> String {
     let old = String::from_utf8_lossy(&load(path, Span::default()).unwrap_or_default()).into_owned();
-    let kept = if manner == Manner::Append { old.as_str() } else { "" };
+    let kept = if manner == WriteMode::Append { old.as_str() } else { "" };
     text::diff(&old, &format!("{kept}{}", String::from_utf8_lossy(content)))
 }
 
@@ -171,7 +171,7 @@ fn describe(stat: &rustix::fs::Stat, link: bool) -> Value {
 
 fn stat(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<Option<Value>> {
     let path = ctx.readable(&name)?;
-    match Slot::find(&path).and_then(|slot| slot.stat()) {
+    match DirEntryRef::find(&path).and_then(|slot| slot.stat()) {
         Ok(stat) => Ok(Some(describe(&stat, ctx.entry(&name)? != path))),
         Err(error) if error.kind == Kind::NotFound || path.ancestors().any(Path::is_file) => Ok(None),
         Err(error) => Err(error),
@@ -181,7 +181,7 @@ fn stat(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<Option<Value>> {
 fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
     use rustix::fs::{AtFlags, Dir, statat};
     let path = ctx.readable(&path)?;
-    let folder = Slot::find(&path)?.open_folder()?;
+    let folder = DirEntryRef::find(&path)?.open_folder()?;
     let entries = Dir::read_from(&folder).map_err(|cause| Error::io(&path, cause))?.flatten();
     let mut names: Vec<_> = entries
         .map(|entry| entry.file_name().to_owned())
@@ -193,7 +193,7 @@ fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
         let link = FileType::from_raw_mode(own.st_mode).is_symlink();
         // What a link points to is described only if the plugin may read it.
         let target = link.then(|| {
-            Slot::find(&ctx.readable(path.join(name.to_str().ok()?).to_str()?).ok()?).ok()?.stat().ok()
+            DirEntryRef::find(&ctx.readable(path.join(name.to_str().ok()?).to_str()?).ok()?).ok()?.stat().ok()
         });
         Some(describe(&target.flatten().unwrap_or(own), link).merged(&object! { "name": name.into_bytes() }))
     };
@@ -208,13 +208,13 @@ async fn mkdir(ctx: Rc<Ctx>, (path,): (String,)) -> Result<()> {
     let path = ctx.sandbox().resolve(path)?;
     ctx.permit("make the folder", &path, false, String::new).await?;
     let (_, mode) = ctx.modes(&path);
-    Slot::make(&path, mode)?.make_folder(mode)
+    DirEntryRef::make(&path, mode)?.make_folder(mode)
 }
 
 async fn remove(ctx: Rc<Ctx>, (path,): (String,)) -> Result<()> {
     let path = ctx.entry(&path)?;
     ctx.permit("remove", &path, true, String::new).await?;
-    Slot::find(&path)?.remove()
+    DirEntryRef::find(&path)?.remove()
 }
 
 async fn rename(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<()> {
@@ -222,14 +222,14 @@ async fn rename(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<()> {
     for path in [&from, &to] {
         ctx.permit("move", path, true, || format!("from {}\nto   {}", from.display(), to.display())).await?;
     }
-    let source = Slot::find(&from)?;
+    let source = DirEntryRef::find(&from)?;
     source.stat()?;
-    source.rename(&Slot::make(&to, ctx.modes(&to).1)?)
+    source.rename(&DirEntryRef::make(&to, ctx.modes(&to).1)?)
 }
 
 async fn hash(ctx: Rc<Ctx>, (path,): (String,)) -> Result<String> {
     let path = ctx.readable(&path)?;
-    let (mut file, _) = Slot::find(&path)?.open(OFlags::RDONLY, 0)?;
+    let (mut file, _) = DirEntryRef::find(&path)?.open(OFlags::RDONLY, 0)?;
     off_thread(move |cancel| {
         let (mut hasher, mut block) = (sha2::Sha256::new(), vec![0; 64 << 10]);
         while let (length @ 1.., false) =
@@ -246,7 +246,7 @@ async fn lock(ctx: Rc<Ctx>, (path, timeout): (String, Option<f64>)) -> Result<Ef
     let (path, patience) = (ctx.sandbox().resolve(path)?, duration(timeout.unwrap_or(10_000.0))?);
     ctx.permit("lock", &path, false, String::new).await?;
     let (file_mode, folder_mode) = ctx.modes(&path);
-    let (file, _) = Slot::make(&path, folder_mode)?.open(OFlags::RDWR | OFlags::CREATE, file_mode)?;
+    let (file, _) = DirEntryRef::make(&path, folder_mode)?.open(OFlags::RDWR | OFlags::CREATE, file_mode)?;
     let started = Instant::now();
     loop {
         match file.try_lock() {

@@ -15,7 +15,7 @@ use crate::{
     agent::{Approval, Authority},
     kernel::{Callback, Error, Fields, Result, Value, bail, error, object},
     model::{Clients, describe},
-    sandbox::{Hosts, Mode, is_private},
+    sandbox::{Hosts, PermissionMode, is_private},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: serve; later: request, stream);
@@ -138,7 +138,7 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
     if ctx.sandbox().jail.is_some() {
         bail!(Denied, "a test of attached source has no network");
     }
-    if rights.hosts.allows(url) || ctx.actor().mode == Mode::Full {
+    if rights.hosts.allows(url) || ctx.actor().mode == PermissionMode::Full {
         return shared();
     }
     let may_be_private = Hosts::new(&ctx.sandbox().settings.borrow().private_hosts)?.allows(url);

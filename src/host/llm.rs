@@ -44,7 +44,7 @@ fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
             false => ctx.sandbox().env.conceal(variable),
         }
     }
-    ctx.register(ctx.standing(provider.spec.fallback), &ctx.runtime().providers, &name, provider)
+    ctx.register(ctx.priority(provider.spec.fallback), &ctx.runtime().providers, &name, provider)
 }
 
 fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
@@ -69,7 +69,7 @@ fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
 }
 
 fn raise(ctx: &Ctx, failure: &Failure) -> Error {
-    let message = ctx.sandbox().env.mask(&failure.message);
+    let message = ctx.sandbox().env.redact(&failure.message);
     match failure.cause {
         Cause::Overflow | Cause::TooLarge => error!(Limit, "{message}"),
         _ => error!(Failed, "{message}"),

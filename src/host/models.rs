@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ctx, tasks::duration};
 use crate::{
     agent::{ModelFacts, Route},
-    kernel::{Effect, Json, Result, Standing, Value, bail, error, object},
+    kernel::{Effect, Json, Priority, Result, Value, bail, error, object},
     model::describe as cause_of,
     sandbox::Power,
 };
@@ -45,7 +45,7 @@ pub fn update_catalogue(ctx: &Rc<Ctx>, (rows,): (BTreeMap<String, Value>,)) -> R
 pub fn describe(ctx: &Rc<Ctx>, (id, facts): (String, Value)) -> Result<Effect> {
     ctx.require(Power::Steer, "describe a model")?;
     facts.decode::<ModelFacts>()?;
-    ctx.runtime().model_descriptions.add(&ctx.scope, &id, Standing::Fallback, facts)
+    ctx.runtime().model_descriptions.add(&ctx.scope, &id, Priority::Fallback, facts)
 }
 
 #[derive(Deserialize)]

@@ -48,7 +48,7 @@ pub fn info(shared: &Shared, row: &Row) -> Value {
     let (state, plugin) = (shared.runtime.kernel.state(row), row.program::<Plugin>());
     let (layer, path) =
         shared.manager().ok().and_then(|manager| manager.provenance(&row.id)).unwrap_or_default();
-    let mask = |text: String| shared.runtime.sandbox.env.mask(&text).into_owned();
+    let mask = |text: String| shared.runtime.sandbox.env.redact(&text).into_owned();
     object! {
         "id": &*row.id,
         "name": plugin.as_ref().and_then(|it| it.name.as_deref()).unwrap_or(&row.id),

@@ -29,5 +29,5 @@ fn section(ctx: &Rc<Ctx>, (Spec { name, order, text, fallback },): (Spec,)) -> R
     if !matches!(text, Value::Text(_) | Value::Function(_)) {
         bail!(Invalid, "a section's `text` is a string or a function, not {}", text.type_name());
     }
-    ctx.register(ctx.standing(fallback), &ctx.runtime().sections, &name, Section { order, text })
+    ctx.register(ctx.priority(fallback), &ctx.runtime().sections, &name, Section { order, text })
 }

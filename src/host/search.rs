@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Ctx, Many};
 use crate::{
     kernel::{Result, Value, error, object, text},
-    sandbox::{self, files::Slot},
+    sandbox::{self, files::DirEntryRef},
 };
 
 const MAX_LIMIT: usize = 100_000;
@@ -60,7 +60,7 @@ struct Found<T> {
 impl Walk {
     fn new(ctx: &Ctx, options: &Options, pattern: Option<&str>) -> Result<Self> {
         let root = ctx.readable(options.path.as_deref().unwrap_or("."))?;
-        Slot::find(&root)?.stat()?;
+        DirEntryRef::find(&root)?.stat()?;
         let compile = |pattern: &str| {
             let pattern = pattern.strip_prefix("./").unwrap_or(pattern);
             Ok((sandbox::glob(pattern, true)?, pattern.contains('/')))

@@ -43,8 +43,8 @@ fn provide(
         bail!(Invalid, "a service is a table of functions, or a function that returns one");
     }
     let (kernel, scope) = (ctx.runtime().kernel.clone(), ctx.scope.child(None)?);
-    let standing = ctx.standing(options.is_some_and(|options| options.fallback));
-    ctx.within(scope.clone()).register(standing, &kernel.services, &name, methods)?;
+    let priority = ctx.priority(options.is_some_and(|options| options.fallback));
+    ctx.within(scope.clone()).register(priority, &kernel.services, &name, methods)?;
     if Origin::current().phase != Some(Phase::Apply) {
         kernel.settle_soon();
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::{Ctx, Methods, agent::Handle, methods, search::off_thread};
+use super::{Ctx, Methods, agent::AgentArgument, methods, search::off_thread};
 use crate::{
     agent::message_value,
     kernel::{Result, Value, bail, object},
@@ -55,7 +55,7 @@ async fn export(ctx: Rc<Ctx>, (id,): (String,)) -> Result<String> {
     Ok(crate::session::export::markdown(&id, lines(&ctx, &id).await?))
 }
 
-fn fork(ctx: &Rc<Ctx>, (Handle(agent), before): (Handle, Option<u64>)) -> Result<String> {
+fn fork(ctx: &Rc<Ctx>, (AgentArgument(agent), before): (AgentArgument, Option<u64>)) -> Result<String> {
     ctx.require(Power::Steer, "fork a session")?;
     if agent.next_seq() == 0 {
         bail!(Invalid, "nothing has been said in this session yet, so there is nothing to fork");
@@ -63,7 +63,7 @@ fn fork(ctx: &Rc<Ctx>, (Handle(agent), before): (Handle, Option<u64>)) -> Result
     ctx.runtime().catalog.fork(&agent.id, before.unwrap_or(u64::MAX))
 }
 
-fn append(ctx: &Rc<Ctx>, (Handle(agent), kind, data): (Handle, String, Value)) -> Result<u64> {
+fn append(ctx: &Rc<Ctx>, (AgentArgument(agent), kind, data): (AgentArgument, String, Value)) -> Result<u64> {
     let data = data.to_json()?;
     let size = data.to_string().len() + kind.len();
     if size > MAX_RECORD
@@ -78,7 +78,7 @@ fn append(ctx: &Rc<Ctx>, (Handle(agent), kind, data): (Handle, String, Value)) -
     agent.record(Record::Plugin { plugin: ctx.scope.owner.to_string(), kind, data })
 }
 
-fn records(ctx: &Rc<Ctx>, (Handle(agent), kind): (Handle, Option<String>)) -> Result<Value> {
+fn records(ctx: &Rc<Ctx>, (AgentArgument(agent), kind): (AgentArgument, Option<String>)) -> Result<Value> {
     let history = agent.history.borrow();
     let own = history
         .records

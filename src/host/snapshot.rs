@@ -9,7 +9,7 @@ use std::{
 use super::{Ctx, search::off_thread};
 use crate::{
     kernel::{Result, Value, bail, text},
-    sandbox::{Archive, Content, files::Slot},
+    sandbox::{Archive, Content, files::DirEntryRef},
 };
 
 impl Ctx {
@@ -63,22 +63,22 @@ pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) ->
 fn put(path: &Path, content: Content, workspace: &Path) -> Result<()> {
     let is_there = path.symlink_metadata().is_ok();
     if is_there && (!matches!(content, Content::File(..)) || path.is_symlink() || path.is_dir()) {
-        Slot::find(path)?.remove()?;
+        DirEntryRef::find(path)?.remove()?;
     }
     match content {
         Content::File(bytes, mode) => {
-            let slot = Slot::make(path, 0o777)?;
+            let slot = DirEntryRef::make(path, 0o777)?;
             slot.replace(&bytes, mode, false)?;
             slot.set_mode(mode)
         }
-        Content::Link(target) => Slot::make(path, 0o777)?.link_to(&target),
+        Content::Link(target) => DirEntryRef::make(path, 0o777)?.link_to(&target),
         Content::Absent => {
             // Folders are not recorded, so one that this leaves empty is taken to have come with the file.
             let folders = path
                 .ancestors()
                 .skip(1)
                 .take_while(|folder| is_there && *folder != workspace && folder.is_dir());
-            folders.map(|folder| Slot::find(folder)?.remove()).find(Result::is_err);
+            folders.map(|folder| DirEntryRef::find(folder)?.remove()).find(Result::is_err);
             Ok(())
         }
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods};
 use crate::{
-    agent::{Agent, Call, Caller, Mask, Tool, ToolSpec},
+    agent::{Agent, Call, Caller, Tool, ToolFilter, ToolSpec},
     kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
     sandbox::{Names, Power},
     session::Image,
@@ -19,14 +19,14 @@ const MAX_IMAGES: usize = 20;
 
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     let name = spec.name.clone();
-    let standing = ctx.standing(spec.fallback);
+    let priority = ctx.priority(spec.fallback);
     let checked = |tool: Tool| {
         if ctx.identity.shipped { Ok(tool) } else { tool.schema.compile().map(drop).map(|()| tool) }
     };
     let tool = Tool::new(spec)
         .and_then(checked)
         .map_err(|error| error.within(format_args!("tool `{}`", text::excerpt(&name, 80))))?;
-    ctx.register(standing, &ctx.runtime().tools, &name, tool)
+    ctx.register(priority, &ctx.runtime().tools, &name, tool)
 }
 
 /// Whose tools are asked about.
@@ -58,8 +58,8 @@ fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {
         .ok_or_else(|| error!(Invalid, "that is for one agent; write:  agent.ctx.tools.{method}(...)"))
 }
 
-fn restrict(ctx: &Rc<Ctx>, (mask,): (Mask,)) -> Result<Effect> {
-    own_agent(ctx, "restrict")?.masks.add(&ctx.scope, "restriction", Rc::new(mask))
+fn restrict(ctx: &Rc<Ctx>, (mask,): (ToolFilter,)) -> Result<Effect> {
+    own_agent(ctx, "restrict")?.tool_filters.add(&ctx.scope, "restriction", Rc::new(mask))
 }
 
 fn offer(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {

@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
-use super::{Ctx, Methods, agent::Handle, methods};
+use super::{Ctx, Methods, agent::AgentArgument, methods};
 use crate::{
     agent::{Format, Span},
-    kernel::{Callback, Effect, Level, Origin, Pile, Result, Value, bail},
+    kernel::{Callback, Effect, EffectList, Level, Origin, Result, Value, bail},
     sandbox::Power,
 };
 
@@ -15,10 +15,10 @@ pub const METHODS: Methods<Ctx> = methods!(now: notify, print, theme, status, ca
 
 #[derive(Default)]
 pub struct Look {
-    pub themes: Pile<Theme>,
-    pub status: Pile<StatusPart>,
+    pub themes: EffectList<Theme>,
+    pub status: EffectList<StatusPart>,
     /// By the name of the tool, or `*`.
-    pub cards: Pile<(String, Callback)>,
+    pub cards: EffectList<(String, Callback)>,
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +81,7 @@ fn print(ctx: &Rc<Ctx>, (Styled(mut spans), format): (Styled, Option<Format>)) -
     if !ctx.shared.printed.admits(spans.iter().map(|span| span.text.len()).sum::<usize>() + 256) {
         bail!(Limit, "plugins may print 32 MB a second");
     }
-    spans.iter_mut().for_each(|span| span.text = ctx.sandbox().env.mask(&span.text).into_owned());
+    spans.iter_mut().for_each(|span| span.text = ctx.sandbox().env.redact(&span.text).into_owned());
     ctx.runtime().frontend.print(spans, format.unwrap_or_default());
     Ok(())
 }
@@ -92,7 +92,7 @@ async fn ask(ctx: Rc<Ctx>, (question, choices): (String, Option<Vec<String>>)) -
     if choices.len() > 100 || choices.iter().chain([&question]).any(|text| text.len() > 64 << 10) {
         bail!(Limit, "a question has at most 100 choices, and 64 KB in each part");
     }
-    Ok(ctx.runtime().ask(ctx.sandbox().env.mask(&question).into_owned(), choices).await)
+    Ok(ctx.runtime().ask(ctx.sandbox().env.redact(&question).into_owned(), choices).await)
 }
 
 fn theme(ctx: &Rc<Ctx>, (theme,): (Theme,)) -> Result<Effect> {
@@ -109,10 +109,10 @@ fn card(ctx: &Rc<Ctx>, (tool, draw): (String, Callback)) -> Result<Effect> {
 }
 
 fn page(ctx: &Rc<Ctx>, (page,): (PageSpec,)) -> Result<Effect> {
-    ctx.register(ctx.standing(false), &ctx.shared.pages, &page.name.clone(), page)
+    ctx.register(ctx.priority(false), &ctx.shared.pages, &page.name.clone(), page)
 }
 
-fn focus(ctx: &Rc<Ctx>, (Handle(agent),): (Handle,)) -> Result<()> {
+fn focus(ctx: &Rc<Ctx>, (AgentArgument(agent),): (AgentArgument,)) -> Result<()> {
     ctx.require(Power::Steer, "switch sessions")?;
     ctx.runtime().frontend.focus(agent.root());
     Ok(())

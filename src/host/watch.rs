@@ -18,7 +18,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::{Mutex, Notify};
 
 use super::{Ctx, Shared};
-use crate::kernel::{Callback, Effect, Origin, Pile, Reply, Result, Scope, Task, bail, detached};
+use crate::kernel::{Callback, Effect, EffectList, Origin, Reply, Result, Scope, Task, bail, detached};
 
 /// Files must hold still for this long.
 const QUIET: Duration = Duration::from_millis(8);
@@ -136,7 +136,7 @@ impl Watch {
 
 #[derive(Default)]
 pub struct Watcher {
-    watches: Pile<Watch>,
+    watches: EffectList<Watch>,
     wake: Arc<Notify>,
 }
 

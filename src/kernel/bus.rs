@@ -63,7 +63,7 @@ impl Bus {
 
 impl Kernel {
     /// Calls one listener, within its deadline.
-    pub async fn hear(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Result<Value> {
+    pub async fn call_listener(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Result<Value> {
         if listener.removed.get() {
             return Ok(Value::Nil);
         }
@@ -85,8 +85,8 @@ impl Kernel {
     }
 
     /// Calls one listener. Its failure is reported, and counts as no answer.
-    pub async fn consult(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Value {
-        self.hear(listener, payload).await.unwrap_or_else(|error| {
+    pub async fn call_listener_or_report(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Value {
+        self.call_listener(listener, payload).await.unwrap_or_else(|error| {
             self.report(
                 &listener.scope.owner,
                 format_args!("its `{}` listener failed: {error}", listener.event),
@@ -103,15 +103,15 @@ impl Kernel {
         }
         let payload = payload();
         for listener in listeners {
-            self.tell(listener, payload.clone());
+            self.spawn_listener(listener, payload.clone());
         }
     }
 
-    pub fn tell(self: &Rc<Self>, listener: Rc<Listener>, payload: Value) {
+    pub fn spawn_listener(self: &Rc<Self>, listener: Rc<Listener>, payload: Value) {
         let (kernel, scope) = (self.clone(), listener.scope.clone());
         // Keeping the chain bounds listeners that emit to one another for ever.
         let origin = Origin { phase: None, task_of: None, ..Origin::current() };
-        let told = origin.run(async move { drop(kernel.consult(&listener, &payload).await) });
+        let told = origin.run(async move { drop(kernel.call_listener_or_report(&listener, &payload).await) });
         // A plugin that is unloading, or swamped, misses the event.
         scope.spawn("", told).ok();
     }
@@ -119,7 +119,7 @@ impl Kernel {
     /// Tells each listener in turn, and waits.
     pub async fn awaited(self: &Rc<Self>, event: &str, agent: Option<&str>, payload: &Value) {
         for listener in self.bus.listeners(event, agent) {
-            self.consult(&listener, payload).await;
+            self.call_listener_or_report(&listener, payload).await;
         }
     }
 
@@ -131,7 +131,7 @@ impl Kernel {
         payload: &Value,
     ) -> Option<(Rc<str>, Value)> {
         for listener in self.bus.listeners(event, agent) {
-            let answer = self.consult(&listener, payload).await;
+            let answer = self.call_listener_or_report(&listener, payload).await;
             if !answer.is_nil() {
                 return Some((listener.scope.owner.clone(), answer));
             }
@@ -148,7 +148,7 @@ impl Kernel {
     ) -> Result<Value> {
         for listener in self.bus.listeners(event, agent) {
             let subject = || format!("the `{event}` listener of `{}`", listener.scope.owner);
-            match self.hear(&listener, &payload).await.map_err(|error| error.within(subject()))? {
+            match self.call_listener(&listener, &payload).await.map_err(|error| error.within(subject()))? {
                 Value::Nil => {}
                 changes @ Value::Object(_) => payload = payload.merged(&changes),
                 other => bail!(

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
-    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Program, Registry, Result, Row, Scope, Services,
-    Standing, State, Value,
+    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Priority, Program, Registry, Result, Row, Scope,
+    Services, State, Value,
     row::{Run, Unit},
 };
 
@@ -152,7 +152,7 @@ impl Kernel {
         let audience = self.row(&unit.owner).and_then(|row| row.audience.clone());
         let (mut found, mut missing) = (Vec::new(), Vec::new());
         for name in unit.program.needs() {
-            let beneath = |rank| !unit.program.covers(&name) || rank < (Standing::Cover, &*unit.owner);
+            let beneath = |rank| !unit.program.covers(&name) || rank < (Priority::Override, &*unit.owner);
             let stack = self.services.stack(&name);
             let provider = stack.iter().rev().find(|it| {
                 it.scope.owner != unit.owner

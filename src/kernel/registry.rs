@@ -6,35 +6,35 @@ use super::{Effect, Result, Scope, bail};
 
 /// Where an entry stands among those of its name, lowest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Standing {
+pub enum Priority {
     /// A fallback that comes with Wrench. It gives way even to the user's fallbacks.
     Stock,
     /// It gives way to any that is no fallback.
     Fallback,
     /// There is only one such.
-    Plain,
+    Normal,
     /// Its owner has the right to override.
-    Cover,
+    Override,
 }
 
 pub struct Entry<T> {
     pub name: String,
     pub scope: Rc<Scope>,
-    standing: Standing,
+    priority: Priority,
     pub item: T,
 }
 
 impl<T> Entry<T> {
-    pub fn standing(&self) -> Standing {
-        self.standing
+    pub fn priority(&self) -> Priority {
+        self.priority
     }
 
     pub fn is_fallback(&self) -> bool {
-        self.standing <= Standing::Fallback
+        self.priority <= Priority::Fallback
     }
 
-    pub(super) fn rank(&self) -> (Standing, &str) {
-        (self.standing, &self.scope.owner)
+    pub(super) fn rank(&self) -> (Priority, &str) {
+        (self.priority, &self.scope.owner)
     }
 }
 
@@ -64,7 +64,7 @@ impl<T: 'static> Registry<T> {
         self: &Rc<Self>,
         scope: &Rc<Scope>,
         name: &str,
-        standing: Standing,
+        priority: Priority,
         item: T,
     ) -> Result<Effect> {
         let noun = self.noun;
@@ -72,8 +72,8 @@ impl<T: 'static> Registry<T> {
         let overlaps =
             |other: &Scope| other.serves(agent(scope).as_deref()) || scope.serves(agent(other).as_deref());
         let rival =
-            self.stack(name).into_iter().find(|it| it.standing == Standing::Plain && overlaps(&it.scope));
-        if let Some(rival) = rival.filter(|_| standing == Standing::Plain) {
+            self.stack(name).into_iter().find(|it| it.priority == Priority::Normal && overlaps(&it.scope));
+        if let Some(rival) = rival.filter(|_| priority == Priority::Normal) {
             bail!(
                 Exists,
                 "`{}` already has a {noun} named `{name}`\n  choose another name, or add to the \
@@ -81,7 +81,7 @@ impl<T: 'static> Registry<T> {
                 rival.scope.owner
             );
         }
-        let entry = Rc::new(Entry { name: name.to_owned(), scope: scope.clone(), standing, item });
+        let entry = Rc::new(Entry { name: name.to_owned(), scope: scope.clone(), priority, item });
         let (registry, own) = (self.clone(), entry.clone());
         let effect = scope.effect(format!("{noun}:{name}"), move || {
             registry.change(&own.name, |stack| stack.retain(|other| !Rc::ptr_eq(other, &own)));

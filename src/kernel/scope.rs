@@ -30,7 +30,7 @@ impl Audience {
 /// Does at once what it can, and returns the rest.
 type Undo = Box<dyn FnOnce() -> Option<Task<()>>>;
 
-struct Slot {
+struct EffectEntry {
     label: String,
     undo: Undo,
     inner: Weak<Scope>,
@@ -43,7 +43,7 @@ pub struct Scope {
     parent: Weak<Scope>,
     /// The effects by which other scopes hold this one.
     holders: RefCell<Vec<Effect>>,
-    slots: RefCell<BTreeMap<u64, Slot>>,
+    slots: RefCell<BTreeMap<u64, EffectEntry>>,
     next: Cell<u64>,
     total: Rc<Gauge>,
     closing: Cell<bool>,
@@ -58,7 +58,7 @@ pub struct Effect {
 }
 
 impl Effect {
-    fn take(&self) -> Option<Slot> {
+    fn take(&self) -> Option<EffectEntry> {
         self.scope.upgrade()?.slots.borrow_mut().remove(&self.id)
     }
 
@@ -179,7 +179,7 @@ impl Scope {
             bail!(Limit, "`{}` has {MAX_EFFECTS} registrations and tasks; undo some first", self.owner);
         }
         let id = self.next.replace(self.next.get() + 1);
-        self.slots.borrow_mut().insert(id, Slot { label, undo, inner, _counted: self.total.lease() });
+        self.slots.borrow_mut().insert(id, EffectEntry { label, undo, inner, _counted: self.total.lease() });
         Ok(Effect { scope: Rc::downgrade(self), id })
     }
 
@@ -208,7 +208,7 @@ impl Scope {
     }
 
     pub fn labels(&self) -> Vec<String> {
-        let of = |slot: &Slot| slot.inner.upgrade().map_or(vec![slot.label.clone()], |it| it.labels());
+        let of = |slot: &EffectEntry| slot.inner.upgrade().map_or(vec![slot.label.clone()], |it| it.labels());
         self.slots.borrow().values().flat_map(of).filter(|label| !label.is_empty()).collect()
     }
 
@@ -228,7 +228,7 @@ impl Scope {
         .await;
     }
 
-    fn pop(&self) -> Option<Slot> {
+    fn pop(&self) -> Option<EffectEntry> {
         self.slots.borrow_mut().pop_last().map(|(_, slot)| slot)
     }
 }

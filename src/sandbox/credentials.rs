@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::PathBuf};
 use toml::Spanned;
 
 use super::{
-    files::{self, Slot},
+    files::{self, DirEntryRef},
     state,
 };
 use crate::kernel::{Error, Result, bail, error, text::without_bom};
@@ -38,7 +38,7 @@ impl Credentials {
         }
         // The file may be a link into a folder of dotfiles, and stays one.
         let target = files::resolve(&self.path)?;
-        Slot::make(&target, 0o700)?.replace(text.as_bytes(), 0o600, true)
+        DirEntryRef::make(&target, 0o700)?.replace(text.as_bytes(), 0o600, true)
     }
 
     fn text(&self) -> Result<String> {

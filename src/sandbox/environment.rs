@@ -83,7 +83,7 @@ impl Environment {
         Ok(key.map(|key| key.trim().to_owned()))
     }
 
-    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let keys = self.keys.borrow();
         keys.iter().rev().fold(text.into(), |text, key| match text.contains(key) {
             true => text.replace(key, "[masked key]").into(),
@@ -96,7 +96,7 @@ impl Environment {
         let is_safe = |name: &str, value: &str| {
             wanted(name)
                 && !self.key_names.borrow().contains(name)
-                && matches!(self.mask(value), Cow::Borrowed(_))
+                && matches!(self.redact(value), Cow::Borrowed(_))
         };
         let variables = self.variables.borrow();
         let safe = variables

@@ -78,18 +78,18 @@ fn open_unlinked(_: &Path, _: OFlags) -> Result<OwnedFd, Errno> {
 pub fn open_plain(path: &Path) -> Result<File> {
     match open_unlinked(path, OFlags::RDONLY | SAFELY).map(File::from) {
         Ok(file) if file.metadata().is_ok_and(|it| it.is_file()) => Ok(file),
-        _ => Ok(Slot::find(path)?.open(OFlags::RDONLY, 0)?.0),
+        _ => Ok(DirEntryRef::find(path)?.open(OFlags::RDONLY, 0)?.0),
     }
 }
 
 /// Where a file is, or would be: an open folder and a name in it.
-pub struct Slot<'a> {
+pub struct DirEntryRef<'a> {
     path: &'a Path,
     folder: OwnedFd,
     name: &'a OsStr,
 }
 
-impl<'a> Slot<'a> {
+impl<'a> DirEntryRef<'a> {
     pub fn find(path: &'a Path) -> Result<Self> {
         Self::reach(path, None)
     }
@@ -157,7 +157,7 @@ impl<'a> Slot<'a> {
         fs::unlinkat(&self.folder, self.name, flags).map_err(|cause| self.fault(cause))
     }
 
-    pub fn rename(&self, to: &Slot<'_>) -> Result<()> {
+    pub fn rename(&self, to: &DirEntryRef<'_>) -> Result<()> {
         fs::renameat(&self.folder, self.name, &to.folder, to.name).map_err(|cause| self.fault(cause))
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Actor, Mode, Sandbox,
+    Actor, PermissionMode, Sandbox,
     confine::{Confine, Confiner, Plan},
     git, state,
 };
@@ -138,7 +138,7 @@ impl Sandbox {
             writable.iter().any(|root| path.starts_with(root))
                 || writable.iter().any(|root| root.starts_with(path) && *root != rights.data)
         };
-        let mut protected = if actor.mode == Mode::Full { Vec::new() } else { self.protected() };
+        let mut protected = if actor.mode == PermissionMode::Full { Vec::new() } else { self.protected() };
         protected.retain(|place| exposed(place) && !named.iter().any(|root| root.starts_with(place)));
         // Only what exists can be made read-only. An absent .wrench is untrusted if a command makes it.
         for place in protected.iter().filter(|place| !place.exists()) {

@@ -31,4 +31,4 @@ pub use key_command::KeyCommand;
 pub use launch::{Launch, Reach};
 pub use net::{Hosts, is_private};
 pub use policy::{Actor, Consent, Places, Sandbox, Settings};
-pub use rights::{Allowed, Mode, Permissions, Power, Rights};
+pub use rights::{Allowed, PermissionMode, Permissions, Power, Rights};

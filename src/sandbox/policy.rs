@@ -9,7 +9,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{Environment, Mode, Rights, confine::Confiner, files::resolve, git, rights::Region};
+use super::{Environment, PermissionMode, Rights, confine::Confiner, files::resolve, git, rights::Region};
 use crate::kernel::{Error, Result, bail, error};
 
 /// Under the user's home.
@@ -58,19 +58,21 @@ pub struct Settings {
 /// A plugin at work, with the limits of the call that it serves.
 pub struct Actor {
     pub rights: Rc<Rights>,
-    pub mode: Mode,
+    pub mode: PermissionMode,
     /// The running tool is declared read-only.
     pub read_only: bool,
 }
 
 impl Actor {
     pub fn may_change(&self) -> bool {
-        !self.read_only && self.mode != Mode::ReadOnly
+        !self.read_only && self.mode != PermissionMode::ReadOnly
     }
 
     pub fn require_change(&self, action: impl std::fmt::Display) -> Result<()> {
         match (self.mode, self.read_only) {
-            (Mode::ReadOnly, _) => bail!(Denied, "cannot {action}: the permission mode is read-only"),
+            (PermissionMode::ReadOnly, _) => {
+                bail!(Denied, "cannot {action}: the permission mode is read-only")
+            }
             (_, true) => bail!(Denied, "cannot {action}: the running tool is declared read_only"),
             _ => Ok(()),
         }
@@ -164,7 +166,8 @@ impl Sandbox {
     /// The secrets that this actor must not see: all but those that its rights name outright.
     pub fn hidden_from(&self, actor: &Actor) -> Vec<PathBuf> {
         let named = |secret: &Path| actor.rights.readable().any(|it| it.root.starts_with(secret));
-        let hidden = |secret: &&PathBuf| self.jail.is_some() || actor.mode != Mode::Full && !named(secret);
+        let hidden =
+            |secret: &&PathBuf| self.jail.is_some() || actor.mode != PermissionMode::Full && !named(secret);
         self.secrets().iter().filter(hidden).cloned().collect()
     }
 
@@ -221,7 +224,7 @@ impl Sandbox {
         actor.require_change(format_args!("write {}", path.display()))?;
         let touches = |place: &Path| path.starts_with(place) || whole && place.starts_with(path);
         self.check_reach(actor, path, touches)?;
-        if actor.mode == Mode::Full {
+        if actor.mode == PermissionMode::Full {
             return Ok(Consent::None);
         }
         let named = |place: &Path| regions.iter().any(|region| region.root.starts_with(place));
@@ -250,7 +253,7 @@ impl Sandbox {
     }
 
     /// Whether these rights reach past what `mode` lets the agent do by itself.
-    pub fn exceeds(&self, rights: &Rights, mode: Mode) -> bool {
+    pub fn exceeds(&self, rights: &Rights, mode: PermissionMode) -> bool {
         let declared = &rights.declared;
         let within =
             |places: &[PathBuf], region: &Region| places.iter().any(|it| region.root.starts_with(it));
@@ -258,7 +261,7 @@ impl Sandbox {
             let guarded = within(&self.protected(), region) || git::is_control_file(&region.root);
             !region.root.starts_with(&rights.data) && (guarded || !within(&self.writable(), region))
         };
-        mode != Mode::Full
+        mode != PermissionMode::Full
             && (declared.approve
                 || declared.listen
                 || declared.mcp

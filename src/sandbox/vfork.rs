@@ -14,7 +14,7 @@ use rustix::process::{Pid, WaitOptions, waitpid};
 
 const STACK: usize = 256 << 10;
 
-struct Errand<'a> {
+struct ChildArgs<'a> {
     prepare: &'a dyn Fn() -> io::Result<()>,
     argv: &'a [*const c_char],
     envp: &'a [*const c_char],
@@ -35,7 +35,7 @@ pub unsafe fn start(
     // SAFETY: the stack and the errand outlast the child's use of them, and all zeroes is the empty set.
     let (pid, errand) = unsafe {
         let (mut errand, mut all, mut usual) =
-            (Errand { prepare, argv, envp, failure: None }, zeroed(), zeroed());
+            (ChildArgs { prepare, argv, envp, failure: None }, zeroed(), zeroed());
         // No handler of Wrench's may run in the child, where it would act on Wrench's memory.
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut usual);
@@ -53,7 +53,7 @@ pub unsafe fn start(
 extern "C" fn run(errand: *mut c_void) -> c_int {
     // SAFETY: `start` passed its errand, and does not run meanwhile. The child's handlers are its own.
     unsafe {
-        let errand = &mut *errand.cast::<Errand<'_>>();
+        let errand = &mut *errand.cast::<ChildArgs<'_>>();
         for signal in 1..libc::SIGRTMIN() {
             let mut action: libc::sigaction = zeroed();
             libc::sigaction(signal, null(), &mut action);

@@ -153,7 +153,7 @@ impl Frontend for Console {
         if self.json.get() {
             let line =
                 serde_json::to_string(&Tagged { event: &event, session: &agent.id }).unwrap_or_default();
-            let masked = serde_json::value::RawValue::from_string(agent.mask(line));
+            let masked = serde_json::value::RawValue::from_string(agent.redact(line));
             masked.iter().for_each(json);
         }
         match event {
@@ -161,7 +161,7 @@ impl Frontend for Console {
                 err(&format!("wrench: {error}; trying again in {:.1} s", delay as f64 / 1000.0))
             }
             Event::ToolCall { name, args, caller, .. } if self.asks && caller == "model" => {
-                err(&format!("* {name} {}", text::excerpt(&agent.mask(args.to_string()), 200)));
+                err(&format!("* {name} {}", text::excerpt(&agent.redact(args.to_string()), 200)));
             }
             Event::ToolResult(result)
                 if result.error && agent.is_busy() && result.text.starts_with("denied: ") =>

@@ -8,7 +8,7 @@ use super::{Budget, Subject, exchange::Exchange, meter::Meter};
 use crate::{
     agent::{Agent, Delivery, Input, Opening, Runtime, Section, Start, Tool},
     compose::{self, Composer, Setup},
-    kernel::{Callback, Json, Listener, Reply, Result, Scope, Standing, Value, error, object},
+    kernel::{Callback, Json, Listener, Priority, Reply, Result, Scope, Value, error, object},
     session::{Choices, Line, Usage, User},
     ui::Console,
 };
@@ -38,20 +38,20 @@ impl Conversation {
         runtime.client.monitor.set(meter.clone()).ok();
         let scope = Scope::new("doctor".into(), None);
         for provider in configured.providers.list(None) {
-            runtime.providers.add(&scope, &provider.name, Standing::Plain, provider.item.clone())?;
+            runtime.providers.add(&scope, &provider.name, Priority::Normal, provider.item.clone())?;
         }
         for described in configured.model_descriptions.list(None) {
             runtime.model_descriptions.add(
                 &scope,
                 &described.name,
-                Standing::Plain,
+                Priority::Normal,
                 described.item.clone(),
             )?;
         }
         runtime.sections.add(
             &scope,
             "doctor",
-            Standing::Plain,
+            Priority::Normal,
             Section { order: 0.0, text: PROMPT.into() },
         )?;
         listen(runtime, &scope, "llm/request", move |_| object! { "max_tokens": reply_limit })?;
@@ -93,7 +93,11 @@ impl Conversation {
             "read_only": true,
             "run": run,
         };
-        self.agent.runtime.tools.add(&self.scope, tool, Standing::Plain, Tool::new(spec.decode()?)?).map(drop)
+        self.agent
+            .runtime
+            .tools
+            .add(&self.scope, tool, Priority::Normal, Tool::new(spec.decode()?)?)
+            .map(drop)
     }
 
     pub async fn say(&mut self, message: User) -> Result<Exchange> {
@@ -126,8 +130,8 @@ impl Conversation {
         self.agent.history.borrow().usage
     }
 
-    pub fn mask(&self, text: String) -> String {
-        self.agent.mask(text)
+    pub fn redact(&self, text: String) -> String {
+        self.agent.redact(text)
     }
 
     pub async fn close(&self) {

@@ -49,8 +49,9 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
 
         let mut conversation = Conversation::open(setup.clone(), runtime, &subject, budget).await?;
         let rows = checks::run(&mut conversation, &subject).await?;
-        let mask =
-            |text: String| subject.mask_headers(conversation.mask(runtime.sandbox.env.mask(&text).into()));
+        let mask = |text: String| {
+            subject.mask_headers(conversation.redact(runtime.sandbox.env.redact(&text).into()))
+        };
         ui::out(&format!("{}\n\n", mask(subject.heading())));
         ui::columns(rows.iter().map(|row| {
             let detail = mask(row.finding.detail.clone());

@@ -201,7 +201,7 @@ impl Connection {
     }
 
     fn log(&self) -> String {
-        self.served.ctx.sandbox().env.mask(&self.log.text()).into_owned()
+        self.served.ctx.sandbox().env.redact(&self.log.text()).into_owned()
     }
 
     fn with_log(&self, mut error: Error) -> Error {

@@ -12,7 +12,7 @@ pub use spec::ServerSpec;
 
 use super::{Ctx, Methods, Shared, methods};
 use crate::{
-    kernel::{Callback, Effect, Origin, Pile, Result, Scope, Value, bail, object},
+    kernel::{Callback, Effect, EffectList, Origin, Result, Scope, Value, bail, object},
     sandbox::Power,
 };
 
@@ -23,8 +23,8 @@ const MAX_SERVERS: usize = 500;
 
 #[derive(Default)]
 pub(super) struct Servers {
-    declared: Pile<Server>,
-    consumers: Pile<(Rc<Ctx>, Callback)>,
+    declared: EffectList<Server>,
+    consumers: EffectList<(Rc<Ctx>, Callback)>,
 }
 
 struct Server {

@@ -12,7 +12,7 @@ use super::{Served, ServerSpec, connection::MAX_MESSAGE};
 use crate::{
     host::capture::Pipe,
     kernel::{Result, Scope, bail, error, text},
-    sandbox::{Actor, Allowed, Child, Errors, Mode, Permissions, Pipes, Reach, Rights},
+    sandbox::{Actor, Allowed, Child, Errors, PermissionMode, Permissions, Pipes, Reach, Rights},
 };
 
 const KEPT: usize = 4096;
@@ -49,7 +49,7 @@ fn authority(Served { ctx, server }: &Served) -> Result<(Actor, Reach)> {
     }
     let declared = Permissions { exec: Allowed::Session, ..Permissions::default() };
     let rights = Rc::new(Rights::new(declared, &ctx.sandbox().places, ctx.rights().data.clone())?);
-    Ok((Actor { rights, mode: Mode::Full, read_only: false }, Reach::Unconfined))
+    Ok((Actor { rights, mode: PermissionMode::Full, read_only: false }, Reach::Unconfined))
 }
 
 /// It ends, with all that it started, when `scope` does.

@@ -36,7 +36,7 @@ impl Calls {
     }
 
     pub fn begin(&self, agent: &Agent, call: &str, name: &str, args: Json) -> SessionUpdate {
-        let args: Json = serde_json::from_str(&agent.mask(args.to_string())).unwrap_or_default();
+        let args: Json = serde_json::from_str(&agent.redact(args.to_string())).unwrap_or_default();
         let info =
             agent.runtime.tools.get(name, Some(&agent.id)).map(|tool| Tool::info(&tool)).unwrap_or_default();
         let usual = if info.get("read_only").is_true() { ToolKind::Read } else { ToolKind::Other };
@@ -63,7 +63,7 @@ impl Calls {
             Some((diff, path)) => {
                 hunks(diff).into_iter().map(|(old, new)| Diff::new(&path, new).old_text(old).into()).collect()
             }
-            None => vec![ToolCallContent::from(fenced("", &text::clean(&agent.mask(result.text.clone()))))],
+            None => vec![ToolCallContent::from(fenced("", &text::clean(&agent.redact(result.text.clone()))))],
         };
         content.extend(
             result

@@ -180,7 +180,7 @@ impl Editor {
 impl Frontend for Editor {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
         let Some(session) = self.session_of(agent).filter(|_| agent.parent.is_none()) else { return };
-        let chunk = |delta| ContentChunk::new(agent.mask(delta).into());
+        let chunk = |delta| ContentChunk::new(agent.redact(delta).into());
         let update = match event {
             Event::Text { delta } => Some(SessionUpdate::AgentMessageChunk(chunk(delta))),
             Event::Reasoning { delta } => Some(SessionUpdate::AgentThoughtChunk(chunk(delta))),

@@ -52,7 +52,7 @@ impl Acp {
             Some((name, text)) => {
                 match cancel.run_until_cancelled(session.shared.run_command(&agent, name, text)).await {
                     Some(Err(error)) => {
-                        return Err(Error { message: agent.mask(error.message.clone()), ..error });
+                        return Err(Error { message: agent.redact(error.message.clone()), ..error });
                     }
                     Some(Ok(())) if !session.agent().is_busy() => return ended(StopReason::EndTurn),
                     _ => {}

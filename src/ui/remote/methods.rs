@@ -88,7 +88,7 @@ impl Api {
             ..=MAX_RUNNING => self.call(&method, params).await,
             _ => Err(error!(Limit, "{MAX_RUNNING} requests are running; wait for some").into()),
         };
-        Some(self.shared.runtime.sandbox.env.mask(&jsonrpc::response(id?, outcome)).into_owned())
+        Some(self.shared.runtime.sandbox.env.redact(&jsonrpc::response(id?, outcome)).into_owned())
     }
 
     async fn call(&self, method: &str, params: Json) -> Result<Json, Fault> {

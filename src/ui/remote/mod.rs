@@ -133,7 +133,9 @@ impl Remote {
 
 impl Frontend for Remote {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
-        self.send(&agent.mask(jsonrpc::notification("event", &Tagged { event: &event, session: &agent.id })));
+        self.send(
+            &agent.redact(jsonrpc::notification("event", &Tagged { event: &event, session: &agent.id })),
+        );
         if agent.parent.is_none() {
             self.live.note(&agent.id, event);
         }

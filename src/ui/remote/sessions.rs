@@ -10,7 +10,7 @@ use crate::{
     agent::{Agent, Delivery, Input, Opening, Outcome, Start, message_value},
     host::{Shared, usage_of},
     kernel::{Json, Result, Value, bail, error},
-    sandbox::Mode,
+    sandbox::PermissionMode,
     session::{Choices, Image, User},
     ui::{output::Tagged, repl},
 };
@@ -28,7 +28,7 @@ pub(super) struct Settings {
     model: Option<String>,
     mode: Option<String>,
     effort: Option<String>,
-    permissions: Option<Mode>,
+    permissions: Option<PermissionMode>,
     max_steps: Option<u64>,
 }
 

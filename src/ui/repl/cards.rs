@@ -70,7 +70,7 @@ impl Painter {
                 line.extend(
                     spans
                         .into_iter()
-                        .map(|it| span(self.agent.mask(it.text), it.style.as_deref().unwrap_or("muted"))),
+                        .map(|it| span(self.agent.redact(it.text), it.style.as_deref().unwrap_or("muted"))),
                 );
             }
         }
@@ -103,7 +103,7 @@ impl Painter {
         Card {
             title: title
                 .into_iter()
-                .map(|it| crate::agent::Span { text: self.agent.mask(it.text), ..it })
+                .map(|it| crate::agent::Span { text: self.agent.redact(it.text), ..it })
                 .collect(),
             body,
         }

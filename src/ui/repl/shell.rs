@@ -236,7 +236,7 @@ impl Shell {
     fn submit(&mut self, line: &str) {
         let Some(painter) = self.painter().filter(|_| !line.trim().is_empty()) else { return };
         if painter.shared.is_for_history(&painter.agent, line) {
-            self.unsaved.push(painter.agent.mask(line.to_owned()));
+            self.unsaved.push(painter.agent.redact(line.to_owned()));
         }
         let Some((name, text)) =
             Shared::parse_command(line).map(|(name, text)| (name.to_owned(), text.to_owned()))
@@ -282,7 +282,7 @@ impl Shell {
             Message::Focus(agent) => self.focus(agent),
             Message::CommandEnded(outcome) => {
                 self.command = None;
-                let masked = |text: String| self.painter().map_or(text.clone(), |it| it.agent.mask(text));
+                let masked = |text: String| self.painter().map_or(text.clone(), |it| it.agent.redact(text));
                 outcome
                     .map_err(|error| masked(error.to_string()))
                     .unwrap_or_else(|text| self.transcript.notice(Level::Error, &text));

@@ -4,15 +4,15 @@ use std::{cell::RefCell, rc::Rc};
 
 use super::{Effect, Result, Scope};
 
-pub struct Pile<T>(Rc<RefCell<Vec<Rc<T>>>>);
+pub struct EffectList<T>(Rc<RefCell<Vec<Rc<T>>>>);
 
-impl<T> Default for Pile<T> {
+impl<T> Default for EffectList<T> {
     fn default() -> Self {
         Self(Rc::default())
     }
 }
 
-impl<T: 'static> Pile<T> {
+impl<T: 'static> EffectList<T> {
     pub fn add(&self, scope: &Rc<Scope>, label: &str, item: Rc<T>) -> Result<Effect> {
         let (items, own) = (self.0.clone(), item.clone());
         let effect =
