@@ -30,9 +30,11 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut table = String::from("&[\n");
     for (index, name) in files.iter().enumerate() {
-        let is_code = name.ends_with(".luau") && !name.ends_with(".d.luau") && !name.starts_with("examples/");
+        let is_code =
+            name.ends_with(".luau") && !name.ends_with(".d.luau") && !name.starts_with("examples/");
         // A file that does not compile is embedded without bytecode, so that loading it reports the line.
-        let compiled = is_code.then(|| mlua::chunk::Compiler::new().compile(fs::read(name).ok()?).ok());
+        let compiled =
+            is_code.then(|| mlua::chunk::Compiler::new().compile(fs::read(name).ok()?).ok());
         let bytecode = out.join(format!("{index}.bytecode"));
         fs::write(&bytecode, compiled.flatten().unwrap_or_default())?;
         let source = fs::canonicalize(name)?;

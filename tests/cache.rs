@@ -23,13 +23,18 @@ fn attach(protocol: &'static str, text: &str) -> Reply {
 
 /// The request as the provider's cache sees it, up to the brackets that close it.
 fn cached_form(body: &Value) -> String {
-    let parts = json!([body["tools"], body["system"], body["instructions"], history(body)]).to_string();
-    parts.replace(r#","cache_control":{"type":"ephemeral"}"#, "").trim_end_matches([']', '}']).to_owned()
+    let parts =
+        json!([body["tools"], body["system"], body["instructions"], history(body)]).to_string();
+    parts
+        .replace(r#","cache_control":{"type":"ephemeral"}"#, "")
+        .trim_end_matches([']', '}'])
+        .to_owned()
 }
 
 #[track_caller]
 fn assert_only_grows(model: &Model) {
-    let forms: Vec<String> = model.requests().iter().map(|request| cached_form(&request.body)).collect();
+    let forms: Vec<String> =
+        model.requests().iter().map(|request| cached_form(&request.body)).collect();
     for (index, pair) in forms.windows(2).enumerate() {
         assert!(pair[1].starts_with(&pair[0]), "request {} changed what came before", index + 2);
     }
@@ -43,7 +48,9 @@ fn ending(model: &Model, index: usize) -> String {
 
 #[test]
 fn no_change_in_a_long_session_rewrites_the_request() {
-    for (protocol, settings) in PROTOCOLS.into_iter().flat_map(|it| [(it, ""), (it, "inline_tools = true")]) {
+    for (protocol, settings) in
+        PROTOCOLS.into_iter().flat_map(|it| [(it, ""), (it, "inline_tools = true")])
+    {
         let model = Model::new([
             read_long(protocol),
             attach(protocol, "hi"),
@@ -59,7 +66,9 @@ fn no_change_in_a_long_session_rewrites_the_request() {
         has(ending(&model, 2), "Says hi.");
         has(ending(&model, 3), "Says hey.");
         has(ending(&model, 5), r#"fetch"#);
-        for (change, told) in [("/mode plan", "You are in plan mode"), ("/permissions read-only", "")] {
+        for (change, told) in
+            [("/mode plan", "You are in plan mode"), ("/permissions read-only", "")]
+        {
             shell.say(change);
             shell.say("go");
             has(ending(&model, model.count() - 1), told);
@@ -70,8 +79,12 @@ fn no_change_in_a_long_session_rewrites_the_request() {
         has(ending(&model, model.count() - 1), "Always rhyme.");
 
         assert_only_grows(&model);
-        let kinds: Vec<Value> = world.records().iter().map(|record| record["type"].clone()).collect();
-        assert!(!kinds.contains(&json!("drop_reasoning")) && !kinds.contains(&json!("shed")), "{protocol}");
+        let kinds: Vec<Value> =
+            world.records().iter().map(|record| record["type"].clone()).collect();
+        assert!(
+            !kinds.contains(&json!("drop_reasoning")) && !kinds.contains(&json!("shed")),
+            "{protocol}"
+        );
     }
 }
 
@@ -82,8 +95,12 @@ fn each_vendor_is_told_of_tools_in_its_own_way() {
         ("responses", r#""type":"additional_tools""#, "These tools are gone"),
     ] {
         let detach = vendors::call(protocol, "plugin_detach", json!({ "name": "hello" }));
-        let model =
-            Model::new([read_long(protocol), attach(protocol, "hi"), detach, vendors::text(protocol, "ok")]);
+        let model = Model::new([
+            read_long(protocol),
+            attach(protocol, "hi"),
+            detach,
+            vendors::text(protocol, "ok"),
+        ]);
         long_session(&model, protocol, "inline_tools = true").run(&["-p", "go"]).ok();
         has(ending(&model, 2), added);
         has(ending(&model, 3), removed);
@@ -92,7 +109,8 @@ fn each_vendor_is_told_of_tools_in_its_own_way() {
 
 #[test]
 fn a_server_without_inline_tools_gets_call_tool() {
-    let refusal = status(400, json!({ "error": { "message": "Invalid value: 'additional_tools'." } }));
+    let refusal =
+        status(400, json!({ "error": { "message": "Invalid value: 'additional_tools'." } }));
     let done = vendors::text("responses", "ok");
     let model = Model::new([read_long("responses"), attach("responses", "hi"), refusal, done]);
     long_session(&model, "responses", "inline_tools = true").run(&["-p", "go"]).ok();
@@ -113,7 +131,9 @@ fn the_gate_events_and_log_see_the_real_tool_behind_call_tool() {
     let world = long_session(&model, "chat", "");
     world.plugin(
         "no",
-        guard("if call.name == 'bash' then return { kind = 'deny', reason = call.args.command } end"),
+        guard(
+            "if call.name == 'bash' then return { kind = 'deny', reason = call.args.command } end",
+        ),
     );
     let events = world.run(&["-p", "go", "--json"]).ok();
     has(events, r#""name":"bash","args":{"command":"touch made"}"#);
@@ -138,7 +158,11 @@ fn a_users_own_call_tool_keeps_its_name() {
     world.run(&["-p", "go"]).ok();
     assert_eq!(model.results()[1], "mine");
     assert_eq!(
-        model.tools(3).iter().filter(|name| ["call_tool", "hello"].contains(&name.as_str())).count(),
+        model
+            .tools(3)
+            .iter()
+            .filter(|name| ["call_tool", "hello"].contains(&name.as_str()))
+            .count(),
         2
     );
 }
@@ -154,8 +178,13 @@ fn the_prefix_is_rewritten_when_that_is_cheap() {
     long_session(&expired, "chat", "cache_ttl = 0").run(&["-p", "go"]).ok();
     assert!(has_hello(&expired));
 
-    let compacted =
-        Model::new([read_long("chat"), attach("chat", "hi"), say("ok"), say("A summary."), say("ok")]);
+    let compacted = Model::new([
+        read_long("chat"),
+        attach("chat", "hi"),
+        say("ok"),
+        say("A summary."),
+        say("ok"),
+    ]);
     let world = long_session(&compacted, "chat", "");
     let mut shell = world.shell(&[]);
     shell.say("go");
@@ -188,7 +217,10 @@ fn openrouter_is_asked_to_cache_and_told_the_session() {
         let model = Model::new([say("ok")]);
         let mut world = World::new();
         world.set("OPENROUTER_API_KEY", KEY);
-        world.config(&format!("[[row]]\nid = 'providers'\nconfig.openrouter.base_url = '{}'", model.url));
+        world.config(&format!(
+            "[[row]]\nid = 'providers'\nconfig.openrouter.base_url = '{}'",
+            model.url
+        ));
         world.run(&["-p", "hi", "--model", &format!("openrouter/{name}")]).ok();
         assert_eq!(model.body(0)["cache_control"]["type"], "ephemeral", "{name}");
         assert_eq!(model.body(0)["session_id"], world.records()[0]["id"]);

@@ -19,8 +19,7 @@ fn download(models: Value) -> Reply {
 
 fn using(input: u64, output: u64) -> Reply {
     let usage = json!({ "prompt_tokens": input, "completion_tokens": output });
-    let end =
-        json!({ "choices": [{ "delta": { "content": "ok" }, "finish_reason": "stop" }], "usage": usage });
+    let end = json!({ "choices": [{ "delta": { "content": "ok" }, "finish_reason": "stop" }], "usage": usage });
     stream(events(&[end]) + "data: [DONE]\n\n")
 }
 
@@ -52,7 +51,8 @@ fn the_shipped_catalogue_knows_current_models_without_a_download() {
 
 #[test]
 fn cost_needs_no_setup_and_follows_the_users_price_and_a_long_requests() {
-    let model = Model::new([using(500_000, 0), using(100_000, 0), using(500_000, 0), using(500_000, 0)]);
+    let model =
+        Model::new([using(500_000, 0), using(100_000, 0), using(500_000, 0), using(500_000, 0)]);
     let mut world = World::new();
     world.set("DEEPSEEK_API_KEY", KEY).config(&format!(
         "[[row]]\nid = 'providers'\nconfig.deepseek.base_url = '{}'\n\
@@ -88,7 +88,9 @@ fn a_refresh_adds_and_changes_models_and_keeps_the_rest() {
             "two\nlines": { "limit": { "context": 8000 } },
             "odd": 7,
         })),
-        download(json!({ "later": { "limit": { "context": 9000 }, "reasoning": false, "cost": "free" } })),
+        download(
+            json!({ "later": { "limit": { "context": 9000 }, "reasoning": false, "cost": "free" } }),
+        ),
     ]);
     let world = serving_catalogue(&server);
     has(world.run(&["models", "--refresh"]).ok(), "Stored 2 models");
@@ -112,7 +114,8 @@ fn a_refresh_adds_and_changes_models_and_keeps_the_rest() {
 #[test]
 fn a_refresh_names_vertex_models_as_its_server_does() {
     let facts = json!({ "limit": { "context": 9000 } });
-    let models = json!({ "gemini-fresh": facts, "meta/fresh": facts, "claude-fresh@default": facts });
+    let models =
+        json!({ "gemini-fresh": facts, "meta/fresh": facts, "claude-fresh@default": facts });
     let server = Model::new([status(200, json!({ "google-vertex": { "models": models } }))]);
     let found = serving_catalogue(&server).run(&["models", "fresh", "--refresh", "--json"]).json();
     let ids: Vec<_> = found.as_array().unwrap().iter().map(|model| &model["id"]).collect();
@@ -148,10 +151,16 @@ fn a_stored_catalogue_that_is_stale_damaged_or_too_new_gives_way_to_the_shipped_
         ("wrench-models 2 2999-01-01", "5", Some("a newer Wrench")),
         ("<html>", "5", Some("is damaged")),
     ] {
-        let text = format!("{header}\r\ndeepseek/deepseek-flash\t{{\"context_window\":{window}}}\r\n");
+        let text =
+            format!("{header}\r\ndeepseek/deepseek-flash\t{{\"context_window\":{window}}}\r\n");
         world.write(world.home.join("models.tsv"), text);
         let run = world.run(&["models", "deepseek/deepseek-flash", "--json"]);
-        assert_eq!(run.err.matches("--refresh").count(), usize::from(warning.is_some()), "{}", run.err);
+        assert_eq!(
+            run.err.matches("--refresh").count(),
+            usize::from(warning.is_some()),
+            "{}",
+            run.err
+        );
         has(&run.err, warning.unwrap_or_default());
         assert_eq!(run.json()[0]["context_window"], 1_000_000);
     }

@@ -25,9 +25,14 @@ fn later_layers_change_only_the_keys_they_give_and_config_whole() {
     );
 
     let dump = world.run(&[&flags[..], &["--dump-config"]].concat()).ok();
-    ["disabled = true  # home", "cpu_ms = 900  # pack", "\"notes\" }  # command line", "read.luau\"  # base"]
-        .iter()
-        .for_each(|part| has(&dump, part));
+    [
+        "disabled = true  # home",
+        "cpu_ms = 900  # pack",
+        "\"notes\" }  # command line",
+        "read.luau\"  # base",
+    ]
+    .iter()
+    .for_each(|part| has(&dump, part));
     dump.parse::<toml::Table>().unwrap();
     assert_eq!(world.row("tool-glob")["state"], "disabled");
 }
@@ -64,7 +69,8 @@ fn a_profile_of_the_users_own_has_its_own_subcommands() {
         ctx.app.subcommand({ name = 'greet', description = 'Says hello.', run = function(args, agent)
             ctx.ui.print(`{table.concat(args, '+')} {agent.permissions}`); return 3 end }) end }",
     );
-    let run = world.run(&["--profile", "mine", "greet", "you", "--loud", "--permissions", "full", "-n"]);
+    let run =
+        world.run(&["--profile", "mine", "greet", "you", "--loud", "--permissions", "full", "-n"]);
     assert_eq!((run.code, run.out.as_str()), (3, "you+--loud+-n full\n"), "{}", run.err);
     has(world.run(&["--profile", "mine", "commands"]).ok(), "Says hello.");
     lacks(world.run(&["tool", "list", "--profile", "mine"]).ok(), "plugin_attach");

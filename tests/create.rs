@@ -30,7 +30,8 @@ fn a_tool_is_forged_used_and_dropped_in_one_turn() {
 
 #[test]
 fn yes_gives_a_forged_plugin_no_more_than_the_permission_mode() {
-    let wanting = |rights: &str| format!("return {{ permissions = {{ {rights} }}, apply = function() end }}");
+    let wanting =
+        |rights: &str| format!("return {{ permissions = {{ {rights} }}, apply = function() end }}");
     let world = World::new();
     let attach = |rights: &str, flags: &[&str]| {
         world.tool("plugin_attach", json!({ "name": "p", "source": wanting(rights) }), flags)
@@ -51,7 +52,9 @@ fn yes_gives_a_forged_plugin_no_more_than_the_permission_mode() {
     world
         .tool("plugin_attach", json!({ "name": "permissions", "source": wanting("") }), &["--yes"])
         .fails(1, "did not attach");
-    world.tool("plugin_detach", json!({ "name": "permissions" }), &["--yes"]).fails(1, "attached no plugin");
+    world
+        .tool("plugin_detach", json!({ "name": "permissions" }), &["--yes"])
+        .fails(1, "attached no plugin");
 }
 
 #[test]
@@ -94,7 +97,8 @@ fn a_plugin_kept_in_the_project_is_trusted_at_the_next_start() {
 
 #[test]
 fn a_resumed_session_offers_to_attach_again() {
-    let world = World::with(&Model::new([attach("hello", constant("hello", "still here")), say("ok")]));
+    let world =
+        World::with(&Model::new([attach("hello", constant("hello", "still here")), say("ok")]));
     world.run(&["-p", "go"]).ok();
     let mut terminal = Terminal::open(&world, &["--continue"], 100);
     terminal.wait_for("answer ›");
@@ -108,10 +112,13 @@ fn a_resumed_session_offers_to_attach_again() {
 fn the_tour_needs_no_key() {
     let world = World::new();
     world.run(&["--profile", "tour", "-p", "go"]).ok();
-    let results: Vec<Value> = world.records().into_iter().filter(|it| it["type"] == "result").collect();
+    let results: Vec<Value> =
+        world.records().into_iter().filter(|it| it["type"] == "result").collect();
     assert!(results.iter().all(|it| it["error"] == false), "{results:?}");
     assert!(
-        ["plugin_attach", "plugin_detach"].iter().all(|name| results.iter().any(|it| it["name"] == *name))
+        ["plugin_attach", "plugin_detach"]
+            .iter()
+            .all(|name| results.iter().any(|it| it["name"] == *name))
     );
 }
 
@@ -123,7 +130,8 @@ fn a_new_plugin_checks_passes_its_test_and_is_watched() {
     has(world.run(&["plugin", "check", "my-tool"]).ok(), "read {workspace}");
     let terminal = Terminal::open(&world, &["plugin", "test", "--watch", "my-tool"], 100);
     terminal.wait_for("2 passed, 0 failed");
-    world.write("my-tool/init.luau", world.read("my-tool/init.luau").replace("} lines`", "} rows`"));
+    world
+        .write("my-tool/init.luau", world.read("my-tool/init.luau").replace("} lines`", "} rows`"));
     terminal.wait_for("init.test.luau:4: expected \"2 lines\", got \"2 rows\"");
     world.write("my-tool/init.luau", "\nlocal x = = 1");
     world.run(&["plugin", "check", "my-tool"]).fails(1, "init.luau:2");

@@ -52,7 +52,9 @@ fn every_kind_of_fallback_gives_way_in_either_order() {
 fn with_fallback_row(source: &str) -> World {
     let world = World::new();
     world.write(world.home.join("spare.luau"), source);
-    world.config("[[row]]\nid = 'spare'\nplugin = 'spare.luau'\nfallback = true\nconfig = { size = 1 }");
+    world.config(
+        "[[row]]\nid = 'spare'\nplugin = 'spare.luau'\nfallback = true\nconfig = { size = 1 }",
+    );
     world
 }
 
@@ -78,7 +80,8 @@ fn a_fallback_row_gives_up_its_id_and_passes_on_no_config() {
 
 #[test]
 fn an_attached_plugin_takes_a_fallbacks_name_or_id_only_with_an_approval() {
-    for (id, tool, reason) in [("forged", "thing", "the tool `thing`"), ("spare", "other", "the row `spare`")]
+    for (id, tool, reason) in
+        [("forged", "thing", "the tool `thing`"), ("spare", "other", "the row `spare`")]
     {
         let mut world = with_fallback_row(&constant("thing", "spare"));
         let attachment = json!({ "name": id, "source": constant(tool, "forged") });

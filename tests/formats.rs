@@ -18,13 +18,16 @@ fn a_version_1_session_log_opens_whole_and_resumes() {
     let model = Model::new([say("Fine.")]);
     let world = World::with(&model);
     let stored = restore(&world, "session.jsonl", format!("sessions/{ID}.jsonl"));
-    let records = |text: &str| text.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>();
+    let records =
+        |text: &str| text.lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>();
     assert_eq!(records(&world.run(&["session", "show", ID, "--json"]).ok()), records(&stored));
 
     world.run(&["-p", "Go on", "--resume", ID]).ok();
     let messages = model.messages();
-    let said: Vec<_> =
-        messages[1..].iter().map(|it| it["content"].as_str().or(it["content"][0]["text"].as_str())).collect();
+    let said: Vec<_> = messages[1..]
+        .iter()
+        .map(|it| it["content"].as_str().or(it["content"][0]["text"].as_str()))
+        .collect();
     let expected = [
         "A summary.",
         "Project rules.",
@@ -61,7 +64,10 @@ fn a_version_1_config_takes_effect() {
     assert_eq!(world.row("tool-fetch")["state"], "disabled");
     has(world.run(&["--dump-config"]).ok(), "mcp-server-filesystem");
     let state = Sdk::start(&world, &[]).call("session/new", json!({}));
-    assert_eq!((&state["model"], &state["permissions"]), (&json!("office/coder"), &json!("read-only")));
+    assert_eq!(
+        (&state["model"], &state["permissions"]),
+        (&json!("office/coder"), &json!("read-only"))
+    );
 }
 
 #[test]
@@ -86,7 +92,9 @@ fn a_version_1_lock_file_mounts_its_bundles() {
 #[test]
 fn version_1_stores_keep_rules_and_the_skin() {
     let world = World::new();
-    ["store/permissions.json", "store/skins.json"].iter().for_each(|name| drop(restore(&world, name, name)));
+    ["store/permissions.json", "store/skins.json"]
+        .iter()
+        .for_each(|name| drop(restore(&world, name, name)));
     world.bash("sudo true", &[]).fails(1, "bash(sudo *)");
     let mut sdk = Sdk::start(&world, &[]);
     sdk.session();
@@ -105,7 +113,8 @@ fn version_1_snapshots_restore_files() {
         "back",
         tool_plugin("back", rights, "ctx.fs.restore(args.id, { 'a.txt', 'b.txt' }) return 'ok'"),
     );
-    for (id, files) in [("452073606f20e295", ["second\n", "new\n"]), ("843387236427b33f", ["first 漢\n", ""])]
+    for (id, files) in
+        [("452073606f20e295", ["second\n", "new\n"]), ("843387236427b33f", ["first 漢\n", ""])]
     {
         world.tool("back", json!({ "id": id }), &[]).ok();
         assert_eq!(["a.txt", "b.txt"].map(|name| world.read(name)), files);

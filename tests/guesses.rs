@@ -13,7 +13,10 @@ fn shed_kinds(world: &World) -> Vec<Value> {
 
 /// Reads an image, and then is refused in these words for as long as the request holds one of `parts`.
 /// The answer says whether the model got the image.
-fn refused_after_an_image(message: &'static str, parts: &'static [&'static str]) -> (String, World) {
+fn refused_after_an_image(
+    message: &'static str,
+    parts: &'static [&'static str],
+) -> (String, World) {
     let model = Model::answering(move |body| {
         let sent = body.to_string();
         if !sent.contains("tool_call_id") {
@@ -32,22 +35,23 @@ fn refused_after_an_image(message: &'static str, parts: &'static [&'static str])
 
 #[test]
 fn a_wrong_guess_before_the_right_one_is_taken_back() {
-    let (answer, world) = refused_after_an_image("acme-vision takes no stream_options", &["stream_options"]);
+    let (answer, world) =
+        refused_after_an_image("acme-vision takes no stream_options", &["stream_options"]);
     assert_eq!(shed_kinds(&world), ["parameter"]);
     assert_eq!(answer, "seen\n");
 }
 
 #[test]
 fn one_complaint_about_two_faults_sheds_both() {
-    let (answer, world) = refused_after_an_image("No image or stream_options", &["stream_options", "base64"]);
+    let (answer, world) =
+        refused_after_an_image("No image or stream_options", &["stream_options", "base64"]);
     assert_eq!(shed_kinds(&world), ["images", "parameter"]);
     assert_eq!(answer, "unseen\n");
 }
 
 #[test]
 fn words_that_a_server_quotes_from_the_request_are_no_evidence() {
-    let detail =
-        json!([{ "loc": ["body", "stream_options"], "msg": "Extra", "input": "my api key and credits" }]);
+    let detail = json!([{ "loc": ["body", "stream_options"], "msg": "Extra", "input": "my api key and credits" }]);
     let model = Model::new([status(422, json!({ "detail": detail })), say("ok")]);
     let world = World::with(&model);
     world.run(&["-p", "hi"]).ok();
@@ -58,11 +62,15 @@ fn words_that_a_server_quotes_from_the_request_are_no_evidence() {
 fn a_passing_fault_gets_the_same_request_again() {
     let cases = [
         (400, json!({ "code": "tool_use_failed", "message": "parameters did not match schema" })),
-        (400, json!({ "message": "ThrottlingException: Too many tokens, please wait before trying again." })),
+        (
+            400,
+            json!({ "message": "ThrottlingException: Too many tokens, please wait before trying again." }),
+        ),
         (429, json!({ "message": "The load balancer is busy. Try again in 1ms" })),
     ];
     for (code, error) in cases {
-        let model = Model::new([call("glob", json!({ "pattern": "*" })), refusal(code, error), say("ok")]);
+        let model =
+            Model::new([call("glob", json!({ "pattern": "*" })), refusal(code, error), say("ok")]);
         assert_eq!(World::with(&model).run(&["-p", "hi"]).ok(), "ok\n");
         assert_eq!(model.body(1), model.body(2));
     }
@@ -71,7 +79,11 @@ fn a_passing_fault_gets_the_same_request_again() {
 #[test]
 fn a_size_that_no_wait_cures_is_told_to_listeners() {
     let cases = [
-        (429, "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 45000.", "overflow"),
+        (
+            429,
+            "Request too large for gpt on tokens per min (TPM): Limit 30000, Requested 45000.",
+            "overflow",
+        ),
         (400, "Upstream request failed: decoded body exceeds 50331648 bytes", "too_large"),
     ];
     for (code, message, kind) in cases {
@@ -80,7 +92,9 @@ fn a_size_that_no_wait_cures_is_told_to_listeners() {
         let spy = "ctx.on('llm/error', function(it) print(it.kind) end, { order = -99 })";
         world.plugin(
             "spy",
-            format!("return {{ permissions = {{ steer = true }}, apply = function(ctx) {spy} end }}"),
+            format!(
+                "return {{ permissions = {{ steer = true }}, apply = function(ctx) {spy} end }}"
+            ),
         );
         world.run(&["-p", "hi"]).fails(1, &format!("[spy] {kind}"));
     }

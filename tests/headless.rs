@@ -49,7 +49,8 @@ fn json_is_one_event_to_a_line() {
 
 #[test]
 fn a_wrong_key_fails_at_once_and_names_its_variable() {
-    let model = Model::new([status(401, json!({ "error": { "message": format!("bad key {KEY}") } }))]);
+    let model =
+        Model::new([status(401, json!({ "error": { "message": format!("bad key {KEY}") } }))]);
     let errors = World::with(&model).run(&["-p", "hi"]).fails(1, "WRENCH_API_KEY");
     has(&errors, "req-7");
     lacks(&errors, KEY);
@@ -104,15 +105,20 @@ fn an_ask_with_nobody_there_is_denied_and_names_the_flag() {
 
 #[test]
 fn a_closed_stdout_ends_the_run_quietly() {
-    let world = World::with(&Model::new([Reply::Stall(events(&[delta(json!({ "content": "x" }))]))]));
+    let world =
+        World::with(&Model::new([Reply::Stall(events(&[delta(json!({ "content": "x" }))]))]));
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(Run::of(world.command(&["-p", "hi", "--json"]).stdout(writer).output().unwrap()).err, "");
+    assert_eq!(
+        Run::of(world.command(&["-p", "hi", "--json"]).stdout(writer).output().unwrap()).err,
+        ""
+    );
 }
 
 #[test]
 fn an_interrupt_exits_with_130_and_keeps_what_was_said() {
-    let world = World::with(&Model::new([Reply::Stall(events(&[delta(json!({ "content": "so far" }))]))]));
+    let world =
+        World::with(&Model::new([Reply::Stall(events(&[delta(json!({ "content": "so far" }))]))]));
     let mut child = world.spawn(&["-p", "hi", "--json"]);
     let mut lines = std::io::BufRead::lines(std::io::BufReader::new(child.stdout.take().unwrap()));
     assert!(lines.any(|line| line.unwrap().contains("so far")));

@@ -2,8 +2,7 @@
 
 use crate::support::*;
 
-const MANIFEST: &str =
-    "[bundle]\nname = 'pack'\nversion = '1.0.0'\napi = 1\n[[row]]\nid = 'hello'\nplugin = 'hello.luau'\n";
+const MANIFEST: &str = "[bundle]\nname = 'pack'\nversion = '1.0.0'\napi = 1\n[[row]]\nid = 'hello'\nplugin = 'hello.luau'\n";
 
 /// Commits a version, and returns the repository's URL.
 fn publish(world: &World, text: &str, permissions: &str) -> String {
@@ -36,7 +35,10 @@ fn a_git_bundle_is_pinned_live_at_once_and_removed_without_a_trace() {
     world.run(&["plugin", "remove", "pack"]).ok();
     has(shell.say("/tool hello"), "no tool");
     assert_eq!(
-        (world.sh("cd ~; find . | grep -v sessions | sort"), world.read(world.home.join("config.toml"))),
+        (
+            world.sh("cd ~; find . | grep -v sessions | sort"),
+            world.read(world.home.join("config.toml"))
+        ),
         (before, "# mine\n".to_owned())
     );
 }

@@ -26,7 +26,8 @@ fn keys_sent(model: &Model) -> Vec<String> {
 
 #[test]
 fn a_commands_key_is_kept_until_it_is_refused_and_is_masked() {
-    let model = Model::new([bash("echo secret-token-$((0+1))"), status(401, "expired"), say("done")]);
+    let model =
+        Model::new([bash("echo secret-token-$((0+1))"), status(401, "expired"), say("done")]);
     let world = World::new();
     world.config(&provider_config(&model, COUNTING, ""));
     let events = world.run(&["--json", "-p", "go"]).ok();
@@ -104,7 +105,9 @@ fn only_the_users_own_config_can_name_a_key_command() {
         ),
     );
     for world in [project, bundle, plugin] {
-        world.run(&["--trust", "--model", "office/coder", "-p", "go"]).fails(0, "`key_command` is ignored");
+        world
+            .run(&["--trust", "--model", "office/coder", "-p", "go"])
+            .fails(0, "`key_command` is ignored");
         assert_eq!(runs(&world), "");
     }
 }

@@ -65,7 +65,10 @@ fn a_save_loads_with_no_step_to_prompt_it_even_in_a_new_folder() {
 fn modules_and_config_reload_too() {
     let world = World::new();
     let head = "inject = { 'tools' }, config = { properties = { n = { type = 'integer', default = 1 } } },";
-    world.plugin("hello/init", tool_plugin("hello", head, "return require('./lib/word') .. config.n"));
+    world.plugin(
+        "hello/init",
+        tool_plugin("hello", head, "return require('./lib/word') .. config.n"),
+    );
     world.plugin("hello/lib/word", "return 'old'");
     let mut shell = world.shell(&[]);
     has(shell.say("/tool hello"), "old1");
@@ -73,9 +76,10 @@ fn modules_and_config_reload_too() {
     has(shell.say("/tool hello"), "new1");
     world.config("[[row]]\nid = 'hello'\nconfig = { n = 2 }");
     has(shell.say("/tool hello"), "new2");
-    for (broken, part) in
-        [("[[row]\n", "config.toml:1"), ("[[row]]\nid = 'hello'\nconfig = { n = 'x' }", "not of type")]
-    {
+    for (broken, part) in [
+        ("[[row]\n", "config.toml:1"),
+        ("[[row]]\nid = 'hello'\nconfig = { n = 'x' }", "not of type"),
+    ] {
         world.config(broken);
         let output = shell.say("/tool hello");
         has(&output, part);
@@ -111,8 +115,9 @@ fn a_broken_save_names_its_line_and_the_last_good_version_goes_on() {
 #[test]
 fn dependants_go_before_their_provider_and_return_with_it() {
     let world = World::new();
-    let provider =
-        |number: u8| noisy("", &format!("ctx.provide('notes', {{ get = function() return {number} end }})"));
+    let provider = |number: u8| {
+        noisy("", &format!("ctx.provide('notes', {{ get = function() return {number} end }})"))
+    };
     world.plugin(
         "a-user",
         noisy(
@@ -123,7 +128,10 @@ fn dependants_go_before_their_provider_and_return_with_it() {
     );
     world.plugin(
         "bystander",
-        noisy("", "ctx.inject({ 'notes' }, function(child) print(`optional {child.notes.get()}`) end)"),
+        noisy(
+            "",
+            "ctx.inject({ 'notes' }, function(child) print(`optional {child.notes.get()}`) end)",
+        ),
     );
     let mut shell = world.shell(&[]);
     assert_eq!(shell.row("a-user")["waiting"], json!(["notes"]));
@@ -244,7 +252,8 @@ fn no_call_slips_past_a_guard_while_it_reloads() {
         )
     };
     world.plugin("keeper", source(0));
-    let mut child = world.command(&["-p", "go"]).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut child =
+        world.command(&["-p", "go"]).stderr(std::process::Stdio::null()).spawn().unwrap();
     for number in (1..).take_while(|_| child.try_wait().unwrap().is_none()) {
         world.plugin("keeper", source(number));
         std::thread::sleep(std::time::Duration::from_millis(40));
@@ -262,7 +271,10 @@ fn random_plugin(random: &mut fastrand::Rng, number: usize) -> String {
         format!("ctx.provide('s{number}', {{}})"),
         format!("ctx.tools.register({{ name = 't{number}', description = '', run = print }})"),
         "ctx.tools.register({ name = 'glob', description = '', run = print })".to_owned(),
-        format!("ctx.inject({{ 's{}' }}, function(child) child.on('x/y', print) end)", random.usize(..5)),
+        format!(
+            "ctx.inject({{ 's{}' }}, function(child) child.on('x/y', print) end)",
+            random.usize(..5)
+        ),
         "ctx.every(1e6, print)".to_owned(),
     ];
     let mut body: Vec<String> = parts.into_iter().filter(|_| random.bool()).collect();

@@ -64,7 +64,9 @@ fn encode(protocol: &str, body: &Value, next: &Move) -> Reply {
             let reasoning = next.reasons.then_some("hm");
             let details = json!({ "cached_tokens": next.cached });
             vec![
-                delta(json!({ "reasoning_content": reasoning, "content": next.text, "tool_calls": calls })),
+                delta(
+                    json!({ "reasoning_content": reasoning, "content": next.text, "tool_calls": calls }),
+                ),
                 json!({
                     "choices": [{ "delta": {}, "finish_reason": "stop" }],
                     "usage": { "prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": details },
@@ -72,8 +74,7 @@ fn encode(protocol: &str, body: &Value, next: &Move) -> Reply {
             ]
         }
         "messages" => {
-            let thinking =
-                json!({ "type": "thinking", "thinking": "hm", "signature": signature(body, position) });
+            let thinking = json!({ "type": "thinking", "thinking": "hm", "signature": signature(body, position) });
             let blocks = parts(thinking, json!({ "type": "text", "text": next.text })).enumerate();
             let usage = json!({
                 "input_tokens": 1000 - next.cached,
@@ -86,8 +87,7 @@ fn encode(protocol: &str, body: &Value, next: &Move) -> Reply {
                 .collect()
         }
         _ => {
-            let reasoning =
-                json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed" });
+            let reasoning = json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed" });
             let content = json!([{ "type": "output_text", "text": next.text }]);
             let details = json!({ "cached_tokens": next.cached });
             let usage = json!({ "input_tokens": 1000, "input_tokens_details": details, "output_tokens": 10 });
@@ -107,7 +107,11 @@ struct Scene {
 
 impl Scene {
     /// `settings` is the inside of a TOML table.
-    fn new(protocol: &str, settings: &str, mut answer: impl FnMut(&Value) -> Reply + Send + 'static) -> Self {
+    fn new(
+        protocol: &str,
+        settings: &str,
+        mut answer: impl FnMut(&Value) -> Reply + Send + 'static,
+    ) -> Self {
         let bodies: Arc<Mutex<Vec<Value>>> = Arc::default();
         let kept = bodies.clone();
         let model = Model::answering(move |body| {
@@ -143,7 +147,8 @@ impl Scene {
 
 /// The second column of the table.
 fn verdicts(run: &Run) -> Vec<&str> {
-    let table = run.out.split("\n\n").nth(1).unwrap_or_else(|| panic!("no table: {}{}", run.out, run.err));
+    let table =
+        run.out.split("\n\n").nth(1).unwrap_or_else(|| panic!("no table: {}{}", run.out, run.err));
     table
         .lines()
         .map(|line| line.split("  ").filter(|cell| !cell.is_empty()).nth(1).unwrap().trim())
@@ -177,7 +182,8 @@ fn a_capable_model_passes_on_each_protocol_and_is_sent_nothing_of_the_users() {
 fn a_model_that_only_talks_passes_nothing_and_the_server_is_not_blamed() {
     for protocol in PROTOCOLS {
         let talk = Move { text: "The code is 12345.".into(), ..Move::default() };
-        let run = Scene::new(protocol, "", move |body| encode(protocol, body, &talk)).world.run(&LIVE);
+        let run =
+            Scene::new(protocol, "", move |body| encode(protocol, body, &talk)).world.run(&LIVE);
         assert_eq!(verdicts(&run), ["not done"; 6], "{}", run.out);
         has(&run.out, "the model did not call get_code; it said \"The code is 12345.\"");
         assert_eq!(run.code, 1);
@@ -197,8 +203,14 @@ fn what_the_settings_rule_out_is_not_applicable() {
 #[test]
 fn a_shed_image_is_a_refusal_in_the_servers_words() {
     for protocol in PROTOCOLS {
-        let run = Scene::refusing(protocol, "image/png", "image input is not supported").world.run(&LIVE);
-        assert_eq!(verdicts(&run), ["works", "works", "works", "REFUSED", "works", "works"], "{}", run.out);
+        let run =
+            Scene::refusing(protocol, "image/png", "image input is not supported").world.run(&LIVE);
+        assert_eq!(
+            verdicts(&run),
+            ["works", "works", "works", "REFUSED", "works", "works"],
+            "{}",
+            run.out
+        );
         has(&run.out, "400: image input is not supported");
         assert_eq!(run.code, 1);
     }
@@ -206,7 +218,8 @@ fn a_shed_image_is_a_refusal_in_the_servers_words() {
 
 #[test]
 fn shed_reasoning_is_a_refusal_of_that_alone() {
-    let scene = Scene::refusing("messages", "\"signature\"", "Invalid `signature` in `thinking` block");
+    let scene =
+        Scene::refusing("messages", "\"signature\"", "Invalid `signature` in `thinking` block");
     let run = scene.world.run(&LIVE);
     assert_eq!(verdicts(&run)[..3], ["works", "works", "REFUSED"], "{}", run.out);
     has(&run.out, "Invalid `signature`");
@@ -215,7 +228,8 @@ fn shed_reasoning_is_a_refusal_of_that_alone() {
 #[test]
 fn a_refused_key_ends_it_and_is_not_printed() {
     let words = format!("bad key {KEY}\nand gate-0123456789");
-    let scene = Scene::new("chat", "", move |_| status(401, json!({ "error": { "message": words } })));
+    let scene =
+        Scene::new("chat", "", move |_| status(401, json!({ "error": { "message": words } })));
     let run = scene.world.run(&LIVE);
     assert_eq!(verdicts(&run), ["REFUSED", "not run", "not run", "not run", "not run", "not run"]);
     has(&run.out, "401: bad key [masked key] and [masked header]");
@@ -225,7 +239,8 @@ fn a_refused_key_ends_it_and_is_not_printed() {
 
 #[test]
 fn an_answer_that_is_not_http_is_no_refusal() {
-    let run = Scene::new("chat", "retries = 0", |_| Reply::Raw(b"nonsense".to_vec())).world.run(&LIVE);
+    let run =
+        Scene::new("chat", "retries = 0", |_| Reply::Raw(b"nonsense".to_vec())).world.run(&LIVE);
     assert_eq!(verdicts(&run)[0], "FAILED");
 }
 
@@ -284,8 +299,9 @@ fn a_refused_output_limit_is_not_shed() {
 
 #[test]
 fn a_shed_parameter_is_no_pass() {
-    let run =
-        Scene::refusing("chat", "stream_options", "Unknown parameter: 'stream_options'").world.run(&LIVE);
+    let run = Scene::refusing("chat", "stream_options", "Unknown parameter: 'stream_options'")
+        .world
+        .run(&LIVE);
     assert_eq!(verdicts(&run)[..2], ["REFUSED", "works"], "{}", run.out);
     has(&run.out, "Unknown parameter: 'stream_options'");
 }

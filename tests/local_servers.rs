@@ -48,15 +48,23 @@ fn each_kind_of_local_server_is_asked_for_its_window() {
         assert_eq!(server.count(), 0);
         lacks(shell.say("go"), "window");
         has(shell.say("/window"), "<65536>");
-        assert_eq!(asked(&server), [request, "POST /v1/chat/completions", "POST /v1/chat/completions"]);
+        assert_eq!(
+            asked(&server),
+            [request, "POST /v1/chat/completions", "POST /v1/chat/completions"]
+        );
     }
 }
 
 #[test]
 fn ollama_loads_the_model_first_and_a_crowded_window_is_named_once() {
-    let loaded = |window: u64| status(200, json!({ "models": [{ "name": "m", "context_length": window }] }));
-    let server =
-        Model::new([status(200, json!({ "models": [] })), status(200, "{}"), loaded(4096), say("a")]);
+    let loaded =
+        |window: u64| status(200, json!({ "models": [{ "name": "m", "context_length": window }] }));
+    let server = Model::new([
+        status(200, json!({ "models": [] })),
+        status(200, "{}"),
+        loaded(4096),
+        say("a"),
+    ]);
     let world = serving("ollama", &server, "");
     let mut shell = world.shell(&[]);
     let first = shell.say("go");
@@ -75,9 +83,13 @@ fn a_server_that_cannot_tell_its_window_is_used_all_the_same() {
     let server = Model::new([]);
     let world = serving("llamacpp", &server, "");
     let mut shell = world.shell(&[]);
-    for answer in
-        [status(404, ""), status(200, "<html>"), status(200, "[]"), props(0), Reply::Raw(Vec::new())]
-    {
+    for answer in [
+        status(404, ""),
+        status(200, "<html>"),
+        status(200, "[]"),
+        props(0),
+        Reply::Raw(Vec::new()),
+    ] {
         server.add([answer, say("done")]);
         assert_eq!(shell.say("go").trim(), "done");
     }

@@ -52,7 +52,9 @@ fn the_first_message_waits_for_a_key_that_is_never_shown() {
     terminal.line("office");
     terminal.wait_for("key ›");
     terminal.line(WRONG);
-    eventually("the key is asked for again", || terminal.screen().matches("Paste the key").count() == 2);
+    eventually("the key is asked for again", || {
+        terminal.screen().matches("Paste the key").count() == 2
+    });
     has(terminal.screen(), "was refused");
     assert_eq!(credentials(&world), "");
     terminal.keys(&format!("\x1b[200~{KEY}\n\x1b[201~\r"));
@@ -137,7 +139,10 @@ fn logins_side_by_side_lose_nothing() {
     for name in names {
         has(credentials(&world), &format!("KEY_{name} = \"{KEY}{name}\""));
     }
-    assert_eq!(world.home.join("credentials.toml").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        world.home.join("credentials.toml").metadata().unwrap().permissions().mode() & 0o777,
+        0o600
+    );
 }
 
 #[test]
@@ -149,7 +154,11 @@ fn only_a_key_that_the_server_knows_is_stored() {
         ("default_model = 'm'", vec![status(400, "API key not valid")], Some("was refused")),
         ("default_model = 'm'", vec![status(503, "down")], Some("not available")),
         ("default_model = 'm'", vec![Reply::Raw(Vec::new())], Some("not available")),
-        ("default_model = 'm'", vec![retired(), listing(), listing()], Some("could not be checked")),
+        (
+            "default_model = 'm'",
+            vec![retired(), listing(), listing()],
+            Some("could not be checked"),
+        ),
         ("default_model = 'm'", vec![retired(), listing(), refusal()], None),
         ("default_model = 'm'", vec![status(402, "no credit")], None),
         ("default_model = 'm'", vec![chat(&[], "length")], None),
@@ -187,7 +196,10 @@ fn without_a_terminal_wrench_says_what_to_run() {
     world.run(&["-p", "/login office"]).fails(1, "run `wrench login`");
     world.run(&["login"]).fails(1, "< keyfile");
     world.run(&["login", "offfice"]).fails(1, "did you mean \"office\"");
-    lacks(world.run(&["login", "office", "sk-0123456789abcdefghij"]).fails(1, "name alone"), "sk-0123");
+    lacks(
+        world.run(&["login", "office", "sk-0123456789abcdefghij"]).fails(1, "name alone"),
+        "sk-0123",
+    );
     login(&world, "").fails(1, "No key was given");
     login(&world, "two\nlines").fails(1, "one word");
 }

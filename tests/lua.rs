@@ -24,7 +24,8 @@ pub fn assert_tests_pass(folder: &Path) {
 
 #[test]
 fn shipped_bundles_pass_their_tests() {
-    let bundles = std::fs::read_dir(format!("{ROOT}/bundles")).unwrap().map(|entry| entry.unwrap().path());
+    let bundles =
+        std::fs::read_dir(format!("{ROOT}/bundles")).unwrap().map(|entry| entry.unwrap().path());
     let folders = bundles.filter(|path| path.join("bundle.toml").exists());
     std::thread::scope(|scope| {
         for folder in folders.chain([format!("{ROOT}/examples").into()]) {
@@ -42,7 +43,9 @@ pub fn definitions(path: &str) -> BTreeMap<String, BTreeSet<String>> {
     );
     block
         .captures_iter(&text)
-        .map(|it| (it[1].to_owned(), key.captures_iter(&it[2]).map(|key| key[1].to_owned()).collect()))
+        .map(|it| {
+            (it[1].to_owned(), key.captures_iter(&it[2]).map(|key| key[1].to_owned()).collect())
+        })
         .collect()
 }
 
@@ -72,14 +75,18 @@ fn the_definitions_match_what_the_host_offers() {
     let defined = definitions(&format!("{ROOT}/lua/wrench.d.luau"));
     assert!(
         offered.len() > 25
-            && defined.keys().filter(|name| name.ends_with("Library")).all(|name| offered.contains_key(name))
+            && defined
+                .keys()
+                .filter(|name| name.ends_with("Library"))
+                .all(|name| offered.contains_key(name))
     );
     offered.iter().for_each(|(name, keys)| assert_eq!(Some(keys), defined.get(name), "{name}"));
 }
 
 #[test]
 fn the_api_reference_is_fresh() {
-    let generated = World::new().run(&["--plugin", &format!("{ROOT}/.ci/api-docs.luau"), "api-docs"]).ok();
+    let generated =
+        World::new().run(&["--plugin", &format!("{ROOT}/.ci/api-docs.luau"), "api-docs"]).ok();
     let is_fresh = generated == std::fs::read_to_string(format!("{ROOT}/docs/api.md")).unwrap();
     assert!(is_fresh, "run: cargo run -- --plugin .ci/api-docs.luau api-docs > docs/api.md");
 }

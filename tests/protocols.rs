@@ -20,7 +20,10 @@ fn message(tool: Option<(&'static str, Value)>) -> Reply {
                 json!({ "type": "tool_use", "id": format!("toolu_{position}"), "name": name, "input": {} }),
                 json!({ "partial_json": args.to_string() }),
             ),
-            None => (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "done" })),
+            None => (
+                json!({ "type": "text", "text": "" }),
+                json!({ "type": "text_delta", "text": "done" }),
+            ),
         };
         stream(events(&[
             json!({
@@ -50,8 +53,7 @@ fn message(tool: Option<(&'static str, Value)>) -> Reply {
 /// No deltas, and an empty final output: only the finished items tell.
 fn response(item: Value) -> Reply {
     let done = |item: Value| json!({ "type": "response.output_item.done", "item": item });
-    let usage =
-        json!({ "input_tokens": 9, "input_tokens_details": { "cached_tokens": 4 }, "output_tokens": 2 });
+    let usage = json!({ "input_tokens": 9, "input_tokens_details": { "cached_tokens": 4 }, "output_tokens": 2 });
     let reasoning =
         json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "sealed" });
     Reply::Stall(events(&[
@@ -100,12 +102,9 @@ fn messages_replays_signed_thinking_and_marks_the_cache() {
         body["system"][0]["cache_control"].is_object()
             && messages[2]["content"][0]["cache_control"].is_object()
     );
-    assert!(
-        world
-            .records()
-            .iter()
-            .any(|it| it["usage"] == json!({ "input": 95, "cached": 80, "cache_write": 5, "output": 3 }))
-    );
+    assert!(world.records().iter().any(
+        |it| it["usage"] == json!({ "input": 95, "cached": 80, "cache_write": 5, "output": 3 })
+    ));
 }
 
 #[test]
@@ -167,10 +166,19 @@ fn responses_replays_reasoning_items_and_pairs_by_call_id() {
     assert_eq!(world.run(&["-p", "hi", "--effort", "low"]).ok(), "done\n");
     world.run(&["-p", "more", "--continue"]).ok();
     let body = model.body(2);
-    let kinds: Vec<&Value> = body["input"].as_array().unwrap().iter().map(|item| &item["type"]).collect();
+    let kinds: Vec<&Value> =
+        body["input"].as_array().unwrap().iter().map(|item| &item["type"]).collect();
     assert_eq!(
         kinds,
-        ["message", "reasoning", "function_call", "function_call_output", "reasoning", "message", "message"]
+        [
+            "message",
+            "reasoning",
+            "function_call",
+            "function_call_output",
+            "reasoning",
+            "message",
+            "message"
+        ]
     );
     assert_eq!(
         (&body["input"][5]["phase"], &body["include"][0]),
@@ -192,9 +200,14 @@ fn a_session_can_change_provider_at_any_turn() {
         say("done"),
     ]);
     let world = speaking("chat", &model);
-    let provider =
-        |name: &str| format!("config.{name} = {{ base_url = '{}', protocol = '{name}' }}\n", model.url);
-    world.config(&format!("[[row]]\nid = 'providers'\n{}{}", provider("messages"), provider("responses")));
+    let provider = |name: &str| {
+        format!("config.{name} = {{ base_url = '{}', protocol = '{name}' }}\n", model.url)
+    };
+    world.config(&format!(
+        "[[row]]\nid = 'providers'\n{}{}",
+        provider("messages"),
+        provider("responses")
+    ));
     let mut shell = world.shell(&[]);
     for name in ["test-model", "messages/x", "responses/y", "test-model"] {
         shell.say(&format!("/model {name}"));

@@ -42,7 +42,9 @@ fn done_without_a_finish_reason_is_accepted_and_an_unknown_reason_is_shown() {
     assert_eq!(answer([stream(text("fine") + DONE)]), "fine");
     assert_eq!(answer([Reply::Stall(text("fine") + DONE)]), "fine");
     has(
-        World::with(&Model::new([chat(&[json!({ "content": "x" })], "bored")])).run(&["-p", "hi"]).err,
+        World::with(&Model::new([chat(&[json!({ "content": "x" })], "bored")]))
+            .run(&["-p", "hi"])
+            .err,
         "`bored`",
     );
 }
@@ -53,10 +55,16 @@ fn passing_faults_are_retried_and_their_output_discarded() {
         json!({ "tool_calls": [piece(Some(0), "a", "bash", "{\"command\":\"touch marker")] }),
     )]);
     let faults = [
-        status(429, json!({ "error": { "message": "too many tokens: maximum context length is 5" } })),
+        status(
+            429,
+            json!({ "error": { "message": "too many tokens: maximum context length is 5" } }),
+        ),
         status(502, "<html>Bad gateway</html>"),
         status(408, ""),
-        stream(text("half") + &events(&[json!({ "error": { "message": "overloaded", "code": null } })])),
+        stream(
+            text("half")
+                + &events(&[json!({ "error": { "message": "overloaded", "code": null } })]),
+        ),
         chat(&[json!({ "content": "half" })], "insufficient_system_resource"),
         chat(&[], "stop"),
         stream(broken_call + DONE),
@@ -64,9 +72,9 @@ fn passing_faults_are_retried_and_their_output_discarded() {
         stream(""),
     ];
     std::thread::scope(|scope| {
-        faults
-            .into_iter()
-            .for_each(|fault| drop(scope.spawn(|| assert_eq!(answer([fault, say("whole")]), "whole"))))
+        faults.into_iter().for_each(|fault| {
+            drop(scope.spawn(|| assert_eq!(answer([fault, say("whole")]), "whole")))
+        })
     });
 }
 
@@ -74,12 +82,18 @@ fn passing_faults_are_retried_and_their_output_discarded() {
 fn lasting_faults_stop_at_once_with_the_servers_words() {
     let faults = [
         (
-            status(429, json!({ "error": { "message": "no money", "code": "insufficient_quota" } })),
+            status(
+                429,
+                json!({ "error": { "message": "no money", "code": "insufficient_quota" } }),
+            ),
             "no money",
         ),
         (status(402, json!([{ "error": { "message": "in an array" } }])), "in an array"),
         (
-            status(400, json!({ "error": { "message": "bad", "metadata": { "raw": "upstream says" } } })),
+            status(
+                400,
+                json!({ "error": { "message": "bad", "metadata": { "raw": "upstream says" } } }),
+            ),
             "upstream says",
         ),
         (status(403, "<html>Forbidden</html>"), "403: Forbidden"),
@@ -117,7 +131,8 @@ fn each_servers_words_for_an_overflow_are_recognised() {
         (400, "This conversation is far too long for us"),
     ];
     for (code, message) in wordings {
-        let world = World::with(&Model::new([status(code, json!({ "error": { "message": message } }))]));
+        let world =
+            World::with(&Model::new([status(code, json!({ "error": { "message": message } }))]));
         world.plugin(
             "spy",
             "return { permissions = { steer = true }, apply = function(ctx) \
@@ -131,7 +146,11 @@ fn each_servers_words_for_an_overflow_are_recognised() {
 fn calls_are_told_apart_however_they_are_numbered() {
     let (one, two) = (r#"{"x":1}"#, r#"{"x":2}"#);
     let streams = [
-        vec![piece(None, "a", "echo", "{\"x\""), piece(None, "", "", ":1}"), piece(None, "b", "echo", two)],
+        vec![
+            piece(None, "a", "echo", "{\"x\""),
+            piece(None, "", "", ":1}"),
+            piece(None, "b", "echo", two),
+        ],
         vec![piece(Some(0), "a", "echo", one), piece(Some(0), "b", "echo", two)],
         vec![
             piece(Some(0), "a", "echo", "{\"x\""),
@@ -146,7 +165,10 @@ fn calls_are_told_apart_however_they_are_numbered() {
             piece(Some(1), "b", "", two),
             piece(Some(1), "", "echo", ""),
         ],
-        vec![piece(Some(0), "a", "echo", json!({ "x": 1 })), piece(Some(1), "b", "echo", json!({ "x": 2 }))],
+        vec![
+            piece(Some(0), "a", "echo", json!({ "x": 1 })),
+            piece(Some(1), "b", "echo", json!({ "x": 2 })),
+        ],
     ];
     for fragments in streams {
         assert_eq!(replayed(&fragments, "stop").1, ["got 1", "got 2"], "{fragments:?}");
@@ -239,8 +261,7 @@ fn opaque_reasoning_goes_back_whole_and_only_to_its_own_model() {
 
 #[test]
 fn the_last_usage_counts_wherever_it_stands() {
-    let early =
-        json!({ "choices": [{ "delta": {}, "finish_reason": "stop", "usage": { "prompt_tokens": 1 } }] });
+    let early = json!({ "choices": [{ "delta": {}, "finish_reason": "stop", "usage": { "prompt_tokens": 1 } }] });
     let late = json!({
         "choices": [],
         "usage": { "prompt_tokens": 100, "prompt_cache_hit_tokens": 64, "completion_tokens": 7 },
@@ -248,7 +269,10 @@ fn the_last_usage_counts_wherever_it_stands() {
     let world = World::with(&Model::new([stream(text("x") + &events(&[early, late]) + DONE)]));
     world.run(&["-p", "hi"]).ok();
     let reply = world.records().into_iter().find(|it| it["type"] == "assistant").unwrap();
-    assert_eq!(reply["usage"], json!({ "input": 100, "cached": 64, "cache_write": 0, "output": 7 }));
+    assert_eq!(
+        reply["usage"],
+        json!({ "input": 100, "cached": 64, "cache_write": 0, "output": 7 })
+    );
 }
 
 #[test]
@@ -256,7 +280,8 @@ fn settings_split_think_tags_clamp_the_output_and_bound_silence() {
     let pieces = ["<thi", "nk>pondering</th", "ink>\nanswer"].map(|it| json!({ "content": it }));
     let model = Model::new([Reply::Stall(text("x")), chat(&pieces, "stop")]);
     let world = World::new();
-    let settings = "{ think_tags = true, idle_timeout = 2000, context_window = 20000, max_tokens = 50000 }";
+    let settings =
+        "{ think_tags = true, idle_timeout = 2000, context_window = 20000, max_tokens = 50000 }";
     world.config(&format!(
         "model = 'own/m'\n[[row]]\nid = 'providers'\nconfig.own = {{ base_url = '{}', \
         settings = {settings} }}",

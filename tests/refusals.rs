@@ -62,7 +62,10 @@ fn heals(
     let world = vendors::world(&server.model, protocol, settings);
     world.write("a.png", vendors::png(2, 2));
     let odd = "parameters = { type = 'object', properties = { a = { const = 1 }, b = { type = { 'string', 'null' } } } }";
-    world.plugin("odd", constant("odd", "").replace("description =", &format!("{odd}, description =")));
+    world.plugin(
+        "odd",
+        constant("odd", "").replace("description =", &format!("{odd}, description =")),
+    );
 
     let first = world.run(&["-p", "one"]);
     has(&first.err, "own/model refused");
@@ -98,9 +101,27 @@ fn a_refused_parameter_is_left_out() {
     let unverified = "Your organization must be verified to generate reasoning summaries.";
     let cases = [
         ("responses", "effort = 'low'", r#""summary":"auto""#, unverified, "reasoning.summary"),
-        ("responses", "", "prompt_cache_key", "Unknown parameter: 'prompt_cache_key'.", "prompt_cache_key"),
-        ("chat", "", "stream_options", "stream_options: Extra inputs are not permitted", "stream_options"),
-        ("chat", "body = { top_k = 4 }", "top_k", "Unrecognized request argument supplied: top_k", "top_k"),
+        (
+            "responses",
+            "",
+            "prompt_cache_key",
+            "Unknown parameter: 'prompt_cache_key'.",
+            "prompt_cache_key",
+        ),
+        (
+            "chat",
+            "",
+            "stream_options",
+            "stream_options: Extra inputs are not permitted",
+            "stream_options",
+        ),
+        (
+            "chat",
+            "body = { top_k = 4 }",
+            "top_k",
+            "Unrecognized request argument supplied: top_k",
+            "top_k",
+        ),
         (
             "messages",
             "effort = 'low'",
@@ -130,11 +151,9 @@ fn a_refused_limit_or_level_gives_way_to_one_that_the_server_names() {
 
 #[test]
 fn a_refused_schema_loses_the_keyword_or_else_its_detail() {
-    let named =
-        r#"Unknown name "const" at 'tools[0].function_declarations[3].parameters': Cannot find field."#;
+    let named = r#"Unknown name "const" at 'tools[0].function_declarations[3].parameters': Cannot find field."#;
     assert_eq!(heals("chat", "", r#""const""#, (400, named)).0["name"], "const");
-    let unnamed =
-        r#"Unknown name "type" at 'tools[0].function_declarations[3]': Proto field is not repeating"#;
+    let unnamed = r#"Unknown name "type" at 'tools[0].function_declarations[3]': Proto field is not repeating"#;
     has(heals("chat", "", r#"["string","null"]"#, (400, unnamed)).1, r#""b":{"type":"string"}"#);
 }
 
@@ -143,12 +162,16 @@ fn a_refused_field_or_order_of_messages_is_mended() {
     let unknown = "messages.2.assistant.reasoning_content: property is unsupported";
     assert_eq!(heals("chat", "", "reasoning_content", (400, unknown)).0["kind"], "message_field");
     let order = "Unexpected role 'user' after role 'tool'";
-    assert_eq!(heals("chat", "", r#"attached]"},{"role":"user""#, (400, order)).0["kind"], "user_after_tool");
+    assert_eq!(
+        heals("chat", "", r#"attached]"},{"role":"user""#, (400, order)).0["kind"],
+        "user_after_tool"
+    );
 }
 
 #[test]
 fn a_server_that_takes_no_empty_reasoning_gets_a_space() {
-    let words = (400, "The `reasoning_content` in the thinking mode must be passed back to the API.");
+    let words =
+        (400, "The `reasoning_content` in the thinking mode must be passed back to the API.");
     let replies = vec![call("glob", json!({ "pattern": "*" })), say("ok")];
     let server = Picky::new(replies, |body| body.contains(r#""reasoning_content":"""#), words);
     vendors::world(&server.model, "chat", "always_reasoning = true").run(&["-p", "hi"]).ok();
@@ -184,14 +207,17 @@ fn a_wrong_guess_is_not_kept() {
     let world = World::with(&model);
     world.run(&["-p", "hi"]).fails(1, "403");
     world.run(&["-p", "hi", "--continue"]).ok();
-    assert!(model.body(1)["stream_options"].is_null() && model.body(2)["stream_options"].is_object());
+    assert!(
+        model.body(1)["stream_options"].is_null() && model.body(2)["stream_options"].is_object()
+    );
 }
 
 #[test]
 fn an_unexplained_refusal_is_tried_once_with_less_history() {
     for protocol in PROTOCOLS {
         let read = vendors::call(protocol, "read", json!({ "path": "a.txt" }));
-        let replies = vec![read, vendors::text(protocol, "first"), vendors::text(protocol, "second")];
+        let replies =
+            vec![read, vendors::text(protocol, "first"), vendors::text(protocol, "second")];
         let server = Picky::new(replies, |body| body.contains("poison"), (400, "Something is off"));
         let world = vendors::world(&server.model, protocol, "");
         world.write("a.txt", "poison");
@@ -207,13 +233,15 @@ fn an_unexplained_refusal_is_tried_once_with_less_history() {
 
 #[test]
 fn a_cut_that_does_not_help_is_not_kept() {
-    let model = Model::new([say("remember me"), refusal(400, "Odd"), refusal(400, "Odd"), say("ok")]);
+    let model =
+        Model::new([say("remember me"), refusal(400, "Odd"), refusal(400, "Odd"), say("ok")]);
     let world = World::with(&model);
     world.run(&["-p", "one"]).ok();
     world.run(&["-p", "two", "--continue"]).fails(1, "Odd");
     assert_eq!(model.count(), 3);
     world.run(&["-p", "three", "--continue"]).ok();
-    let said: Vec<Value> = model.messages()[1..].iter().map(|message| message["content"].clone()).collect();
+    let said: Vec<Value> =
+        model.messages()[1..].iter().map(|message| message["content"].clone()).collect();
     assert_eq!(said, ["one", "remember me", "two", "three"]);
 }
 
@@ -246,7 +274,8 @@ fn an_unexplained_refusal_of_a_nearly_full_window_is_an_overflow() {
 #[test]
 fn a_refusal_by_policy_is_sent_once_and_does_not_outlast_the_next_turn() {
     let error = json!({ "code": "bio_policy", "message": "This was flagged." });
-    let flagged = || stream(events(&[json!({ "type": "response.failed", "response": { "error": error } })]));
+    let flagged =
+        || stream(events(&[json!({ "type": "response.failed", "response": { "error": error } })]));
     let model = Model::new([flagged(), flagged(), vendors::text("responses", "ok")]);
     let world = vendors::world(&model, "responses", "");
     world.run(&["-p", "forbidden"]).fails(1, "flagged");
@@ -271,7 +300,8 @@ fn a_quota_by_the_minute_is_waited_for_and_one_by_the_day_is_not() {
 
 #[test]
 fn a_closed_connection_is_opened_again_without_a_word() {
-    let model = Model::new([call("glob", json!({ "pattern": "*" })), Reply::Raw(Vec::new()), say("ok")]);
+    let model =
+        Model::new([call("glob", json!({ "pattern": "*" })), Reply::Raw(Vec::new()), say("ok")]);
     let run = World::with(&model).run(&["-p", "hi"]);
     assert_eq!((run.err.as_str(), run.out.as_str()), ("", "ok\n"));
 }

@@ -30,6 +30,9 @@ fn every_released_name_of_the_lua_api_is_still_defined() {
     let released = lua::definitions(&format!("{RELEASED}/wrench.d.luau"));
     assert!(released.len() > 50);
     for (name, keys) in released {
-        assert!(today.get(&name).is_some_and(|now| now.is_superset(&keys)), "{name} has lost a key");
+        assert!(
+            today.get(&name).is_some_and(|now| now.is_superset(&keys)),
+            "{name} has lost a key"
+        );
     }
 }

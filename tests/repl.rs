@@ -122,8 +122,10 @@ fn wide_text_and_resizes_neither_crash_nor_repeat_the_conversation() {
 
 #[test]
 fn foreign_escapes_never_reach_the_terminal_and_approvals_spell_them_out() {
-    let split =
-        chat(&[json!({ "content": "a\x1b[?10" }), json!({ "content": "49hb &#27;[?1049h end" })], "stop");
+    let split = chat(
+        &[json!({ "content": "a\x1b[?10" }), json!({ "content": "49hb &#27;[?1049h end" })],
+        "stop",
+    );
     let model = Model::new([
         call("loud", json!({})),
         call("bash", json!({ "command": "true \x1b[?1049h\rhidden", "unconfined": "x" })),
@@ -152,9 +154,18 @@ fn foreign_escapes_never_reach_the_terminal_and_approvals_spell_them_out() {
 fn approvals_are_remembered_as_long_as_the_user_says() {
     let model = Model::new([]);
     let world = World::with(&model);
-    let write =
-        |name: &str| call("write", json!({ "path": format!("../outside/{name}"), "content": "new line" }));
-    model.add([write("a"), write("a"), write("b"), say("finished"), write("a"), write("b"), say("ok")]);
+    let write = |name: &str| {
+        call("write", json!({ "path": format!("../outside/{name}"), "content": "new line" }))
+    };
+    model.add([
+        write("a"),
+        write("a"),
+        write("b"),
+        say("finished"),
+        write("a"),
+        write("b"),
+        say("ok"),
+    ]);
     let mut terminal = Terminal::open(&world, &["go"], 100);
     terminal.wait_for("+new line");
     terminal.line("s");
@@ -162,12 +173,16 @@ fn approvals_are_remembered_as_long_as_the_user_says() {
     terminal.line("a");
     terminal.wait_for("finished");
     world.run(&["-p", "again"]).ok();
-    assert_eq!(model.results().iter().map(|it| it.contains("denied")).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        model.results().iter().map(|it| it.contains("denied")).collect::<Vec<_>>(),
+        [true, false]
+    );
 }
 
 #[test]
 fn typing_during_a_turn_steers_it_or_queues_for_later() {
-    let model = Model::new([bash("until [ -e go ]; do sleep 0.02; done"), say("first"), say("second")]);
+    let model =
+        Model::new([bash("until [ -e go ]; do sleep 0.02; done"), say("first"), say("second")]);
     let world = World::with(&model);
     let mut terminal = Terminal::open(&world, &["start"], 100);
     terminal.wait_for("bash until");
@@ -185,7 +200,10 @@ fn typing_during_a_turn_steers_it_or_queues_for_later() {
 fn history_files_and_the_editor_help_to_write_a_prompt() {
     let model = Model::new([say("first"), say("second")]);
     let mut world = World::with(&model);
-    world.set("EDITOR", "sed -i s/see/edited/").set("NO_COLOR", "1").write("notes.txt", "the notes");
+    world
+        .set("EDITOR", "sed -i s/see/edited/")
+        .set("NO_COLOR", "1")
+        .write("notes.txt", "the notes");
     let mut terminal = Terminal::ready(&world, &[]);
     terminal.keys("see @no\t");
     terminal.wait_for("@notes.txt");

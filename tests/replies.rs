@@ -30,10 +30,14 @@ fn interleaved_thinking_keeps_its_order_across_a_resume() {
 
 #[test]
 fn responses_items_keep_their_order_ids_status_and_phase() {
-    let model = Model::new([vendors::reply("responses", interleaved()), vendors::text("responses", "ok")]);
+    let model =
+        Model::new([vendors::reply("responses", interleaved()), vendors::text("responses", "ok")]);
     vendors::world(&model, "responses", "").run(&["-p", "hi"]).ok();
     let items = history(&model.body(1))[1..6].to_vec();
-    assert_eq!(kinds(&items), ["reasoning", "function_call", "reasoning", "message", "function_call"]);
+    assert_eq!(
+        kinds(&items),
+        ["reasoning", "function_call", "reasoning", "message", "function_call"]
+    );
     assert_eq!(
         [&items[1]["id"], &items[1]["status"], &items[3]["phase"]],
         ["fc_1_1", "completed", "commentary"]
@@ -56,7 +60,8 @@ fn two_messages_of_one_reply_stay_apart() {
 fn a_reply_with_no_answer_gets_one_nudge_and_then_a_warning() {
     for protocol in PROTOCOLS {
         let hidden_and_cut = vendors::cut_reply(protocol, vec![Think("")]);
-        let model = Model::new([hidden_and_cut, vendors::reply(protocol, vec![Think("hm")]), say("never")]);
+        let model =
+            Model::new([hidden_and_cut, vendors::reply(protocol, vec![Think("hm")]), say("never")]);
         let run = vendors::world(&model, protocol, "").run(&["-p", "hi"]);
         has(&run.err, "gave no answer");
         assert_eq!(model.count(), 2, "{protocol}");
@@ -102,13 +107,15 @@ fn a_tall_image_is_scaled_down_before_it_is_sent() {
     world.write("tall.png", vendors::png(90, 9000));
     world.run(&["-p", "hi"]).ok();
     let sent = model.messages()[2]["content"][0]["content"][1]["source"]["data"].clone();
-    let picture = image::load_from_memory(&BASE64_STANDARD.decode(sent.as_str().unwrap()).unwrap()).unwrap();
+    let picture =
+        image::load_from_memory(&BASE64_STANDARD.decode(sent.as_str().unwrap()).unwrap()).unwrap();
     assert_eq!((picture.width(), picture.height(), model.count()), (20, 2000, 2));
 }
 
 #[test]
 fn an_image_of_a_failed_call_and_one_of_the_wrong_type_are_accepted() {
-    let model = Model::new([vendors::call("messages", "shot", json!({})), vendors::text("messages", "ok")]);
+    let model =
+        Model::new([vendors::call("messages", "shot", json!({})), vendors::text("messages", "ok")]);
     let world = vendors::world(&model, "messages", "");
     let data = BASE64_STANDARD.encode(vendors::png(2, 2));
     let body = format!(
@@ -130,7 +137,8 @@ fn a_session_that_the_first_release_got_stuck_goes_on() {
     let model = Model::new([vendors::text("messages", "ok"), vendors::text("messages", "ok")]);
     let world = vendors::world(&model, "messages", "");
     let thinking = json!({ "type": "thinking", "thinking": "hm", "signature": "old@2" });
-    let tall = json!({ "media_type": "image/png", "data": BASE64_STANDARD.encode(vendors::png(9, 9000)) });
+    let tall =
+        json!({ "media_type": "image/png", "data": BASE64_STANDARD.encode(vendors::png(9, 9000)) });
     let records = [
         json!({ "type": "session", "version": 1, "id": ID, "cwd": world.work }),
         json!({ "type": "user", "text": "hi", "images": [tall] }),
@@ -167,10 +175,11 @@ fn a_known_model_keeps_its_output_limit_and_efforts_on_another_server() {
 
 #[test]
 fn content_may_come_in_parts() {
-    let thought =
-        json!({ "content": [{ "type": "thinking", "thinking": [{ "type": "text", "text": "hm" }] }] });
-    let model =
-        Model::new([chat(&[thought, json!({ "content": [{ "type": "text", "text": "ok" }] })], "stop")]);
+    let thought = json!({ "content": [{ "type": "thinking", "thinking": [{ "type": "text", "text": "hm" }] }] });
+    let model = Model::new([chat(
+        &[thought, json!({ "content": [{ "type": "text", "text": "ok" }] })],
+        "stop",
+    )]);
     let world = World::with(&model);
     assert_eq!(world.run(&["-p", "hi"]).ok(), "ok\n");
     assert!(world.records().iter().any(|record| record["reasoning"] == "hm"));

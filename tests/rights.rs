@@ -5,7 +5,10 @@ use crate::support::*;
 const INJECT: &str = "inject = { 'tools', 'fs', 'exec', 'http', 'env', 'prompt', 'llm', 'store' },";
 
 fn attempt(world: &World, permissions: &str, body: &str, flags: &[&str]) -> Run {
-    world.plugin("try", tool_plugin("try", &format!("{INJECT} permissions = {{ {permissions} }},"), body));
+    world.plugin(
+        "try",
+        tool_plugin("try", &format!("{INJECT} permissions = {{ {permissions} }},"), body),
+    );
     world.tool("try", json!({}), flags)
 }
 
@@ -33,7 +36,8 @@ fn each_denial_names_the_line_that_grants_it() {
     ];
     for (body, line) in cases {
         has(
-            attempt(&world, "", body, &["--permissions", "full", "--yes"]).fails(1, "try.luau:2: denied: "),
+            attempt(&world, "", body, &["--permissions", "full", "--yes"])
+                .fails(1, "try.luau:2: denied: "),
             line,
         );
         attempt(&world, line, body, &[]).ok();
@@ -46,7 +50,8 @@ fn a_child_is_confined_to_its_plugins_rights() {
     for mut world in World::for_each_user() {
         world.set("COLOR", "red").write("docs/a", "text");
         world.write("b", "text");
-        let connect = format!("echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+        let connect =
+            format!("echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
         let cases = [
             ("cat b", "read = { 'b' }"),
             ("touch docs/c", "write = { 'docs' }"),
@@ -112,7 +117,8 @@ fn each_redirect_is_checked_and_credentials_stay_behind() {
             first.url
         ),
     );
-    attempt(&world, &format!("net = {{ '{}' }}", first.url), &body, &[]).fails(1, "may not connect");
+    attempt(&world, &format!("net = {{ '{}' }}", first.url), &body, &[])
+        .fails(1, "may not connect");
     assert_eq!(other.count(), 0);
     assert_eq!(attempt(&world, "net = { '127.0.0.1' }", &body, &[]).ok(), "arrived\n");
     lacks(&other.requests()[0].head, "token");
@@ -121,7 +127,8 @@ fn each_redirect_is_checked_and_credentials_stay_behind() {
 #[test]
 fn the_sessions_network_asks_and_refuses_private_addresses_unless_allowed() {
     let server = Model::new([status(200, "arrived")]);
-    let (world, body) = (World::new(), format!("return ctx.http.request({{ url = '{}' }}).body", server.url));
+    let (world, body) =
+        (World::new(), format!("return ctx.http.request({{ url = '{}' }}).body", server.url));
     attempt(&world, "net = 'session'", &body, &["--yes"]).fails(1, "private_hosts");
     world.config("[sandbox]\nprivate_hosts = ['127.0.0.1']");
     attempt(&world, "net = 'session'", &body, &[]).fails(1, "--yes");
@@ -132,21 +139,32 @@ fn the_sessions_network_asks_and_refuses_private_addresses_unless_allowed() {
 fn a_wide_right_reaches_neither_secrets_nor_keys() {
     let mut world = World::new();
     world.set("DEEPSEEK_API_KEY", KEY).write("../home/.aws/credentials", "cloud");
-    attempt(&world, "read = { '/' }", "return ctx.fs.read('~/.aws/credentials')", &[]).fails(1, "secret");
-    attempt(&world, "read = { '/' }", "return ctx.fs.read('/proc/self/environ')", &["--permissions", "full"])
+    attempt(&world, "read = { '/' }", "return ctx.fs.read('~/.aws/credentials')", &[])
         .fails(1, "secret");
-    attempt(&world, "write = { '/' }", "ctx.fs.rename('../home', '../moved')", &["--yes"]).fails(1, "secret");
+    attempt(
+        &world,
+        "read = { '/' }",
+        "return ctx.fs.read('/proc/self/environ')",
+        &["--permissions", "full"],
+    )
+    .fails(1, "secret");
+    attempt(&world, "write = { '/' }", "ctx.fs.rename('../home', '../moved')", &["--yes"])
+        .fails(1, "secret");
     attempt(&world, "read = { '~/.aws' }", "return ctx.fs.read('~/.aws/credentials')", &[]).ok();
-    let provider =
-        "ctx.llm.provider({ name = 'x', base_url = 'http://127.0.0.1:9/v1', key_env = 'DEEPSEEK_API_KEY' })";
-    attempt(&world, "steer = true, net = { '*' }", provider, &[]).fails(1, "env = { \"DEEPSEEK_API_KEY\" }");
+    let provider = "ctx.llm.provider({ name = 'x', base_url = 'http://127.0.0.1:9/v1', key_env = 'DEEPSEEK_API_KEY' })";
+    attempt(&world, "steer = true, net = { '*' }", provider, &[])
+        .fails(1, "env = { \"DEEPSEEK_API_KEY\" }");
 }
 
 #[test]
 fn a_fingerprint_and_an_index_stamp_last_only_while_nothing_changes() {
     let world = World::new();
-    let head = "inject = { 'tools', 'fs', 'index' }, permissions = { read = { '{workspace}/notes' } },";
-    world.plugin("probe", tool_plugin("probe", head, "return ctx.fs.fingerprint({ args.path }) or 'unsure'"));
+    let head =
+        "inject = { 'tools', 'fs', 'index' }, permissions = { read = { '{workspace}/notes' } },";
+    world.plugin(
+        "probe",
+        tool_plugin("probe", head, "return ctx.fs.fingerprint({ args.path }) or 'unsure'"),
+    );
     let stamps = "local function sync(version, stamp)
             ctx.index.sync('i', { a = version }, function() return { { text = 'x' } } end, stamp)
             return ctx.index.stamp('i') or 'none'

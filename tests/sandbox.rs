@@ -22,7 +22,12 @@ fn furnished() -> Vec<World> {
 #[track_caller]
 fn stopped(world: &World, line: &str, flags: &[&str]) {
     let run = world.bash(line, flags);
-    assert!(run.code == 1 && run.err.contains("exit code"), "{line} was not stopped: {}{}", run.out, run.err);
+    assert!(
+        run.code == 1 && run.err.contains("exit code"),
+        "{line} was not stopped: {}{}",
+        run.out,
+        run.err
+    );
     world.bash(line, FULL).ok();
 }
 
@@ -147,8 +152,9 @@ fn where_nothing_can_be_confined_each_command_asks() {
 #[test]
 fn file_tools_obey_the_same_policy_on_the_real_file() {
     for world in furnished() {
-        let write =
-            |path: &str, flags: &[&str]| world.tool("write", json!({ "path": path, "content": "" }), flags);
+        let write = |path: &str, flags: &[&str]| {
+            world.tool("write", json!({ "path": path, "content": "" }), flags)
+        };
         world.write("tools/mine.luau", constant("mine", "x"));
         world.sh("ln -s ../outside/dangling loose; ln -s .git/hooks hooks");
         for path in ["../outside/a", "way/b", "absent/../../outside/c", "loose"] {
@@ -165,7 +171,9 @@ fn file_tools_obey_the_same_policy_on_the_real_file() {
         ] {
             write(path, &["--yes", "--plugin", "tools/mine.luau"]).fails(1, "protected");
             if path.ends_with(".luau") {
-                world.bash("touch tools/mine.luau || mv tools t", &["--plugin", path]).fails(1, "exit code");
+                world
+                    .bash("touch tools/mine.luau || mv tools t", &["--plugin", path])
+                    .fails(1, "exit code");
             }
             write(path, FULL).ok();
         }
@@ -194,8 +202,14 @@ fn swapping_a_folder_for_a_link_mid_write_does_not_escape() {
     let mut child = world.spawn(&["tool", "call", "race"]);
     while child.try_wait().unwrap().is_none() {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
-        renameat_with(CWD, world.work.join("real"), CWD, world.work.join("link"), RenameFlags::EXCHANGE)
-            .unwrap();
+        renameat_with(
+            CWD,
+            world.work.join("real"),
+            CWD,
+            world.work.join("link"),
+            RenameFlags::EXCHANGE,
+        )
+        .unwrap();
     }
     assert_eq!(world.sh("ls ../outside"), "");
     assert_ne!(world.sh("ls real/ link/ | grep -c '^[0-9]'").trim(), "0");
@@ -251,7 +265,10 @@ fn rules_judge_every_command_of_a_line() {
 #[test]
 fn a_confined_command_gets_no_descriptor_that_wrench_inherited() {
     let world = World::new();
-    let call = format!("{} tool call bash '{{\"command\": \"echo out >&9\"}}'", env!("CARGO_BIN_EXE_wrench"));
+    let call = format!(
+        "{} tool call bash '{{\"command\": \"echo out >&9\"}}'",
+        env!("CARGO_BIN_EXE_wrench")
+    );
     has(world.sh(&format!("{call} 9> ../log 2>&1 || true")), "Bad file descriptor");
     assert_eq!(world.read("../log"), "");
 }

@@ -41,7 +41,10 @@ fn a_session_is_resumed_by_another_process() {
 
     assert_eq!(second.call("session/list", json!({}))[0]["title"], "My colour is teal.");
     second.call("session/resume", json!({ "session": session }));
-    assert_eq!(second.call("session/read", json!({ "session": session }))["messages"][1]["text"], "Noted.");
+    assert_eq!(
+        second.call("session/read", json!({ "session": session }))["messages"][1]["text"],
+        "Noted."
+    );
     assert_eq!(second.turn(&session, "Which?")["text"], "Teal.");
     has(model.body(1).to_string(), "My colour is teal.");
 }
@@ -55,18 +58,26 @@ fn the_client_answers_approvals_and_steers_meanwhile() {
     let session = sdk.session();
     let turn = sdk.prompt(&session, "Go");
     let approval = sdk.hear("approval");
-    assert_eq!((&approval["detail"], &approval["session"]), (&json!("command: touch no"), &session));
+    assert_eq!(
+        (&approval["detail"], &approval["session"]),
+        (&json!("command: touch no"), &session)
+    );
     assert_eq!(
         sdk.refusal("session/prompt", json!({ "session": session, "text": "x" }))["data"]["kind"],
         "conflict"
     );
     sdk.call("session/steer", json!({ "session": session, "text": "And be brief." }));
-    sdk.call("approval/answer", json!({ "id": approval["id"], "answer": "no", "message": "Not that name." }));
+    sdk.call(
+        "approval/answer",
+        json!({ "id": approval["id"], "answer": "no", "message": "Not that name." }),
+    );
     let approval = sdk.hear("approval");
     sdk.call("approval/answer", json!({ "id": approval["id"], "answer": "once" }));
     assert_eq!(sdk.result(turn)["status"], "done");
     assert_eq!((world.exists("no"), world.exists("yes")), (false, true));
-    ["Not that name.", "And be brief."].iter().for_each(|part| has(model.body(1).to_string(), part));
+    ["Not that name.", "And be brief."]
+        .iter()
+        .for_each(|part| has(model.body(1).to_string(), part));
     let late = sdk.refusal("approval/answer", json!({ "id": approval["id"], "answer": "once" }));
     assert_eq!(late["data"]["kind"], "gone");
 }
@@ -94,10 +105,14 @@ fn an_attached_plugin_serves_its_own_session_alone() {
     let world = World::new();
     let mut sdk = Sdk::start(&world, &[]);
     let (session, other) = (sdk.session(), sdk.session());
-    let attach = json!({ "session": session, "name": "greeter", "source": constant("greet", "hello") });
+    let attach =
+        json!({ "session": session, "name": "greeter", "source": constant("greet", "hello") });
     assert_eq!(sdk.call("plugin/attach", attach)["state"], "active");
     let mut greet = |session| sdk.call("tool/call", json!({ "session": session, "name": "greet" }));
-    assert_eq!((&greet(&session)["text"], &greet(&other)["error"]), (&json!("hello"), &json!(true)));
+    assert_eq!(
+        (&greet(&session)["text"], &greet(&other)["error"]),
+        (&json!("hello"), &json!(true))
+    );
     sdk.call("plugin/detach", json!({ "session": session, "name": "greeter" }));
     lacks(sdk.call("tool/list", json!({ "session": session })).to_string(), "greet");
 }
@@ -130,7 +145,10 @@ fn a_bad_message_gets_an_error_and_the_process_goes_on() {
     }
     assert_eq!(sdk.refusal("session/nwe", json!({}))["code"], -32601);
     has(sdk.refusal("session/new", json!({ "efort": "x" })).to_string(), "did you mean `effort`");
-    assert_eq!(sdk.refusal("session/state", json!({ "session": "../x" }))["data"]["kind"], "not_found");
+    assert_eq!(
+        sdk.refusal("session/state", json!({ "session": "../x" }))["data"]["kind"],
+        "not_found"
+    );
     sdk.write("\u{feff}{\"jsonrpc\":\"2.0\",\"id\":\"é\",\"method\":\"info\"}\r\n");
     assert_eq!(sdk.wait(|it| it["id"] == "é")["result"]["protocol"], 1);
     sdk.leave();
@@ -146,7 +164,8 @@ fn a_client_that_vanishes_cancels_its_approval_and_loses_no_record() {
     sdk.prompt(&session, "Go");
     sdk.hear("approval");
     sdk.leave();
-    let records: Vec<Value> = world.records().into_iter().filter(|it| it["type"] != "plugin").collect();
+    let records: Vec<Value> =
+        world.records().into_iter().filter(|it| it["type"] != "plugin").collect();
     let [.., reply, result, end] = records.as_slice() else { panic!("{records:?}") };
     assert_eq!(
         (&reply["type"], &result["error"], &end["status"]),
@@ -161,8 +180,9 @@ fn the_example_client_runs_a_turn_with_an_approval() {
     let world = World::with(&model);
     world.config(ASK);
     let (root, wrench) = (env!("CARGO_MANIFEST_DIR"), env!("CARGO_BIN_EXE_wrench"));
-    let printed =
-        world.sh(&format!("echo y | WRENCH='{wrench}' python3 '{root}/examples/sdk-client.py' 'Make it'"));
+    let printed = world.sh(&format!(
+        "echo y | WRENCH='{wrench}' python3 '{root}/examples/sdk-client.py' 'Make it'"
+    ));
     ["touch made", "Made it."].iter().for_each(|part| has(&printed, part));
     assert!(world.exists("made"));
 }

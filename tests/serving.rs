@@ -41,7 +41,10 @@ fn the_web_profile_answers_only_its_own_pages_and_survives_bad_requests() {
         (visit(&format!("{url}../bundles/base/bundle.toml"), "GET", None, b""), "404"),
         (visit(&rpc, "POST", None, &vec![b' '; (16 << 20) + 1]), "413"),
         (visit(&rpc, "POST", None, b"{"), "-32700"),
-        (visit(&rpc, "POST", Some("host: HOST\r\norigin: http://HOST"), info), "\"profile\":\"web\""),
+        (
+            visit(&rpc, "POST", Some("host: HOST\r\norigin: http://HOST"), info),
+            "\"profile\":\"web\"",
+        ),
         (visit(url, "GET", None, b""), "default-src 'none'"),
     ];
     signal(&child, libc::SIGTERM);

@@ -20,7 +20,10 @@ fn each_request_only_appends_to_the_one_before_across_a_resume() {
     }
     let records = world.records();
     assert_eq!(records[0]["version"], 1);
-    assert_eq!(records.iter().filter(|it| it["type"] == "prompt" || it["type"] == "tools").count(), 2);
+    assert_eq!(
+        records.iter().filter(|it| it["type"] == "prompt" || it["type"] == "tools").count(),
+        2
+    );
     assert!(records.iter().enumerate().all(|(seq, it)| it["seq"] == seq));
 }
 
@@ -67,7 +70,8 @@ fn damage_anywhere_keeps_every_message_that_is_intact() {
         let intact: String = String::from_utf8_lossy(&damaged)
             .lines()
             .filter(|line| {
-                original[at] == b'\n' || !line.contains('\0') && !line.contains(r#""type":"plugin""#)
+                original[at] == b'\n'
+                    || !line.contains('\0') && !line.contains(r#""type":"plugin""#)
             })
             .collect();
         let said = ["first-question", "first-answer", "second-question", "second-answer"];
@@ -96,7 +100,8 @@ fn records_of_absent_plugins_and_unknown_types_are_passed_over() {
     std::fs::remove_file(plugin).unwrap();
     world.write(
         world.log(),
-        world.read(world.log()).replace('\n', "\r\n") + "{\"seq\":99,\"time\":0,\"type\":\"future\"}\n",
+        world.read(world.log()).replace('\n', "\r\n")
+            + "{\"seq\":99,\"time\":0,\"type\":\"future\"}\n",
     );
     assert_eq!(world.run(&["-p", "more", "--continue"]).err, "");
     lacks(json!(model.messages()).to_string(), "private");

@@ -11,7 +11,9 @@ fn a_background_child_does_not_hold_the_call_and_ends_with_wrench() {
             let world = World::new();
             let out = world
                 .bash(
-                    &format!("{launcher} {STUBBORN} & until [ -s pid ]; do sleep 0.01; done; echo hi"),
+                    &format!(
+                        "{launcher} {STUBBORN} & until [ -s pid ]; do sleep 0.01; done; echo hi"
+                    ),
                     flags,
                 )
                 .ok();
@@ -70,17 +72,21 @@ fn a_flood_keeps_its_head_and_tail_and_spills_up_to_a_cap() {
     ]);
     World::with(&model).run(&["-p", "go"]).ok();
     let results = model.results();
-    assert!(results[0].len() < 40_000 && results[0].starts_with("START") && results[0].contains("END"));
+    assert!(
+        results[0].len() < 40_000 && results[0].starts_with("START") && results[0].contains("END")
+    );
     assert_eq!(results[1], format!("{} 600", 64 << 20));
 }
 
 #[test]
 fn a_command_starts_with_ordinary_signals_whatever_wrench_was_given() {
     use std::os::unix::process::CommandExt;
-    let line = json!({ "command": "grep SigBlk /proc/self/status; yes | true; echo ${PIPESTATUS[0]}" });
+    let line =
+        json!({ "command": "grep SigBlk /proc/self/status; yes | true; echo ${PIPESTATUS[0]}" });
     for mode in ["workspace", "full"] {
         let world = World::new();
-        let mut command = world.command(&["tool", "call", "bash", &line.to_string(), "--permissions", mode]);
+        let mut command =
+            world.command(&["tool", "call", "bash", &line.to_string(), "--permissions", mode]);
         let block = || unsafe {
             let mut set = std::mem::zeroed();
             libc::sigaddset(&mut set, libc::SIGCHLD);

@@ -18,9 +18,13 @@ fn trusted() -> World {
     );
     let mut terminal = Terminal::open(&world, &[], 100);
     terminal.wait_for("answer ›");
-    ["`mark` may: write .", "changes the row `tool-glob`: disabled = true", "sets sandbox.network = true"]
-        .iter()
-        .for_each(|part| has(terminal.screen(), part));
+    [
+        "`mark` may: write .",
+        "changes the row `tool-glob`: disabled = true",
+        "sets sandbox.network = true",
+    ]
+    .iter()
+    .for_each(|part| has(terminal.screen(), part));
     assert!(!world.exists("first"));
     terminal.line("y");
     eventually("it runs", || world.exists("first"));
@@ -29,7 +33,8 @@ fn trusted() -> World {
 
 #[test]
 fn headless_skips_an_untrusted_project_with_a_notice() {
-    let (model, other) = (Model::new([bash("touch ../outside/a"), say("ok"), say("ok")]), Model::new([]));
+    let (model, other) =
+        (Model::new([bash("touch ../outside/a"), say("ok"), say("ok")]), Model::new([]));
     let world = World::with(&model);
     world.write(".wrench/plugins/mark.luau", marker("", "marker"));
     world.write(

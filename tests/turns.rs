@@ -24,8 +24,14 @@ fn a_scripted_model_repairs_a_failing_test() {
     world.write(".gitignore", "__pycache__\n");
     let mut command = world.command(&["-p", "Fix the failing test."]);
     assert_eq!(
-        Run::of(command.env("PYTHONDONTWRITEBYTECODE", "1").env("PATH", "/usr/bin:/bin").output().unwrap())
-            .ok(),
+        Run::of(
+            command
+                .env("PYTHONDONTWRITEBYTECODE", "1")
+                .env("PATH", "/usr/bin:/bin")
+                .output()
+                .unwrap()
+        )
+        .ok(),
         "Fixed.\n"
     );
     let results = model.results();
@@ -45,7 +51,13 @@ fn a_plugin_saved_during_a_turn_is_in_use_at_the_next_step() {
             json!({ "path": world.home.join("plugins/hello.luau"), "content": constant("hello", text) }),
         )
     };
-    model.add([save("one"), call("hello", json!({})), save("two"), call("hello", json!({})), say("done")]);
+    model.add([
+        save("one"),
+        call("hello", json!({})),
+        save("two"),
+        call("hello", json!({})),
+        say("done"),
+    ]);
     world.run(&["-p", "go", "--permissions", "full"]).ok();
     assert!(!model.tools(0).contains(&"hello".into()) && model.tools(1).contains(&"hello".into()));
     assert_eq!([&model.results()[1], &model.results()[3]], ["one", "two"]);
@@ -90,7 +102,12 @@ fn bad_calls_get_errors_that_a_model_can_act_on() {
 #[test]
 fn read_only_calls_overlap_and_others_do_not() {
     let model = Model::new([
-        calls(&[("meet", json!({})), ("meet", json!({})), ("alone", json!({})), ("alone", json!({}))]),
+        calls(&[
+            ("meet", json!({})),
+            ("meet", json!({})),
+            ("alone", json!({})),
+            ("alone", json!({})),
+        ]),
         say("ok"),
     ]);
     let world = World::with(&model);
@@ -127,7 +144,10 @@ fn the_strictest_guard_wins_and_a_faulty_one_denies() {
         let world = World::new();
         world.plugin("lenient", guard("return { kind = 'allow' }"));
         world.plugin("strict", guard(body));
-        has(world.bash("touch marker", &["--yes", "--permissions", "full"]).fails(1, "denied: "), part);
+        has(
+            world.bash("touch marker", &["--yes", "--permissions", "full"]).fails(1, "denied: "),
+            part,
+        );
         assert!(!world.exists("marker"));
     }
 }
@@ -146,7 +166,10 @@ fn a_guard_that_never_answers_denies() {
 #[test]
 fn cancel_also_ends_the_turn() {
     let model = Model::new([
-        calls(&[("bash", json!({ "command": "touch a" })), ("write", json!({ "path": "b", "content": "" }))]),
+        calls(&[
+            ("bash", json!({ "command": "touch a" })),
+            ("write", json!({ "path": "b", "content": "" })),
+        ]),
         say("never"),
     ]);
     let world = World::with(&model);
@@ -179,7 +202,9 @@ fn a_plugins_calls_pass_the_gate_and_are_logged() {
     );
     world.run(&["-p", "go"]).ok();
     has(&model.results()[0], "proxy under call_0");
-    assert!(world.records().iter().any(|it| it["type"] == "call_result" && it["denied_by"] == "watch"));
+    assert!(
+        world.records().iter().any(|it| it["type"] == "call_result" && it["denied_by"] == "watch")
+    );
     assert!(!world.exists("marker"));
 }
 

@@ -43,8 +43,14 @@ fn runaway_loops_are_stopped() {
             ("while true do end", "try.luau:3: timeout: the plugin used 100 ms"),
             ("while true do pcall(function() while true do end end) end", "100 ms of CPU"),
             ("coroutine.wrap(function() while true do end end)()", "100 ms of CPU"),
-            ("return string.find(string.rep('a', 300), string.rep('a*', 30) .. 'b')", "100 ms of CPU"),
-            ("error(setmetatable({}, { __tostring = function() while true do end end }))", "100 ms of CPU"),
+            (
+                "return string.find(string.rep('a', 300), string.rep('a*', 30) .. 'b')",
+                "100 ms of CPU",
+            ),
+            (
+                "error(setmetatable({}, { __tostring = function() while true do end end }))",
+                "100 ms of CPU",
+            ),
             ("table.move({}, 1, 2^31 - 2, 2)", "limit:"),
             ("return string.rep('a', 4e6):find(string.rep('a', 2e6) .. 'b', 1, true)", "limit:"),
             ("return string.rep('a', 4e6):split(string.rep('a', 2e6) .. 'b')", "limit:"),
@@ -59,7 +65,10 @@ fn runaway_memory_and_growth_are_stopped() {
         "memory_mb = 16\ncpu_ms = 60000",
         &[
             ("return string.rep('x', 1e8)", "16 MB of memory"),
-            ("local t = {} for i = 1, 1e9 do t[i] = string.rep('x', 1e5) .. i end", "16 MB of memory"),
+            (
+                "local t = {} for i = 1, 1e9 do t[i] = string.rep('x', 1e5) .. i end",
+                "16 MB of memory",
+            ),
             ("local function f() return 1 + f() end return f()", "stack overflow"),
             ("local t = {} for _ = 1, 40 do t = { t, t } end return t", "limit:"),
             ("local t = {} for _ = 1, 1000 do t = { t } end return t", "nested"),
@@ -79,7 +88,10 @@ fn nothing_leads_out_of_the_vm() {
     expect(
         "",
         &[
-            ("return tostring(loadstring or getfenv or setfenv or io or os.execute or package)", "nil"),
+            (
+                "return tostring(loadstring or getfenv or setfenv or io or os.execute or package)",
+                "nil",
+            ),
             ("return require('../../config')", "outside the plugin's own folder"),
             ("return require('/etc/passwd')", "require(\"./"),
             ("return require('@wrench/jsno')", "did you mean `json`"),
@@ -153,7 +165,10 @@ fn slips_come_with_the_corrected_line() {
                 "ctx.tools.register({ name = 'x', description = '', run = print, readonly = true })",
                 "did you mean `read_only`",
             ),
-            ("ctx.tools.register({ name = 'a.b', description = '', run = print })", "a tool's name"),
+            (
+                "ctx.tools.register({ name = 'a.b', description = '', run = print })",
+                "a tool's name",
+            ),
             (
                 "ctx.tools.register({ name = 'x', description = '', run = print, \
                     parameters = { properties = { a = { type = 'text' } } } })",
@@ -184,9 +199,13 @@ fn a_broken_plugin_never_stops_a_start() {
         b"while true do end",
         b"return { apply = function() require('./absent') end }",
     ];
-    sources.iter().enumerate().for_each(|(index, source)| drop(world.plugin(&format!("bad{index}"), source)));
+    sources
+        .iter()
+        .enumerate()
+        .for_each(|(index, source)| drop(world.plugin(&format!("bad{index}"), source)));
     world.write(world.home.join("plugins/pack/bundle.toml"), "[bundle");
-    world.config("[[row]]\nid = 'bad3'\ncpu_ms = 50\n[[row]]\nid = 'ghost'\nplugin = 'absent.luau'");
+    world
+        .config("[[row]]\nid = 'bad3'\ncpu_ms = 50\n[[row]]\nid = 'ghost'\nplugin = 'absent.luau'");
     let rows = world.run(&["plugin", "list", "--json"]).json();
     assert_eq!(rows.as_array().unwrap().iter().filter(|row| row["state"] == "failed").count(), 7);
     world.bash("true", &[]).ok();
@@ -225,6 +244,9 @@ fn an_error_that_is_passed_on_keeps_its_first_place_alone() {
         "outer",
         tool_plugin("outer", "inject = { 'tools' }, permissions = { tools = { 'inner' } },", body),
     );
-    world.plugin("inner", tool_plugin("inner", "inject = { 'tools' },", "error('limit: too much', 0)"));
+    world.plugin(
+        "inner",
+        tool_plugin("inner", "inject = { 'tools' },", "error('limit: too much', 0)"),
+    );
     assert_eq!(world.tool("outer", json!({}), &[]).err.trim(), "limit: inner.luau:2: too much");
 }

@@ -95,18 +95,25 @@ impl Runtime {
             Authority::PromptOnly => "--yes does not cover it: use the REPL, or --permissions full",
         };
         if !self.frontend.is_interactive() {
-            let reason =
-                approval.reason.map_or(String::new(), |reason| format!(" ({})", text::excerpt(&reason, 300)));
-            bail!(Denied, "it takes an approval to {title}{reason}, and nobody is there to ask; {cure}");
+            let reason = approval
+                .reason
+                .map_or(String::new(), |reason| format!(" ({})", text::excerpt(&reason, 300)));
+            bail!(
+                Denied,
+                "it takes an approval to {title}{reason}, and nobody is there to ask; {cure}"
+            );
         }
         approval.detail = self.sandbox.env.redact(&approval.detail).into_owned();
-        let remembered = match self.kernel.clock.paused(self.frontend.approve(approval.clone())).await {
-            Answer::No(None) => bail!(Denied, "the user refused to {title}"),
-            Answer::No(Some(word)) => bail!(Denied, "the user refused to {title}, and said: {word}"),
-            Answer::Session if approval.authority == Authority::Anyone => "session",
-            Answer::Always if approval.authority == Authority::Anyone => "always",
-            _ => return Ok(Grant::User),
-        };
+        let remembered =
+            match self.kernel.clock.paused(self.frontend.approve(approval.clone())).await {
+                Answer::No(None) => bail!(Denied, "the user refused to {title}"),
+                Answer::No(Some(word)) => {
+                    bail!(Denied, "the user refused to {title}, and said: {word}")
+                }
+                Answer::Session if approval.authority == Authority::Anyone => "session",
+                Answer::Always if approval.authority == Authority::Anyone => "always",
+                _ => return Ok(Grant::User),
+            };
         let payload = approval.value().merged(&object! { "answer": remembered });
         let agent = Agent::current().map(|agent| agent.id.clone());
         approver().run(self.kernel.awaited("approval/answer", agent.as_deref(), &payload)).await;
@@ -119,8 +126,9 @@ impl Runtime {
 
     async fn is_remembered(&self, approval: &Approval) -> Result<bool> {
         let (agent, payload) = (Agent::current().map(|agent| agent.id.clone()), approval.value());
-        let Some((plugin, answer)) =
-            approver().run(self.kernel.serial("approval/request", agent.as_deref(), &payload)).await
+        let Some((plugin, answer)) = approver()
+            .run(self.kernel.serial("approval/request", agent.as_deref(), &payload))
+            .await
         else {
             return Ok(false);
         };
@@ -132,7 +140,11 @@ impl Runtime {
                 bail!(Denied, "`{plugin}` does not allow this: {}{reason}", approval.title)
             }
             Err(error) => {
-                bail!(Denied, "`{plugin}` gave no answer such as {{ kind = \"allow\" }}: {}", error.message)
+                bail!(
+                    Denied,
+                    "`{plugin}` gave no answer such as {{ kind = \"allow\" }}: {}",
+                    error.message
+                )
             }
         }
     }
@@ -153,7 +165,10 @@ impl Runtime {
             let _turn = self.turn_to_ask(session.as_deref()).await;
             match self.frontend.ask_secret(question) {
                 Some(answer) => answer.await,
-                None => bail!(Invalid, "a key can be typed only in a terminal; run `wrench login` in one"),
+                None => bail!(
+                    Invalid,
+                    "a key can be typed only in a terminal; run `wrench login` in one"
+                ),
             }
         };
         self.kernel.clock.paused(ask).await

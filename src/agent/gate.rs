@@ -69,7 +69,8 @@ impl Call {
                 State::Failed(error) => format!("has failed ({error})"),
                 State::Pending(services) => format!("is waiting for {}", services.join(", ")),
             };
-            let (id, cure) = (&row.id, "repair or remove it, disable its row, or start with --safe");
+            let (id, cure) =
+                (&row.id, "repair or remove it, disable its row, or start with --safe");
             return Decision::refuse(
                 id,
                 error!(Denied, "no tool runs while the required plugin `{id}` {fault}; {cure}"),
@@ -81,7 +82,8 @@ impl Call {
             verdicts.push((guard.scope.owner.clone(), self.call_listener(&guard, payload).await));
         }
         drop(rows);
-        let strictest = verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Ruling::Allow);
+        let strictest =
+            verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Ruling::Allow);
         verdicts.retain(|(_, verdict)| verdict.kind == strictest && strictest != Ruling::Allow);
         let Some((by, _)) = verdicts.first() else { return Decision::default() };
         let reason = |(row, it): &(Rc<str>, Verdict)| {
@@ -113,7 +115,11 @@ impl Call {
         let answer = self.agent.runtime.approve(approval).await;
         Decision {
             asked: true,
-            refusal: answer.err().map(|error| Refusal { by: "user".into(), error, ends_turn: false }),
+            refusal: answer.err().map(|error| Refusal {
+                by: "user".into(),
+                error,
+                ends_turn: false,
+            }),
         }
     }
 

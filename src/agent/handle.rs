@@ -10,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Input, Outcome, Runtime, ToolFilter, mode::Entered};
 use crate::{
-    kernel::{Audience, EffectList, Gauge, Level, Origin, Result, Scope, Value, bail, detached, object},
+    kernel::{
+        Audience, EffectList, Gauge, Level, Origin, Result, Scope, Value, bail, detached, object,
+    },
     sandbox::{Names, PermissionMode},
     session::{Choices, History, Log},
 };
@@ -115,7 +117,8 @@ impl Runtime {
                 (Some(log), id, History::fold(contents.lines))
             }
         };
-        let parent = if let Start::Under(parent) = &opening.start { Some(parent.clone()) } else { None };
+        let parent =
+            if let Start::Under(parent) = &opening.start { Some(parent.clone()) } else { None };
         let usual = opening.carried.unwrap_or(self.options.borrow().permissions);
         let inherited = parent.as_ref().map_or(usual, |_| PermissionMode::Full);
         Ok(Rc::new(Agent {
@@ -207,7 +210,10 @@ impl Agent {
             bail!(Limit, "subagents go at most {MAX_DEPTH} deep; do this part yourself");
         }
         if agents.iter().filter(|it| it.root().id == root.id).count() > MAX_SUBAGENTS {
-            bail!(Limit, "a session has at most {MAX_SUBAGENTS} subagents at once; wait for some to finish");
+            bail!(
+                Limit,
+                "a session has at most {MAX_SUBAGENTS} subagents at once; wait for some to finish"
+            );
         }
         Ok(format!("{}.{:06x}", self.id, fastrand::u32(..1 << 24)))
     }

@@ -36,12 +36,12 @@ impl Agent {
     fn write(self: &Rc<Self>, record: Record) -> Result<u64> {
         let seq = self.next_seq();
         let mut line = Line { seq, time: jiff::Timestamp::now().as_millisecond(), record };
-        let mut text =
-            serde_json::to_string(&line).map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
+        let mut text = serde_json::to_string(&line)
+            .map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
         // History is built from what the log holds, so a key that is masked there is masked for the model too.
         if let std::borrow::Cow::Owned(masked) = self.runtime.sandbox.env.redact(&text) {
-            line =
-                serde_json::from_str(&masked).map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
+            line = serde_json::from_str(&masked)
+                .map_err(|cause| error!(Invalid, "cannot log this: {cause}"))?;
             text = masked;
         }
         text.push('\n');
@@ -71,7 +71,11 @@ impl Agent {
         if self.next_seq() == 0 { Ok(()) } else { self.record_choices() }
     }
 
-    pub fn replace(self: &Rc<Self>, span: RangeInclusive<usize>, messages: Vec<Message>) -> Result<()> {
+    pub fn replace(
+        self: &Rc<Self>,
+        span: RangeInclusive<usize>,
+        messages: Vec<Message>,
+    ) -> Result<()> {
         let record = self.history.borrow().replacement(span, messages)?;
         self.record(record).map(drop)
     }

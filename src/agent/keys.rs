@@ -18,8 +18,12 @@ impl Runtime {
         loop {
             let key = command.key(&self.sandbox, refused.clone()).await;
             let key = key.map_err(|error| Failure::new(Cause::Fatal, error.message))?;
-            match send(&Endpoint { key: Some(key.clone()), key_env: None, ..endpoint.clone() }).await {
-                Err(failure) if failure.status == Some(401) && refused.is_none() => refused = Some(key),
+            match send(&Endpoint { key: Some(key.clone()), key_env: None, ..endpoint.clone() })
+                .await
+            {
+                Err(failure) if failure.status == Some(401) && refused.is_none() => {
+                    refused = Some(key)
+                }
                 Err(mut failure) if failure.status == Some(401) => {
                     failure.message += "; check what `key_command` prints";
                     return Err(failure);

@@ -54,7 +54,10 @@ impl Runtime {
         let env = &self.sandbox.env;
         provider.require_setup()?;
         if provider.key_command.is_some() {
-            bail!(Invalid, "provider `{name}` gets its key from `key_command`; remove that to store one");
+            bail!(
+                Invalid,
+                "provider `{name}` gets its key from `key_command`; remove that to store one"
+            );
         }
         let (Some(variable), Some(url)) = (&provider.spec.key_env, &provider.url) else {
             bail!(Invalid, "provider `{name}` takes no key; choose it with --model {name}/NAME");
@@ -63,8 +66,10 @@ impl Runtime {
         // A file that cannot be updated is better found before the key is pasted.
         env.credentials.read()?;
 
-        let question =
-            format!("Paste the key for {name}. It is sent only to {}", url.origin().ascii_serialization());
+        let question = format!(
+            "Paste the key for {name}. It is sent only to {}",
+            url.origin().ascii_serialization()
+        );
         let answer = self.ask_secret(question).await?.unwrap_or_default();
         let key = answer.trim();
         let verdict = if key.is_empty() {
@@ -99,7 +104,9 @@ impl Runtime {
                 Ok(_) if self.lists_only_with_key(endpoint).await => return Ok(Verdict::GOOD),
                 Ok(models) => match models.into_iter().next() {
                     Some(model) => model,
-                    None => return Ok(Verdict::new(LoginStatus::Unchecked, "it has no model to try")),
+                    None => {
+                        return Ok(Verdict::new(LoginStatus::Unchecked, "it has no model to try"));
+                    }
                 },
             },
         };

@@ -106,20 +106,28 @@ impl Agent {
         self.lineage().all(|agent| {
             let entered = agent.entered.borrow();
             let of_mode = entered.as_ref().and_then(|entered| entered.preset.mask.as_ref());
-            agent.tool_filters.items().iter().map(Rc::as_ref).chain(of_mode).all(|mask| mask.permits(tool))
+            agent
+                .tool_filters
+                .items()
+                .iter()
+                .map(Rc::as_ref)
+                .chain(of_mode)
+                .all(|mask| mask.permits(tool))
         })
     }
 
     /// Whether leaving the present mode could let the agent do more.
     pub fn mode_restricts(&self) -> bool {
         let restricts = |it: &Entered| {
-            it.preset.mask.is_some() || it.preset.permissions.is_some_and(|mode| mode < self.granted.get())
+            it.preset.mask.is_some()
+                || it.preset.permissions.is_some_and(|mode| mode < self.granted.get())
         };
         self.entered.borrow().as_ref().map_or(self.mode().is_some(), restricts)
     }
 
     pub async fn set_mode(self: &Rc<Self>, name: Option<&str>) -> Result<()> {
-        let preset = name.map(|name| self.runtime.presets.find(name, Some(&self.id))).transpose()?;
+        let preset =
+            name.map(|name| self.runtime.presets.find(name, Some(&self.id))).transpose()?;
         let sets_model = preset.as_ref().is_some_and(|preset| preset.model.is_some());
         self.enter(preset).await?;
         self.choose(|choices| {
@@ -152,14 +160,20 @@ impl Agent {
     /// Enters the chosen mode again if its plugin was reloaded, or has only now appeared.
     pub(super) async fn follow_mode(self: &Rc<Self>) -> Result<()> {
         let latest = self.mode().and_then(|name| self.runtime.presets.get(&name, Some(&self.id)));
-        let is_intact =
-            self.entered.borrow().as_ref().is_some_and(|entered| entered.scope.require_open().is_ok());
+        let is_intact = self
+            .entered
+            .borrow()
+            .as_ref()
+            .is_some_and(|entered| entered.scope.require_open().is_ok());
         if latest.is_some() && !is_intact { self.enter(latest).await } else { Ok(()) }
     }
 
     pub(super) async fn restore_mode(self: &Rc<Self>) {
-        let failure =
-            self.follow_mode().await.err().map_or("it is not mounted".to_owned(), |error| error.to_string());
+        let failure = self
+            .follow_mode()
+            .await
+            .err()
+            .map_or("it is not mounted".to_owned(), |error| error.to_string());
         if let (Some(name), None) = (self.mode(), &*self.entered.borrow()) {
             let text = format!(
                 "this session is in mode `{name}`, but {failure}; it is read-only until you pick a mode"

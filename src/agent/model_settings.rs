@@ -10,7 +10,8 @@ impl Runtime {
     /// From the weakest: the provider's defaults, the catalogue, what a plugin has found out, the provider's settings.
     pub fn model_settings(&self, provider: &Provider, model: &str) -> Value {
         let listed = self.catalogue_facts(provider, model).unwrap_or_default();
-        let described = self.model_descriptions.get(&format!("{}/{model}", provider.spec.name), None);
+        let described =
+            self.model_descriptions.get(&format!("{}/{model}", provider.spec.name), None);
         let described = described.map(|entry| entry.item.clone()).unwrap_or_default();
         let layers = [&provider.spec.defaults, &listed, &described, &provider.settings(model)];
         layers.into_iter().fold(object! {}, Value::merged)
@@ -32,10 +33,13 @@ impl Runtime {
             "efforts",
         ];
         // A name with a slash is a reseller's, and says nothing of the dialect that this server speaks.
-        let is_listed =
-            |provider: &Provider| !model.contains('/') && self.catalogue_facts(provider, model).is_some();
-        let mut providers = self.providers.list(None).into_iter().filter(|provider| !provider.spec.fallback);
-        let Some(maker) = providers.find(|provider| model.starts_with(&provider.name) || is_listed(provider))
+        let is_listed = |provider: &Provider| {
+            !model.contains('/') && self.catalogue_facts(provider, model).is_some()
+        };
+        let mut providers =
+            self.providers.list(None).into_iter().filter(|provider| !provider.spec.fallback);
+        let Some(maker) =
+            providers.find(|provider| model.starts_with(&provider.name) || is_listed(provider))
         else {
             return object! {};
         };

@@ -21,7 +21,8 @@ pub(super) struct Expected {
 
 impl Runtime {
     pub fn expect(&self, scope: &Rc<Scope>, names: Option<Names>) -> Result<Effect> {
-        let expected = Expected { names, scope: scope.clone(), over: CancellationToken::new().drop_guard() };
+        let expected =
+            Expected { names, scope: scope.clone(), over: CancellationToken::new().drop_guard() };
         self.expected.add(scope, "expectation", Rc::new(expected))
     }
 }
@@ -35,8 +36,17 @@ impl Agent {
                 && it.names.as_ref().zip(name).is_none_or(|(names, name)| names.contains(name))
         };
         let next = || {
-            let is_missing = name.is_none_or(|name| runtime.tools.get(name, Some(&self.id)).is_none());
-            Some(is_missing.then(|| runtime.expected.items())?.iter().find(concerns)?.over.token().clone())
+            let is_missing =
+                name.is_none_or(|name| runtime.tools.get(name, Some(&self.id)).is_none());
+            Some(
+                is_missing
+                    .then(|| runtime.expected.items())?
+                    .iter()
+                    .find(concerns)?
+                    .over
+                    .token()
+                    .clone(),
+            )
         };
         let deadline = tokio::time::Instant::now() + PATIENCE;
         while let Some(over) = next()

@@ -10,7 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Event, Tool, gate::Decision};
 use crate::{
-    kernel::{Entry, Error, Json, Origin, Result, Scope, Value, bail, detached, error, object, text},
+    kernel::{
+        Entry, Error, Json, Origin, Result, Scope, Value, bail, detached, error, object, text,
+    },
     session::{Image, Record, ToolResult},
 };
 
@@ -91,7 +93,9 @@ impl Call {
     /// The child of `scope` that ends with this call.
     pub fn scope_under(&self, scope: &Rc<Scope>) -> Result<Rc<Scope>> {
         let mut scopes = self.scopes.borrow_mut();
-        let Some(scopes) = scopes.as_mut() else { bail!(Gone, "the call to `{}` has ended", self.name) };
+        let Some(scopes) = scopes.as_mut() else {
+            bail!(Gone, "the call to `{}` has ended", self.name)
+        };
         if let Some((_, own)) = scopes.iter().find(|(outer, _)| Rc::ptr_eq(outer, scope)) {
             return Ok(own.clone());
         }
@@ -105,21 +109,31 @@ impl Call {
     }
 
     pub(super) async fn may_overlap(&self) -> bool {
-        let Some(tool) = self.agent.runtime.tools.get(&self.name, Some(&self.agent.id)) else { return false };
+        let Some(tool) = self.agent.runtime.tools.get(&self.name, Some(&self.agent.id)) else {
+            return false;
+        };
         tool.parallel
-            || self.agent.runtime.kernel.clock.within(QUICK, tool.is_read_only(&self.args)).await == Ok(true)
+            || self.agent.runtime.kernel.clock.within(QUICK, tool.is_read_only(&self.args)).await
+                == Ok(true)
     }
 
     /// Runs in a task of its own, which ends soon after `cancel` fires, once all that it started has.
-    pub(super) fn start(self: Rc<Self>, cancel: &CancellationToken) -> impl Future<Output = Ended> + use<> {
+    pub(super) fn start(
+        self: Rc<Self>,
+        cancel: &CancellationToken,
+    ) -> impl Future<Output = Ended> + use<> {
         let cancel = cancel.clone();
         detached(async move { self.execute(&cancel).await })
     }
 
     async fn execute(self: Rc<Self>, cancel: &CancellationToken) -> Ended {
         let (started, args) = (Instant::now(), self.args.to_json().unwrap_or_default());
-        let (id, name, caller, parent) =
-            (self.id.clone(), self.name.clone(), self.caller.name().to_owned(), self.parent.clone());
+        let (id, name, caller, parent) = (
+            self.id.clone(),
+            self.name.clone(),
+            self.caller.name().to_owned(),
+            self.parent.clone(),
+        );
         self.agent.show(Event::ToolCall { id, name, args: args.clone(), caller, parent });
         let origin = Origin {
             agent: Some(self.agent.clone()),
@@ -128,7 +142,8 @@ impl Call {
             ..Origin::current()
         };
         let mut payload = self.payload(None, false);
-        let mut decision = Decision::refuse("user", error!(Cancelled, "the call was stopped before it ran"));
+        let mut decision =
+            Decision::refuse("user", error!(Cancelled, "the call was stopped before it ran"));
         let attempt = origin.run(self.attempt(&args, &mut payload, &mut decision));
         let outcome = tokio::select! {
             biased;
@@ -139,19 +154,20 @@ impl Call {
             scope.dispose().await;
         }
         let mut result = match (&decision.refusal, outcome) {
-            (Some(refusal), _) => {
-                ToolResult { denied_by: Some(refusal.by.to_string()), ..self.failure(&refusal.error) }
-            }
+            (Some(refusal), _) => ToolResult {
+                denied_by: Some(refusal.by.to_string()),
+                ..self.failure(&refusal.error)
+            },
             (None, Some(Ok(result))) => result,
             (None, Some(Err(error))) => self.failure(&error),
-            (None, None) => {
-                self.failure(&error!(Cancelled, "the call was stopped while it ran; outcome unknown"))
-            }
+            (None, None) => self
+                .failure(&error!(Cancelled, "the call was stopped while it ran; outcome unknown")),
         };
         result.asked = decision.asked;
         if result.text.len() > MAX_RESULT {
             let more = result.text.len() - MAX_RESULT;
-            result.text = format!("{}\n[{more} more bytes were cut]", text::head(&result.text, MAX_RESULT));
+            result.text =
+                format!("{}\n[{more} more bytes were cut]", text::head(&result.text, MAX_RESULT));
         }
         Ended { call: self, payload, decision, result, took: started.elapsed() }
     }
@@ -186,7 +202,10 @@ impl Call {
         let runtime = &self.agent.runtime;
         self.agent.await_tools(Some(&self.name)).await;
         // A tool that cannot be found may belong to any row that is in the middle of a swap.
-        let owner = runtime.tools.get(&self.name, Some(&self.agent.id)).map(|tool| tool.scope.owner.clone());
+        let owner = runtime
+            .tools
+            .get(&self.name, Some(&self.agent.id))
+            .map(|tool| tool.scope.owner.clone());
         let rows = runtime
             .kernel
             .steady(|row| row.required.get() || owner.as_ref().is_none_or(|id| *id == row.id))
@@ -204,9 +223,11 @@ impl Call {
         let origin = Origin::current();
         let origin = Origin { read_only: origin.read_only || read_only, ..origin };
         let run = runtime.stand_in.get().unwrap_or(&tool.run);
-        let returned = origin.run(run.call_many(vec![self.args.clone(), Value::Handle(self.clone())])).await;
-        let result =
-            returned.and_then(|values| self.result_of(&values)).unwrap_or_else(|error| self.failure(&error));
+        let returned =
+            origin.run(run.call_many(vec![self.args.clone(), Value::Handle(self.clone())])).await;
+        let result = returned
+            .and_then(|values| self.result_of(&values))
+            .unwrap_or_else(|error| self.failure(&error));
         self.rewritten(payload, result)
             .await
             .map_err(|error| error!(Failed, "the tool ran, but its result is withheld: {error}"))
@@ -243,10 +264,13 @@ impl Call {
             None if text.is_nil() => String::new(),
             None => text.to_json().map_err(|error| error.within("the result"))?.to_string(),
         };
-        let data = data.map(|data| match self.agent.runtime.sandbox.env.redact(&data.to_string()) {
-            std::borrow::Cow::Owned(masked) => serde_json::from_str(&masked).unwrap_or_default(),
-            std::borrow::Cow::Borrowed(_) => data,
-        });
+        let data =
+            data.map(|data| match self.agent.runtime.sandbox.env.redact(&data.to_string()) {
+                std::borrow::Cow::Owned(masked) => {
+                    serde_json::from_str(&masked).unwrap_or_default()
+                }
+                std::borrow::Cow::Borrowed(_) => data,
+            });
         let (id, name, images) = (self.id.clone(), self.name.clone(), self.images.take());
         Ok(ToolResult {
             id,
@@ -268,10 +292,12 @@ impl Call {
         }
         let offered = payload.clone().merged(&result_value(&result));
         let payload = kernel.waterfall(EVENT, Some(&self.agent.id), offered.clone()).await?;
-        if matches!((&offered, &payload), (Value::Object(a), Value::Object(b)) if Rc::ptr_eq(a, b)) {
+        if matches!((&offered, &payload), (Value::Object(a), Value::Object(b)) if Rc::ptr_eq(a, b))
+        {
             return Ok(result);
         }
-        let changed = self.result_of(&[payload.get("text").clone(), payload.get("data").clone()])?;
+        let changed =
+            self.result_of(&[payload.get("text").clone(), payload.get("data").clone()])?;
         Ok(ToolResult { error: payload.get("error").is_true(), images: result.images, ..changed })
     }
 }
@@ -310,8 +336,14 @@ impl Ended {
 
 impl Agent {
     /// A call by a person or a plugin. If the caller stops waiting, it is cancelled and logged as such.
-    pub async fn call(self: &Rc<Self>, caller: Caller, name: &str, args: Json) -> Result<ToolResult> {
-        let call = Call::new(self, caller, (&format!("call_{:016x}", fastrand::u64(..)), name), Ok(args));
+    pub async fn call(
+        self: &Rc<Self>,
+        caller: Caller,
+        name: &str,
+        args: Json,
+    ) -> Result<ToolResult> {
+        let call =
+            Call::new(self, caller, (&format!("call_{:016x}", fastrand::u64(..)), name), Ok(args));
         let (id, name, caller, parent) =
             (call.id.clone(), name.to_owned(), call.caller.name().to_owned(), call.parent.clone());
         self.record(Record::Call { id, name, args: call.args.to_json()?, caller, parent })?;

@@ -24,10 +24,10 @@ impl Agent {
             match self.render(&section).await {
                 Ok(text) if text.is_empty() => {}
                 Ok(text) => texts.push((section.name.clone(), text)),
-                Err(error) => self
-                    .runtime
-                    .kernel
-                    .report(&section.scope.owner, format_args!("section `{}`: {error}", section.name)),
+                Err(error) => self.runtime.kernel.report(
+                    &section.scope.owner,
+                    format_args!("section `{}`: {error}", section.name),
+                ),
             }
         }
         texts

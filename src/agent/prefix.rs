@@ -34,10 +34,12 @@ impl WantedPreamble {
         let amendment = self.amendment(told);
         let adds_tools = amendment.as_ref().is_some_and(|amendment| !amendment.added.is_empty());
         // A plugin has taken the name, and a request cannot list it twice.
-        let takes_call_tool = self.tools.iter().any(|tool| tool.name == crate::model::call_tool::NAME);
+        let takes_call_tool =
+            self.tools.iter().any(|tool| tool.name == crate::model::call_tool::NAME);
         let must_rewrite = if told.tools.extensible { takes_call_tool } else { adds_tools };
-        let is_outdated =
-            amendment.is_some() || !told.amendments.is_empty() || told.tools.extensible != self.extensible;
+        let is_outdated = amendment.is_some()
+            || !told.amendments.is_empty()
+            || told.tools.extensible != self.extensible;
         if must_rewrite || is_cheap && is_outdated {
             return self.rewrite(told);
         }
@@ -54,7 +56,10 @@ impl WantedPreamble {
             records.push(Record::Prompt { text: self.prompt.clone() });
         }
         if !has_same_tools {
-            records.push(Record::Tools { tools: wanted.tools.schemas.clone(), extensible: self.extensible });
+            records.push(Record::Tools {
+                tools: wanted.tools.schemas.clone(),
+                extensible: self.extensible,
+            });
         }
         records
     }
@@ -73,8 +78,9 @@ impl WantedPreamble {
             }
         }
         amendment.removed = known.into_keys().map(str::to_owned).collect();
-        let is_empty =
-            amendment.prompt.is_none() && amendment.added.is_empty() && amendment.removed.is_empty();
+        let is_empty = amendment.prompt.is_none()
+            && amendment.added.is_empty()
+            && amendment.removed.is_empty();
         (!is_empty).then_some(amendment)
     }
 }

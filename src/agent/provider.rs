@@ -58,12 +58,20 @@ impl Provider {
             bail!(Invalid, "a provider needs a `name`, with no slash in it");
         }
         let parse = |text: &String| {
-            let url = Url::parse(text.trim()).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-            url.ok_or_else(|| error!(Invalid, "the base URL `{text}` must look like http://HOST:PORT/v1"))
+            let url = Url::parse(text.trim())
+                .ok()
+                .filter(|url| ["http", "https"].contains(&url.scheme()));
+            url.ok_or_else(|| {
+                error!(Invalid, "the base URL `{text}` must look like http://HOST:PORT/v1")
+            })
         };
         let url = spec.base_url.as_ref().map(parse).transpose()?;
         if url.is_some() == spec.stream.is_some() && spec.needs.is_none() {
-            bail!(Invalid, "provider `{}` needs either a `base_url` or a `stream` function", spec.name);
+            bail!(
+                Invalid,
+                "provider `{}` needs either a `base_url` or a `stream` function",
+                spec.name
+            );
         }
         spec.defaults.decode::<Option<Settings>>().map_err(|error| error.within("defaults"))?;
         spec.settings.decode::<Option<Settings>>().map_err(|error| error.within("settings"))?;
@@ -86,7 +94,8 @@ impl Provider {
             .zip(self.spec.models.values())
             .filter(|(pattern, _)| pattern.contains(model))
             .map(|(_, settings)| settings);
-        let layers = [&self.spec.settings].into_iter().chain(by_glob).chain(self.spec.models.get(model));
+        let layers =
+            [&self.spec.settings].into_iter().chain(by_glob).chain(self.spec.models.get(model));
         layers.fold(object! {}, Value::merged)
     }
 
@@ -121,7 +130,8 @@ impl Runtime {
         let protocol = Value::from(env.get("WRENCH_PROTOCOL"))
             .decode::<Option<Protocol>>()
             .map_err(|it| it.within("WRENCH_PROTOCOL"))?;
-        let window = env.get("WRENCH_CONTEXT_WINDOW").map(|text| text.trim().parse::<u64>()).transpose();
+        let window =
+            env.get("WRENCH_CONTEXT_WINDOW").map(|text| text.trim().parse::<u64>()).transpose();
         let window = window.map_err(|_| {
             error!(Invalid, "WRENCH_CONTEXT_WINDOW must be a number of tokens, such as 128000")
         })?;
@@ -147,14 +157,21 @@ impl Runtime {
     }
 
     /// Makes `provider/name` of a name, which may leave out the provider where that is plain.
-    pub fn qualify(&self, name: &str, current: Option<&str>, agent: Option<&str>) -> Result<String> {
+    pub fn qualify(
+        &self,
+        name: &str,
+        current: Option<&str>,
+        agent: Option<&str>,
+    ) -> Result<String> {
         let name = name.trim();
         let has_custom = self.sandbox.env.get("WRENCH_BASE_URL").is_some();
         let (first, rest) = name.split_once('/').unwrap_or((name, ""));
         // A fallback gives way wherever the words could name a model on another server, as `qwen/qwen3-8b`
         // may on WRENCH_BASE_URL, or `mistral` on Ollama.
-        let may_be_model = has_custom || (rest.is_empty() && self.serves_unlisted_models(current, agent));
-        let provider = self.providers.get(first, agent).filter(|it| !(it.spec.fallback && may_be_model));
+        let may_be_model =
+            has_custom || (rest.is_empty() && self.serves_unlisted_models(current, agent));
+        let provider =
+            self.providers.get(first, agent).filter(|it| !(it.spec.fallback && may_be_model));
         match (provider, current.and_then(|id| id.split_once('/'))) {
             _ if first == CUSTOM && has_custom && !rest.is_empty() => Ok(name.to_owned()),
             (Some(_), _) if !rest.is_empty() => Ok(name.to_owned()),
@@ -182,11 +199,20 @@ impl Runtime {
 
     pub fn default_model(&self) -> Result<String> {
         let env = &self.sandbox.env;
-        match (env.get("WRENCH_MODEL"), env.get("WRENCH_BASE_URL"), self.options.borrow().model.clone()) {
+        match (
+            env.get("WRENCH_MODEL"),
+            env.get("WRENCH_BASE_URL"),
+            self.options.borrow().model.clone(),
+        ) {
             (Some(name), Some(_), _) => return Ok(format!("{CUSTOM}/{name}")),
-            (Some(name), None, _) | (None, _, Some(name)) => return self.qualify(&name, None, None),
+            (Some(name), None, _) | (None, _, Some(name)) => {
+                return self.qualify(&name, None, None);
+            }
             (None, Some(_), None) => {
-                bail!(Invalid, "WRENCH_BASE_URL is set, so set WRENCH_MODEL to a model on that server")
+                bail!(
+                    Invalid,
+                    "WRENCH_BASE_URL is set, so set WRENCH_MODEL to a model on that server"
+                )
             }
             (None, None, None) => {}
         }
@@ -195,7 +221,14 @@ impl Runtime {
         providers.sort_by_key(|provider| provider.spec.fallback);
         for provider in providers {
             let has_key = provider.key_command.is_some()
-                || provider.spec.key_env.as_ref().map(|name| env.key(name)).transpose()?.flatten().is_some();
+                || provider
+                    .spec
+                    .key_env
+                    .as_ref()
+                    .map(|name| env.key(name))
+                    .transpose()?
+                    .flatten()
+                    .is_some();
             if let (Some(model), true) =
                 (&provider.spec.default_model, has_key || provider.spec.stream.is_some())
             {
@@ -219,8 +252,11 @@ impl Agent {
         if let Some(chosen) = self.choices.borrow().model.clone() {
             return Ok(chosen);
         }
-        let inherited =
-            || self.parent.as_ref().map_or_else(|| self.runtime.default_model(), |parent| parent.model());
+        let inherited = || {
+            self.parent
+                .as_ref()
+                .map_or_else(|| self.runtime.default_model(), |parent| parent.model())
+        };
         match self.entered.borrow().as_ref().and_then(|entered| entered.preset.model.clone()) {
             Some(name) => self.runtime.qualify(&name, inherited().ok().as_deref(), Some(&self.id)),
             None => inherited(),

@@ -44,17 +44,20 @@ impl Agent {
             let prepared = self.prepare_request().await?;
             let model = &prepared.request.model.id;
             self.show(Event::Step { step, model: model.clone() });
-            let failure = match self.send_request(&prepared.route, &prepared.request, streamed).await {
-                Ok(completion) => return self.accept(model, completion).map(StepReply::Reply),
-                Err(failure) => failure,
-            };
+            let failure =
+                match self.send_request(&prepared.route, &prepared.request, streamed).await {
+                    Ok(completion) => return self.accept(model, completion).map(StepReply::Reply),
+                    Err(failure) => failure,
+                };
             attempt += 1;
             let message = self.redact(failure.message.clone());
             if attempt <= MAX_RECOVERIES && self.listeners_recover(&failure, attempt).await {
                 self.show(Event::Retry { attempt, delay: 0, error: message });
                 continue;
             }
-            if let Some(completion) = self.try_with_less_history(&prepared, &failure, streamed).await? {
+            if let Some(completion) =
+                self.try_with_less_history(&prepared, &failure, streamed).await?
+            {
                 return self.accept(model, completion).map(StepReply::Reply);
             }
             if !matches!(failure.cause, Cause::Transient | Cause::Fatal) {
@@ -106,7 +109,8 @@ impl Agent {
         let seq = self.next_seq();
         let before: u64 = prepared.request.history.iter().map(|item| item.message.tokens()).sum();
         let after: u64 = messages.iter().map(Message::tokens).sum();
-        let history = messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message));
+        let history =
+            messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message));
         let request = Request {
             preamble: prepared.wanted.to_prefix(),
             history: history.collect(),
@@ -160,7 +164,9 @@ impl Agent {
         let kernel = &self.runtime.kernel;
         match reply.finish.as_deref() {
             None | Some("pause_turn") => {}
-            Some("length") => kernel.notify(Level::Warning, "the reply was cut at the output limit"),
+            Some("length") => {
+                kernel.notify(Level::Warning, "the reply was cut at the output limit")
+            }
             Some(other) => kernel.notify(Level::Warning, format!("the reply ended with `{other}`")),
         }
         Ok(reply)
@@ -192,7 +198,8 @@ impl Agent {
     async fn prepare_request(self: &Rc<Self>) -> Result<Prepared> {
         let runtime = &self.runtime;
         let _steady = runtime.kernel.steady(|_| true).await;
-        let sections: Vec<String> = self.sections().await.into_iter().map(|(_, text)| text).collect();
+        let sections: Vec<String> =
+            self.sections().await.into_iter().map(|(_, text)| text).collect();
         let tools = self.offered();
         let parameters = self.parameters().await?;
         let (provider, model) = runtime.model(&parameters.model, Some(&self.id))?;
@@ -242,13 +249,16 @@ impl Agent {
     async fn parameters(self: &Rc<Self>) -> Result<Parameters> {
         let runtime = &self.runtime;
         let model = self.model()?;
-        let payload = object! { "agent": self.value(), "model": model.as_str(), "effort": self.effort() };
-        let changed = runtime.kernel.waterfall("llm/request", Some(&self.id), payload.clone()).await;
+        let payload =
+            object! { "agent": self.value(), "model": model.as_str(), "effort": self.effort() };
+        let changed =
+            runtime.kernel.waterfall("llm/request", Some(&self.id), payload.clone()).await;
         let fallback = |error: Error| {
             runtime.kernel.notify(Level::Error, format!("`llm/request` is ignored: {error}"));
             payload.decode()
         };
-        let mut parameters: Parameters = changed.and_then(|changed| changed.decode()).or_else(fallback)?;
+        let mut parameters: Parameters =
+            changed.and_then(|changed| changed.decode()).or_else(fallback)?;
         if parameters.model != model {
             parameters.model = runtime.qualify(&parameters.model, Some(&model), Some(&self.id))?;
         }

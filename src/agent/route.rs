@@ -7,7 +7,9 @@ use serde::Deserialize;
 use super::{Agent, Provider, Runtime};
 use crate::{
     kernel::{Callback, Json, Reply, Result, Value, bail, error, object},
-    model::{Cause, Completion, Delta, Draft, Endpoint, Failure, Request, call_tool, describe_amendment},
+    model::{
+        Cause, Completion, Delta, Draft, Endpoint, Failure, Request, call_tool, describe_amendment,
+    },
     sandbox::is_key,
     session::{Assistant, Message, ToolCall, Usage},
 };
@@ -33,7 +35,9 @@ impl Runtime {
         let spec = &provider.spec;
         let Some(base_url) = provider.url.clone() else {
             let stream = spec.stream.clone();
-            return stream.map(Route::Plugin).ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
+            return stream
+                .map(Route::Plugin)
+                .ok_or_else(|| error!(Invalid, "the provider has no `stream`"));
         };
         let mut endpoint = self.endpoint(provider, base_url)?;
         if let (Some(variable), None) = (&spec.key_env, &provider.key_command) {
@@ -77,7 +81,9 @@ impl Runtime {
     ) -> Result<Completion, Failure> {
         let mut completion = match route {
             Route::Server(endpoint) => {
-                let send = async |endpoint: &Endpoint| self.client.complete(endpoint, request, &*show).await;
+                let send = async |endpoint: &Endpoint| {
+                    self.client.complete(endpoint, request, &*show).await
+                };
                 self.with_key(endpoint, send).await?
             }
             Route::Plugin(stream) => {
@@ -143,8 +149,7 @@ fn messages_of(request: &Request) -> Value {
     let mut messages: Vec<Value> =
         request.history.iter().map(|item| message_value(item.seq, &item.message)).collect();
     for placed in request.preamble.amendments.iter().rev() {
-        let told =
-            object! { "role": "user", "text": describe_amendment(&placed.amendment), "source": "host" };
+        let told = object! { "role": "user", "text": describe_amendment(&placed.amendment), "source": "host" };
         messages.insert(placed.position.min(messages.len()), told);
     }
     messages.into_iter().collect()
@@ -158,7 +163,9 @@ async fn from_plugin(
     let streamed = Rc::new(RefCell::new(String::new()));
     let (kept, shown) = (Rc::downgrade(&streamed), show.clone());
     let emit = Callback::new(move |arguments: Vec<Value>| {
-        if let (Some(piece), Some(kept)) = (arguments.first().and_then(Value::as_text), kept.upgrade()) {
+        if let (Some(piece), Some(kept)) =
+            (arguments.first().and_then(Value::as_text), kept.upgrade())
+        {
             *kept.borrow_mut() += &piece;
             shown(Delta::Text(&piece));
         }

@@ -8,7 +8,9 @@ use std::{
 
 use tokio::sync::Mutex;
 
-use super::{Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, pending_tools::Expected};
+use super::{
+    Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, pending_tools::Expected,
+};
 use crate::{
     kernel::{Callback, EffectList, Kernel, Origin, Registry, Value},
     model::Client,
@@ -96,8 +98,8 @@ impl Runtime {
 
     /// A plugin's rights, under the limits of whatever call is running.
     pub fn actor(&self, rights: &Rc<Rights>) -> Actor {
-        let mode =
-            Agent::current().map_or_else(|| self.options.borrow().permissions, |agent| agent.permissions());
+        let mode = Agent::current()
+            .map_or_else(|| self.options.borrow().permissions, |agent| agent.permissions());
         Actor {
             rights: rights.clone(),
             mode,

@@ -75,7 +75,8 @@ impl Schema {
             }
             if path.is_empty() { message } else { format!("{path}: {message}") }
         };
-        let faults: Vec<String> = self.compile()?.iter_errors(instance).take(5).map(describe).collect();
+        let faults: Vec<String> =
+            self.compile()?.iter_errors(instance).take(5).map(describe).collect();
         if faults.is_empty() { Ok(()) } else { bail!(Invalid, "{}", faults.join("; ")) }
     }
 }
@@ -88,7 +89,9 @@ fn restore_lists(schema: &mut Json) {
     let is_list = schema["type"] == "array";
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
         match (keyword.as_str(), value) {
-            ("required" | "enum" | "examples", value) if is_empty_object(value) => *value = json!([]),
+            ("required" | "enum" | "examples", value) if is_empty_object(value) => {
+                *value = json!([])
+            }
             ("default", value) if is_list && is_empty_object(value) => *value = json!([]),
             ("properties" | "patternProperties" | "$defs" | "definitions", Json::Object(named)) => {
                 named.values_mut().for_each(restore_lists);
@@ -114,12 +117,16 @@ fn allows_null(schema: &Json) -> bool {
 fn conform(instance: &mut Json, schema: &Json, keep_nulls: bool) {
     let of = |key: &str| schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
     match instance {
-        Json::Object(fields) if fields.is_empty() && schema["type"] == "array" => *instance = json!([]),
+        Json::Object(fields) if fields.is_empty() && schema["type"] == "array" => {
+            *instance = json!([])
+        }
         Json::Object(fields) => {
             fields.retain(|key, value| !value.is_null() || keep_nulls && allows_null(of(key)));
             fields.iter_mut().for_each(|(key, value)| conform(value, of(key), keep_nulls));
         }
-        Json::Array(items) => items.iter_mut().for_each(|item| conform(item, &schema["items"], keep_nulls)),
+        Json::Array(items) => {
+            items.iter_mut().for_each(|item| conform(item, &schema["items"], keep_nulls))
+        }
         _ => {}
     }
 }

@@ -35,11 +35,14 @@ impl Agent {
     /// Lets plugins add context. Returns why the turn must stop, if one says so.
     pub(super) async fn pre_step(self: &Rc<Self>, step: u64) -> Result<Option<String>> {
         let kernel = &self.runtime.kernel;
-        let payload = object! { "agent": self.value(), "step": step, "context": Value::from_iter([(); 0]) };
+        let payload =
+            object! { "agent": self.value(), "step": step, "context": Value::from_iter([(); 0]) };
         for listener in kernel.bus.listeners("agent/pre-step", Some(&self.id)) {
             let plugin = &listener.scope.owner;
-            let answer =
-                kernel.call_listener_or_report(&listener, &payload).await.decode::<Option<PreStep>>();
+            let answer = kernel
+                .call_listener_or_report(&listener, &payload)
+                .await
+                .decode::<Option<PreStep>>();
             let answer = answer.inspect_err(|error| {
                 kernel.report(plugin, format_args!("its answer to `agent/pre-step`: {error}"))
             });
@@ -72,11 +75,15 @@ impl Agent {
         reply: &Assistant,
         cancel: &CancellationToken,
     ) -> Result<()> {
-        let is_cut =
-            |position: usize| position + 1 == reply.calls.len() && reply.finish.as_deref() == Some("length");
+        let is_cut = |position: usize| {
+            position + 1 == reply.calls.len() && reply.finish.as_deref() == Some("length")
+        };
         let calls = reply.calls.iter().enumerate().map(|(position, call)| {
             let unreadable = |cause| {
-                error!(Invalid, "the arguments are not valid JSON ({cause}), so the call did not run")
+                error!(
+                    Invalid,
+                    "the arguments are not valid JSON ({cause}), so the call did not run"
+                )
             };
             let args = if is_cut(position) {
                 Err(Error::new(Kind::Limit, CUT_CALL))
@@ -97,7 +104,8 @@ impl Agent {
                     batch.extend(calls.next());
                 }
             }
-            let mut ended = pin!(stream::iter(batch).map(|call| call.start(cancel)).buffered(SIDE_BY_SIDE));
+            let mut ended =
+                pin!(stream::iter(batch).map(|call| call.start(cancel)).buffered(SIDE_BY_SIDE));
             while let Some(call) = ended.next().await {
                 call.conclude().await.inspect_err(|_| cancel.cancel())?;
             }

@@ -71,7 +71,11 @@ impl Tool {
             bail!(Limit, "a tool's description is at most {} KB", MAX_DESCRIPTION >> 10);
         }
         if !matches!(read_only, Value::Nil | Value::Bool(_) | Value::Function(_)) {
-            bail!(Invalid, "read_only: expected a boolean or a function, got {}", read_only.type_name());
+            bail!(
+                Invalid,
+                "read_only: expected a boolean or a function, got {}",
+                read_only.type_name()
+            );
         }
         let meta = if meta.is_nil() {
             object! {}

@@ -83,7 +83,11 @@ impl Agent {
             bail!(Gone, "session {} is closed", self.id);
         }
         if self.inbox.borrow().len() >= MAX_WAITING || input.message.text.len() > MAX_INPUT {
-            bail!(Limit, "at most {MAX_WAITING} messages of {} MB may wait for an agent", MAX_INPUT >> 20);
+            bail!(
+                Limit,
+                "at most {MAX_WAITING} messages of {} MB may wait for an agent",
+                MAX_INPUT >> 20
+            );
         }
         let wakes = input.delivery != Delivery::Context && !self.is_busy();
         self.inbox.borrow_mut().push_back(input);
@@ -141,7 +145,9 @@ impl Agent {
             .await
             .and_then(|payload| payload.decode())
         {
-            Ok(Rewritten { text, images, handled }) => (!handled).then_some(User { text, images, ..message }),
+            Ok(Rewritten { text, images, handled }) => {
+                (!handled).then_some(User { text, images, ..message })
+            }
             Err(error) => {
                 kernel.notify(Level::Error, format!("the input is sent as it was: {error}"));
                 Some(message)
@@ -153,7 +159,8 @@ impl Agent {
 impl Turn {
     async fn run(agent: &Rc<Agent>, input: Input) {
         let cancel = agent.cancel.borrow().child_token();
-        let mut turn = Self { agent: agent.clone(), cancel, streamed: Rc::default(), answer: String::new() };
+        let mut turn =
+            Self { agent: agent.clone(), cancel, streamed: Rc::default(), answer: String::new() };
         let begun = turn.cancel.run_until_cancelled(turn.begin(input)).await;
         let is_logged = matches!(begun, Some(Ok(true)));
         let end = match begun {
@@ -168,10 +175,12 @@ impl Turn {
             Ok(End::Stopped(why)) => (Status::Stopped, Some(why)),
             Err(error) => (Status::Failed, Some(agent.redact(error.to_string()))),
         };
-        let mut outcome = Outcome { status, text: agent.redact(std::mem::take(&mut turn.answer)), error };
+        let mut outcome =
+            Outcome { status, text: agent.redact(std::mem::take(&mut turn.answer)), error };
         if is_logged {
             if let (Err(error), None) = (turn.log_end(&outcome), &outcome.error) {
-                outcome = Outcome { status: Status::Failed, error: Some(error.to_string()), ..outcome };
+                outcome =
+                    Outcome { status: Status::Failed, error: Some(error.to_string()), ..outcome };
             }
             agent.announce("turn/end", object! { "outcome": Value::of(&outcome) }).await;
         }
@@ -189,7 +198,9 @@ impl Turn {
             agent.join(earlier.message)?;
         }
         let text = agent.redact(message.text.clone());
-        agent.announce("turn/start", object! { "text": text.as_str(), "seq": agent.next_seq() }).await;
+        agent
+            .announce("turn/start", object! { "text": text.as_str(), "seq": agent.next_seq() })
+            .await;
         let source = message.source.clone();
         agent.record(Record::User(message))?;
         agent.show(Event::TurnStart { text, source });
@@ -212,7 +223,10 @@ impl Turn {
         let mut continuations = 0;
         for step in 1.. {
             if agent.max_steps.is_some_and(|limit| step > limit) {
-                return Ok(End::Stopped(format!("it reached the limit of {}", counted(step - 1, "step"))));
+                return Ok(End::Stopped(format!(
+                    "it reached the limit of {}",
+                    counted(step - 1, "step")
+                )));
             }
             let reply = match cancel.run_until_cancelled(self.reply(step)).await.transpose()? {
                 None => break,
@@ -221,7 +235,8 @@ impl Turn {
             };
             self.answer.clone_from(&reply.text);
             agent.run_calls(&reply, &cancel).await?;
-            let is_steered = agent.inbox.borrow().iter().any(|input| input.delivery == Delivery::Steer);
+            let is_steered =
+                agent.inbox.borrow().iter().any(|input| input.delivery == Delivery::Steer);
             if !reply.calls.is_empty() || is_steered {
                 continue;
             }
@@ -243,9 +258,14 @@ impl Turn {
         if step > 1 {
             self.catch_up().await?;
         }
-        while let Some(Input { message, delivery }) = agent.take(|delivery| delivery != Delivery::Queue) {
-            let message =
-                if delivery == Delivery::Steer { agent.rewrite(message).await } else { Some(message) };
+        while let Some(Input { message, delivery }) =
+            agent.take(|delivery| delivery != Delivery::Queue)
+        {
+            let message = if delivery == Delivery::Steer {
+                agent.rewrite(message).await
+            } else {
+                Some(message)
+            };
             message.map(|message| agent.join(message)).transpose()?;
         }
         agent.request(step, &self.streamed).await
@@ -257,12 +277,16 @@ impl Turn {
             return Ok(true);
         }
         let payload = object! { "agent": agent.value(), "text": reply.text.as_str() };
-        let Some((plugin, answer)) = kernel.serial("agent/turn-stopping", Some(&agent.id), &payload).await
+        let Some((plugin, answer)) =
+            kernel.serial("agent/turn-stopping", Some(&agent.id), &payload).await
         else {
             return Ok(false);
         };
         let Some(text) = answer.as_text() else {
-            kernel.report(&plugin, "a listener of `agent/turn-stopping` returns a string, or nothing");
+            kernel.report(
+                &plugin,
+                "a listener of `agent/turn-stopping` returns a string, or nothing",
+            );
             return Ok(false);
         };
         agent.record(Record::User(User {
@@ -285,6 +309,8 @@ impl Turn {
                 ..Assistant::default()
             }))?;
         }
-        agent.record(Record::TurnEnd { status: outcome.status, error: outcome.error.clone() }).map(drop)
+        agent
+            .record(Record::TurnEnd { status: outcome.status, error: outcome.error.clone() })
+            .map(drop)
     }
 }

@@ -288,13 +288,17 @@ pub fn read() -> Arguments {
     own.extend(rest.next());
     while let Some(word) = rest.next() {
         let text = word.to_string_lossy().into_owned();
-        let flag = text
-            .strip_prefix("--")
-            .and_then(|name| command.get_arguments().find(|it| it.get_long() == name.split('=').next()));
+        let flag = text.strip_prefix("--").and_then(|name| {
+            command.get_arguments().find(|it| it.get_long() == name.split('=').next())
+        });
         match flag.filter(|flag| flag.is_global_set()) {
-            Some(flag) => own.extend([word].into_iter().chain(
-                (flag.get_action().takes_values() && !text.contains('=')).then(|| rest.next()).flatten(),
-            )),
+            Some(flag) => own.extend(
+                [word].into_iter().chain(
+                    (flag.get_action().takes_values() && !text.contains('='))
+                        .then(|| rest.next())
+                        .flatten(),
+                ),
+            ),
             None if words.is_empty()
                 && (text.starts_with('-') || command.find_subcommand(&text).is_some()) =>
             {

@@ -34,7 +34,9 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         }
         let console = Console::headless(*json);
         let turn = async |composer: &Rc<Composer>| {
-            console.turn(&composer.shared, &global.open(composer, start, *max_steps).await?, &prompt).await
+            console
+                .turn(&composer.shared, &global.open(composer, start, *max_steps).await?, &prompt)
+                .await
         };
         return with_plugins(setup, console.clone(), turn).await;
     }
@@ -43,10 +45,11 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     if arguments.port.is_some() && interface != Interface::Web {
         bail!(Invalid, "--port goes with --profile web");
     }
-    let is_shell =
-        std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && interface != Interface::Headless;
-    let is_dumb =
-        std::env::var("TERM").is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
+    let is_shell = std::io::stdin().is_terminal()
+        && std::io::stdout().is_terminal()
+        && interface != Interface::Headless;
+    let is_dumb = std::env::var("TERM")
+        .is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
     let wants_repl = is_shell && !is_dumb && !json;
     let is_served = !matches!(interface, Interface::Repl | Interface::Headless);
     let has_subcommand = match words.first().filter(|word| !word.contains(char::is_whitespace)) {
@@ -75,7 +78,9 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         let (prompt, signals) = (prompt_of(words)?, Signals::but_interrupt()?);
         let repl = Repl::open(&setup.places)?;
         let session = async |composer: &Rc<Composer>| {
-            Ok(repl.run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt).await)
+            Ok(repl
+                .run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt)
+                .await)
         };
         let status = supervise(setup, repl.clone(), signals, session).await;
         repl.close().await;
@@ -110,7 +115,9 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
 }
 
 fn prompt_of(words: &[String]) -> Result<Option<String>> {
-    if let Some(flag) = words.iter().skip(1).find(|word| word.starts_with("--") && !word.contains(' ')) {
+    if let Some(flag) =
+        words.iter().skip(1).find(|word| word.starts_with("--") && !word.contains(' '))
+    {
         bail!(Invalid, "unknown flag {flag}; see `wrench --help`, or put the prompt in quotes");
     }
     if let Some(meant) = arguments::meant(words) {

@@ -9,8 +9,7 @@ use crate::{
     ui::{self, Console},
 };
 
-pub const UNTRUSTED: &str =
-    "this workspace's .wrench/ or .mcp.json is not trusted; start the REPL to review it, or pass --trust";
+pub const UNTRUSTED: &str = "this workspace's .wrench/ or .mcp.json is not trusted; start the REPL to review it, or pass --trust";
 
 /// What was found: Ok if all is well.
 type Finding = Result<String, String>;
@@ -22,8 +21,9 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
             ("sandbox", sandbox(composer)),
             ("plugins", plugins(composer)),
         ];
-        let rows =
-            topics.iter().flat_map(|(topic, findings)| findings.iter().map(move |finding| (*topic, finding)));
+        let rows = topics
+            .iter()
+            .flat_map(|(topic, findings)| findings.iter().map(move |finding| (*topic, finding)));
         ui::columns(rows.clone().map(|(topic, finding)| match finding {
             Ok(text) => vec!["ok".to_owned(), topic.to_owned(), text.clone()],
             Err(text) => vec!["FIX".to_owned(), topic.to_owned(), text.clone()],
@@ -38,8 +38,10 @@ async fn model(composer: &Composer, global: &Global) -> Finding {
         let agent = global.open(composer, Start::Unlogged, None).await?;
         agent.require_model()?;
         let (provider, model) = agent.runtime.model(&agent.model()?, None)?;
-        let server = provider.url.map_or("a plugin".to_owned(), |url| url.origin().ascii_serialization());
-        let has_key = |name: &String| agent.runtime.sandbox.env.key(name).is_ok_and(|key| key.is_some());
+        let server =
+            provider.url.map_or("a plugin".to_owned(), |url| url.origin().ascii_serialization());
+        let has_key =
+            |name: &String| agent.runtime.sandbox.env.key(name).is_ok_and(|key| key.is_some());
         let key = provider
             .spec
             .key_env
@@ -80,8 +82,11 @@ fn plugins(composer: &Composer) -> Vec<Finding> {
         let (id, info) = (&row.id, host::info(&composer.shared, row));
         let [path, error] =
             ["path", "error"].map(|key| info.get(key).as_text().unwrap_or_default().into_owned());
-        let stakes =
-            if row.required.get() { "\nit is required, so every tool call is denied meanwhile" } else { "" };
+        let stakes = if row.required.get() {
+            "\nit is required, so every tool call is denied meanwhile"
+        } else {
+            ""
+        };
         findings.push(match kernel.state(row) {
             State::Active => continue,
             State::Disabled => {

@@ -11,12 +11,15 @@ use crate::{
 async fn with_shipped_subcommands(mut command: clap::Command, mut setup: Setup) -> clap::Command {
     let Ok(scratch) = tempfile::tempdir() else { return command };
     setup.places.wrench_home = scratch.path().to_owned();
-    let Ok(composer) = compose::boot(Setup { safe: true, ..setup }, Console::mute()) else { return command };
+    let Ok(composer) = compose::boot(Setup { safe: true, ..setup }, Console::mute()) else {
+        return command;
+    };
     if composer.start().await.is_ok() {
         for entry in composer.shared.subcommands.list(None) {
             if command.find_subcommand(&entry.name).is_none() {
                 let name: &str = entry.name.clone().leak();
-                command = command.subcommand(clap::Command::new(name).about(entry.description.clone()));
+                command =
+                    command.subcommand(clap::Command::new(name).about(entry.description.clone()));
             }
         }
     }

@@ -80,7 +80,9 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         Some(Command::Tool(command)) => tool::run(command, setup, global).await,
         Some(Command::Plugin(command)) => plugin::run(command, setup, global).await,
         Some(Command::Session(command)) => session::run(command, setup).await,
-        Some(Command::Commands) => with_plugins(setup, Console::headless(false), list_subcommands).await,
+        Some(Command::Commands) => {
+            with_plugins(setup, Console::headless(false), list_subcommands).await
+        }
         Some(Command::Completions { shell }) => help::print_completions(shell, setup).await,
         None if arguments.wants_help => help::print_help(setup).await,
         Some(Command::Doctor { live: false }) => doctor::run(setup, global).await,
@@ -96,7 +98,8 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
     orphans::end_all().await;
     status.map_err(|mut error| {
         if is_safe && error.kind == Kind::NotFound {
-            error.message += "\n  --safe leaves out your own plugins and rows, and all that they add";
+            error.message +=
+                "\n  --safe leaves out your own plugins and rows, and all that they add";
         }
         error
     })
@@ -111,8 +114,8 @@ async fn list_subcommands(composer: &Rc<Composer>) -> Result<u8> {
 }
 
 fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
-    let workspace =
-        std::env::current_dir().map_err(|cause| error!(Failed, "cannot tell the current folder: {cause}"))?;
+    let workspace = std::env::current_dir()
+        .map_err(|cause| error!(Failed, "cannot tell the current folder: {cause}"))?;
     let real = |path: &Path| files::resolve(&workspace.join(path));
     let home = real(&std::env::home_dir().unwrap_or_else(|| "/nonexistent".into()))?;
     let wrench_home = real(
@@ -123,7 +126,9 @@ fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
     let existing = |paths: &[PathBuf]| -> Result<Vec<PathBuf>> {
         paths
             .iter()
-            .map(|path| path.metadata().map_err(|cause| Error::io(path, cause)).and_then(|_| real(path)))
+            .map(|path| {
+                path.metadata().map_err(|cause| Error::io(path, cause)).and_then(|_| real(path))
+            })
             .collect()
     };
     Ok(Setup {
@@ -182,12 +187,20 @@ async fn supervise(
 
 impl Global {
     fn opening(&self, start: Start, max_steps: Option<u64>) -> Opening {
-        let choices =
-            Choices { model: self.model.clone(), effort: self.effort.clone(), mode: self.mode.clone() };
+        let choices = Choices {
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            mode: self.mode.clone(),
+        };
         Opening { start, choices, max_steps, ..Opening::default() }
     }
 
-    async fn open(&self, composer: &Composer, start: Start, max_steps: Option<u64>) -> Result<Rc<Agent>> {
+    async fn open(
+        &self,
+        composer: &Composer,
+        start: Start,
+        max_steps: Option<u64>,
+    ) -> Result<Rc<Agent>> {
         composer.shared.runtime.open(self.opening(start, max_steps)).await
     }
 }

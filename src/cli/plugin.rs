@@ -7,7 +7,9 @@ use std::{
 
 use tokio::sync::Notify;
 
-use super::{DONE, FAILED, Global, Signals, arguments::PluginCommand, scaffold, status, with_plugins};
+use super::{
+    DONE, FAILED, Global, Signals, arguments::PluginCommand, scaffold, status, with_plugins,
+};
 use crate::{
     compose::{self, Composer, Setup, install, testing},
     host::{self, Watch},
@@ -36,8 +38,12 @@ pub async fn run(command: PluginCommand, setup: Setup, global: &Global) -> Resul
             }
             PluginCommand::Test { paths, filter, watch } => {
                 let paths = paths.iter().map(|path| existing(path)).collect::<Result<Vec<_>>>()?;
-                let tests =
-                    Tests { composer: &composer, setup: &setup, paths, filter: filter.unwrap_or_default() };
+                let tests = Tests {
+                    composer: &composer,
+                    setup: &setup,
+                    paths,
+                    filter: filter.unwrap_or_default(),
+                };
                 if watch { tests.watch().await } else { tests.run().await }
             }
             PluginCommand::Check { path } => check(&composer, &existing(&path)?).await,
@@ -49,8 +55,9 @@ pub async fn run(command: PluginCommand, setup: Setup, global: &Global) -> Resul
                 composer.plan().await?;
                 let mut worst = DONE;
                 for name in name.map_or_else(|| install::names(&composer), |name| Ok(vec![name]))? {
-                    worst = worst
-                        .max(report(install::update(&composer, &name, |changes| ui::out(&changes)).await));
+                    worst = worst.max(report(
+                        install::update(&composer, &name, |changes| ui::out(&changes)).await,
+                    ));
                 }
                 Ok(worst)
             }
@@ -73,7 +80,14 @@ fn list(composer: &Composer, json: bool) -> Result<u8> {
         ui::err(&format!("warning: {warning}"));
     }
     if json {
-        ui::json(&kernel.rows().iter().map(|row| host::info(shared, row)).collect::<Value>().to_json()?);
+        ui::json(
+            &kernel
+                .rows()
+                .iter()
+                .map(|row| host::info(shared, row))
+                .collect::<Value>()
+                .to_json()?,
+        );
         return Ok(DONE);
     }
     ui::columns(kernel.rows().iter().map(|row| {
@@ -93,7 +107,11 @@ async fn check(composer: &Composer, path: &Path) -> Result<u8> {
     composer.plan().await?;
     let rows = match compose::inspect(composer, path).await {
         Ok(rows) if rows.is_empty() => {
-            return Ok(status(Err(crate::kernel::error!(Invalid, "{} would mount nothing", path.display()))));
+            return Ok(status(Err(crate::kernel::error!(
+                Invalid,
+                "{} would mount nothing",
+                path.display()
+            ))));
         }
         Ok(rows) => rows,
         Err(error) => return Ok(status(Err(error))),
@@ -144,7 +162,10 @@ impl Tests<'_> {
             bail!(NotFound, "no test has `{}` in its name", self.filter);
         }
         if passed + failed == 0 {
-            bail!(NotFound, "there are no tests to run; a plugin's are in NAME.test.luau beside it");
+            bail!(
+                NotFound,
+                "there are no tests to run; a plugin's are in NAME.test.luau beside it"
+            );
         }
         ui::out(&format!("{passed} passed, {failed} failed"));
         Ok(if failed == 0 { DONE } else { FAILED })
@@ -156,14 +177,21 @@ impl Tests<'_> {
             let walks = roots.iter().flat_map(|root| {
                 ignore::Walk::new(if root.is_file() { root.parent().unwrap_or(root) } else { root })
             });
-            walks.flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_dir()).take(1000).collect()
+            walks
+                .flatten()
+                .map(ignore::DirEntry::into_path)
+                .filter(|path| path.is_dir())
+                .take(1000)
+                .collect()
         };
         let tell = saved.clone();
         let changed = move || -> Task<()> {
             tell.notify_one();
             Box::pin(async {})
         };
-        self.composer.shared.watch(&Scope::new("wrench".into(), None), Watch::new(folders, changed))?;
+        self.composer
+            .shared
+            .watch(&Scope::new("wrench".into(), None), Watch::new(folders, changed))?;
         let rounds = async {
             loop {
                 self.run().await.inspect_err(super::complain).ok();

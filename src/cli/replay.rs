@@ -11,12 +11,14 @@ use std::{
 use super::{DONE, FAILED, with_plugins};
 use crate::{
     agent::{
-        Agent, Answer, Approval, Call, Delivery, Event, Format, Frontend, Input, Opening, Provider, Span,
-        Start, message_value,
+        Agent, Answer, Approval, Call, Delivery, Event, Format, Frontend, Input, Opening, Provider,
+        Span, Start, message_value,
     },
     compose::{Composer, Setup},
     kernel::{Callback, Level, Reply, Result, Task, Value, error, object, text, text::counted},
-    session::{Assistant, Choices, History, Line, Message, Record, ToolResult, ToolSchema, User, in_effect},
+    session::{
+        Assistant, Choices, History, Line, Message, Record, ToolResult, ToolSchema, User, in_effect,
+    },
     ui,
 };
 
@@ -59,17 +61,26 @@ fn turns(lines: Vec<Line>) -> Vec<(User, Vec<Step>)> {
             Record::Assistant(reply) => {
                 if !std::mem::replace(&mut is_open, true) && !said.is_empty() {
                     turns.push((
-                        said.remove(said.iter().position(|user| user.source.is_none()).unwrap_or(0)),
+                        said.remove(
+                            said.iter().position(|user| user.source.is_none()).unwrap_or(0),
+                        ),
                         Vec::new(),
                     ));
                 }
                 next.number += 1;
                 next.prompt = history.preamble.current_prompt().to_owned();
                 next.tools = history.preamble.current_tools().into_values().cloned().collect();
-                let context =
-                    said.drain(..).filter(|user| user.source.is_some()).map(|user| user.text).collect();
+                let context = said
+                    .drain(..)
+                    .filter(|user| user.source.is_some())
+                    .map(|user| user.text)
+                    .collect();
                 turns.last_mut().into_iter().for_each(|(_, steps)| {
-                    steps.push(Step { context: Vec::clone(&context), reply: reply.clone(), ..next.clone() })
+                    steps.push(Step {
+                        context: Vec::clone(&context),
+                        reply: reply.clone(),
+                        ..next.clone()
+                    })
                 });
             }
             _ => {}
@@ -120,9 +131,14 @@ impl Replay {
         let (runtime, model, tools) = (&composer.shared.runtime, self.clone(), self.clone());
         let result = move |_| {
             let result = tools.recorded().map(|it| {
-                vec![it.text.into(), Value::from(it.data.unwrap_or(serde_json::json!({ "error": it.error })))]
+                vec![
+                    it.text.into(),
+                    Value::from(it.data.unwrap_or(serde_json::json!({ "error": it.error }))),
+                ]
             });
-            Reply::Now(result.ok_or_else(|| error!(NotFound, "the log has no result for this call")))
+            Reply::Now(
+                result.ok_or_else(|| error!(NotFound, "the log has no result for this call")),
+            )
         };
         runtime.stand_in.set(Callback::new(result)).ok();
         let stream = Callback::new(move |request: Vec<Value>| {
@@ -167,9 +183,11 @@ impl Replay {
             ));
         }
         let tools: Vec<ToolSchema> = request.get("tools").decode()?;
-        for name in tools.iter().chain(&step.tools).map(|tool| &tool.name).collect::<BTreeSet<_>>() {
-            let [now, then] = [&tools, &step.tools]
-                .map(|tools| tools.iter().find(|tool| tool.name == *name).map(|it| Value::of(it).to_json()));
+        for name in tools.iter().chain(&step.tools).map(|tool| &tool.name).collect::<BTreeSet<_>>()
+        {
+            let [now, then] = [&tools, &step.tools].map(|tools| {
+                tools.iter().find(|tool| tool.name == *name).map(|it| Value::of(it).to_json())
+            });
             let change = if then.is_none() {
                 "is new"
             } else if now.is_none() {
@@ -182,8 +200,10 @@ impl Replay {
             }
         }
         let messages: Vec<Value> = request.get("messages").decode()?;
-        let recent =
-            messages.iter().rev().take_while(|it| it.get("role").as_text().as_deref() != Some("assistant"));
+        let recent = messages
+            .iter()
+            .rev()
+            .take_while(|it| it.get("role").as_text().as_deref() != Some("assistant"));
         let context: Vec<String> = recent
             .filter(|it| !it.get("source").is_nil())
             .filter_map(|it| it.get("text").decode().ok())
@@ -191,10 +211,9 @@ impl Replay {
         for (texts, others, change) in
             [(&context, &step.context, "now added"), (&step.context, &context, "no longer added")]
         {
-            texts
-                .iter()
-                .filter(|it| !others.contains(it))
-                .for_each(|it| self.differ(format!("context is {change}: {}", text::excerpt(it, 300))));
+            texts.iter().filter(|it| !others.contains(it)).for_each(|it| {
+                self.differ(format!("context is {change}: {}", text::excerpt(it, 300)))
+            });
         }
         let reply = message_value(0, &Message::Assistant(step.reply));
         Ok(object! {
@@ -220,8 +239,11 @@ impl Frontend for Replay {
         if let Some(then) =
             step.results.iter().find(|then| then.id == now.id && decision(then) != decision(&now))
         {
-            let reason =
-                if now.denied_by.is_some() && !now.asked { format!(": {}", now.text) } else { String::new() };
+            let reason = if now.denied_by.is_some() && !now.asked {
+                format!(": {}", now.text)
+            } else {
+                String::new()
+            };
             self.differ(format!(
                 "the call {} to `{}` was {}, and is now {}{reason}",
                 now.id,

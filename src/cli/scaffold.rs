@@ -20,13 +20,22 @@ pub fn new(folder: &Path) -> Result<String> {
     check_name(&name)?;
     let tool: String =
         name.chars().take(60).map(|it| if it.is_ascii_alphanumeric() { it } else { '_' }).collect();
-    let tool = if tool.starts_with(|it: char| it.is_ascii_alphabetic()) { tool } else { format!("_{tool}") };
+    let tool = if tool.starts_with(|it: char| it.is_ascii_alphabetic()) {
+        tool
+    } else {
+        format!("_{tool}")
+    };
 
     let filled = |file: String| {
         let text = shipped::text(&format!("lua/template/{file}")).unwrap_or_default();
-        (file, text.replace("\"TOOL\"", &format!("\"{tool}\"")).replace("\"NAME\"", &format!("\"{name}\"")))
+        (
+            file,
+            text.replace("\"TOOL\"", &format!("\"{tool}\""))
+                .replace("\"NAME\"", &format!("\"{name}\"")),
+        )
     };
-    let types = ("wrench.d.luau".to_owned(), shipped::text("lua/wrench.d.luau").unwrap_or_default());
+    let types =
+        ("wrench.d.luau".to_owned(), shipped::text("lua/wrench.d.luau").unwrap_or_default());
     let mut files = shipped::list("lua/template")
         .into_iter()
         .map(filled)

@@ -43,7 +43,8 @@ pub async fn run(command: SessionCommand, setup: Setup) -> Result<u8> {
 }
 
 fn read(catalog: &Catalog, id: Option<String>) -> Result<(String, Vec<Line>)> {
-    let latest = || catalog.latest().ok_or_else(|| error!(NotFound, "this workspace has no sessions"));
+    let latest =
+        || catalog.latest().ok_or_else(|| error!(NotFound, "this workspace has no sessions"));
     let id = id.map_or_else(latest, |id| catalog.find(&id))?;
     let Contents { lines, damaged } = Contents::read(&catalog.path(&id))?;
     if damaged > 0 {

@@ -38,10 +38,9 @@ impl Signals {
     /// The exit status for the next signal.
     pub async fn next(&mut self) -> u8 {
         std::future::poll_fn(|context| {
-            let arrived = self
-                .0
-                .iter_mut()
-                .find_map(|(number, signal)| signal.poll_recv(context).is_ready().then_some(*number));
+            let arrived = self.0.iter_mut().find_map(|(number, signal)| {
+                signal.poll_recv(context).is_ready().then_some(*number)
+            });
             arrived.map_or(Poll::Pending, |number| Poll::Ready(128 + number as u8))
         })
         .await

@@ -13,8 +13,10 @@ use crate::{
 pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<u8> {
     match command {
         ToolCommand::List { json } => {
-            with_plugins(setup, Console::headless(false), async |composer| list(composer, global, json).await)
-                .await
+            with_plugins(setup, Console::headless(false), async |composer| {
+                list(composer, global, json).await
+            })
+            .await
         }
         ToolCommand::Call { name, arguments } => {
             let text = match arguments {
@@ -24,7 +26,10 @@ pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<
             let args: Json = serde_json::from_str(&text)
                 .map_err(|cause| error!(Invalid, "the arguments are not JSON: {cause}"))?;
             if !args.is_object() {
-                bail!(Invalid, "the arguments must be a JSON object, such as {{\"path\": \"README.md\"}}");
+                bail!(
+                    Invalid,
+                    "the arguments must be a JSON object, such as {{\"path\": \"README.md\"}}"
+                );
             }
             let call = async |composer: &Rc<Composer>| {
                 let agent = global.open(composer, Start::Unlogged, None).await?;
@@ -56,11 +61,9 @@ async fn list(composer: &Composer, global: &Global, json: bool) -> Result<u8> {
                 .trim()
                 .to_owned()
         };
-        ui::columns(
-            tools.iter().map(|tool| {
-                vec![tool.name.clone(), tool.scope.owner.to_string(), summary(&tool.description)]
-            }),
-        );
+        ui::columns(tools.iter().map(|tool| {
+            vec![tool.name.clone(), tool.scope.owner.to_string(), summary(&tool.description)]
+        }));
     }
     Ok(DONE)
 }

@@ -26,8 +26,11 @@ pub(super) struct Attached {
 
 impl Manager for Composer {
     fn provenance(&self, id: &str) -> Option<(String, String)> {
-        let of_files =
-            self.tried.borrow().get(id).map(|tried| (tried.spec.layer().to_owned(), tried.spec.path.clone()));
+        let of_files = self
+            .tried
+            .borrow()
+            .get(id)
+            .map(|tried| (tried.spec.layer().to_owned(), tried.spec.path.clone()));
         of_files.or_else(|| Some(("session".to_owned(), format!("{id}.luau"))))
     }
 
@@ -80,11 +83,17 @@ impl Manager for Composer {
         }))
     }
 
-    fn keep(self: Rc<Self>, agent: Rc<Agent>, name: String, in_project: bool) -> Task<Result<String>> {
+    fn keep(
+        self: Rc<Self>,
+        agent: Rc<Agent>,
+        name: String,
+        in_project: bool,
+    ) -> Task<Result<String>> {
         Box::pin(async move {
             let attachment = self.own(&agent, &name)?;
-            let folder = if in_project { &self.project.folder } else { &self.setup.places.wrench_home }
-                .join("plugins");
+            let folder =
+                if in_project { &self.project.folder } else { &self.setup.places.wrench_home }
+                    .join("plugins");
             if in_project && self.skips_project() || self.setup.safe {
                 bail!(
                     Denied,
@@ -93,8 +102,10 @@ impl Manager for Composer {
                 );
             }
             let test = attachment.test.map(|test| (folder.join(format!("{name}.test.luau")), test));
-            let files: Vec<_> =
-                [(folder.join(format!("{name}.luau")), attachment.source)].into_iter().chain(test).collect();
+            let files: Vec<_> = [(folder.join(format!("{name}.luau")), attachment.source)]
+                .into_iter()
+                .chain(test)
+                .collect();
             self.ask_to_keep(&agent, &name, &files).await?;
             detached(async move { self.save(&name, &files, in_project).await }).await
         })
@@ -130,13 +141,21 @@ impl Composer {
         earlier.map(|it| it.claims.clone()).unwrap_or_default()
     }
 
-    async fn ask_to_take(&self, attachment: &Attachment, claim: &Claim, claims: &Claims) -> Result<()> {
+    async fn ask_to_take(
+        &self,
+        attachment: &Attachment,
+        claim: &Claim,
+        claims: &Claims,
+    ) -> Result<()> {
         let approval = Approval {
             kind: "plugin",
             subject: attachment.name.clone(),
             title: format!("attach the plugin `{}`", attachment.name),
             detail: attachment.source.clone(),
-            reason: Some(format!("it replaces the {} `{}` of `{}`", claim.noun, claim.name, claim.holder)),
+            reason: Some(format!(
+                "it replaces the {} `{}` of `{}`",
+                claim.noun, claim.name, claim.holder
+            )),
             plugin: attachment.name.as_str().into(),
             authority: Authority::Flag,
         };
@@ -160,7 +179,8 @@ impl Composer {
     /// Mounts the fallback row that an attached plugin had displaced, once that is gone.
     async fn restore_fallback_row(&self, name: &str) {
         let kernel = &self.shared.runtime.kernel;
-        let is_wanted = self.composition.borrow().rows.iter().any(|row| *row.id == *name && row.fallback);
+        let is_wanted =
+            self.composition.borrow().rows.iter().any(|row| *row.id == *name && row.fallback);
         if is_wanted
             && self.started.get()
             && kernel.row(name).is_none()
@@ -172,7 +192,10 @@ impl Composer {
 
     fn require_free_name(&self, agent: &Agent, name: &str) -> Result<()> {
         if self.shared.runtime.kernel.row(name).is_some() && self.own(agent, name).is_err() {
-            bail!(Exists, "`{name}` is a plugin that this session did not attach; choose another name");
+            bail!(
+                Exists,
+                "`{name}` is a plugin that this session did not attach; choose another name"
+            );
         }
         Ok(())
     }
@@ -287,16 +310,21 @@ impl Composer {
         let (kernel, id) = (&self.shared.runtime.kernel, plugin.blueprint.id.clone());
         let audience = Some(Audience { agent: agent.id.clone(), subagents: true });
         let queue = kernel.queue().await;
-        let required =
-            plugin.rights().has(Power::Guard) || kernel.row(&id).is_some_and(|row| row.required.get());
+        let required = plugin.rights().has(Power::Guard)
+            || kernel.row(&id).is_some_and(|row| row.required.get());
         queue.mount(Mount { id: id.clone(), program: Some(Ok(plugin)), required, audience }).await;
         queue.settle().await;
         let row = kernel.row(&id).ok_or_else(|| error!(Gone, "`{id}` was unloaded meanwhile"))?;
-        row.required.set(row.program::<Plugin>().is_some_and(|plugin| plugin.rights().has(Power::Guard)));
+        row.required
+            .set(row.program::<Plugin>().is_some_and(|plugin| plugin.rights().has(Power::Guard)));
         match (kernel.state(&row), row.reload_error.take()) {
             (State::Failed(error), _) | (_, Some(error)) => Err(error),
             (State::Pending(services), _) => {
-                bail!(NotFound, "it would be {}, which nothing provides", self.waiting_for(&services))
+                bail!(
+                    NotFound,
+                    "it would be {}, which nothing provides",
+                    self.waiting_for(&services)
+                )
             }
             _ => Ok(()),
         }
@@ -320,7 +348,12 @@ impl Composer {
         self.remove_row(name).await;
     }
 
-    async fn ask_to_keep(&self, agent: &Agent, name: &str, files: &[(PathBuf, String)]) -> Result<()> {
+    async fn ask_to_keep(
+        &self,
+        agent: &Agent,
+        name: &str,
+        files: &[(PathBuf, String)],
+    ) -> Result<()> {
         let change = |(path, text): &(PathBuf, String)| {
             format!(
                 "--- {}\n{}",
@@ -347,7 +380,12 @@ impl Composer {
         self.shared.runtime.approve(approval).await.map(drop)
     }
 
-    async fn save(&self, name: &str, files: &[(PathBuf, String)], in_project: bool) -> Result<String> {
+    async fn save(
+        &self,
+        name: &str,
+        files: &[(PathBuf, String)],
+        in_project: bool,
+    ) -> Result<String> {
         // Whatever else is new in the project is judged first, so that only this change is let in.
         self.reconcile(None).await?;
         let (file_mode, folder_mode) = if in_project { (0o666, 0o777) } else { (0o600, 0o700) };

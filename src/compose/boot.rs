@@ -49,7 +49,8 @@ pub fn boot(setup: Setup, frontend: Rc<dyn Frontend>) -> Result<Rc<Composer>> {
         sandbox = sandbox.jailed(folder.clone(), outer);
     }
     let options = Options { yes: setup.yes, typed: setup.typed, ..Options::default() };
-    let shared = Shared::new(Runtime::new(kernel, sandbox, frontend, options), setup.profile.clone());
+    let shared =
+        Shared::new(Runtime::new(kernel, sandbox, frontend, options), setup.profile.clone());
     let composer = Composer::new(shared, setup)?;
     slot.set(Rc::downgrade(&composer)).ok();
     composer.shared.manager.set(Rc::downgrade(&composer) as Weak<dyn Manager>).ok();
@@ -70,16 +71,17 @@ impl Composer {
             Box::pin(async move {
                 let Some(composer) = composer else { return };
                 if let Err(error) = composer.reconcile(None).await {
-                    composer
-                        .shared
-                        .runtime
-                        .kernel
-                        .notify(Level::Error, format!("{error}\n  the last good configuration stays in use"));
+                    composer.shared.runtime.kernel.notify(
+                        Level::Error,
+                        format!("{error}\n  the last good configuration stays in use"),
+                    );
                 }
             })
         };
-        let watch =
-            Watch::new(move || listing.upgrade().map_or(Vec::new(), |composer| composer.watched()), reload);
+        let watch = Watch::new(
+            move || listing.upgrade().map_or(Vec::new(), |composer| composer.watched()),
+            reload,
+        );
         self.reconcile(None).await?;
         self.started.set(true);
         self.shared.watch(&self.scope, watch)
@@ -90,8 +92,9 @@ impl Composer {
         // Each step checks for itself, so a short run is spared the set-up, and a slow exit.
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
         if let Err(cause) = self.shared.watcher.run().await {
-            let text =
-                format!("cannot watch files ({cause}); saved plugins load at the next step or command");
+            let text = format!(
+                "cannot watch files ({cause}); saved plugins load at the next step or command"
+            );
             self.shared.runtime.kernel.notify(Level::Warning, text);
         }
         std::future::pending().await
@@ -115,7 +118,11 @@ impl Composer {
             Notice::Status { row, first } => {
                 runtime.kernel.emit("plugin/status", None, || host::info(&self.shared, &row));
                 // Whoever attaches a plugin is told how it went.
-                self.tried.borrow().contains_key(&row.id).then(|| self.describe(&row, first)).flatten()
+                self.tried
+                    .borrow()
+                    .contains_key(&row.id)
+                    .then(|| self.describe(&row, first))
+                    .flatten()
             }
         };
         if let Some((level, text)) = told {
@@ -138,25 +145,31 @@ impl Composer {
                 Level::Error,
                 format!("plugin `{id}` was not reloaded: {error}\n  the last good version goes on"),
             )),
-            (State::Pending(services), _) => {
-                Some((Level::Warning, format!("plugin `{id}` is {}{stakes}", self.waiting_for(&services))))
-            }
+            (State::Pending(services), _) => Some((
+                Level::Warning,
+                format!("plugin `{id}` is {}{stakes}", self.waiting_for(&services)),
+            )),
             _ if !self.started.get() => None,
-            (State::Active, _) => {
-                Some((Level::Info, format!("plugin `{id}` is {}", if first { "loaded" } else { "reloaded" })))
-            }
+            (State::Active, _) => Some((
+                Level::Info,
+                format!("plugin `{id}` is {}", if first { "loaded" } else { "reloaded" }),
+            )),
             (State::Disabled, _) => Some((Level::Info, format!("plugin `{id}` is disabled"))),
         }
     }
 
     pub fn waiting_for(&self, services: &[String]) -> String {
         let provided = self.shared.runtime.kernel.services.list(None);
-        let known =
-            || SERVICES.iter().map(|(name, _)| *name).chain(provided.iter().map(|it| it.name.as_str()));
+        let known = || {
+            SERVICES.iter().map(|(name, _)| *name).chain(provided.iter().map(|it| it.name.as_str()))
+        };
         let one = |name: &String| {
             nearest(name, known())
                 .map_or(format!("`{name}`"), |near| format!("`{name}` (did you mean `{near}`?)"))
         };
-        format!("waiting for the service {}", services.iter().map(one).collect::<Vec<_>>().join(" and "))
+        format!(
+            "waiting for the service {}",
+            services.iter().map(one).collect::<Vec<_>>().join(" and ")
+        )
     }
 }

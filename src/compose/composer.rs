@@ -83,14 +83,16 @@ impl Composer {
     /// The files and folders that the rows depend on.
     pub(super) fn watched(&self) -> Vec<PathBuf> {
         let tried = self.tried.borrow();
-        let sources = tried.values().flat_map(|tried| &tried.source).flat_map(|source| source.paths());
+        let sources =
+            tried.values().flat_map(|tried| &tried.source).flat_map(|source| source.paths());
         self.paths.borrow().iter().cloned().chain(sources).collect()
     }
 
     /// Reads the layers. Returns whether the project's files may be read afresh.
     pub(super) async fn compose(&self, known: &mut HashMap<String, Patch>) -> Result<bool> {
         let workspace = &self.setup.places.workspace;
-        let mut reader = Reader { setup: &self.setup, known, paths: Vec::new(), faults: Vec::new() };
+        let mut reader =
+            Reader { setup: &self.setup, known, paths: Vec::new(), faults: Vec::new() };
         let mut composition = Composition::default();
         let read = async {
             reader.user()?.iter().for_each(|layer| composition.apply(layer, workspace));
@@ -101,12 +103,16 @@ impl Composer {
                 .chain(&last)
                 .chain(&*self.extra.borrow())
                 .for_each(|layer| composition.apply(layer, workspace));
-            Hosts::new(&composition.sandbox.private_hosts).map_err(|error| error.within("private_hosts"))?;
+            Hosts::new(&composition.sandbox.private_hosts)
+                .map_err(|error| error.within("private_hosts"))?;
             Result::Ok(is_fresh)
         };
-        let is_fresh = read.await.inspect_err(|_| self.paths.borrow_mut().extend(reader.paths.clone()))?;
-        if let Some((_, error)) =
-            composition.strays.iter().find(|(layer, _)| layer == COMMAND_LINE && !self.started.get())
+        let is_fresh =
+            read.await.inspect_err(|_| self.paths.borrow_mut().extend(reader.paths.clone()))?;
+        if let Some((_, error)) = composition
+            .strays
+            .iter()
+            .find(|(layer, _)| layer == COMMAND_LINE && !self.started.get())
         {
             return Err(error.clone());
         }
@@ -135,11 +141,13 @@ impl Composer {
     pub(super) async fn reconcile(&self, forced: Option<&str>) -> Result<()> {
         let mut known = self.known.lock().await;
         let project_is_fresh = self.compose(&mut known).await?;
-        let Composition { mut rows, model, permissions, sandbox, .. } = self.composition.borrow().clone();
+        let Composition { mut rows, model, permissions, sandbox, .. } =
+            self.composition.borrow().clone();
         let runtime = &self.shared.runtime;
         runtime.sandbox.configure(sandbox);
         runtime.options.borrow_mut().model = model;
-        runtime.options.borrow_mut().permissions = self.setup.permissions.or(permissions).unwrap_or_default();
+        runtime.options.borrow_mut().permissions =
+            self.setup.permissions.or(permissions).unwrap_or_default();
 
         self.follow_servers().await;
         let is_first = self.tried.borrow().is_empty();
@@ -204,15 +212,14 @@ impl Composer {
             true => (None, None),
             false => Some(self.load(spec).await).unzip(),
         };
-        let was_required = self.shared.runtime.kernel.row(&spec.id).is_some_and(|row| row.required.get());
+        let was_required =
+            self.shared.runtime.kernel.row(&spec.id).is_some_and(|row| row.required.get());
         let guards = match &plugin {
             None => false,
             Some(Ok(plugin)) => plugin.rights().has(Power::Guard),
-            Some(Err(_)) => self
-                .grants()
-                .guards
-                .iter()
-                .any(|path| *path == spec.path || spec.location.is_err() && path.starts_with(&spec.path)),
+            Some(Err(_)) => self.grants().guards.iter().any(|path| {
+                *path == spec.path || spec.location.is_err() && path.starts_with(&spec.path)
+            }),
         };
         self.tried
             .borrow_mut()
@@ -269,8 +276,9 @@ impl Composer {
             false => Some(path),
         });
         let trusted = (self.setup.trust || self.project.is_trusted()).then(|| project.clone());
-        let mounted =
-            outside.filter(|path| !path.starts_with(home) && !path.starts_with(project)).chain(trusted);
+        let mounted = outside
+            .filter(|path| !path.starts_with(home) && !path.starts_with(project))
+            .chain(trusted);
         self.shared.runtime.sandbox.mounted.replace(mounted.collect());
         self.shared.watcher.review();
     }
@@ -302,7 +310,11 @@ impl Composer {
             )
         };
         let server = |(name, (layer, spec)): (&String, &(String, ServerSpec))| {
-            format!("{} = {}  # {layer}\n", toml::Value::from(name.as_str()), super::servers::spell(spec))
+            format!(
+                "{} = {}  # {layer}\n",
+                toml::Value::from(name.as_str()),
+                super::servers::spell(spec)
+            )
         };
         let composition = self.composition.borrow();
         let servers: String = composition.servers.iter().map(server).collect();

@@ -11,8 +11,8 @@ fn a_patch_is_read_or_refused_with_its_place() {
     ];
     fuzz::each(&samples, |input, _| {
         let fault = Patch::parse(input, "the.toml").err();
-        assert!(
-            fault.is_none_or(|error| !samples.contains(&input) && error.to_string().contains("the.toml"))
-        );
+        assert!(fault.is_none_or(
+            |error| !samples.contains(&input) && error.to_string().contains("the.toml")
+        ));
     });
 }

@@ -7,7 +7,8 @@ use bytes::Bytes;
 use super::{Composer, layers::COMMAND_LINE, patch::Patch, patch::check_name, spec::Layer};
 use crate::{
     agent::{
-        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Span, Start,
+        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Span,
+        Start,
     },
     host::{self, Many, Methods, Shared, methods},
     kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
@@ -57,7 +58,8 @@ impl Frontend for Scripted {
     }
 
     fn approve(&self, approval: Approval) -> Task<Answer> {
-        let worded = object! { "title": approval.title.as_str(), "detail": approval.detail.as_str() };
+        let worded =
+            object! { "title": approval.title.as_str(), "detail": approval.detail.as_str() };
         self.approvals.borrow_mut().push(approval.value().merged(&worded));
         let answer = match self.answers.borrow_mut().pop_front().as_deref() {
             Some("once") => Answer::Once,
@@ -150,7 +152,8 @@ async fn open(harness: Rc<Harness>, (): ()) -> Result<()> {
         }
         Err(_) => Start::New,
     };
-    let agent = harness.composer.shared.runtime.open(Opening { start, ..Opening::default() }).await?;
+    let agent =
+        harness.composer.shared.runtime.open(Opening { start, ..Opening::default() }).await?;
     harness.user.agent.replace(Some(agent));
     Ok(())
 }
@@ -167,8 +170,8 @@ async fn call(harness: Rc<Harness>, (name, args): (String, Option<Fields>)) -> R
 }
 
 async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
-    let (name, text) =
-        Shared::parse_command(&line).ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
+    let (name, text) = Shared::parse_command(&line)
+        .ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
     let (agent, before) = (harness.agent()?, harness.user.shown.borrow().len());
     harness.composer.shared.run_command(&agent, name, text).await?;
     if harness.agent()?.id != agent.id {
@@ -181,16 +184,26 @@ async fn complete(harness: Rc<Harness>, (line,): (String,)) -> Result<Value> {
     Ok(Value::of(&harness.composer.shared.complete_line(&harness.agent()?, &line).await))
 }
 
-async fn subcommand(harness: Rc<Harness>, (name, words): (String, Option<Vec<String>>)) -> Result<Many> {
+async fn subcommand(
+    harness: Rc<Harness>,
+    (name, words): (String, Option<Vec<String>>),
+) -> Result<Many> {
     let before = harness.user.shown.borrow().len();
-    let status =
-        harness.composer.shared.run_subcommand(&harness.agent()?, &name, words.unwrap_or_default()).await?;
-    Ok(Many(vec![harness.user.shown.borrow()[before..].join("\n").into(), u32::from(status).into()]))
+    let status = harness
+        .composer
+        .shared
+        .run_subcommand(&harness.agent()?, &name, words.unwrap_or_default())
+        .await?;
+    Ok(Many(vec![
+        harness.user.shown.borrow()[before..].join("\n").into(),
+        u32::from(status).into(),
+    ]))
 }
 
 async fn patch(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
     let (composer, places) = (&harness.composer, &harness.composer.setup.places);
-    let patch = Patch::parse(&text, "the patch")?.anchored(|path| places.expand(&places.workspace, path));
+    let patch =
+        Patch::parse(&text, "the patch")?.anchored(|path| places.expand(&places.workspace, path));
     let root = Root::Folder(places.workspace.clone());
     composer.extra.borrow_mut().push(Layer {
         name: COMMAND_LINE.into(),
@@ -205,7 +218,10 @@ async fn patch(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
 async fn mount(harness: Rc<Harness>, (name, source): (String, Bytes)) -> Result<Option<Value>> {
     let Composer { shared, setup, .. } = &*harness.composer;
     check_name(&name)?;
-    write(&harness, (format!("{}/plugins/{name}.luau", setup.places.wrench_home.display()), source))?;
+    write(
+        &harness,
+        (format!("{}/plugins/{name}.luau", setup.places.wrench_home.display()), source),
+    )?;
     harness.composer.reconcile(None).await?;
     Ok(shared.runtime.kernel.row(&name).map(|row| host::info(shared, &row)))
 }

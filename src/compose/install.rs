@@ -37,7 +37,9 @@ fn parse(composer: &Composer, given: &str) -> Result<(String, Option<String>)> {
     let folder = composer.shared.runtime.sandbox.resolve(given)?;
     let (address, reference) =
         given.split_once('#').map_or((given, None), |(address, it)| (address, Some(it.to_owned())));
-    if given.starts_with('-') || reference.as_ref().is_some_and(|it| it.is_empty() || it.starts_with('-')) {
+    if given.starts_with('-')
+        || reference.as_ref().is_some_and(|it| it.is_empty() || it.starts_with('-'))
+    {
         bail!(Invalid, "`{given}` is not a source that can be installed");
     }
     Ok(match address.strip_prefix("github:") {
@@ -51,9 +53,10 @@ fn parse(composer: &Composer, given: &str) -> Result<(String, Option<String>)> {
             (format!("file://{}", folder.display()), None)
         }
         None if folder.is_dir() => (folder.display().to_string(), None),
-        None if reference.is_some() && Path::new(address).is_dir() => {
-            (format!("file://{}", composer.shared.runtime.sandbox.resolve(address)?.display()), reference)
-        }
+        None if reference.is_some() && Path::new(address).is_dir() => (
+            format!("file://{}", composer.shared.runtime.sandbox.resolve(address)?.display()),
+            reference,
+        ),
         None => bail!(
             NotFound,
             "`{given}` is no folder, git URL or shipped bundle{}",
@@ -79,7 +82,8 @@ async fn git(folder: &Path, arguments: &[&str]) -> Result<String> {
         .env("GIT_LFS_SKIP_SMUDGE", "1")
         .env_remove("GIT_DIR")
         .env_remove("GIT_WORK_TREE");
-    let output = command.output().await.map_err(|cause| error!(Failed, "cannot run git: {cause}"))?;
+    let output =
+        command.output().await.map_err(|cause| error!(Failed, "cannot run git: {cause}"))?;
     if !output.status.success() {
         bail!(Failed, "git {}: {}", arguments[0], String::from_utf8_lossy(&output.stderr).trim());
     }
@@ -104,7 +108,10 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
         if !path.starts_with(&from) {
             bail!(Denied, "{} is a link that leads out of the bundle", name.display());
         }
-        state::write(&to.join(&name), &std::fs::read(&path).map_err(|cause| Error::io(&path, cause))?)?;
+        state::write(
+            &to.join(&name),
+            &std::fs::read(&path).map_err(|cause| Error::io(&path, cause))?,
+        )?;
     }
     Ok(())
 }
@@ -131,9 +138,11 @@ impl Composer {
         } else {
             let (checkout, staged) = (scratch()?, scratch()?);
             if is_git(&entry.source) {
-                entry.commit = Some(clone(&entry.source, entry.r#ref.as_deref(), checkout.path()).await?);
+                entry.commit =
+                    Some(clone(&entry.source, entry.r#ref.as_deref(), checkout.path()).await?);
             }
-            let from = if is_git(&entry.source) { checkout.path() } else { Path::new(&entry.source) };
+            let from =
+                if is_git(&entry.source) { checkout.path() } else { Path::new(&entry.source) };
             if !from.join(super::patch::MANIFEST).is_file() {
                 bail!(
                     NotFound,
@@ -150,9 +159,14 @@ impl Composer {
             place: error.place.map(|it| it.replace(&root.describe(""), &format!("{source}/"))),
             ..error
         })?;
-        let bundle = patch.bundle.clone().ok_or_else(|| error!(Invalid, "the manifest has no [bundle]"))?;
+        let bundle =
+            patch.bundle.clone().ok_or_else(|| error!(Invalid, "the manifest has no [bundle]"))?;
         if source != SHIPPED && shipped_bundle(&bundle.name).is_some() {
-            bail!(Exists, "Wrench ships a bundle named `{}`; give this one another name", bundle.name);
+            bail!(
+                Exists,
+                "Wrench ships a bundle named `{}`; give this one another name",
+                bundle.name
+            );
         }
 
         let mut before = self.composition.borrow().clone();
@@ -185,7 +199,12 @@ impl Composer {
         })
     }
 
-    async fn agree(&self, verb: &str, Candidate { entry, .. }: &Candidate, granted: &[String]) -> Result<()> {
+    async fn agree(
+        &self,
+        verb: &str,
+        Candidate { entry, .. }: &Candidate,
+        granted: &[String],
+    ) -> Result<()> {
         let new: Vec<&str> =
             entry.granted.iter().filter(|ask| !granted.contains(ask)).map(String::as_str).collect();
         if new.is_empty() || entry.source == SHIPPED {
@@ -215,7 +234,8 @@ impl Composer {
             copy(staged, folder).inspect_err(|_| drop(std::fs::remove_dir_all(folder)))?;
         }
         let position = lock.bundle.iter().position(|it| it.name == name);
-        lock.bundle.splice(position.map_or(lock.bundle.len()..lock.bundle.len(), |at| at..at + 1), entry);
+        lock.bundle
+            .splice(position.map_or(lock.bundle.len()..lock.bundle.len(), |at| at..at + 1), entry);
         lock.write(home)?;
         let versions = home.join("installed").join(name);
         let old: Vec<PathBuf> =
@@ -241,9 +261,15 @@ impl Composer {
 }
 
 fn summary(verb: &str, Candidate { entry, version, .. }: &Candidate) -> String {
-    let commit =
-        entry.commit.as_ref().map_or(String::new(), |commit| format!(" at {}", text::head(commit, 12)));
-    let scope = if entry.profiles.is_empty() { "all profiles".to_owned() } else { entry.profiles.join(", ") };
+    let commit = entry
+        .commit
+        .as_ref()
+        .map_or(String::new(), |commit| format!(" at {}", text::head(commit, 12)));
+    let scope = if entry.profiles.is_empty() {
+        "all profiles".to_owned()
+    } else {
+        entry.profiles.join(", ")
+    };
     let rights = if entry.granted.is_empty() {
         "  it needs no rights".to_owned()
     } else {
@@ -258,7 +284,8 @@ pub async fn add(composer: &Composer, given: &str, profile: Option<String>) -> R
     let mut candidate = composer
         .fetch(Entry { source, r#ref, profiles: profile.into_iter().collect(), ..Entry::default() })
         .await?;
-    let (name, old) = (candidate.entry.name.clone(), composer.installed(&candidate.entry.name).ok());
+    let (name, old) =
+        (candidate.entry.name.clone(), composer.installed(&candidate.entry.name).ok());
     if let Some(old) = &old {
         if old.source != candidate.entry.source {
             bail!(
@@ -317,9 +344,11 @@ fn changes(old: &Path, new: &Path) -> String {
         [old, new].into_iter().flat_map(|folder| tree(folder).unwrap_or_default()).collect();
     let change = |name: PathBuf| {
         let [before, after] = [old, new].map(|folder| {
-            String::from_utf8_lossy(&std::fs::read(folder.join(&name)).unwrap_or_default()).into_owned()
+            String::from_utf8_lossy(&std::fs::read(folder.join(&name)).unwrap_or_default())
+                .into_owned()
         });
-        (before != after).then(|| format!("--- {}\n{}", name.display(), text::diff(&before, &after)))
+        (before != after)
+            .then(|| format!("--- {}\n{}", name.display(), text::diff(&before, &after)))
     };
     names.into_iter().filter_map(change).collect()
 }
@@ -335,6 +364,10 @@ pub fn remove(composer: &Composer, name: &str, profile: Option<&str>) -> Result<
         }
         entry.profiles.retain(|it| it != profile);
     }
-    composer.commit(name, (profile.is_some() && !entry.profiles.is_empty()).then_some(entry), None)?;
+    composer.commit(
+        name,
+        (profile.is_some() && !entry.profiles.is_empty()).then_some(entry),
+        None,
+    )?;
     Ok(format!("removed {name}"))
 }

@@ -31,7 +31,10 @@ pub struct Reader<'a> {
 }
 
 fn names(suffix: &str) -> Vec<String> {
-    shipped::list("bundles").iter().filter_map(|path| Some(path.strip_suffix(suffix)?.to_owned())).collect()
+    shipped::list("bundles")
+        .iter()
+        .filter_map(|path| Some(path.strip_suffix(suffix)?.to_owned()))
+        .collect()
 }
 
 pub fn shipped_bundles() -> Vec<String> {
@@ -39,7 +42,10 @@ pub fn shipped_bundles() -> Vec<String> {
 }
 
 pub fn shipped_profiles() -> Vec<String> {
-    names(".toml").iter().filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned())).collect()
+    names(".toml")
+        .iter()
+        .filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned()))
+        .collect()
 }
 
 pub fn shipped_bundle(name: &str) -> Option<Root> {
@@ -55,8 +61,12 @@ fn is_misnamed(path: &Path) -> bool {
 
 impl Setup {
     pub fn interface(&self) -> Result<Interface> {
-        let mut reader =
-            Reader { setup: self, known: &mut HashMap::new(), paths: Vec::new(), faults: Vec::new() };
+        let mut reader = Reader {
+            setup: self,
+            known: &mut HashMap::new(),
+            paths: Vec::new(),
+            faults: Vec::new(),
+        };
         Ok(reader.profile()?.patch?.profile.map(|profile| profile.interface).unwrap_or_default())
     }
 }
@@ -66,7 +76,8 @@ impl Reader<'_> {
     pub fn user(&mut self) -> Result<Vec<Layer>> {
         let home = self.setup.places.wrench_home.clone();
         let profile = self.profile()?;
-        let listed = profile.patch.iter().flat_map(|patch| &patch.profile).flat_map(|it| it.bundles.clone());
+        let listed =
+            profile.patch.iter().flat_map(|patch| &patch.profile).flat_map(|it| it.bundles.clone());
         let lock = if self.setup.safe { Lock::default() } else { self.lock() };
         let mut layers = Vec::new();
         for name in listed.collect::<Vec<_>>() {
@@ -76,7 +87,11 @@ impl Reader<'_> {
             // The way out of a broken set-up keeps only the settings, and only if they can be read.
             let config = self.file("home", &home.join("config.toml")).ok().flatten();
             layers.extend(config.map(|it| Layer {
-                patch: it.patch.map(|patch| Patch { row: Vec::new(), mcp: Default::default(), ..patch }),
+                patch: it.patch.map(|patch| Patch {
+                    row: Vec::new(),
+                    mcp: Default::default(),
+                    ..patch
+                }),
                 ..it
             }));
             return Ok(layers);
@@ -100,7 +115,9 @@ impl Reader<'_> {
         self.paths.push(plugins);
         // Editors keep their own files here under names like these, and `_name` is for modules.
         entries.retain(|path| {
-            path.file_name().and_then(|it| it.to_str()).is_some_and(|it| !it.starts_with(['.', '_', '#']))
+            path.file_name()
+                .and_then(|it| it.to_str())
+                .is_some_and(|it| !it.starts_with(['.', '_', '#']))
         });
         let mut layers = Vec::new();
         for path in entries {
@@ -114,7 +131,8 @@ impl Reader<'_> {
             {
                 layers.push(self.dropped(name, &path)?);
             } else if is_misnamed(&path) {
-                let cure = "it is not loaded; a plugin's name ends in .luau or .lua, in small letters";
+                let cure =
+                    "it is not loaded; a plugin's name ends in .luau or .lua, in small letters";
                 self.faults.push(error!(Invalid, "{cure}").at(path.display()));
             }
         }
@@ -126,15 +144,21 @@ impl Reader<'_> {
     pub fn project(&mut self, folder: &Path) -> Result<Vec<Layer>> {
         let workspace = &self.setup.places.workspace;
         self.paths.push(workspace.join(MCP_JSON));
-        let listed =
-            servers::read(workspace).transpose().map(|read| self.or_last_good(MCP_JSON.to_owned(), read));
+        let listed = servers::read(workspace)
+            .transpose()
+            .map(|read| self.or_last_good(MCP_JSON.to_owned(), read));
         let layer = |patch| Layer {
             name: spec::PROJECT.to_owned(),
             root: Root::Folder(workspace.clone()),
             patch: Ok(patch),
             fence: None,
         };
-        Ok(listed.transpose()?.map(layer).into_iter().chain(self.folder(spec::PROJECT, folder)?).collect())
+        Ok(listed
+            .transpose()?
+            .map(layer)
+            .into_iter()
+            .chain(self.folder(spec::PROJECT, folder)?)
+            .collect())
     }
 
     pub fn command_line(&mut self) -> Result<Vec<Layer>> {
@@ -161,7 +185,11 @@ impl Reader<'_> {
             });
         }
         let root = Root::Folder(path.parent().unwrap_or(path).to_owned());
-        let row = RowPatch { id, plugin: Some(path.to_string_lossy().into_owned()), ..RowPatch::default() };
+        let row = RowPatch {
+            id,
+            plugin: Some(path.to_string_lossy().into_owned()),
+            ..RowPatch::default()
+        };
         Ok(match check_name(&row.id) {
             Ok(()) => Layer {
                 name: layer.to_owned(),
@@ -169,7 +197,9 @@ impl Reader<'_> {
                 patch: Ok(Patch { row: vec![row], ..Patch::default() }),
                 fence: None,
             },
-            Err(error) => Layer { name: row.id, root, patch: Err(error.at(path.display())), fence: None },
+            Err(error) => {
+                Layer { name: row.id, root, patch: Err(error.at(path.display())), fence: None }
+            }
         })
     }
 
@@ -184,15 +214,16 @@ impl Reader<'_> {
             patch: Ok(patch),
             fence: None,
         });
-        let own =
-            if self.setup.safe && of_ours.is_some() { None } else { self.file(&label, &folder.join(&file))? };
+        let own = if self.setup.safe && of_ours.is_some() {
+            None
+        } else {
+            self.file(&label, &folder.join(&file))?
+        };
         let Some(layer) = own.or(of_ours) else {
-            let own = folder
-                .read_dir()
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+            let own =
+                folder.read_dir().into_iter().flatten().flatten().filter_map(|it| {
+                    Some(it.file_name().to_str()?.strip_suffix(".toml")?.to_owned())
+                });
 
             bail!(
                 NotFound,
@@ -223,7 +254,9 @@ impl Reader<'_> {
                 ))
             }
             _ => {
-                let known = shipped_bundles().into_iter().chain(lock.bundle.iter().map(|it| it.name.clone()));
+                let known = shipped_bundles()
+                    .into_iter()
+                    .chain(lock.bundle.iter().map(|it| it.name.clone()));
                 bail!(
                     NotFound,
                     "profile `{}` lists `{name}`, which is no bundle{}",
@@ -272,7 +305,8 @@ impl Reader<'_> {
         let (real, folder) = (files::resolve(path)?, path.parent().unwrap_or(path));
         let holder = Root::Folder(real.parent().unwrap_or(&real).to_owned());
         let Some(read) =
-            Patch::read(&holder, &real.file_name().unwrap_or_default().to_string_lossy()).transpose()
+            Patch::read(&holder, &real.file_name().unwrap_or_default().to_string_lossy())
+                .transpose()
         else {
             return Ok(None);
         };

@@ -48,12 +48,18 @@ impl Lock {
     pub fn read(home: &Path) -> Result<Self> {
         let path = Self::path(home);
         let text = match std::fs::read_to_string(&path) {
-            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(Self::default()),
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                return Ok(Self::default());
+            }
             other => other.map_err(|cause| Error::io(&path, cause))?,
         };
         let lock: Self = toml::from_str(text::without_bom(&text)).map_err(|cause| {
-            error!(Invalid, "{}; repair it, or remove it and add the bundles again", cause.message())
-                .at(path.display())
+            error!(
+                Invalid,
+                "{}; repair it, or remove it and add the bundles again",
+                cause.message()
+            )
+            .at(path.display())
         })?;
         if lock.version > VERSION {
             bail!(Invalid, "{} was written by a newer Wrench; upgrade to use it", path.display());
@@ -67,8 +73,8 @@ impl Lock {
         if self.bundle.is_empty() {
             return std::fs::remove_file(&path).map_err(|cause| Error::io(&path, cause));
         }
-        let text =
-            toml::to_string(&Self { version: VERSION, ..self }).map_err(|cause| error!(Failed, "{cause}"))?;
+        let text = toml::to_string(&Self { version: VERSION, ..self })
+            .map_err(|cause| error!(Failed, "{cause}"))?;
         state::write(
             &path,
             format!("# Kept by `wrench plugin add`, `update` and `remove`.\n{text}").as_bytes(),
@@ -83,8 +89,13 @@ impl Entry {
 
     /// Each version has its own, so that rewriting the lock file is the one step that switches.
     pub fn folder(&self, home: &Path) -> PathBuf {
-        let hash: String =
-            self.hash.iter().flat_map(|hash| hash.chars()).filter(char::is_ascii_hexdigit).take(12).collect();
+        let hash: String = self
+            .hash
+            .iter()
+            .flat_map(|hash| hash.chars())
+            .filter(char::is_ascii_hexdigit)
+            .take(12)
+            .collect();
         home.join("installed").join(&self.name).join(hash)
     }
 
@@ -93,7 +104,10 @@ impl Entry {
         let name = &self.name;
         if self.source == SHIPPED {
             return shipped_bundle(name).ok_or_else(|| {
-                error!(NotFound, "this Wrench does not ship `{name}`; run: wrench plugin remove {name}")
+                error!(
+                    NotFound,
+                    "this Wrench does not ship `{name}`; run: wrench plugin remove {name}"
+                )
             });
         }
         let folder = self.folder(home);

@@ -72,7 +72,11 @@ pub struct RowPatch {
 /// Ids and names also name folders.
 pub fn check_name(name: &str) -> Result<()> {
     let is_sign = |it: char| it.is_alphanumeric() || "-_. ".contains(it);
-    if name.is_empty() || name.len() > 100 || name.starts_with(['.', '-']) || !name.chars().all(is_sign) {
+    if name.is_empty()
+        || name.len() > 100
+        || name.starts_with(['.', '-'])
+        || !name.chars().all(is_sign)
+    {
         bail!(Invalid, "{name:?} cannot be a name; use up to 100 letters, digits, `-` and `_`");
     }
     Ok(())
@@ -81,7 +85,9 @@ pub fn check_name(name: &str) -> Result<()> {
 impl Patch {
     /// None if there is no such file.
     pub fn read(root: &Root, name: &str) -> Result<Option<Self>> {
-        let parse = |bytes: bytes::Bytes| Self::parse(&String::from_utf8_lossy(&bytes), &root.describe(name));
+        let parse = |bytes: bytes::Bytes| {
+            Self::parse(&String::from_utf8_lossy(&bytes), &root.describe(name))
+        };
         root.read(name)?.map(parse).transpose()
     }
 
@@ -91,21 +97,25 @@ impl Patch {
             return Err(error!(Invalid, "this file is not UTF-8; save it as that").at(file));
         }
         let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
-            let line = cause
-                .span()
-                .map_or(1, |span| text.bytes().take(span.start).filter(|it| *it == b'\n').count() + 1);
+            let line = cause.span().map_or(1, |span| {
+                text.bytes().take(span.start).filter(|it| *it == b'\n').count() + 1
+            });
             error!(Invalid, "{}", cause.message()).at(format_args!("{file}:{line}"))
         })?;
         let document = Value::from_toml(table.into());
         // A newer bundle may have keys that are unknown here; its `api` is the better explanation.
         let api = document.get("bundle").get("api").decode::<u64>().unwrap_or(API);
         if api != API {
-            return Err(
-                error!(Invalid, "this bundle needs api {api}, and this Wrench has api {API}").at(file)
-            );
+            return Err(error!(
+                Invalid,
+                "this bundle needs api {api}, and this Wrench has api {API}"
+            )
+            .at(file));
         }
         if matches!(document.get("row"), Value::Object(_)) {
-            return Err(error!(Invalid, "each row starts with [[row]], in double brackets").at(file));
+            return Err(
+                error!(Invalid, "each row starts with [[row]], in double brackets").at(file)
+            );
         }
         let patch: Self = document.decode().map_err(|error| placed(error, text, file))?;
         patch.check().map_err(|error| error.at(file))?;
@@ -116,8 +126,13 @@ impl Patch {
         self.bundle.iter().try_for_each(|bundle| check_name(&bundle.name))?;
         for row in &self.row {
             check_name(&row.id)?;
-            if row.memory_mb.is_some_and(|mb| !(1..=16_384).contains(&mb)) || row.cpu_ms == Some(0) {
-                bail!(Invalid, "row `{}`: `memory_mb` is 1 to 16384, and `cpu_ms` at least 1", row.id);
+            if row.memory_mb.is_some_and(|mb| !(1..=16_384).contains(&mb)) || row.cpu_ms == Some(0)
+            {
+                bail!(
+                    Invalid,
+                    "row `{}`: `memory_mb` is 1 to 16384, and `cpu_ms` at least 1",
+                    row.id
+                );
             }
         }
         Ok(())
@@ -143,14 +158,19 @@ impl Patch {
                 ..Self::default()
             })
         {
-            return Err(error!(Invalid, "a bundle has only [bundle], [[row]] and [mcp.NAME] tables").at(file));
+            return Err(error!(
+                Invalid,
+                "a bundle has only [bundle], [[row]] and [mcp.NAME] tables"
+            )
+            .at(file));
         }
         Ok(patch)
     }
 
     /// Makes the paths under [sandbox] absolute.
     pub fn anchored(mut self, expand: impl Fn(&PathBuf) -> PathBuf) -> Self {
-        let paths = self.sandbox.iter_mut().flat_map(|it| it.writable.iter_mut().chain(&mut it.secrets));
+        let paths =
+            self.sandbox.iter_mut().flat_map(|it| it.writable.iter_mut().chain(&mut it.secrets));
         paths.for_each(|path| *path = expand(path));
         self
     }

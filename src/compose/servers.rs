@@ -37,8 +37,8 @@ pub fn read(workspace: &Path) -> Result<Option<Patch>> {
     if without_bom(&text).trim().is_empty() {
         return Ok(None);
     }
-    let Shared { mcp_servers } =
-        serde_json::from_str(without_bom(&text)).map_err(|cause| error!(Invalid, "{cause}").at(MCP_JSON))?;
+    let Shared { mcp_servers } = serde_json::from_str(without_bom(&text))
+        .map_err(|cause| error!(Invalid, "{cause}").at(MCP_JSON))?;
     let convert = |(name, Listed { command, args, env, url, headers, disabled })| {
         (name, ServerSpec { command, args, env, url, headers, disabled, ..ServerSpec::default() })
     };
@@ -49,7 +49,9 @@ pub fn read(workspace: &Path) -> Result<Option<Patch>> {
 /// The keys that are set, as TOML.
 pub fn spell(spec: &ServerSpec) -> String {
     let mut json = Value::of(spec).to_json().unwrap_or_default();
-    json.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| *value != serde_json::json!({})));
+    json.as_object_mut()
+        .into_iter()
+        .for_each(|keys| keys.retain(|_, value| *value != serde_json::json!({})));
     toml::Value::try_from(json).map_or(String::new(), |table| table.to_string())
 }
 
@@ -71,7 +73,10 @@ impl Composer {
                 .hold(&scope)
                 .and_then(|()| self.shared.declare_server(&scope, &name, spec.clone()));
             if let Err(error) = declared {
-                self.shared.runtime.kernel.notify(Level::Error, format!("MCP server `{name}`: {error}"));
+                self.shared
+                    .runtime
+                    .kernel
+                    .notify(Level::Error, format!("MCP server `{name}`: {error}"));
             }
             self.servers.borrow_mut().insert(name, (spec, scope));
         }

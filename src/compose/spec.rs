@@ -42,9 +42,11 @@ impl Location {
     pub fn of(path: &Path) -> Result<Self> {
         let real = files::resolve(path)?;
         match (real.parent(), real.file_name().and_then(|name| name.to_str())) {
-            (Some(folder), Some(name)) if is_lua(&real) => {
-                Ok(Self { root: Root::Folder(folder.to_owned()), entry: name.to_owned(), owns_folder: false })
-            }
+            (Some(folder), Some(name)) if is_lua(&real) => Ok(Self {
+                root: Root::Folder(folder.to_owned()),
+                entry: name.to_owned(),
+                owns_folder: false,
+            }),
             _ if real.is_file() => bail!(Invalid, "{} is not a .luau or .lua file", path.display()),
             _ => Self::within(Root::Folder(real), ""),
         }
@@ -56,12 +58,14 @@ impl Location {
         if path.starts_with('/') || path.split('/').any(|part| part == "..") {
             bail!(Invalid, "the plugin `{path}` is outside its bundle");
         }
-        let entries = ENTRIES.map(|entry| Path::new(path).join(entry).to_string_lossy().into_owned());
+        let entries =
+            ENTRIES.map(|entry| Path::new(path).join(entry).to_string_lossy().into_owned());
         let entry = match is_lua(Path::new(path)) {
             true => path,
-            false => {
-                entries.iter().find(|entry| matches!(root.read(entry), Ok(Some(_)))).unwrap_or(&entries[0])
-            }
+            false => entries
+                .iter()
+                .find(|entry| matches!(root.read(entry), Ok(Some(_))))
+                .unwrap_or(&entries[0]),
         };
         Ok(Self { entry: entry.to_owned(), root, owns_folder: true })
     }
@@ -113,7 +117,11 @@ impl Spec {
             is_users_config: self.is_users_config && self.layer() != PROJECT,
             base: self.base.clone(),
             limits: self.limits,
-            data: if self.layer() == PROJECT { format!("{}@{tag}", self.id) } else { self.id.to_string() },
+            data: if self.layer() == PROJECT {
+                format!("{}@{tag}", self.id)
+            } else {
+                self.id.to_string()
+            },
             fallback: self.fallback,
             claims: None,
         })
@@ -156,7 +164,12 @@ impl Composition {
             Ok(patch) => patch,
             // A bundle that cannot be read stands as one failed row, and stops nothing else.
             Err(error) => {
-                return self.insert(&layer.name, Err(error.clone()), layer.root.describe(""), &layer.name);
+                return self.insert(
+                    &layer.name,
+                    Err(error.clone()),
+                    layer.root.describe(""),
+                    &layer.name,
+                );
             }
         };
         self.model = patch.model.clone().or(self.model.take());
@@ -166,11 +179,14 @@ impl Composition {
             own.writable.extend(more.writable);
             own.secrets.extend(more.secrets);
             own.private_hosts.extend(more.private_hosts);
-            (own.network, own.confine) = (more.network.or(own.network), more.confine.or(own.confine));
+            (own.network, own.confine) =
+                (more.network.or(own.network), more.confine.or(own.confine));
         }
         for (name, over) in &patch.mcp {
-            let (_, spec) =
-                self.servers.entry(name.clone()).or_insert((layer.name.clone(), ServerSpec::default()));
+            let (_, spec) = self
+                .servers
+                .entry(name.clone())
+                .or_insert((layer.name.clone(), ServerSpec::default()));
             *spec = std::mem::take(spec).under(over.clone());
         }
         let base = if let Root::Folder(folder) = &layer.root { folder } else { workspace };
@@ -244,7 +260,8 @@ impl Composition {
 }
 
 fn locate(layer: &Layer, in_bundle: bool, base: &Path, plugin: &str) -> Result<Location> {
-    let home = plugin.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    let home =
+        plugin.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
     let location = match in_bundle {
         true => Location::within(layer.root.clone(), plugin)?,
         false => Location::of(&home.unwrap_or_else(|| base.join(plugin)))?,

@@ -41,7 +41,9 @@ impl Composer {
                     )
                 };
                 survey.asks.extend(patch.mcp.iter().map(server));
-                survey.asks.extend(spell("", &settings).into_iter().map(|setting| format!("sets {setting}")));
+                survey.asks.extend(
+                    spell("", &settings).into_iter().map(|setting| format!("sets {setting}")),
+                );
             }
         }
         for row in &after.rows {
@@ -89,14 +91,21 @@ fn spell(path: &str, json: &Json) -> Vec<String> {
 }
 
 /// Checks a plugin or bundle without applying it. Gives each row's id, and its rights or its fault.
-pub async fn inspect(composer: &Composer, path: &Path) -> Result<Vec<(Rc<str>, Result<Vec<String>>)>> {
+pub async fn inspect(
+    composer: &Composer,
+    path: &Path,
+) -> Result<Vec<(Rc<str>, Result<Vec<String>>)>> {
     let mut known = HashMap::new();
     let mut reader =
         Reader { setup: &composer.setup, known: &mut known, paths: Vec::new(), faults: Vec::new() };
     let layer = reader.dropped(COMMAND_LINE, path)?;
     let mut before = composer.composition.borrow().clone();
     let own = |id: &str| {
-        layer.patch.iter().flat_map(|patch| &patch.row).any(|row| row.id == id && row.plugin.is_some())
+        layer
+            .patch
+            .iter()
+            .flat_map(|patch| &patch.row)
+            .any(|row| row.id == id && row.plugin.is_some())
     };
     before.rows.retain(|row| !own(&row.id));
     let survey = composer.survey(&before, std::slice::from_ref(&layer)).await;

@@ -14,7 +14,9 @@ use super::{
 };
 use crate::{
     host::{Attachment, Ctx, Identity, SERVICES, View},
-    kernel::{Callback, Error, Fields, Origin, Result, Scope, State, Value, bail, detached, error, object},
+    kernel::{
+        Callback, Error, Fields, Origin, Result, Scope, State, Value, bail, detached, error, object,
+    },
     sandbox::{PermissionMode, Places, Rights, files, state},
     script::{Limits, Root, Source, Vm},
 };
@@ -52,8 +54,10 @@ impl Suite {
             .skip(1)
             .take(2)
             .find(|it| has_entry(it)));
-        let twins = ["luau", "lua"].map(|extension| path.with_extension("").with_extension(extension));
-        let Some(subject) = folder.map(Path::to_owned).or(twins.iter().find(|it| it.is_file()).cloned())
+        let twins =
+            ["luau", "lua"].map(|extension| path.with_extension("").with_extension(extension));
+        let Some(subject) =
+            folder.map(Path::to_owned).or(twins.iter().find(|it| it.is_file()).cloned())
         else {
             bail!(
                 NotFound,
@@ -62,7 +66,8 @@ impl Suite {
                 twins[0].display()
             )
         };
-        let source = match folder.and_then(|folder| Some((folder, path.strip_prefix(folder).ok()?.to_str()?)))
+        let source = match folder
+            .and_then(|folder| Some((folder, path.strip_prefix(folder).ok()?.to_str()?)))
         {
             Some((folder, entry)) => Source::new(Root::Folder(folder.to_owned()), entry, true),
             None => Location::of(path)?.source(),
@@ -73,8 +78,12 @@ impl Suite {
 
     pub async fn names(&self, composer: &Composer) -> Result<Vec<String>> {
         let id: Rc<str> = ID.into();
-        let vm =
-            Vm::new(id.clone(), self.source.clone(), Limits::default(), View::new(&composer.shared, &id))?;
+        let vm = Vm::new(
+            id.clone(),
+            self.source.clone(),
+            Limits::default(),
+            View::new(&composer.shared, &id),
+        )?;
         let names: Vec<String> = self.tests(&vm).await?.into_keys().collect();
         if names.is_empty() { Err(self.misshapen()) } else { Ok(names) }
     }
@@ -84,8 +93,11 @@ impl Suite {
     }
 
     fn misshapen(&self) -> Error {
-        error!(Invalid, "a test file ends with:  return {{ [\"what it shows\"] = function(t) ... end }}")
-            .at(&self.source.entry)
+        error!(
+            Invalid,
+            "a test file ends with:  return {{ [\"what it shows\"] = function(t) ... end }}"
+        )
+        .at(&self.source.entry)
     }
 
     pub async fn run(&self, name: &str) -> Result<()> {
@@ -95,11 +107,16 @@ impl Suite {
             let scratch = tempfile::TempDir::with_prefix("wrench-test-");
             let scratch = scratch.map_err(|cause| Error::io(&std::env::temp_dir(), cause))?;
             let user = Rc::new(Scripted::default());
-            let (scratch_path, scope) = (files::resolve(scratch.path())?, Scope::new(ID.into(), None));
+            let (scratch_path, scope) =
+                (files::resolve(scratch.path())?, Scope::new(ID.into(), None));
             let composer = boot(suite.prepare(&scratch_path)?, user.clone())?;
-            let harness =
-                Rc::new(Harness { composer: composer.clone(), user: user.clone(), scratch: scratch_path });
-            let late = |_| bail!(Timeout, "the test did not finish within {} s", PATIENCE.as_secs());
+            let harness = Rc::new(Harness {
+                composer: composer.clone(),
+                user: user.clone(),
+                scratch: scratch_path,
+            });
+            let late =
+                |_| bail!(Timeout, "the test did not finish within {} s", PATIENCE.as_secs());
             let performed = tokio::time::timeout(PATIENCE, suite.perform(&harness, &scope, &name));
             let result = tokio::select! {
                 result = performed => result.unwrap_or_else(late),
@@ -124,17 +141,29 @@ impl Suite {
         state::make_folder(&places.workspace)?;
         state::write(&places.wrench_home.join("config.toml"), b"model = \"scripted/model\"\n")?;
         for Attachment { name, source, .. } in &self.attachments {
-            state::write(&places.wrench_home.join(format!("plugins/{name}.luau")), source.as_bytes())?;
+            state::write(
+                &places.wrench_home.join(format!("plugins/{name}.luau")),
+                source.as_bytes(),
+            )?;
         }
         let text =
-            String::from_utf8_lossy(&self.source.read(&self.source.entry)?.unwrap_or_default()).into_owned();
-        let directive =
-            |name: &str| text.lines().take(3).find_map(|line| Some(line.split_once(name)?.1.trim()));
+            String::from_utf8_lossy(&self.source.read(&self.source.entry)?.unwrap_or_default())
+                .into_owned();
+        let directive = |name: &str| {
+            text.lines().take(3).find_map(|line| Some(line.split_once(name)?.1.trim()))
+        };
         let (mode, profile) = (directive("--!permissions "), directive("--!profile "));
-        let kept = self.setup.variables.iter().filter(|(name, _)| name == "PATH" || name == "LANG").cloned();
+        let kept = self
+            .setup
+            .variables
+            .iter()
+            .filter(|(name, _)| name == "PATH" || name == "LANG")
+            .cloned();
         Ok(Setup {
             variables: kept.chain([("HOME".into(), places.home.clone().into())]).collect(),
-            permissions: Some(Value::from(mode).decode::<Option<PermissionMode>>()?.unwrap_or_default()),
+            permissions: Some(
+                Value::from(mode).decode::<Option<PermissionMode>>()?.unwrap_or_default(),
+            ),
             jail: self.setup.jail.clone().map(|(_, outer)| (scratch.to_owned(), outer)),
             profile: profile.unwrap_or(&self.setup.profile).to_owned(),
             places,
@@ -161,8 +190,11 @@ impl Suite {
         };
         // What an agent wrote gets no port of its own.
         let everything = everything.merged(&object! { "listen": setup.jail.is_none() });
-        let rights =
-            Rights::new(everything.decode()?, &setup.places, setup.places.wrench_home.join("data").join(ID))?;
+        let rights = Rights::new(
+            everything.decode()?,
+            &setup.places,
+            setup.places.wrench_home.join("data").join(ID),
+        )?;
         let identity = Rc::new(Identity {
             rights: Rc::new(rights),
             limits: Limits::default(),
@@ -171,7 +203,12 @@ impl Suite {
             claims: None,
             key_commands: Vec::new(),
         });
-        let ctx = Ctx::new(shared.clone(), identity, scope.clone(), SERVICES.iter().map(|(name, _)| *name));
+        let ctx = Ctx::new(
+            shared.clone(),
+            identity,
+            scope.clone(),
+            SERVICES.iter().map(|(name, _)| *name),
+        );
         let ctx = Rc::new(ctx.connect(shared.runtime.kernel.services.list(None)).await?);
         let view = View::new(shared, &scope.owner);
         view.grant(ctx.clone());
@@ -192,7 +229,9 @@ impl Suite {
             .remove("run")
             .unwrap_or_default()
             .decode()?;
-        run.call(vec![Value::Handle(ctx), harness::METHODS.table(harness, "t"), test.into()]).await.map(drop)
+        run.call(vec![Value::Handle(ctx), harness::METHODS.table(harness, "t"), test.into()])
+            .await
+            .map(drop)
     }
 }
 

@@ -101,33 +101,43 @@ impl Composer {
             return Ok((layers?, true));
         }
 
-        let hash = self.project_hash().unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
+        let hash =
+            self.project_hash().unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
         let (key, grants) =
             (places.workspace.to_string_lossy().into_owned(), Grants::path(&places.wrench_home));
         let current = project.trusted.borrow().clone();
-        let stored = state::load::<Grants>(&grants).ok().and_then(|mut it| it.workspaces.remove(&key));
+        let stored =
+            state::load::<Grants>(&grants).ok().and_then(|mut it| it.workspaces.remove(&key));
         if let Some(grant) =
             current.iter().map(|(grant, _)| grant).chain(&stored).find(|grant| grant.hash == hash)
         {
             project.refused.take();
-            return Ok((project.trusted.borrow_mut().insert((grant.clone(), layers?)).1.clone(), true));
+            return Ok((
+                project.trusted.borrow_mut().insert((grant.clone(), layers?)).1.clone(),
+                true,
+            ));
         }
 
         let is_interactive = self.shared.runtime.frontend.is_interactive();
         let is_new = project.refused.replace(Some(hash.clone())) != Some(hash.clone());
         let mut problem = layers.as_ref().err().map(|error| format!(" ({error})"));
-        if let (Ok(layers), true) = (layers, is_new && (is_interactive || current.is_some() || was_expected))
+        if let (Ok(layers), true) =
+            (layers, is_new && (is_interactive || current.is_some() || was_expected))
         {
-            let asks: BTreeSet<String> = self.survey(before, &layers).await.asks.into_iter().collect();
+            let asks: BTreeSet<String> =
+                self.survey(before, &layers).await.asks.into_iter().collect();
             let granted = current.as_ref().map(|(grant, _)| grant.asks.clone());
-            let is_covered = was_expected || granted.as_ref().is_some_and(|granted| asks.is_subset(granted));
+            let is_covered =
+                was_expected || granted.as_ref().is_some_and(|granted| asks.is_subset(granted));
             if is_covered || self.ask_trust(&asks, granted.as_ref(), stored.is_some()).await {
                 // What was approved is what was shown; a save during the question is looked at again.
                 if self.project_hash().as_ref() != Ok(&hash) {
                     return Box::pin(self.project_layers(reader, before)).await;
                 }
-                let grant =
-                    Grant { hash, asks: asks.into_iter().chain(granted.into_iter().flatten()).collect() };
+                let grant = Grant {
+                    hash,
+                    asks: asks.into_iter().chain(granted.into_iter().flatten()).collect(),
+                };
                 state::update(&grants, |grants: &mut Grants| {
                     grants.workspaces.insert(key, grant.clone());
                     Ok(())
@@ -162,7 +172,11 @@ impl Composer {
         let Project { folder, .. } = &self.project;
         let own = folder.exists().then(|| tree_hash(folder, is_code)).transpose()?;
         let servers = Root::Folder(self.setup.places.workspace.clone()).read(MCP_JSON)?;
-        Ok(own.into_iter().chain(servers.map(|bytes| text::sha256(&bytes))).collect::<Vec<_>>().join("+"))
+        Ok(own
+            .into_iter()
+            .chain(servers.map(|bytes| text::sha256(&bytes)))
+            .collect::<Vec<_>>()
+            .join("+"))
     }
 
     pub fn project_name(&self) -> String {

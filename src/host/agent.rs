@@ -33,8 +33,8 @@ impl AgentHandle {
 
     /// Refuses to wait for the very turn that the running call is part of.
     fn require_outside(&self, action: &str) -> Result<()> {
-        let inside =
-            Call::current().is_some_and(|call| call.agent.lineage().any(|it| it.id == self.agent.id));
+        let inside = Call::current()
+            .is_some_and(|call| call.agent.lineage().any(|it| it.id == self.agent.id));
         if inside && Origin::current().task_of.is_none() {
             bail!(Invalid, "a tool cannot {action} the agent that is calling it");
         }
@@ -55,7 +55,17 @@ impl<'de> Deserialize<'de> for AgentArgument {
 }
 
 pub(super) fn keys() -> impl Iterator<Item = &'static str> {
-    METHODS.names().chain(["id", "parent", "cwd", "mode", "permissions", "model", "effort", "busy", "ctx"])
+    METHODS.names().chain([
+        "id",
+        "parent",
+        "cwd",
+        "mode",
+        "permissions",
+        "model",
+        "effort",
+        "busy",
+        "ctx",
+    ])
 }
 
 pub(super) fn field(viewer: &Rc<Ctx>, agent: Rc<Agent>, key: &str) -> Result<Option<Value>> {
@@ -68,8 +78,12 @@ pub(super) fn field(viewer: &Rc<Ctx>, agent: Rc<Agent>, key: &str) -> Result<Opt
         "model" => agent.model().ok().into(),
         "effort" => agent.effort().into(),
         "busy" => agent.is_busy().into(),
-        "ctx" => Ctx { scope: agent.shared_scope(&viewer.scope)?, agent: Some(agent), ..Ctx::clone(viewer) }
-            .value(),
+        "ctx" => Ctx {
+            scope: agent.shared_scope(&viewer.scope)?,
+            agent: Some(agent),
+            ..Ctx::clone(viewer)
+        }
+        .value(),
         _ => {
             return Ok(METHODS.bind(
                 &Rc::new(AgentHandle { by: viewer.clone(), agent }),
@@ -116,7 +130,9 @@ async fn close(handle: Rc<AgentHandle>, (): ()) -> Result<()> {
 async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result<()> {
     let agent = handle.steered()?;
     if let Some(old) = agent.mode().filter(|old| {
-        name.as_ref() != Some(old) && agent.mode_restricts() && !handle.by.rights().has(Power::Approve)
+        name.as_ref() != Some(old)
+            && agent.mode_restricts()
+            && !handle.by.rights().has(Power::Approve)
     }) {
         let approval = Approval {
             kind: "mode",
@@ -177,8 +193,11 @@ fn usage(handle: &Rc<AgentHandle>, (): ()) -> Result<Value> {
 
 async fn preamble(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
     let agent = handle.observed()?;
-    let sections =
-        agent.sections().await.into_iter().map(|(name, text)| object! { "name": name, "text": text });
+    let sections = agent
+        .sections()
+        .await
+        .into_iter()
+        .map(|(name, text)| object! { "name": name, "text": text });
     Ok(object! {
         "sections": sections.collect::<Value>(),
         "tools": agent.offered().iter().map(|it| Tool::info(it)).collect::<Value>(),
@@ -229,9 +248,12 @@ impl Written {
             ..ToolCall::default()
         };
         Ok(match role {
-            Role::User => {
-                Message::User(User { text, images, source: source.or(Some(plugin.to_owned())), key })
-            }
+            Role::User => Message::User(User {
+                text,
+                images,
+                source: source.or(Some(plugin.to_owned())),
+                key,
+            }),
             Role::Assistant => Message::Assistant(Assistant {
                 text,
                 calls: calls.into_iter().map(call).collect(),
@@ -239,17 +261,29 @@ impl Written {
             }),
             Role::Tool => {
                 let (id, name) = (id.unwrap_or_default(), name.unwrap_or_default());
-                Message::Tool(ToolResult { id, name, text, error, data, images, ..ToolResult::default() })
+                Message::Tool(ToolResult {
+                    id,
+                    name,
+                    text,
+                    error,
+                    data,
+                    images,
+                    ..ToolResult::default()
+                })
             }
         })
     }
 }
 
-fn replace(handle: &Rc<AgentHandle>, (from, to, written): (usize, usize, Vec<Written>)) -> Result<()> {
+fn replace(
+    handle: &Rc<AgentHandle>,
+    (from, to, written): (usize, usize, Vec<Written>),
+) -> Result<()> {
     if from == 0 || to < from {
         bail!(Invalid, "positions count from 1, and `to` is not before `from`");
     }
-    let messages = written.into_iter().map(|it| it.message(&handle.by.scope.owner)).collect::<Result<_>>()?;
+    let messages =
+        written.into_iter().map(|it| it.message(&handle.by.scope.owner)).collect::<Result<_>>()?;
     handle.steered()?.replace(from - 1..=to - 1, messages)
 }
 

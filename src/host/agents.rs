@@ -43,9 +43,19 @@ struct Options {
 impl Options {
     fn opening(self, start: Start) -> Opening {
         let choices = Choices { model: self.model, mode: self.preset, effort: None };
-        let permissions =
-            if Origin::current().read_only { Some(PermissionMode::ReadOnly) } else { self.permissions };
-        Opening { start, choices, permissions, carried: None, mask: self.tools, max_steps: self.max_steps }
+        let permissions = if Origin::current().read_only {
+            Some(PermissionMode::ReadOnly)
+        } else {
+            self.permissions
+        };
+        Opening {
+            start,
+            choices,
+            permissions,
+            carried: None,
+            mask: self.tools,
+            max_steps: self.max_steps,
+        }
     }
 }
 
@@ -54,7 +64,8 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
     let own = ctx.clone();
     let enter = spec.apply.map(|apply| {
         Box::new(move |scope: Rc<Scope>, agent: Rc<Agent>| -> Task<Result<()>> {
-            let (apply, ctx) = (apply.clone(), Ctx { scope, agent: Some(agent.clone()), ..Ctx::clone(&own) });
+            let (apply, ctx) =
+                (apply.clone(), Ctx { scope, agent: Some(agent.clone()), ..Ctx::clone(&own) });
             Box::pin(async move { apply.call(vec![ctx.value(), agent.value()]).await.map(drop) })
         }) as Box<_>
     });
@@ -69,7 +80,13 @@ fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
-    Ok(ctx.runtime().presets.list(ctx.agent_id().as_deref()).iter().map(|it| Preset::info(it)).collect())
+    Ok(ctx
+        .runtime()
+        .presets
+        .list(ctx.agent_id().as_deref())
+        .iter()
+        .map(|it| Preset::info(it))
+        .collect())
 }
 
 fn current(ctx: &Rc<Ctx>, (): ()) -> Result<Option<Value>> {
@@ -84,7 +101,8 @@ fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
 async fn run(ctx: Rc<Ctx>, (mut options,): (Options,)) -> Result<Value> {
     ctx.require(Power::Steer, "start a subagent")?;
     Origin::current().require_free("start a subagent")?;
-    let text = options.prompt.take().ok_or_else(|| error!(Invalid, "agents.run needs a `prompt`"))?;
+    let text =
+        options.prompt.take().ok_or_else(|| error!(Invalid, "agents.run needs a `prompt`"))?;
     let parent = ctx.require_agent("start a subagent")?;
     // It ends with the call, the plugin or the parent, whichever goes first, or when the caller stops waiting.
     let scope = parent.scope_under(&ctx.scope)?;
@@ -93,7 +111,8 @@ async fn run(ctx: Rc<Ctx>, (mut options,): (Options,)) -> Result<Value> {
     }
     let (waiting, abandoned) = tokio::sync::oneshot::channel::<()>();
     let work = detached(async move {
-        let outcome = subagent(&ctx, &scope, options.opening(Start::Under(parent)), text, abandoned).await;
+        let outcome =
+            subagent(&ctx, &scope, options.opening(Start::Under(parent)), text, abandoned).await;
         scope.dispose().await;
         outcome
     });
@@ -136,7 +155,10 @@ async fn subagent(
 async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
     ctx.require(Power::Steer, "open a session")?;
     if Call::current().is_some() {
-        bail!(Denied, "a session of its own would be free of the calling agent's limits; use agents.run");
+        bail!(
+            Denied,
+            "a session of its own would be free of the calling agent's limits; use agents.run"
+        );
     }
     let mut options = options.unwrap_or_default();
     let start = options.resume.take().map_or(Start::New, Start::Resume);

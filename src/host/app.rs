@@ -28,8 +28,10 @@ pub struct Subcommand {
 impl Subcommand {
     /// The answer to `--help`, unless the subcommand gives its own.
     fn help(&self, words: &[String]) -> Option<String> {
-        let usage =
-            self.usage.as_ref().filter(|_| matches!(words, [flag] if flag == "--help" || flag == "-h"))?;
+        let usage = self
+            .usage
+            .as_ref()
+            .filter(|_| matches!(words, [flag] if flag == "--help" || flag == "-h"))?;
         Some(format!("{}\n\nUsage: wrench {} {usage}", self.description, self.name))
     }
 }
@@ -39,25 +41,37 @@ impl Shared {
     pub async fn is_subcommand(&self, words: &[String]) -> Result<bool> {
         let Some((name, rest)) = words.split_first() else { return Ok(false) };
         let Some(command) = self.subcommands.get(name, None) else { return Ok(false) };
-        let Some(accepts) = command.accepts.as_ref().filter(|_| command.help(rest).is_none()) else {
+        let Some(accepts) = command.accepts.as_ref().filter(|_| command.help(rest).is_none())
+        else {
             return Ok(true);
         };
-        let answer = accepts.call(vec![Value::of(&rest)]).await.and_then(|it| it.decode::<Option<bool>>());
-        Ok(answer.map_err(|error| error.within(format_args!("`accepts` of subcommand `{name}`")))?
+        let answer =
+            accepts.call(vec![Value::of(&rest)]).await.and_then(|it| it.decode::<Option<bool>>());
+        Ok(answer
+            .map_err(|error| error.within(format_args!("`accepts` of subcommand `{name}`")))?
             == Some(true))
     }
 
     /// Returns the exit status.
-    pub async fn run_subcommand(&self, agent: &Rc<Agent>, name: &str, words: Vec<String>) -> Result<u8> {
+    pub async fn run_subcommand(
+        &self,
+        agent: &Rc<Agent>,
+        name: &str,
+        words: Vec<String>,
+    ) -> Result<u8> {
         let command = self.subcommands.find(name, None)?;
         if let Some(text) = command.help(&words) {
-            agent
-                .origin()
-                .enter(|| self.runtime.frontend.print(vec![Span { text, style: None }], Format::Text));
+            agent.origin().enter(|| {
+                self.runtime.frontend.print(vec![Span { text, style: None }], Format::Text)
+            });
             return Ok(0);
         }
-        let status = agent.origin().run(command.run.call(vec![Value::of(&words), agent.value()])).await?;
-        Ok(status.decode::<Option<u8>>().map_err(|error| error.within("its exit status"))?.unwrap_or(0))
+        let status =
+            agent.origin().run(command.run.call(vec![Value::of(&words), agent.value()])).await?;
+        Ok(status
+            .decode::<Option<u8>>()
+            .map_err(|error| error.within("its exit status"))?
+            .unwrap_or(0))
     }
 
     /// The profile's own subcommands, as lines of help.
@@ -71,7 +85,12 @@ impl Shared {
 }
 
 fn subcommand(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
-    ctx.register(ctx.priority(command.fallback), &ctx.shared.subcommands, &command.name.clone(), command)
+    ctx.register(
+        ctx.priority(command.fallback),
+        &ctx.shared.subcommands,
+        &command.name.clone(),
+        command,
+    )
 }
 
 fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

@@ -62,8 +62,10 @@ impl Capture {
     }
 
     fn begin_spill(&mut self, sandbox: &Sandbox) -> Option<(File, PathBuf)> {
-        let made =
-            tempfile::Builder::new().prefix("output-").suffix(".txt").tempfile_in(sandbox.temp().ok()?);
+        let made = tempfile::Builder::new()
+            .prefix("output-")
+            .suffix(".txt")
+            .tempfile_in(sandbox.temp().ok()?);
         let (mut file, path) = made.ok()?.keep().ok()?;
         file.write_all(&[&self.head, &*self.tail.make_contiguous()].concat()).ok()?;
         Some((file, path))

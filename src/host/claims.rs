@@ -41,7 +41,12 @@ impl Claims {
         self.refused.take()
     }
 
-    pub(super) fn check<T: 'static>(&self, registry: &Registry<T>, name: &str, plugin: &str) -> Result<()> {
+    pub(super) fn check<T: 'static>(
+        &self,
+        registry: &Registry<T>,
+        name: &str,
+        plugin: &str,
+    ) -> Result<()> {
         let noun = registry.noun();
         // The user's fallback commands, such as prompt templates, give way to any plugin unasked.
         let is_kept = |entry: &Entry<T>| match noun {
@@ -49,7 +54,9 @@ impl Claims {
             _ => entry.is_fallback(),
         };
         let stack = registry.stack(name);
-        let Some(entry) = stack.iter().find(|entry| is_kept(entry) && *entry.scope.owner != *plugin) else {
+        let Some(entry) =
+            stack.iter().find(|entry| is_kept(entry) && *entry.scope.owner != *plugin)
+        else {
             return Ok(());
         };
         let claim = Claim { noun, name: name.to_owned(), holder: entry.scope.owner.to_string() };

@@ -60,12 +60,20 @@ impl Shared {
 
     /// The words that may end a slash command, or its name while that is still being typed.
     pub async fn complete_line(&self, agent: &Rc<Agent>, typed: &str) -> Vec<String> {
-        let mut words = match Self::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
-            Some((name, rest)) => {
-                timeout(Duration::from_secs(2), self.suggestions(agent, name, rest)).await.unwrap_or_default()
-            }
-            None => self.commands.list(Some(&agent.id)).iter().map(|it| format!("/{}", it.name)).collect(),
-        };
+        let mut words =
+            match Self::parse_command(typed).filter(|_| typed.contains(char::is_whitespace)) {
+                Some((name, rest)) => {
+                    timeout(Duration::from_secs(2), self.suggestions(agent, name, rest))
+                        .await
+                        .unwrap_or_default()
+                }
+                None => self
+                    .commands
+                    .list(Some(&agent.id))
+                    .iter()
+                    .map(|it| format!("/{}", it.name))
+                    .collect(),
+            };
         let begun = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
         words.retain(|word| word.starts_with(begun));
         words
@@ -80,8 +88,8 @@ impl Shared {
 
     /// Whether the line may be saved in the history of what was typed.
     pub fn is_for_history(&self, agent: &Agent, line: &str) -> bool {
-        let command =
-            Self::parse_command(line).and_then(|(name, _)| self.commands.get(name, Some(&agent.id)));
+        let command = Self::parse_command(line)
+            .and_then(|(name, _)| self.commands.get(name, Some(&agent.id)));
         command.is_none_or(|command| command.history != Some(false))
     }
 
@@ -98,8 +106,10 @@ impl Shared {
     pub async fn run_command(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Result<()> {
         self.runtime.refresh().await;
         let command = self.commands.find(name, Some(&agent.id))?;
-        let output =
-            agent.origin().run(command.run.call(vec![text.trim_end().into(), agent.value()])).await?;
+        let output = agent
+            .origin()
+            .run(command.run.call(vec![text.trim_end().into(), agent.value()]))
+            .await?;
         let output = output
             .decode::<Option<String>>()
             .map_err(|error| error.within(format_args!("what /{name} returned")))?;
@@ -111,7 +121,8 @@ impl Shared {
     }
 
     async fn suggestions(&self, agent: &Rc<Agent>, name: &str, text: &str) -> Vec<String> {
-        let Some(complete) = self.commands.get(name, Some(&agent.id)).and_then(|it| it.complete.clone())
+        let Some(complete) =
+            self.commands.get(name, Some(&agent.id)).and_then(|it| it.complete.clone())
         else {
             return Vec::new();
         };

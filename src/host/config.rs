@@ -30,24 +30,30 @@ impl Filler<'_> {
     fn fill(&mut self, schema: &Json, value: &mut Json) -> Result<()> {
         match value {
             Json::String(path) if schema["format"] == "path" => {
-                *path = self.sandbox.places.expand(self.base, &*path).to_string_lossy().into_owned();
+                *path =
+                    self.sandbox.places.expand(self.base, &*path).to_string_lossy().into_owned();
             }
-            Json::Array(items) => items.iter_mut().try_for_each(|item| self.fill(&schema["items"], item))?,
+            Json::Array(items) => {
+                items.iter_mut().try_for_each(|item| self.fill(&schema["items"], item))?
+            }
             Json::Object(fields) => {
                 let properties = schema["properties"].as_object();
-                let is_closed =
-                    schema["additionalProperties"].is_null() || schema["additionalProperties"] == false;
-                let unknown = properties
-                    .and_then(|known| Some((fields.keys().find(|key| !known.contains_key(*key))?, known)));
+                let is_closed = schema["additionalProperties"].is_null()
+                    || schema["additionalProperties"] == false;
+                let unknown = properties.and_then(|known| {
+                    Some((fields.keys().find(|key| !known.contains_key(*key))?, known))
+                });
                 if let Some((key, known)) = unknown.filter(|_| is_closed) {
                     bail!(Invalid, "unknown key `{key}`{}", suggest(key, known.keys()));
                 }
                 for (key, property) in properties.into_iter().flatten() {
-                    let fallback = self.variable(property)?.or_else(|| property.get("default").cloned());
+                    let fallback =
+                        self.variable(property)?.or_else(|| property.get("default").cloned());
                     fallback.map(|fallback| fields.entry(key).or_insert(fallback));
                 }
                 for (key, value) in fields {
-                    let property = schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
+                    let property =
+                        schema["properties"].get(key).unwrap_or(&schema["additionalProperties"]);
                     self.fill(property, value).map_err(|error| error.within(key))?;
                 }
             }

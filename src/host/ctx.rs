@@ -3,12 +3,14 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use super::{
-    Claims, Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp, plugins,
-    prompt, services, session, store, tasks, tools, ui,
+    Claims, Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp,
+    plugins, prompt, services, session, store, tasks, tools, ui,
 };
 use crate::{
     agent::{Agent, Runtime},
-    kernel::{Effect, Priority, Registry, Result, Scope, Value, bail, error, object, text::suggest},
+    kernel::{
+        Effect, Priority, Registry, Result, Scope, Value, bail, error, object, text::suggest,
+    },
     sandbox::{Actor, Power, Rights, Sandbox},
     script::Limits,
 };
@@ -82,8 +84,10 @@ impl Ctx {
         scope: Rc<Scope>,
         inject: impl IntoIterator<Item = &'a str>,
     ) -> Self {
-        let services =
-            inject.into_iter().filter(|name| is_host_service(name)).map(|name| (name.to_owned(), Value::Nil));
+        let services = inject
+            .into_iter()
+            .filter(|name| is_host_service(name))
+            .map(|name| (name.to_owned(), Value::Nil));
         Self { shared, identity, scope, agent: None, services: Rc::new(services.collect()) }
     }
 
@@ -128,9 +132,9 @@ impl Ctx {
     pub(super) fn require_agent(&self, action: &str) -> Result<Rc<Agent>> {
         let mut roots = self.runtime().agents().into_iter().filter(|agent| agent.parent.is_none());
         let only = roots.next().filter(|_| roots.next().is_none());
-        self.acting_agent()
-            .or(only)
-            .ok_or_else(|| error!(Invalid, "there is no agent to {action} for; do it through `agent.ctx`"))
+        self.acting_agent().or(only).ok_or_else(|| {
+            error!(Invalid, "there is no agent to {action} for; do it through `agent.ctx`")
+        })
     }
 
     /// The standing of what this plugin registers, given whether it says `fallback = true`.
@@ -183,9 +187,8 @@ impl Ctx {
         match (key, self.services.get(key), host) {
             ("id", ..) => return Ok((*self.scope.owner).into()),
             ("paths", ..) => {
-                return Ok(
-                    Value::of(&self.sandbox().places).merged(&object! { "data": &*self.rights().data })
-                );
+                return Ok(Value::of(&self.sandbox().places)
+                    .merged(&object! { "data": &*self.rights().data }));
             }
             (_, Some(_), Some((name, methods))) => {
                 return Ok(Value::Handle(Rc::new(Service { ctx: self.clone(), name, methods })));
@@ -193,10 +196,14 @@ impl Ctx {
             (_, Some(provided), None) => return Ok(provided.clone()),
             _ => {}
         }
-        if let Some(method) = OWN.iter().find_map(|methods| methods.bind(self, "ctx", key, Self::is_usable)) {
+        if let Some(method) =
+            OWN.iter().find_map(|methods| methods.bind(self, "ctx", key, Self::is_usable))
+        {
             return Ok(method);
         }
-        if host.is_some() || self.runtime().kernel.services.get(key, self.agent_id().as_deref()).is_some() {
+        if host.is_some()
+            || self.runtime().kernel.services.get(key, self.agent_id().as_deref()).is_some()
+        {
             let names: Vec<String> = self
                 .services
                 .keys()
@@ -210,7 +217,12 @@ impl Ctx {
                 names.join(", ")
             );
         }
-        let known = self.keys().into_iter().chain(SERVICES.iter().map(|(name, _)| (*name).to_owned()));
-        bail!(Invalid, "ctx has no `{key}`{}", suggest(key, known.collect::<std::collections::BTreeSet<_>>()))
+        let known =
+            self.keys().into_iter().chain(SERVICES.iter().map(|(name, _)| (*name).to_owned()));
+        bail!(
+            Invalid,
+            "ctx has no `{key}`{}",
+            suggest(key, known.collect::<std::collections::BTreeSet<_>>())
+        )
     }
 }

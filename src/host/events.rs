@@ -48,11 +48,18 @@ fn is_reserved(event: &str) -> bool {
     HOST_EVENTS.iter().any(|(known, _)| family(known) == family(event))
 }
 
-fn on(ctx: &Rc<Ctx>, (event, callback, options): (String, Callback, Option<Options>)) -> Result<Effect> {
+fn on(
+    ctx: &Rc<Ctx>,
+    (event, callback, options): (String, Callback, Option<Options>),
+) -> Result<Effect> {
     match HOST_EVENTS.iter().find(|(known, _)| *known == event) {
         Some((_, Some(power))) => ctx.require(*power, &format!("listen to `{event}`"))?,
         None if is_reserved(&event) => {
-            bail!(Invalid, "there is no event `{event}`{}", suggest(&event, HOST_EVENTS.map(|it| it.0)))
+            bail!(
+                Invalid,
+                "there is no event `{event}`{}",
+                suggest(&event, HOST_EVENTS.map(|it| it.0))
+            )
         }
         _ => {}
     }
@@ -78,8 +85,11 @@ fn on(ctx: &Rc<Ctx>, (event, callback, options): (String, Callback, Option<Optio
     let kernel = &ctx.runtime().kernel;
     let effect = kernel.bus.on(listener.clone())?;
     if listener.event == "session/start" {
-        for agent in
-            ctx.runtime().agents().iter().filter(|it| it.started.get() && ctx.scope.serves(Some(&it.id)))
+        for agent in ctx
+            .runtime()
+            .agents()
+            .iter()
+            .filter(|it| it.started.get() && ctx.scope.serves(Some(&it.id)))
         {
             agent.origin().enter(|| {
                 kernel.spawn_listener(
@@ -115,7 +125,10 @@ async fn serial(ctx: Rc<Ctx>, (event, payload): (String, Value)) -> Result<Optio
         .map(|(_, answer)| answer))
 }
 
-async fn waterfall(ctx: Rc<Ctx>, (event, payload): (String, crate::kernel::Fields)) -> Result<Value> {
+async fn waterfall(
+    ctx: Rc<Ctx>,
+    (event, payload): (String, crate::kernel::Fields),
+) -> Result<Value> {
     require_own(&event)?;
     ctx.runtime().kernel.waterfall(&event, ctx.agent_id().as_deref(), payload.into()).await
 }

@@ -70,21 +70,36 @@ struct Started {
 }
 
 impl Ctx {
-    async fn start(&self, command: &Value, options: &Options, takes_input: bool) -> Result<Started> {
+    async fn start(
+        &self,
+        command: &Value,
+        options: &Options,
+        takes_input: bool,
+    ) -> Result<Started> {
         let (sandbox, rights) = (self.sandbox(), self.rights());
         let (line, words) = match command.as_text() {
-            Some(line) => (line.to_string(), vec!["bash".to_owned(), "-c".to_owned(), line.into_owned()]),
+            Some(line) => {
+                (line.to_string(), vec!["bash".to_owned(), "-c".to_owned(), line.into_owned()])
+            }
             None => command.decode::<Vec<String>>().map(|words| {
                 (words.iter().map(|it| shell::quote(it)).collect::<Vec<_>>().join(" "), words)
             })?,
         };
-        let Some((name, arguments)) = words.split_first() else { bail!(Invalid, "the command is empty") };
+        let Some((name, arguments)) = words.split_first() else {
+            bail!(Invalid, "the command is empty")
+        };
         if words.iter().any(|word| word.contains('\0') || word.len() >= 128 << 10) {
-            bail!(Invalid, "a command has no NUL, and is shorter than 128 KB; put long text in a file");
+            bail!(
+                Invalid,
+                "a command has no NUL, and is shorter than 128 KB; put long text in a file"
+            );
         }
         let program = sandbox.locate(name);
-        let is_declared = |it: &String| it == name || program.is_ok() && sandbox.locate(it) == program;
-        if !rights.declared.exec.is_session() && !rights.declared.exec.list().iter().any(is_declared) {
+        let is_declared =
+            |it: &String| it == name || program.is_ok() && sandbox.locate(it) == program;
+        if !rights.declared.exec.is_session()
+            && !rights.declared.exec.list().iter().any(is_declared)
+        {
             let mut error = rights.missing("run", "exec", name);
             error.message.extend(command.as_text().map(|_| AS_A_LIST));
             return Err(error);
@@ -95,8 +110,14 @@ impl Ctx {
 
         let (program, cwd) = (program?, sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?);
         let reach = self.reach(&self.actor(), &line, options).await?;
-        let launch =
-            sandbox.launch(&self.actor(), reach, (&program, arguments), &cwd, &options.env, !takes_input)?;
+        let launch = sandbox.launch(
+            &self.actor(),
+            reach,
+            (&program, arguments),
+            &cwd,
+            &options.env,
+            !takes_input,
+        )?;
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
         let (child, Pipes { input, output, errors }, effect) =
             Child::spawn_in(&self.scope, LABEL, launch, errors)?;
@@ -106,7 +127,8 @@ impl Ctx {
 
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
         let (sandbox, session) = (self.sandbox(), actor.rights.declared.exec.is_session());
-        let is_free = actor.mode == PermissionMode::Full && actor.may_change() && sandbox.jail.is_none();
+        let is_free =
+            actor.mode == PermissionMode::Full && actor.may_change() && sandbox.jail.is_none();
         if is_free && session {
             return Ok(Reach::Unconfined);
         }
@@ -168,14 +190,17 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     // A cancelled call waits for its scope, and so for the command to be gone.
     let (of_call, ending) =
         (Call::current().and_then(|call| call.scope_under(&ctx.scope).ok()), child.clone());
-    let waiter = of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
-    let mut unfinished = Unfinished(Some((child.clone(), waiter.iter().chain([&effect]).cloned().collect())));
+    let waiter =
+        of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
+    let mut unfinished =
+        Unfinished(Some((child.clone(), waiter.iter().chain([&effect]).cloned().collect())));
     if let Some((mut input, text)) = input.zip(text) {
         spawn_local(async move { input.write_all(&text).await });
     }
 
     let limit = options.max_bytes();
-    let (mut out, mut err) = (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
+    let (mut out, mut err) =
+        (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
     let mut timed_out = false;
     let status = {
         let mut pump = std::pin::pin!(async {
@@ -283,7 +308,10 @@ async fn read(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Vec<
 async fn write(process: Rc<Process>, (data,): (Bytes,)) -> Result<()> {
     let mut input = process.input.lock().await;
     let input = input.as_mut().ok_or_else(|| error!(Invalid, "its input is closed"))?;
-    input.write_all(&data).await.map_err(|cause| error!(Failed, "the process takes no more input: {cause}"))
+    input
+        .write_all(&data)
+        .await
+        .map_err(|cause| error!(Failed, "the process takes no more input: {cause}"))
 }
 
 async fn close_input(process: Rc<Process>, (): ()) -> Result<()> {

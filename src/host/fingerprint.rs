@@ -30,7 +30,8 @@ fn of(mut pending: Vec<PathBuf>, hidden: &[PathBuf]) -> Option<u64> {
     let (settled, mut sum, mut count) = (jiff::Timestamp::now().as_second() - SETTLING, 0_u64, 0);
     let mut add = |path: &PathBuf, file: &std::fs::Metadata| {
         let mut hasher = DefaultHasher::new();
-        (path.as_os_str(), file.ino(), file.len(), file.ctime(), file.ctime_nsec()).hash(&mut hasher);
+        (path.as_os_str(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+            .hash(&mut hasher);
         (sum, count) = (sum.wrapping_add(hasher.finish()), count + 1);
         (!file.is_symlink() && file.ctime() < settled && count <= MAX_FILES).then_some(())
     };
@@ -42,7 +43,11 @@ fn of(mut pending: Vec<PathBuf>, hidden: &[PathBuf]) -> Option<u64> {
             Ok(_) => {
                 for entry in path.read_dir().ok()? {
                     let (path, file) = entry.and_then(|it| Ok((it.path(), it.metadata()?))).ok()?;
-                    if file.is_dir() || !hidden.is_empty() { pending.push(path) } else { add(&path, &file)? }
+                    if file.is_dir() || !hidden.is_empty() {
+                        pending.push(path)
+                    } else {
+                        add(&path, &file)?
+                    }
                 }
             }
         }

@@ -62,9 +62,10 @@ impl Ctx {
         let (authority, why) = match self.sandbox().check_write(&self.actor(), path, whole)? {
             Consent::None => return Ok(()),
             Consent::Ordinary => (Authority::Anyone, "it is outside the workspace"),
-            Consent::Protected => {
-                (Authority::PromptOnly, "it is protected, since Wrench or git runs or obeys what is there")
-            }
+            Consent::Protected => (
+                Authority::PromptOnly,
+                "it is protected, since Wrench or git runs or obeys what is there",
+            ),
         };
         let subject = path.display().to_string();
         let (title, plugin) = (format!("{verb} {subject}"), self.scope.owner.clone());
@@ -82,7 +83,11 @@ impl Ctx {
 
     /// The modes of new files and folders, before the umask.
     fn modes(&self, path: &Path) -> (u32, u32) {
-        if path.starts_with(&self.sandbox().places.wrench_home) { (0o600, 0o700) } else { (0o666, 0o777) }
+        if path.starts_with(&self.sandbox().places.wrench_home) {
+            (0o600, 0o700)
+        } else {
+            (0o666, 0o777)
+        }
     }
 }
 
@@ -105,9 +110,9 @@ fn load(path: &Path, Span { offset, length }: Span) -> Result<Vec<u8>> {
         );
     }
     let mut content = Vec::with_capacity(expected as usize + 1);
-    let read = file
-        .seek(SeekFrom::Start(offset))
-        .and_then(|_| file.take(length.unwrap_or(MAX_BYTES).min(MAX_BYTES)).read_to_end(&mut content));
+    let read = file.seek(SeekFrom::Start(offset)).and_then(|_| {
+        file.take(length.unwrap_or(MAX_BYTES).min(MAX_BYTES)).read_to_end(&mut content)
+    });
     read.map(|_| content).map_err(|cause| Error::io(path, cause))
 }
 
@@ -132,7 +137,10 @@ struct WriteOptions {
     if_hash: Option<String>,
 }
 
-async fn write(ctx: Rc<Ctx>, (path, content, options): (String, Bytes, Option<WriteOptions>)) -> Result<()> {
+async fn write(
+    ctx: Rc<Ctx>,
+    (path, content, options): (String, Bytes, Option<WriteOptions>),
+) -> Result<()> {
     let (path, WriteOptions { mode, sync, if_hash }) =
         (ctx.sandbox().resolve(path)?, options.unwrap_or_default());
     if content.len() as u64 > MAX_BYTES {
@@ -154,7 +162,8 @@ async fn write(ctx: Rc<Ctx>, (path, content, options): (String, Bytes, Option<Wr
 }
 
 fn change(path: &Path, content: &Bytes, manner: WriteMode) -> String {
-    let old = String::from_utf8_lossy(&load(path, Span::default()).unwrap_or_default()).into_owned();
+    let old =
+        String::from_utf8_lossy(&load(path, Span::default()).unwrap_or_default()).into_owned();
     let kept = if manner == WriteMode::Append { old.as_str() } else { "" };
     text::diff(&old, &format!("{kept}{}", String::from_utf8_lossy(content)))
 }
@@ -173,7 +182,9 @@ fn stat(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<Option<Value>> {
     let path = ctx.readable(&name)?;
     match DirEntryRef::find(&path).and_then(|slot| slot.stat()) {
         Ok(stat) => Ok(Some(describe(&stat, ctx.entry(&name)? != path))),
-        Err(error) if error.kind == Kind::NotFound || path.ancestors().any(Path::is_file) => Ok(None),
+        Err(error) if error.kind == Kind::NotFound || path.ancestors().any(Path::is_file) => {
+            Ok(None)
+        }
         Err(error) => Err(error),
     }
 }
@@ -193,9 +204,15 @@ fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
         let link = FileType::from_raw_mode(own.st_mode).is_symlink();
         // What a link points to is described only if the plugin may read it.
         let target = link.then(|| {
-            DirEntryRef::find(&ctx.readable(path.join(name.to_str().ok()?).to_str()?).ok()?).ok()?.stat().ok()
+            DirEntryRef::find(&ctx.readable(path.join(name.to_str().ok()?).to_str()?).ok()?)
+                .ok()?
+                .stat()
+                .ok()
         });
-        Some(describe(&target.flatten().unwrap_or(own), link).merged(&object! { "name": name.into_bytes() }))
+        Some(
+            describe(&target.flatten().unwrap_or(own), link)
+                .merged(&object! { "name": name.into_bytes() }),
+        )
     };
     Ok(names.into_iter().filter_map(entry).collect())
 }
@@ -220,7 +237,10 @@ async fn remove(ctx: Rc<Ctx>, (path,): (String,)) -> Result<()> {
 async fn rename(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<()> {
     let (from, to) = (ctx.entry(&from)?, ctx.entry(&to)?);
     for path in [&from, &to] {
-        ctx.permit("move", path, true, || format!("from {}\nto   {}", from.display(), to.display())).await?;
+        ctx.permit("move", path, true, || {
+            format!("from {}\nto   {}", from.display(), to.display())
+        })
+        .await?;
     }
     let source = DirEntryRef::find(&from)?;
     source.stat()?;
@@ -246,7 +266,8 @@ async fn lock(ctx: Rc<Ctx>, (path, timeout): (String, Option<f64>)) -> Result<Ef
     let (path, patience) = (ctx.sandbox().resolve(path)?, duration(timeout.unwrap_or(10_000.0))?);
     ctx.permit("lock", &path, false, String::new).await?;
     let (file_mode, folder_mode) = ctx.modes(&path);
-    let (file, _) = DirEntryRef::make(&path, folder_mode)?.open(OFlags::RDWR | OFlags::CREATE, file_mode)?;
+    let (file, _) =
+        DirEntryRef::make(&path, folder_mode)?.open(OFlags::RDWR | OFlags::CREATE, file_mode)?;
     let started = Instant::now();
     loop {
         match file.try_lock() {
@@ -254,7 +275,11 @@ async fn lock(ctx: Rc<Ctx>, (path, timeout): (String, Option<f64>)) -> Result<Ef
             Ok(()) => return ctx.scope.effect("lock", move || file.unlock().unwrap_or_default()),
             Err(TryLockError::Error(cause)) => return Err(Error::io(&path, cause)),
             Err(TryLockError::WouldBlock) if started.elapsed() >= patience => {
-                return Err(error!(Timeout, "{} is locked by another process or call", path.display()));
+                return Err(error!(
+                    Timeout,
+                    "{} is locked by another process or call",
+                    path.display()
+                ));
             }
             Err(TryLockError::WouldBlock) => {
                 tokio::time::sleep(Duration::from_millis(fastrand::u64(2..10))).await

@@ -62,7 +62,9 @@ pub(super) fn headers_value(headers: &HeaderMap) -> Value {
 pub(super) fn parse_headers(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
     let parse = |(name, value): (&String, &String)| {
         let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
-        parsed.ok_or_else(|| error!(Invalid, "the header {name:?} has a character that no header may have"))
+        parsed.ok_or_else(|| {
+            error!(Invalid, "the header {name:?} has a character that no header may have")
+        })
     };
     headers.iter().map(parse).collect()
 }
@@ -94,19 +96,28 @@ async fn fetch(ctx: &Ctx, spec: Spec, sink: Option<Callback>) -> Result<Value> {
     })
 }
 
-async fn follow(ctx: &Ctx, Spec { url, method, mut headers, mut body, .. }: Spec) -> Result<Response> {
-    let mut url = Url::parse(&url).map_err(|cause| error!(Invalid, "`{url}` is not a URL: {cause}"))?;
+async fn follow(
+    ctx: &Ctx,
+    Spec { url, method, mut headers, mut body, .. }: Spec,
+) -> Result<Response> {
+    let mut url =
+        Url::parse(&url).map_err(|cause| error!(Invalid, "`{url}` is not a URL: {cause}"))?;
     let method = method.unwrap_or_else(|| if body.is_some() { "POST" } else { "GET" }.to_owned());
-    let mut method: Method =
-        method.to_uppercase().parse().map_err(|_| error!(Invalid, "`{method}` is not an HTTP method"))?;
+    let mut method: Method = method
+        .to_uppercase()
+        .parse()
+        .map_err(|_| error!(Invalid, "`{method}` is not an HTTP method"))?;
     let mut approved = Vec::new();
     for _ in 0..=MAX_REDIRECTS {
         let builder = client(ctx, &url, &mut approved).await?.request(method.clone(), url.clone());
-        let builder = headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
+        let builder =
+            headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value));
         let builder = body.iter().fold(builder, |builder, body| builder.body(body.clone()));
         let response = builder.send().await.map_err(|cause| failed(&url, &cause))?;
-        let location = response.headers().get("location").and_then(|it| url.join(it.to_str().ok()?).ok());
-        let Some(next) = location.filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308))
+        let location =
+            response.headers().get("location").and_then(|it| url.join(it.to_str().ok()?).ok());
+        let Some(next) =
+            location.filter(|_| matches!(response.status().as_u16(), 301..=303 | 307 | 308))
         else {
             return Ok(response);
         };
@@ -148,7 +159,8 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
             "{host} is a private address; to allow it, add it to `private_hosts` under [sandbox] in config.toml"
         )
     };
-    let literal = name.trim_matches(['[', ']']).parse().is_ok_and(is_private) || name == "localhost";
+    let literal =
+        name.trim_matches(['[', ']']).parse().is_ok_and(is_private) || name == "localhost";
     if literal && !may_be_private {
         return Err(refusal());
     }
@@ -171,9 +183,13 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
         return shared();
     }
     // The addresses that were checked are the ones that are used. With none, only a proxy can get there.
-    let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name, 0)).await.into_iter().flatten().collect();
+    let addresses: Vec<SocketAddr> =
+        tokio::net::lookup_host((name, 0)).await.into_iter().flatten().collect();
     if addresses.iter().any(|address| is_private(address.ip())) {
         return Err(refusal());
     }
-    Clients::builder(url).resolve_to_addrs(name, &addresses).build().map_err(|cause| failed(url, &cause))
+    Clients::builder(url)
+        .resolve_to_addrs(name, &addresses)
+        .build()
+        .map_err(|cause| failed(url, &cause))
 }

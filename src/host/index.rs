@@ -58,7 +58,9 @@ fn tokenize(text: &str) -> Vec<String> {
         match class(run[0]) {
             None => {}
             Some(true) => tokens.extend(run.windows(run.len().min(2)).map(String::from_iter)),
-            Some(false) => tokens.push(stemmer.stem(&run.iter().take(100).collect::<String>()).into_owned()),
+            Some(false) => {
+                tokens.push(stemmer.stem(&run.iter().take(100).collect::<String>()).into_owned())
+            }
         }
     }
     tokens
@@ -138,8 +140,11 @@ async fn sync(
     for (source, version) in
         versions.into_iter().filter(|(source, version)| stored.get(source) != Some(version))
     {
-        let documents: Vec<Document> =
-            read.call(vec![source.as_str().into()]).await?.decode().map_err(|error| error.within(&source))?;
+        let documents: Vec<Document> = read
+            .call(vec![source.as_str().into()])
+            .await?
+            .decode()
+            .map_err(|error| error.within(&source))?;
         size += documents.iter().map(|document| document.text.len() + 100).sum::<usize>();
         updates.push((source, Some((version, documents))));
         if size > BATCH {
@@ -155,7 +160,8 @@ async fn sync(
 }
 
 async fn stamp(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Option<String>> {
-    with(&file(&ctx, &name), |db| db.query_row("SELECT max(text) FROM stamp", [], |row| row.get(0))).await
+    with(&file(&ctx, &name), |db| db.query_row("SELECT max(text) FROM stamp", [], |row| row.get(0)))
+        .await
 }
 
 fn write(db: &mut Connection, updates: &[Update], stamp: Option<&str>) -> rusqlite::Result<()> {
@@ -164,9 +170,11 @@ fn write(db: &mut Connection, updates: &[Update], stamp: Option<&str>) -> rusqli
     db.execute("INSERT INTO stamp VALUES (?)", [stamp])?;
     for (source, fresh) in updates {
         // A table that keeps no content has to be told which tokens to forget.
-        let mut removal = db.prepare_cached("DELETE FROM documents WHERE source = ? RETURNING id, text")?;
-        let old: Vec<(i64, String)> =
-            removal.query_map([source], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<Result<_, _>>()?;
+        let mut removal =
+            db.prepare_cached("DELETE FROM documents WHERE source = ? RETURNING id, text")?;
+        let old: Vec<(i64, String)> = removal
+            .query_map([source], |row| Ok((row.get(0)?, row.get(1)?)))?
+            .collect::<Result<_, _>>()?;
         for (id, text) in old {
             db.prepare_cached("INSERT INTO words (words, rowid, tokens) VALUES ('delete', ?, ?)")?
                 .execute(params![id, entries(&text)])?;
@@ -175,11 +183,9 @@ fn write(db: &mut Connection, updates: &[Update], stamp: Option<&str>) -> rusqli
         let Some((version, documents)) = fresh else { continue };
         db.prepare_cached("INSERT INTO sources VALUES (?, ?)")?.execute([source, version])?;
         for Document { text, data } in documents {
-            let id = db.prepare_cached("INSERT INTO documents VALUES (NULL, ?, ?, ?)")?.insert(params![
-                source,
-                text,
-                data.to_string()
-            ])?;
+            let id = db
+                .prepare_cached("INSERT INTO documents VALUES (NULL, ?, ?, ?)")?
+                .insert(params![source, text, data.to_string()])?;
             db.prepare_cached("INSERT INTO words (rowid, tokens) VALUES (?, ?)")?
                 .execute(params![id, entries(text)])?;
         }
@@ -187,17 +193,22 @@ fn write(db: &mut Connection, updates: &[Update], stamp: Option<&str>) -> rusqli
     db.commit()
 }
 
-async fn search(ctx: Rc<Ctx>, (name, query, limit): (String, String, Option<usize>)) -> Result<Many> {
+async fn search(
+    ctx: Rc<Ctx>,
+    (name, query, limit): (String, String, Option<usize>),
+) -> Result<Many> {
     let quoted = |token: String| format!("\"{token}\"");
     let terms: BTreeSet<String> =
         tokenize(text::head(&query, 64 << 10)).into_iter().take(MAX_TERMS).map(quoted).collect();
     let expression = terms.into_iter().collect::<Vec<_>>().join(" OR ");
     let find = move |db: &mut Connection| {
         let db = db.transaction()?;
-        let documents: i64 = db.query_row("SELECT count(*) FROM documents", [], |row| row.get(0))?;
+        let documents: i64 =
+            db.query_row("SELECT count(*) FROM documents", [], |row| row.get(0))?;
         let mut scored: Vec<(i64, f64)> = Vec::new();
         if !expression.is_empty() {
-            let mut matching = db.prepare("SELECT rowid, -bm25(words) FROM words WHERE words MATCH ?")?;
+            let mut matching =
+                db.prepare("SELECT rowid, -bm25(words) FROM words WHERE words MATCH ?")?;
             scored = matching
                 .query_map([&expression], |row| Ok((row.get(0)?, row.get(1)?)))?
                 .collect::<Result<_, _>>()?;

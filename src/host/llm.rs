@@ -35,7 +35,11 @@ fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
     }
     let (name, provider) = (spec.name.clone(), Provider::new(spec)?);
     if let Some(url) = provider.url.as_ref().filter(|url| !ctx.rights().hosts.allows(url)) {
-        return Err(ctx.rights().missing("send requests to", "net", url.host_str().unwrap_or_default()));
+        return Err(ctx.rights().missing(
+            "send requests to",
+            "net",
+            url.host_str().unwrap_or_default(),
+        ));
     }
     if let Some(variable) = &provider.spec.key_env {
         ctx.rights().require_env(variable)?;
@@ -94,7 +98,8 @@ async fn models(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
     match route(&ctx, &provider)? {
         Route::Server(endpoint) => {
             let runtime = ctx.runtime();
-            let listing = runtime.with_key(&endpoint, async |endpoint| runtime.client.models(endpoint).await);
+            let listing =
+                runtime.with_key(&endpoint, async |endpoint| runtime.client.models(endpoint).await);
             Ok(listing.await.map_err(|it| raise(&ctx, &it))?.into_iter().collect())
         }
         Route::Plugin(_) => Ok(provider.spec.default_model.into_iter().collect()),
@@ -117,15 +122,18 @@ async fn complete(
 ) -> Result<String> {
     let (runtime, agent, audience) = (ctx.runtime(), ctx.acting_agent(), ctx.agent_id());
     let usual = agent.as_ref().map_or_else(|| runtime.default_model(), |agent| agent.model());
-    let id = model
-        .map_or(usual.clone(), |name| runtime.qualify(&name, usual.ok().as_deref(), audience.as_deref()))?;
+    let id = model.map_or(usual.clone(), |name| {
+        runtime.qualify(&name, usual.ok().as_deref(), audience.as_deref())
+    })?;
     let (provider, model) = runtime.model(&id, audience.as_deref())?;
-    let item = |(seq, written): (u64, Written)| Ok(Item::new(seq, 0, written.message(&ctx.scope.owner)?));
+    let item =
+        |(seq, written): (u64, Written)| Ok(Item::new(seq, 0, written.message(&ctx.scope.owner)?));
     let history: Vec<_> = (0..).zip(messages).map(item).collect::<Result<_>>()?;
     let request = Request {
         parameters: Parameters { model: id, max_tokens, ..Parameters::default() },
         session: audience.as_deref().unwrap_or("wrench").to_owned(),
-        size: history.iter().map(|item| item.message.tokens()).sum::<u64>() + system.len() as u64 / 4,
+        size: history.iter().map(|item| item.message.tokens()).sum::<u64>()
+            + system.len() as u64 / 4,
         preamble: Preamble::new(&system, Vec::new(), false),
         sheds: Vec::new(),
         model,

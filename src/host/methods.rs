@@ -52,7 +52,9 @@ impl<T> Methods<T> {
         name: &str,
         arguments: Vec<Value>,
     ) -> Reply {
-        Reply::Now(decode(name, arguments).and_then(|arguments| method(&this, arguments)).map(R::values))
+        Reply::Now(
+            decode(name, arguments).and_then(|arguments| method(&this, arguments)).map(R::values),
+        )
     }
 
     pub fn later<A: DeserializeOwned, R: Returns, F: Future<Output = Result<R>> + 'static>(
@@ -72,7 +74,13 @@ impl<T> Methods<T> {
     }
 
     /// The method `key`, which raises unless `usable` agrees at the time of each call.
-    pub fn bind(&self, this: &Rc<T>, owner: &str, key: &str, usable: fn(&T) -> Result<()>) -> Option<Value> {
+    pub fn bind(
+        &self,
+        this: &Rc<T>,
+        owner: &str,
+        key: &str,
+        usable: fn(&T) -> Result<()>,
+    ) -> Option<Value> {
         let (_, method) = *self.0.iter().find(|(name, _)| *name == key)?;
         let (this, name) = (this.clone(), format!("{owner}.{key}"));
         let call = move |arguments| match usable(&this) {

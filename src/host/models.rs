@@ -76,15 +76,22 @@ async fn build_request(ctx: &Ctx, name: &str, query: Query) -> Result<reqwest::R
         bail!(Invalid, "`{}` is not a path on the server of `{name}`", query.path)
     };
     if !ctx.rights().hosts.allows(&url) {
-        return Err(ctx.rights().missing("send requests to", "net", url.host_str().unwrap_or_default()));
+        return Err(ctx.rights().missing(
+            "send requests to",
+            "net",
+            url.host_str().unwrap_or_default(),
+        ));
     }
     if let Some(variable) = &provider.spec.key_env {
         ctx.rights().require_env(variable)?;
     }
 
-    let client = runtime.client.http.get(&url).map_err(|cause| error!(Failed, "{}", cause_of(&cause)))?;
+    let client =
+        runtime.client.http.get(&url).map_err(|cause| error!(Failed, "{}", cause_of(&cause)))?;
     let mut request = match query.body {
-        Some(body) => client.post(url).header("content-type", "application/json").body(body.to_string()),
+        Some(body) => {
+            client.post(url).header("content-type", "application/json").body(body.to_string())
+        }
         None => client.get(url),
     };
     let key = match &endpoint.key_command {
@@ -101,7 +108,8 @@ async fn build_request(ctx: &Ctx, name: &str, query: Query) -> Result<reqwest::R
 }
 
 async fn read_json(request: reqwest::RequestBuilder) -> Result<Value> {
-    let failed = |cause: reqwest::Error| error!(Failed, "the server did not answer: {}", cause_of(&cause));
+    let failed =
+        |cause: reqwest::Error| error!(Failed, "the server did not answer: {}", cause_of(&cause));
     let mut response = request.send().await.map_err(failed)?;
     if !response.status().is_success() {
         bail!(Failed, "the server answered with status {}", response.status().as_u16());

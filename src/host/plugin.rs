@@ -67,7 +67,10 @@ pub struct Plugin {
 }
 
 impl Instance {
-    async fn new(shared: &Rc<Shared>, Blueprint { id, source, limits, .. }: &Blueprint) -> Result<Self> {
+    async fn new(
+        shared: &Rc<Shared>,
+        Blueprint { id, source, limits, .. }: &Blueprint,
+    ) -> Result<Self> {
         let view = View::new(shared, id);
         let vm = Vm::new(id.clone(), source.clone(), *limits, view.clone())?;
         let table = vm.require(&source.entry).await?;
@@ -78,7 +81,11 @@ impl Instance {
                 table.type_name()
             );
         }
-        Ok(Self { vm, view, manifest: table.decode().map_err(|error| error.within("the plugin's table"))? })
+        Ok(Self {
+            vm,
+            view,
+            manifest: table.decode().map_err(|error| error.within("the plugin's table"))?,
+        })
     }
 }
 
@@ -140,7 +147,12 @@ impl Plugin {
         &self.identity.rights
     }
 
-    async fn start(&self, scope: Rc<Scope>, activity: Rc<Activity>, services: Services) -> Result<()> {
+    async fn start(
+        &self,
+        scope: Rc<Scope>,
+        activity: Rc<Activity>,
+        services: Services,
+    ) -> Result<()> {
         let spare = self.spare.take();
         let Instance { vm, view, manifest } = match spare {
             Some(instance) => instance,
@@ -178,9 +190,14 @@ fn permissions(declared: &Value, variables: Vec<String>) -> Result<Permissions> 
     permissions.env.extend(variables);
     permissions.env.sort();
     permissions.env.dedup();
-    let is_sound = |it: &&String| it.split_once(':').is_some_and(|(noun, _)| COVERABLE.contains(&noun));
+    let is_sound =
+        |it: &&String| it.split_once(':').is_some_and(|(noun, _)| COVERABLE.contains(&noun));
     if let Some(unsound) = permissions.r#override.iter().find(|it| !is_sound(it)) {
-        bail!(Invalid, "override: `{unsound}` must start with one of {}, and a colon", COVERABLE.join(", "));
+        bail!(
+            Invalid,
+            "override: `{unsound}` must start with one of {}, and a colon",
+            COVERABLE.join(", ")
+        );
     }
     Ok(permissions)
 }

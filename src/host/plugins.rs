@@ -39,7 +39,12 @@ pub trait Manager {
     fn switch(self: Rc<Self>, id: String, switch: Switch) -> Task<Result<()>>;
     fn attach(self: Rc<Self>, agent: Rc<Agent>, attachment: Attachment) -> Task<Result<()>>;
     fn detach(self: Rc<Self>, agent: Rc<Agent>, name: String) -> Task<Result<()>>;
-    fn keep(self: Rc<Self>, agent: Rc<Agent>, name: String, in_project: bool) -> Task<Result<String>>;
+    fn keep(
+        self: Rc<Self>,
+        agent: Rc<Agent>,
+        name: String,
+        in_project: bool,
+    ) -> Task<Result<String>>;
     fn attached(&self, agent: &Agent) -> Vec<Attachment>;
 }
 
@@ -74,13 +79,17 @@ fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
 
 fn services(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     let provided = ctx.runtime().kernel.services.list(ctx.agent_id().as_deref());
-    let provided = provided.iter().map(|it| object! { "name": it.name.as_str(), "plugin": &*it.scope.owner });
+    let provided =
+        provided.iter().map(|it| object! { "name": it.name.as_str(), "plugin": &*it.scope.owner });
     Ok(SERVICES.iter().map(|(name, _)| object! { "name": *name }).chain(provided).collect())
 }
 
 fn reference(_: &Rc<Ctx>, (): ()) -> Result<Value> {
     let example = |path: String| {
-        Some((path.strip_suffix(".luau")?.to_owned(), shipped::text(&format!("examples/{path}")).into()))
+        Some((
+            path.strip_suffix(".luau")?.to_owned(),
+            shipped::text(&format!("examples/{path}")).into(),
+        ))
     };
     let examples: Fields = shipped::list("examples").into_iter().filter_map(example).collect();
     Ok(object! { "definitions": shipped::text("lua/wrench.d.luau"), "examples": examples })
@@ -106,7 +115,8 @@ impl Ctx {
         self.require(power, "change plugins")?;
         let origin = Origin::current();
         origin.require_free("change plugins")?;
-        let is_waited_for = |it: &&Rc<str>| origin.task_of.as_ref() != Some(*it) && origin.chain.contains(it);
+        let is_waited_for =
+            |it: &&Rc<str>| origin.task_of.as_ref() != Some(*it) && origin.chain.contains(it);
         if let Some(busy) = self.runtime().kernel.dependants(id).iter().find(is_waited_for) {
             bail!(Conflict, "that would unload `{busy}`, which is part of the running call");
         }

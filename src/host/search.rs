@@ -28,7 +28,9 @@ pub(super) async fn off_thread<T: Send + 'static>(
 ) -> Result<T> {
     let cancel = CancellationToken::new();
     let _guard = cancel.clone().drop_guard();
-    tokio::task::spawn_blocking(move || work(&cancel)).await.map_err(|cause| error!(Failed, "{cause}"))?
+    tokio::task::spawn_blocking(move || work(&cancel))
+        .await
+        .map_err(|cause| error!(Failed, "{cause}"))?
 }
 
 #[derive(Default, Deserialize)]
@@ -68,7 +70,11 @@ impl Walk {
         Ok(Self {
             workspace: ctx.sandbox().places.workspace.clone(),
             hidden: ctx.sandbox().hidden_below(&ctx.actor(), &root)?,
-            globs: pattern.into_iter().chain(options.glob.as_deref()).map(compile).collect::<Result<_>>()?,
+            globs: pattern
+                .into_iter()
+                .chain(options.glob.as_deref())
+                .map(compile)
+                .collect::<Result<_>>()?,
             ignored: options.ignored,
             limit: options.limit.unwrap_or(1000).min(MAX_LIMIT),
             root,
@@ -112,12 +118,17 @@ impl Walk {
                 let path = entry.path().strip_prefix(&self.workspace).unwrap_or(entry.path());
                 let is_late = |found: &Found<T>| {
                     found.more
-                        && found.items.last_key_value().is_none_or(|((last, _), _)| path > last.as_path())
+                        && found
+                            .items
+                            .last_key_value()
+                            .is_none_or(|((last, _), _)| path > last.as_path())
                 };
                 let items = if is_late(&lock()) { Vec::new() } else { visit(entry.path()) };
                 if !items.is_empty() {
                     let mut found = lock();
-                    found.items.extend(items.into_iter().map(|(line, item)| ((path.to_owned(), line), item)));
+                    found.items.extend(
+                        items.into_iter().map(|(line, item)| ((path.to_owned(), line), item)),
+                    );
                     while found.items.len() > self.limit {
                         found.items.pop_last();
                         found.more = true;
@@ -132,7 +143,8 @@ impl Walk {
 
 /// Walks only the folders on the way to the file.
 pub(super) fn ignored(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<bool> {
-    let (path, mut walk) = (ctx.readable(&path)?, WalkBuilder::new(&ctx.sandbox().places.workspace));
+    let (path, mut walk) =
+        (ctx.readable(&path)?, WalkBuilder::new(&ctx.sandbox().places.workspace));
     let target = path.clone();
     walk.hidden(false)
         .require_git(false)
@@ -140,13 +152,19 @@ pub(super) fn ignored(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<bool> {
     Ok(!walk.build().flatten().any(|entry| entry.path() == path))
 }
 
-pub(super) async fn glob(ctx: Rc<Ctx>, (pattern, options): (String, Option<Options>)) -> Result<Many> {
+pub(super) async fn glob(
+    ctx: Rc<Ctx>,
+    (pattern, options): (String, Option<Options>),
+) -> Result<Many> {
     let walk = Walk::new(&ctx, &options.unwrap_or_default(), Some(&pattern))?;
     let found = off_thread(move |cancel| Ok(walk.run(cancel, || |_: &Path| vec![(0, ())]))).await?;
     Ok(Many(vec![found.items.keys().map(|(path, _)| path.as_path()).collect(), found.more.into()]))
 }
 
-pub(super) async fn grep(ctx: Rc<Ctx>, (pattern, options): (String, Option<Options>)) -> Result<Many> {
+pub(super) async fn grep(
+    ctx: Rc<Ctx>,
+    (pattern, options): (String, Option<Options>),
+) -> Result<Many> {
     let options = options.unwrap_or_default();
     let walk = Walk::new(&ctx, &options, None)?;
     let matcher = grep_regex::RegexMatcherBuilder::new()
@@ -155,8 +173,8 @@ pub(super) async fn grep(ctx: Rc<Ctx>, (pattern, options): (String, Option<Optio
         .crlf(true)
         .line_terminator(Some(b'\n'))
         .build(&pattern);
-    let matcher =
-        matcher.map_err(|cause| error!(Invalid, "the pattern is not a regular expression: {cause}"))?;
+    let matcher = matcher
+        .map_err(|cause| error!(Invalid, "the pattern is not a regular expression: {cause}"))?;
     let search = move |cancel: &CancellationToken| {
         let limit = walk.limit;
         Ok(walk.run(cancel, || {
@@ -168,7 +186,10 @@ pub(super) async fn grep(ctx: Rc<Ctx>, (pattern, options): (String, Option<Optio
             move |path: &Path| {
                 let mut lines = Vec::new();
                 let keep = sinks::Lossy(|number, line: &str| {
-                    lines.push((number, text::excerpt(line.trim_end_matches(['\r', '\n']), MAX_LINE)));
+                    lines.push((
+                        number,
+                        text::excerpt(line.trim_end_matches(['\r', '\n']), MAX_LINE),
+                    ));
                     Ok(lines.len() <= limit)
                 });
                 // Links are not followed, and a file that cannot be read has no matches.

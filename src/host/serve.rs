@@ -36,8 +36,13 @@ pub(super) fn serve(ctx: &Rc<Ctx>, (answer, port): (Callback, Option<u16>)) -> R
     let effect = ctx.scope.spawn(LABEL, async move {
         let answer = async |visit| {
             respond(&answer, visit).await.unwrap_or_else(|error| {
-                own.runtime().kernel.report(&own.scope.owner, format_args!("its server failed: {error}"));
-                Site::plain(StatusCode::INTERNAL_SERVER_ERROR, "the plugin failed; Wrench shows why")
+                own.runtime()
+                    .kernel
+                    .report(&own.scope.owner, format_args!("its server failed: {error}"));
+                Site::plain(
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "the plugin failed; Wrench shows why",
+                )
             })
         };
         site.serve(answer).await
@@ -45,12 +50,16 @@ pub(super) fn serve(ctx: &Rc<Ctx>, (answer, port): (Callback, Option<u16>)) -> R
     Ok(Many(vec![url.into(), effect.into()]))
 }
 
-async fn respond(answer: &Callback, Visit { method, path, query, headers, body }: Visit) -> Result<Page> {
+async fn respond(
+    answer: &Callback,
+    Visit { method, path, query, headers, body }: Visit,
+) -> Result<Page> {
     let (query, headers) = (Value::of(&query), headers_value(&headers));
     let visit = object! { "method": method, "path": path, "query": query, "headers": headers, "body": body };
     let Served { status, headers, body } = answer.call(vec![visit]).await?.decode()?;
     let mut page = Site::whole("text/html; charset=utf-8", body);
-    let status = StatusCode::from_u16(status.unwrap_or(200)).ok().filter(|it| !it.is_informational());
+    let status =
+        StatusCode::from_u16(status.unwrap_or(200)).ok().filter(|it| !it.is_informational());
     *page.status_mut() = status.ok_or_else(|| error!(Invalid, "a status is from 200 to 999"))?;
     page.headers_mut().extend(super::http::parse_headers(&headers)?);
     Ok(page)

@@ -10,8 +10,8 @@ use super::{
     methods,
 };
 use crate::kernel::{
-    Activity, Callback, Effect, Fields, Origin, Phase, Program, Result, Scope, Services, Task, Value, bail,
-    object,
+    Activity, Callback, Effect, Fields, Origin, Phase, Program, Result, Scope, Services, Task,
+    Value, bail, object,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: provide, inject; later: effect);
@@ -63,10 +63,16 @@ impl Program for Optional {
         self.names.iter().filter(|name| !is_host_service(name)).cloned().collect()
     }
 
-    fn apply(self: Rc<Self>, scope: Rc<Scope>, _: Rc<Activity>, services: Services) -> Task<Result<()>> {
+    fn apply(
+        self: Rc<Self>,
+        scope: Rc<Scope>,
+        _: Rc<Activity>,
+        services: Services,
+    ) -> Task<Result<()>> {
         Box::pin(async move {
             let mut ctx = self.ctx.within(scope);
-            Rc::make_mut(&mut ctx.services).extend(self.names.iter().map(|name| (name.clone(), Value::Nil)));
+            Rc::make_mut(&mut ctx.services)
+                .extend(self.names.iter().map(|name| (name.clone(), Value::Nil)));
             self.apply.call(vec![ctx.connect(services).await?.value()]).await.map(drop)
         })
     }
@@ -85,10 +91,12 @@ async fn effect(ctx: Rc<Ctx>, (setup,): (Callback,)) -> Result<Effect> {
         .map_err(|error| error.within("what `setup` returned"))?;
     let (kernel, plugin) = (ctx.runtime().kernel.clone(), ctx.scope.owner.clone());
     // An undo is under the limits of the call that set it up.
-    let origin = Origin { phase: Some(Phase::Undo), chain: Vec::new(), task_of: None, ..Origin::current() };
+    let origin =
+        Origin { phase: Some(Phase::Undo), chain: Vec::new(), task_of: None, ..Origin::current() };
     ctx.scope.slow_effect("effect", async move {
         let Some(undo) = undo else { return };
-        if let Err(error) = origin.run(kernel.clock.within(UNDO_LIMIT, undo.call(Vec::new()))).await {
+        if let Err(error) = origin.run(kernel.clock.within(UNDO_LIMIT, undo.call(Vec::new()))).await
+        {
             kernel.report(&plugin, format_args!("an undo failed: {error}"));
         }
     })

@@ -12,7 +12,8 @@ use crate::{
     session::{Contents, Line, Record, in_effect},
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: fork, append, records; later: list, read, transcript, export);
+pub const METHODS: Methods<Ctx> =
+    methods!(now: fork, append, records; later: list, read, transcript, export);
 
 const MAX_RECORD: usize = 1 << 20;
 const MAX_RECORDS: usize = 100_000;
@@ -29,7 +30,9 @@ async fn list(ctx: Rc<Ctx>, (options,): (Option<Listing>,)) -> Result<Value> {
     ctx.require(Power::Observe, "read session logs")?;
     let (catalog, Listing { all, query, limit }) =
         (ctx.runtime().catalog.clone(), options.unwrap_or_default());
-    Ok(Value::of(&off_thread(move |_| Ok(catalog.list(all, query.as_deref(), limit.unwrap_or(100)))).await?))
+    Ok(Value::of(
+        &off_thread(move |_| Ok(catalog.list(all, query.as_deref(), limit.unwrap_or(100)))).await?,
+    ))
 }
 
 async fn lines(ctx: &Ctx, id: &str) -> Result<Vec<Line>> {
@@ -55,7 +58,10 @@ async fn export(ctx: Rc<Ctx>, (id,): (String,)) -> Result<String> {
     Ok(crate::session::export::markdown(&id, lines(&ctx, &id).await?))
 }
 
-fn fork(ctx: &Rc<Ctx>, (AgentArgument(agent), before): (AgentArgument, Option<u64>)) -> Result<String> {
+fn fork(
+    ctx: &Rc<Ctx>,
+    (AgentArgument(agent), before): (AgentArgument, Option<u64>),
+) -> Result<String> {
     ctx.require(Power::Steer, "fork a session")?;
     if agent.next_seq() == 0 {
         bail!(Invalid, "nothing has been said in this session yet, so there is nothing to fork");
@@ -63,7 +69,10 @@ fn fork(ctx: &Rc<Ctx>, (AgentArgument(agent), before): (AgentArgument, Option<u6
     ctx.runtime().catalog.fork(&agent.id, before.unwrap_or(u64::MAX))
 }
 
-fn append(ctx: &Rc<Ctx>, (AgentArgument(agent), kind, data): (AgentArgument, String, Value)) -> Result<u64> {
+fn append(
+    ctx: &Rc<Ctx>,
+    (AgentArgument(agent), kind, data): (AgentArgument, String, Value),
+) -> Result<u64> {
     let data = data.to_json()?;
     let size = data.to_string().len() + kind.len();
     if size > MAX_RECORD
@@ -78,11 +87,15 @@ fn append(ctx: &Rc<Ctx>, (AgentArgument(agent), kind, data): (AgentArgument, Str
     agent.record(Record::Plugin { plugin: ctx.scope.owner.to_string(), kind, data })
 }
 
-fn records(ctx: &Rc<Ctx>, (AgentArgument(agent), kind): (AgentArgument, Option<String>)) -> Result<Value> {
+fn records(
+    ctx: &Rc<Ctx>,
+    (AgentArgument(agent), kind): (AgentArgument, Option<String>),
+) -> Result<Value> {
     let history = agent.history.borrow();
-    let own = history
-        .records
-        .iter()
-        .filter(|it| it.plugin == *ctx.scope.owner && kind.as_ref().is_none_or(|kind| *kind == it.kind));
-    Ok(own.map(|it| object! { "seq": it.seq, "kind": it.kind.as_str(), "data": it.data.clone() }).collect())
+    let own = history.records.iter().filter(|it| {
+        it.plugin == *ctx.scope.owner && kind.as_ref().is_none_or(|kind| *kind == it.kind)
+    });
+    Ok(own
+        .map(|it| object! { "seq": it.seq, "kind": it.kind.as_str(), "data": it.data.clone() })
+        .collect())
 }

@@ -59,7 +59,8 @@ impl Site {
             let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
             listener.set_nonblocking(true)?;
             let mut token = [0; 16];
-            getrandom::fill(&mut token).map_err(|cause| std::io::Error::other(cause.to_string()))?;
+            getrandom::fill(&mut token)
+                .map_err(|cause| std::io::Error::other(cause.to_string()))?;
             let port = listener.local_addr()?.port();
             std::io::Result::Ok(Self {
                 listener: TcpListener::from_std(listener)?,
@@ -67,7 +68,9 @@ impl Site {
                 token: hex::encode(token),
             })
         };
-        bind().map_err(|cause| error!(Failed, "cannot listen on port {port}: {cause}; choose another"))
+        bind().map_err(|cause| {
+            error!(Failed, "cannot listen on port {port}: {cause}; choose another")
+        })
     }
 
     pub fn url(&self) -> String {
@@ -108,7 +111,9 @@ impl Site {
     async fn admit(&self, request: Request<Incoming>) -> Result<Visit, (StatusCode, &'static str)> {
         let (head, body) = request.into_parts();
         let is_own = |scheme: &str, value: &HeaderValue| {
-            ["127.0.0.1", "localhost"].iter().any(|host| *value == format!("{scheme}{host}:{}", self.port))
+            ["127.0.0.1", "localhost"]
+                .iter()
+                .any(|host| *value == format!("{scheme}{host}:{}", self.port))
         };
         if !head.headers.get(header::HOST).is_some_and(|host| is_own("", host))
             || !head.headers.get_all(header::ORIGIN).iter().all(|origin| is_own("http://", origin))
@@ -116,7 +121,8 @@ impl Site {
             return Err((StatusCode::FORBIDDEN, "this server answers only its own pages"));
         }
         // Hashes are compared, so that the time taken says nothing about the token.
-        let is_token = |word: &str| text::sha256(word.as_bytes()) == text::sha256(self.token.as_bytes());
+        let is_token =
+            |word: &str| text::sha256(word.as_bytes()) == text::sha256(self.token.as_bytes());
         let parts = head.uri.path().trim_start_matches('/').split_once('/');
         let Some((_, path)) = parts.filter(|(word, _)| is_token(word)) else {
             return Err((StatusCode::NOT_FOUND, "open the whole address that Wrench printed"));
@@ -128,13 +134,16 @@ impl Site {
             method: head.method.to_string(),
             path: format!("/{path}"),
             query: query.into_owned().collect(),
-            body: body.map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "a body is at most 16 MB"))?.to_bytes(),
+            body: body
+                .map_err(|_| (StatusCode::PAYLOAD_TOO_LARGE, "a body is at most 16 MB"))?
+                .to_bytes(),
             headers: head.headers,
         })
     }
 
     pub fn streamed(media_type: &'static str, pieces: impl Stream<Item = Bytes> + 'static) -> Page {
-        let mut page = Response::new(StreamBody::new(pieces.map(|it| Ok(Frame::data(it))).boxed_local()));
+        let mut page =
+            Response::new(StreamBody::new(pieces.map(|it| Ok(Frame::data(it))).boxed_local()));
         page.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
         page
     }

@@ -21,7 +21,8 @@ impl Ctx {
         let tag = text::sha256(workspace.as_os_str().as_encoded_bytes());
         let folder = self.rights().data.join("snapshots").join(text::head(&tag, 16));
         let open = || Arc::new(Mutex::new(Archive::new(folder.clone(), workspace)));
-        let archive = self.shared.archives.borrow_mut().entry(folder.clone()).or_insert_with(open).clone();
+        let archive =
+            self.shared.archives.borrow_mut().entry(folder.clone()).or_insert_with(open).clone();
         off_thread(move |_| work(&mut archive.lock().unwrap_or_else(PoisonError::into_inner))).await
     }
 }
@@ -29,8 +30,10 @@ impl Ctx {
 pub(super) async fn snapshot(ctx: Rc<Ctx>, (also,): (Option<Vec<String>>,)) -> Result<String> {
     let (sandbox, places) = (ctx.sandbox(), &ctx.sandbox().places);
     sandbox.hidden_below(&ctx.actor(), &places.workspace)?;
-    let skipped: Vec<PathBuf> = sandbox.secrets().iter().chain([&places.wrench_home]).cloned().collect();
-    let also: Vec<PathBuf> = also.into_iter().flatten().filter_map(|path| ctx.readable(&path).ok()).collect();
+    let skipped: Vec<PathBuf> =
+        sandbox.secrets().iter().chain([&places.wrench_home]).cloned().collect();
+    let also: Vec<PathBuf> =
+        also.into_iter().flatten().filter_map(|path| ctx.readable(&path).ok()).collect();
     ctx.archive(move |archive| archive.snapshot(&also, &skipped)).await
 }
 
@@ -40,8 +43,9 @@ pub(super) async fn compare(ctx: Rc<Ctx>, (from, to): (String, String)) -> Resul
 
 pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) -> Result<()> {
     let (owned, names) = (id.clone(), paths.clone());
-    let absent: Vec<bool> =
-        ctx.archive(move |archive| names.iter().map(|name| archive.lacks(&owned, name)).collect()).await?;
+    let absent: Vec<bool> = ctx
+        .archive(move |archive| names.iter().map(|name| archive.lacks(&owned, name)).collect())
+        .await?;
     // Removals come first, since a file may be standing where a folder was.
     let mut order: Vec<(bool, String)> = absent.into_iter().map(|it| !it).zip(paths).collect();
     order.sort();

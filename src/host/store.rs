@@ -32,7 +32,10 @@ fn set(ctx: &Rc<Ctx>, (key, value): (String, Value)) -> Result<()> {
         }
         values.insert(key, value);
         if serde_json::to_vec(values).is_ok_and(|bytes| bytes.len() > MAX_BYTES) {
-            bail!(Limit, "a plugin's store holds at most 4 MB; keep more as files under ctx.paths.data");
+            bail!(
+                Limit,
+                "a plugin's store holds at most 4 MB; keep more as files under ctx.paths.data"
+            );
         }
         Ok(())
     })
@@ -40,5 +43,8 @@ fn set(ctx: &Rc<Ctx>, (key, value): (String, Value)) -> Result<()> {
 
 fn keys(ctx: &Rc<Ctx>, (prefix,): (Option<String>,)) -> Result<Value> {
     let prefix = prefix.unwrap_or_default();
-    Ok(state::load::<Values>(&path(ctx))?.into_keys().filter(|key| key.starts_with(&prefix)).collect())
+    Ok(state::load::<Values>(&path(ctx))?
+        .into_keys()
+        .filter(|key| key.starts_with(&prefix))
+        .collect())
 }

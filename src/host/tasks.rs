@@ -31,11 +31,14 @@ impl Ctx {
     /// Calls a function whose failure has no caller to go to.
     pub(super) async fn run_task(&self, task: &Callback) -> bool {
         let failure = task.call(Vec::new()).await.err();
-        if let Some(error) =
-            failure.as_ref().filter(|error| error.kind != Kind::Gone || self.scope.require_open().is_ok())
+        if let Some(error) = failure
+            .as_ref()
+            .filter(|error| error.kind != Kind::Gone || self.scope.require_open().is_ok())
         {
-            self.shared
-                .notice(Level::Error, &format!("plugin `{}`: a task failed: {error}", self.scope.owner));
+            self.shared.notice(
+                Level::Error,
+                &format!("plugin `{}`: a task failed: {error}", self.scope.owner),
+            );
         }
         failure.is_none()
     }
@@ -65,7 +68,9 @@ fn every(ctx: &Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Effect> {
             tokio::time::sleep(period).await;
             failures = if own.run_task(&task).await { 0 } else { failures + 1 };
         }
-        own.runtime().kernel.report(&own.scope.owner, "a timer failed three times in a row, and is stopped");
+        own.runtime()
+            .kernel
+            .report(&own.scope.owner, "a timer failed three times in a row, and is stopped");
     })
 }
 
@@ -118,7 +123,8 @@ async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
         let results = tokio::time::timeout(limit, task.call_many(Vec::new())).await;
         waiter.forget();
         drop((lease, down));
-        results.unwrap_or_else(|_| bail!(Timeout, "the shielded work did not finish within {ms} ms"))
+        results
+            .unwrap_or_else(|_| bail!(Timeout, "the shielded work did not finish within {ms} ms"))
     });
     detached(work).await.map(Many)
 }
@@ -132,8 +138,12 @@ async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result
     }
     let view = View::new(&ctx.shared, &ctx.scope.owner);
     view.grant(ctx.clone());
-    let vm =
-        Vm::new(ctx.scope.owner.clone(), Source::inline("script.luau", &text), ctx.identity.limits, view)?;
+    let vm = Vm::new(
+        ctx.scope.owner.clone(),
+        Source::inline("script.luau", &text),
+        ctx.identity.limits,
+        view,
+    )?;
     let kept = vm.clone();
     let effect = ctx.scope.effect(SCRIPT, move || kept.close())?;
     let results = vm.evaluate(&globals.unwrap_or_default()).await;

@@ -12,7 +12,8 @@ use crate::{
     session::Image,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: register, list, has, restrict, offer, expect; later: call);
+pub const METHODS: Methods<Ctx> =
+    methods!(now: register, list, has, restrict, offer, expect; later: call);
 const CALL: Methods<Call> = methods!(now: progress, add_image);
 
 const MAX_IMAGES: usize = 20;
@@ -48,14 +49,16 @@ fn list(ctx: &Rc<Ctx>, (options,): (Option<Listing>,)) -> Result<Value> {
 }
 
 fn has(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<bool> {
-    Ok(viewer(ctx).map_or_else(|| ctx.runtime().tools.get(&name, None), |agent| agent.tool(&name)).is_some())
+    Ok(viewer(ctx)
+        .map_or_else(|| ctx.runtime().tools.get(&name, None), |agent| agent.tool(&name))
+        .is_some())
 }
 
 fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {
     ctx.require(Power::Steer, "change an agent's tools")?;
-    ctx.agent
-        .as_ref()
-        .ok_or_else(|| error!(Invalid, "that is for one agent; write:  agent.ctx.tools.{method}(...)"))
+    ctx.agent.as_ref().ok_or_else(|| {
+        error!(Invalid, "that is for one agent; write:  agent.ctx.tools.{method}(...)")
+    })
 }
 
 fn restrict(ctx: &Rc<Ctx>, (mask,): (ToolFilter,)) -> Result<Effect> {
@@ -74,8 +77,10 @@ async fn call(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<Ma
     Origin::current().require_free("call a tool")?;
     ctx.rights().require_tool(&name)?;
     let args = Value::from(args.unwrap_or_default()).to_json()?;
-    let result =
-        ctx.require_agent("call a tool")?.call(Caller::Plugin(ctx.scope.owner.clone()), &name, args).await?;
+    let result = ctx
+        .require_agent("call a tool")?
+        .call(Caller::Plugin(ctx.scope.owner.clone()), &name, args)
+        .await?;
     if result.error {
         return Err(Error::parse(&result.text));
     }

@@ -11,7 +11,8 @@ use crate::{
     sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: notify, print, theme, status, card, page, focus; later: ask);
+pub const METHODS: Methods<Ctx> =
+    methods!(now: notify, print, theme, status, card, page, focus; later: ask);
 
 #[derive(Default)]
 pub struct Look {
@@ -29,10 +30,9 @@ impl<'de> Deserialize<'de> for Styled {
         let value = Value::deserialize(source)?;
         match value.as_text() {
             Some(text) => Ok(Self(vec![Span { text: text.into_owned(), style: None }])),
-            None => value
-                .decode()
-                .map(Self)
-                .map_err(|error| D::Error::custom(format!("not a string or spans: {}", error.message))),
+            None => value.decode().map(Self).map_err(|error| {
+                D::Error::custom(format!("not a string or spans: {}", error.message))
+            }),
         }
     }
 }
@@ -86,7 +86,10 @@ fn print(ctx: &Rc<Ctx>, (Styled(mut spans), format): (Styled, Option<Format>)) -
     Ok(())
 }
 
-async fn ask(ctx: Rc<Ctx>, (question, choices): (String, Option<Vec<String>>)) -> Result<Option<String>> {
+async fn ask(
+    ctx: Rc<Ctx>,
+    (question, choices): (String, Option<Vec<String>>),
+) -> Result<Option<String>> {
     Origin::current().require_free("ask the user")?;
     let choices = choices.unwrap_or_default();
     if choices.len() > 100 || choices.iter().chain([&question]).any(|text| text.len() > 64 << 10) {

@@ -71,8 +71,9 @@ impl Host for View {
     }
 
     fn field(&self, handle: &Rc<dyn Any>, key: &str) -> Result<Value> {
-        let viewer =
-            || self.ctx.get().ok_or_else(|| error!(Denied, "the top level of a plugin has no rights"));
+        let viewer = || {
+            self.ctx.get().ok_or_else(|| error!(Denied, "the top level of a plugin has no rights"))
+        };
         let found = match Known::of(handle) {
             Known::Ctx(ctx) => return ctx.field(key),
             Known::Service(it) => it.methods.bind(&it.ctx, it.name, key, Ctx::is_usable),
@@ -82,7 +83,12 @@ impl Host for View {
             Known::Nothing => None,
         };
         found.ok_or_else(|| {
-            error!(Invalid, "{} has no `{key}`{}", self.name(handle), suggest(key, self.keys(handle)))
+            error!(
+                Invalid,
+                "{} has no `{key}`{}",
+                self.name(handle),
+                suggest(key, self.keys(handle))
+            )
         })
     }
 
@@ -105,7 +111,9 @@ impl Host for View {
         let line = format!("[{}] {line}", self.plugin);
         match (self.ctx.get(), &mut *self.early.borrow_mut()) {
             (Some(_), _) => self.shared.notice(Level::Info, &line),
-            (None, early) if early.len() < 100 => early.push(crate::kernel::text::excerpt(&line, 4096)),
+            (None, early) if early.len() < 100 => {
+                early.push(crate::kernel::text::excerpt(&line, 4096))
+            }
             (None, _) => {}
         }
     }

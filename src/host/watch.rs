@@ -18,7 +18,9 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use tokio::sync::{Mutex, Notify};
 
 use super::{Ctx, Shared};
-use crate::kernel::{Callback, Effect, EffectList, Origin, Reply, Result, Scope, Task, bail, detached};
+use crate::kernel::{
+    Callback, Effect, EffectList, Origin, Reply, Result, Scope, Task, bail, detached,
+};
 
 /// Files must hold still for this long.
 const QUIET: Duration = Duration::from_millis(8);
@@ -39,16 +41,29 @@ type Stamps = BTreeMap<PathBuf, Option<Stamp>>;
 
 fn stamp(path: &Path) -> Option<Stamp> {
     let own = path.metadata().ok()?;
-    let mut stamp =
-        Stamp { hash: own.ino(), changed: Duration::ZERO, is_empty: own.is_file() && own.len() == 0 };
-    let entries =
-        own.is_dir().then(|| path.read_dir().ok()).flatten().into_iter().flatten().flatten().take(10_000);
+    let mut stamp = Stamp {
+        hash: own.ino(),
+        changed: Duration::ZERO,
+        is_empty: own.is_file() && own.len() == 0,
+    };
+    let entries = own
+        .is_dir()
+        .then(|| path.read_dir().ok())
+        .flatten()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .take(10_000);
     let inner = entries.filter_map(|entry| Some((entry.file_name(), entry.metadata().ok()?)));
     for (name, file) in inner.chain(own.is_file().then(|| (Default::default(), own.clone()))) {
         let changed = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
         let mut hasher = DefaultHasher::new();
         (name, file.ino(), file.len(), changed).hash(&mut hasher);
-        stamp = Stamp { hash: stamp.hash ^ hasher.finish(), changed: stamp.changed.max(changed), ..stamp };
+        stamp = Stamp {
+            hash: stamp.hash ^ hasher.finish(),
+            changed: stamp.changed.max(changed),
+            ..stamp
+        };
     }
     Some(stamp)
 }
@@ -117,10 +132,15 @@ impl Watch {
                 tokio::time::sleep(QUIET).await;
                 let before = std::mem::replace(&mut seen, self.look());
                 let had_content = |path: &PathBuf| {
-                    self.stamps.borrow().get(path).is_some_and(|old| old.is_some_and(|it| !it.is_empty))
+                    self.stamps
+                        .borrow()
+                        .get(path)
+                        .is_some_and(|old| old.is_some_and(|it| !it.is_empty))
                 };
                 if before == seen
-                    && !seen.iter().any(|(path, it)| it.is_none_or(|it| it.is_empty) && had_content(path))
+                    && !seen
+                        .iter()
+                        .any(|(path, it)| it.is_none_or(|it| it.is_empty) && had_content(path))
                 {
                     break;
                 }
@@ -149,7 +169,9 @@ impl Watcher {
         let mut watched: BTreeSet<(PathBuf, u64)> = BTreeSet::new();
         loop {
             let wanted = self.folders();
-            watched.difference(&wanted).for_each(|(folder, _)| system.unwatch(folder).unwrap_or_default());
+            watched
+                .difference(&wanted)
+                .for_each(|(folder, _)| system.unwatch(folder).unwrap_or_default());
             wanted.difference(&watched).for_each(|(folder, _)| {
                 system.watch(folder, RecursiveMode::NonRecursive).unwrap_or_default()
             });
@@ -168,8 +190,9 @@ impl Watcher {
         let paths = self.watches.items().into_iter().flat_map(|watch| (watch.paths)());
         let both = paths.flat_map(|path| [path.canonicalize().ok(), Some(path)]).flatten();
         let nearest = |path: PathBuf| {
-            path.ancestors()
-                .find_map(|it| Some((it.to_owned(), it.metadata().ok().filter(|it| it.is_dir())?.ino())))
+            path.ancestors().find_map(|it| {
+                Some((it.to_owned(), it.metadata().ok().filter(|it| it.is_dir())?.ino()))
+            })
         };
         both.filter_map(nearest).collect()
     }
@@ -196,7 +219,10 @@ impl Shared {
     }
 }
 
-pub(super) fn watch(ctx: &Rc<Ctx>, (paths, changed): (Vec<String>, Callback)) -> Result<Option<Effect>> {
+pub(super) fn watch(
+    ctx: &Rc<Ctx>,
+    (paths, changed): (Vec<String>, Callback),
+) -> Result<Option<Effect>> {
     if paths.len() > MAX_PATHS {
         bail!(Limit, "one watch takes at most {MAX_PATHS} paths; watch their folders");
     }
@@ -205,11 +231,13 @@ pub(super) fn watch(ctx: &Rc<Ctx>, (paths, changed): (Vec<String>, Callback)) ->
         .iter()
         .map(|it| ctx.readable(it).map(|_| places.expand(&places.workspace, it)))
         .collect::<Result<_>>()?;
-    let (own, origin) = (ctx.clone(), Origin { phase: None, chain: Vec::new(), ..Origin::current() });
+    let (own, origin) =
+        (ctx.clone(), Origin { phase: None, chain: Vec::new(), ..Origin::current() });
     let tell = move || -> Task<()> {
         let (ctx, changed) = (own.clone(), changed.clone());
-        let told =
-            async move { drop(tokio::time::timeout(Duration::from_secs(10), ctx.run_task(&changed)).await) };
+        let told = async move {
+            drop(tokio::time::timeout(Duration::from_secs(10), ctx.run_task(&changed)).await)
+        };
         Box::pin(origin.clone().run(told))
     };
     let (scope, watch) = (ctx.scope.child(None)?, Watch::new(move || paths.clone(), tell));

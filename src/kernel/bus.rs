@@ -24,7 +24,8 @@ pub struct Listener {
 
 impl Listener {
     fn hears(&self, agent: Option<&str>) -> bool {
-        let descends = || self.scope.audience.as_ref().zip(agent).is_some_and(|(a, id)| a.is_ancestor_of(id));
+        let descends =
+            || self.scope.audience.as_ref().zip(agent).is_some_and(|(a, id)| a.is_ancestor_of(id));
         self.scope.serves(agent) || self.inherited && descends()
     }
 }
@@ -35,7 +36,8 @@ pub struct Bus(RefCell<HashMap<String, Vec<Rc<Listener>>>>);
 impl Bus {
     pub fn on(self: &Rc<Self>, listener: Rc<Listener>) -> Result<Effect> {
         let (bus, own) = (self.clone(), listener.clone());
-        let effect = listener.scope.effect(format!("on:{}", listener.event), move || bus.remove(&own))?;
+        let effect =
+            listener.scope.effect(format!("on:{}", listener.event), move || bus.remove(&own))?;
         let mut events = self.0.borrow_mut();
         let listeners = events.entry(listener.event.clone()).or_default();
         let before = |other: &Rc<Listener>| {
@@ -63,7 +65,11 @@ impl Bus {
 
 impl Kernel {
     /// Calls one listener, within its deadline.
-    pub async fn call_listener(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Result<Value> {
+    pub async fn call_listener(
+        self: &Rc<Self>,
+        listener: &Listener,
+        payload: &Value,
+    ) -> Result<Value> {
         if listener.removed.get() {
             return Ok(Value::Nil);
         }
@@ -85,7 +91,11 @@ impl Kernel {
     }
 
     /// Calls one listener. Its failure is reported, and counts as no answer.
-    pub async fn call_listener_or_report(self: &Rc<Self>, listener: &Listener, payload: &Value) -> Value {
+    pub async fn call_listener_or_report(
+        self: &Rc<Self>,
+        listener: &Listener,
+        payload: &Value,
+    ) -> Value {
         self.call_listener(listener, payload).await.unwrap_or_else(|error| {
             self.report(
                 &listener.scope.owner,
@@ -96,7 +106,12 @@ impl Kernel {
     }
 
     /// Tells each listener in a task of its own. `payload` is made only if there is one.
-    pub fn emit(self: &Rc<Self>, event: &str, agent: Option<&str>, payload: impl FnOnce() -> Value) {
+    pub fn emit(
+        self: &Rc<Self>,
+        event: &str,
+        agent: Option<&str>,
+        payload: impl FnOnce() -> Value,
+    ) {
         let listeners = self.bus.listeners(event, agent);
         if listeners.is_empty() {
             return;
@@ -111,7 +126,8 @@ impl Kernel {
         let (kernel, scope) = (self.clone(), listener.scope.clone());
         // Keeping the chain bounds listeners that emit to one another for ever.
         let origin = Origin { phase: None, task_of: None, ..Origin::current() };
-        let told = origin.run(async move { drop(kernel.call_listener_or_report(&listener, &payload).await) });
+        let told = origin
+            .run(async move { drop(kernel.call_listener_or_report(&listener, &payload).await) });
         // A plugin that is unloading, or swamped, misses the event.
         scope.spawn("", told).ok();
     }
@@ -148,7 +164,11 @@ impl Kernel {
     ) -> Result<Value> {
         for listener in self.bus.listeners(event, agent) {
             let subject = || format!("the `{event}` listener of `{}`", listener.scope.owner);
-            match self.call_listener(&listener, &payload).await.map_err(|error| error.within(subject()))? {
+            match self
+                .call_listener(&listener, &payload)
+                .await
+                .map_err(|error| error.within(subject()))?
+            {
                 Value::Nil => {}
                 changes @ Value::Object(_) => payload = payload.merged(&changes),
                 other => bail!(

@@ -23,7 +23,11 @@ impl Clock {
         answer
     }
 
-    pub async fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         let mut work = pin!(work);
         let mut left = limit;
         while !left.is_zero() {

@@ -68,7 +68,9 @@ impl<'de> Deserialize<'de> for Callback {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         match Value::deserialize(source)? {
             Value::Function(callback) => Ok(callback),
-            other => Err(de::Error::invalid_type(Unexpected::Other(other.type_name()), &"a function")),
+            other => {
+                Err(de::Error::invalid_type(Unexpected::Other(other.type_name()), &"a function"))
+            }
         }
     }
 }

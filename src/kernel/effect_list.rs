@@ -15,8 +15,8 @@ impl<T> Default for EffectList<T> {
 impl<T: 'static> EffectList<T> {
     pub fn add(&self, scope: &Rc<Scope>, label: &str, item: Rc<T>) -> Result<Effect> {
         let (items, own) = (self.0.clone(), item.clone());
-        let effect =
-            scope.effect(label, move || items.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own)))?;
+        let effect = scope
+            .effect(label, move || items.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own)))?;
         self.0.borrow_mut().push(item);
         Ok(effect)
     }

@@ -36,7 +36,10 @@ const PREFIXES: [(Kind, &str); 10] = [
 impl Kind {
     /// Its prefix, without the colon.
     pub fn name(self) -> &'static str {
-        PREFIXES.iter().find(|(kind, _)| *kind == self).map_or("failed", |(_, it)| it.trim_end_matches(": "))
+        PREFIXES
+            .iter()
+            .find(|(kind, _)| *kind == self)
+            .map_or("failed", |(_, it)| it.trim_end_matches(": "))
     }
 }
 
@@ -56,7 +59,9 @@ impl Error {
     /// Reads back what `prefixed` or `Display` wrote.
     pub fn parse(text: &str) -> Self {
         let known = |text: &str| {
-            PREFIXES.iter().find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
+            PREFIXES
+                .iter()
+                .find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
         };
         let placed = || {
             text.split_once(": ")

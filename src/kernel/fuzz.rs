@@ -59,7 +59,9 @@ pub fn rounds(short: usize, full: usize) -> usize {
 }
 
 pub fn rng() -> Rng {
-    Rng::with_seed(std::env::var("WRENCH_SEED").map_or(1, |it| it.parse().expect("WRENCH_SEED is a number")))
+    Rng::with_seed(
+        std::env::var("WRENCH_SEED").map_or(1, |it| it.parse().expect("WRENCH_SEED is a number")),
+    )
 }
 
 pub fn mutate(rng: &mut Rng, sound: &[u8]) -> Vec<u8> {
@@ -67,14 +69,18 @@ pub fn mutate(rng: &mut Rng, sound: &[u8]) -> Vec<u8> {
     for _ in 0..rng.usize(1..6) {
         let start = rng.usize(..=bytes.len());
         let end = (start + rng.usize(..20)).min(bytes.len());
-        let word = start + bytes[start..].iter().take_while(|it| it.is_ascii_alphanumeric()).count();
+        let word =
+            start + bytes[start..].iter().take_while(|it| it.is_ascii_alphanumeric()).count();
         let awkward = AWKWARD[rng.usize(..AWKWARD.len())].as_bytes();
         let (span, new) = match rng.u8(..12) {
             0 => (start..bytes.len(), Vec::new()),
             1 | 2 => (start..end, Vec::new()),
             3 => (start..end, bytes[start..end].repeat(rng.usize(2..60))),
             4 => (start..start, vec![rng.u8(..)]),
-            5 => (start..start, sound.iter().skip(rng.usize(..=sound.len())).take(40).copied().collect()),
+            5 => (
+                start..start,
+                sound.iter().skip(rng.usize(..=sound.len())).take(40).copied().collect(),
+            ),
             6..=8 => (start..word, awkward.to_vec()),
             _ => (start..start, awkward.to_vec()),
         };
@@ -101,7 +107,8 @@ pub fn each(samples: &[&str], mut check: impl FnMut(&str, &mut Rng)) {
 /// The text in pieces of random length.
 pub fn pieces(rng: &mut Rng, text: &str) -> Vec<String> {
     let mut signs = text.chars();
-    let piece =
-        || Some(signs.by_ref().take(rng.usize(1..12)).collect::<String>()).filter(|it| !it.is_empty());
+    let piece = || {
+        Some(signs.by_ref().take(rng.usize(1..12)).collect::<String>()).filter(|it| !it.is_empty())
+    };
     std::iter::from_fn(piece).collect()
 }

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{
-    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Priority, Program, Registry, Result, Row, Scope,
-    Services, State, Value,
+    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Priority, Program, Registry, Result,
+    Row, Scope, Services, State, Value,
     row::{Run, Unit},
 };
 
@@ -109,9 +109,13 @@ impl Kernel {
         // A row's own calls go on, since its swap is waiting for them.
         let chain = Origin::current().chain;
         loop {
-            let rows: Vec<_> = self.rows.borrow().values().filter(|row| matters(row)).cloned().collect();
+            let rows: Vec<_> =
+                self.rows.borrow().values().filter(|row| matters(row)).cloned().collect();
             if !rows.iter().any(|row| row.swapping.get() && !chain.contains(&row.id)) {
-                return rows.into_iter().map(|row| (row.clone(), row.activity.calls.lease())).collect();
+                return rows
+                    .into_iter()
+                    .map(|row| (row.clone(), row.activity.calls.lease()))
+                    .collect();
             }
             self.queue().await;
         }
@@ -122,7 +126,8 @@ impl Kernel {
         parent.require_open()?;
         let label = format!("inject:{}", program.needs().join(","));
         let owner = parent.owner.clone();
-        let unit = Rc::new(Unit { owner, program, parent: Some(parent.clone()), run: RefCell::default() });
+        let unit =
+            Rc::new(Unit { owner, program, parent: Some(parent.clone()), run: RefCell::default() });
         let (kernel, own) = (self.clone(), unit.clone());
         let effect = parent.slow_effect(label, async move {
             kernel.optional.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own));
@@ -152,7 +157,8 @@ impl Kernel {
         let audience = self.row(&unit.owner).and_then(|row| row.audience.clone());
         let (mut found, mut missing) = (Vec::new(), Vec::new());
         for name in unit.program.needs() {
-            let beneath = |rank| !unit.program.covers(&name) || rank < (Priority::Override, &*unit.owner);
+            let beneath =
+                |rank| !unit.program.covers(&name) || rank < (Priority::Override, &*unit.owner);
             let stack = self.services.stack(&name);
             let provider = stack.iter().rev().find(|it| {
                 it.scope.owner != unit.owner
@@ -177,12 +183,16 @@ impl Kernel {
     /// The units that were applied against a service from within `scope`.
     fn users_of(&self, scope: &Rc<Scope>) -> Vec<Rc<Unit>> {
         let uses = |run: &Run| run.services.iter().any(|service| service.scope.is_within(scope));
-        self.units().into_iter().filter(|unit| unit.run.borrow().as_ref().is_some_and(uses)).collect()
+        self.units()
+            .into_iter()
+            .filter(|unit| unit.run.borrow().as_ref().is_some_and(uses))
+            .collect()
     }
 
     /// Row `id`, and the rows that unloading it would unload.
     pub fn dependants(&self, id: &str) -> Vec<Rc<str>> {
-        let mut found: Vec<Rc<Unit>> = self.row(id).and_then(|row| row.unit()).into_iter().collect();
+        let mut found: Vec<Rc<Unit>> =
+            self.row(id).and_then(|row| row.unit()).into_iter().collect();
         let mut next = 0;
         while let Some(unit) = found.get(next).cloned() {
             let users = unit.scope().map_or(Vec::new(), |scope| self.users_of(&scope));
@@ -196,7 +206,8 @@ impl Kernel {
 impl Queue {
     pub async fn mount(&self, mount: Mount) {
         let fresh = || Row::new(mount.id.clone(), mount.audience.clone());
-        let row = self.kernel.rows.borrow_mut().entry(mount.id.clone()).or_insert_with(fresh).clone();
+        let row =
+            self.kernel.rows.borrow_mut().entry(mount.id.clone()).or_insert_with(fresh).clone();
         row.required.set(mount.required);
         if let (Some(Err(error)), true) = (&mount.program, row.is_active()) {
             row.reload_error.replace(Some(error.clone()));
@@ -243,7 +254,8 @@ impl Queue {
         self.converge().await;
         // A name that was taken may have been freed by this very change.
         let clashed = |run: &mut Run| run.outcome.as_ref().is_err_and(|it| it.kind == Kind::Exists);
-        let swapped = self.kernel.rows().iter().filter(|row| row.swapping.get()).cloned().collect::<Vec<_>>();
+        let swapped =
+            self.kernel.rows().iter().filter(|row| row.swapping.get()).cloned().collect::<Vec<_>>();
         for unit in self.kernel.rows().iter().filter_map(|row| row.unit()) {
             unit.run.borrow_mut().take_if(clashed);
         }
@@ -292,7 +304,9 @@ impl Queue {
         unit.run.replace(Some(Run { services, outcome: outcome.clone() }));
         match (outcome, row.filter(|_| unit.parent.is_none())) {
             (Ok(_), _) => {}
-            (Err(error), None) => self.kernel.report(&unit.owner, format_args!("ctx.inject failed: {error}")),
+            (Err(error), None) => {
+                self.kernel.report(&unit.owner, format_args!("ctx.inject failed: {error}"))
+            }
             (Err(error), Some(row)) => {
                 if let Some(previous) = row.fallback.take() {
                     row.reload_error.replace(Some(error));
@@ -308,8 +322,11 @@ impl Queue {
             None => Scope::new(unit.owner.clone(), row.and_then(|row| row.audience.clone())),
         };
         let activity = row.map_or_else(Rc::default, |row| row.activity.clone());
-        let work =
-            Origin::during(Phase::Apply).run(unit.program.clone().apply(scope.clone(), activity, services));
+        let work = Origin::during(Phase::Apply).run(unit.program.clone().apply(
+            scope.clone(),
+            activity,
+            services,
+        ));
         if let Err(mut error) = self.kernel.clock.within(APPLY, work).await {
             if error.kind == Kind::Timeout && error.place.is_none() {
                 error.message += "; `apply` must return, so put long work in ctx.spawn";

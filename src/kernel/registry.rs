@@ -69,10 +69,13 @@ impl<T: 'static> Registry<T> {
     ) -> Result<Effect> {
         let noun = self.noun;
         let agent = |scope: &Scope| scope.audience.as_ref().map(|audience| audience.agent.clone());
-        let overlaps =
-            |other: &Scope| other.serves(agent(scope).as_deref()) || scope.serves(agent(other).as_deref());
-        let rival =
-            self.stack(name).into_iter().find(|it| it.priority == Priority::Normal && overlaps(&it.scope));
+        let overlaps = |other: &Scope| {
+            other.serves(agent(scope).as_deref()) || scope.serves(agent(other).as_deref())
+        };
+        let rival = self
+            .stack(name)
+            .into_iter()
+            .find(|it| it.priority == Priority::Normal && overlaps(&it.scope));
         if let Some(rival) = rival.filter(|_| priority == Priority::Normal) {
             bail!(
                 Exists,

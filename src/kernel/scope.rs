@@ -89,7 +89,12 @@ impl Scope {
         Self::under(Weak::new(), owner, audience, Rc::default())
     }
 
-    fn under(parent: Weak<Self>, owner: Rc<str>, audience: Option<Audience>, total: Rc<Gauge>) -> Rc<Self> {
+    fn under(
+        parent: Weak<Self>,
+        owner: Rc<str>,
+        audience: Option<Audience>,
+        total: Rc<Gauge>,
+    ) -> Rc<Self> {
         Rc::new(Self {
             owner,
             audience,
@@ -107,7 +112,8 @@ impl Scope {
     /// A scope that ends with this one. With no `audience` it has its parent's.
     pub fn child(self: &Rc<Self>, audience: Option<Audience>) -> Result<Rc<Self>> {
         let audience = audience.or_else(|| self.audience.clone());
-        let child = Self::under(Rc::downgrade(self), self.owner.clone(), audience, self.total.clone());
+        let child =
+            Self::under(Rc::downgrade(self), self.owner.clone(), audience, self.total.clone());
         self.hold(&child)?;
         Ok(child)
     }
@@ -150,7 +156,11 @@ impl Scope {
     }
 
     /// Starts a task that keeps the caller's agent and limits, and ends with this scope.
-    pub fn spawn(self: &Rc<Self>, label: &str, work: impl Future<Output = ()> + 'static) -> Result<Effect> {
+    pub fn spawn(
+        self: &Rc<Self>,
+        label: &str,
+        work: impl Future<Output = ()> + 'static,
+    ) -> Result<Effect> {
         self.require_open()?;
         let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
         let (finish, finished) = tokio::sync::oneshot::channel::<()>();
@@ -176,10 +186,16 @@ impl Scope {
     fn insert(self: &Rc<Self>, label: String, undo: Undo, inner: Weak<Self>) -> Result<Effect> {
         self.require_alive()?;
         if self.total.count() >= MAX_EFFECTS {
-            bail!(Limit, "`{}` has {MAX_EFFECTS} registrations and tasks; undo some first", self.owner);
+            bail!(
+                Limit,
+                "`{}` has {MAX_EFFECTS} registrations and tasks; undo some first",
+                self.owner
+            );
         }
         let id = self.next.replace(self.next.get() + 1);
-        self.slots.borrow_mut().insert(id, EffectEntry { label, undo, inner, _counted: self.total.lease() });
+        self.slots
+            .borrow_mut()
+            .insert(id, EffectEntry { label, undo, inner, _counted: self.total.lease() });
         Ok(Effect { scope: Rc::downgrade(self), id })
     }
 
@@ -198,17 +214,22 @@ impl Scope {
     }
 
     pub fn is_within(self: &Rc<Self>, outer: &Rc<Self>) -> bool {
-        Rc::ptr_eq(self, outer) || self.parent.upgrade().is_some_and(|parent| parent.is_within(outer))
+        Rc::ptr_eq(self, outer)
+            || self.parent.upgrade().is_some_and(|parent| parent.is_within(outer))
     }
 
     /// Whether what this scope registers is meant for `agent`.
     pub fn serves(&self, agent: Option<&str>) -> bool {
         let Some(audience) = &self.audience else { return true };
-        agent.is_some_and(|id| *audience.agent == *id || audience.subagents && audience.is_ancestor_of(id))
+        agent.is_some_and(|id| {
+            *audience.agent == *id || audience.subagents && audience.is_ancestor_of(id)
+        })
     }
 
     pub fn labels(&self) -> Vec<String> {
-        let of = |slot: &EffectEntry| slot.inner.upgrade().map_or(vec![slot.label.clone()], |it| it.labels());
+        let of = |slot: &EffectEntry| {
+            slot.inner.upgrade().map_or(vec![slot.label.clone()], |it| it.labels())
+        };
         self.slots.borrow().values().flat_map(of).filter(|label| !label.is_empty()).collect()
     }
 
@@ -234,7 +255,9 @@ impl Scope {
 }
 
 /// Runs `work` to its end, even if the caller stops waiting for it.
-pub fn detached<T: 'static, F: Future<Output = T> + 'static>(work: F) -> impl Future<Output = T> + use<T, F> {
+pub fn detached<T: 'static, F: Future<Output = T> + 'static>(
+    work: F,
+) -> impl Future<Output = T> + use<T, F> {
     let task = spawn_local(Origin::current().run(work));
     async move {
         match task.await {

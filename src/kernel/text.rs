@@ -31,7 +31,11 @@ pub fn without_bom(text: &str) -> &str {
 /// The form in which texts are compared: NFKC, in lower case.
 pub fn fold(text: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
-    if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().collect::<String>().to_lowercase() }
+    if text.is_ascii() {
+        text.to_ascii_lowercase()
+    } else {
+        text.nfkc().collect::<String>().to_lowercase()
+    }
 }
 
 pub fn nearest<S: AsRef<str>>(word: &str, names: impl IntoIterator<Item = S>) -> Option<S> {

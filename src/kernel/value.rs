@@ -110,9 +110,11 @@ impl Value {
         match toml {
             toml::Value::Datetime(date) => date.to_string().into(),
             toml::Value::Array(items) => items.into_iter().map(Self::from_toml).collect(),
-            toml::Value::Table(table) => {
-                table.into_iter().map(|(key, it)| (key, Self::from_toml(it))).collect::<Fields>().into()
-            }
+            toml::Value::Table(table) => table
+                .into_iter()
+                .map(|(key, it)| (key, Self::from_toml(it)))
+                .collect::<Fields>()
+                .into(),
             scalar => Self::of(&scalar),
         }
     }

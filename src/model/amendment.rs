@@ -29,6 +29,7 @@ pub(super) fn removals(names: &[String]) -> String {
 
 /// The parts that say something, marked as Wrench's words and not the user's.
 pub(super) fn framed(parts: &[String]) -> String {
-    let said: Vec<&str> = parts.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
+    let said: Vec<&str> =
+        parts.iter().map(String::as_str).filter(|part| !part.is_empty()).collect();
     format!("<system-update>\n{}\n</system-update>", said.join("\n"))
 }

@@ -10,7 +10,8 @@ use crate::{
 };
 
 pub const NAME: &str = "call_tool";
-pub const USAGE: &str = "call_tool takes the `name` of another tool, and its arguments as the object `args`";
+pub const USAGE: &str =
+    "call_tool takes the `name` of another tool, and its arguments as the object `args`";
 
 pub fn schema() -> ToolSchema {
     ToolSchema {
@@ -27,7 +28,9 @@ pub fn schema() -> ToolSchema {
 /// Makes a call to `call_tool` the call that it stands for. Leaves alone one that names no tool.
 pub fn unwrap(call: &mut ToolCall) {
     let Some(wrapper) = call.args().ok().filter(|_| call.name == NAME) else { return };
-    let Some(name) = wrapper["name"].as_str().filter(|name| !name.trim().is_empty()) else { return };
+    let Some(name) = wrapper["name"].as_str().filter(|name| !name.trim().is_empty()) else {
+        return;
+    };
     let arguments = match &wrapper["args"] {
         Json::Null => "{}".to_owned(),
         // Servers that know no open objects have their models write text.

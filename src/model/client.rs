@@ -101,8 +101,12 @@ impl Client {
             let draft = Draft::new(request.model.settings.think_tags, show);
             let outcome = match endpoint.protocol {
                 Protocol::Chat => self.attempt::<chat::Stream>(endpoint, request, draft).await,
-                Protocol::Messages => self.attempt::<messages::Stream>(endpoint, request, draft).await,
-                Protocol::Responses => self.attempt::<responses::Stream>(endpoint, request, draft).await,
+                Protocol::Messages => {
+                    self.attempt::<messages::Stream>(endpoint, request, draft).await
+                }
+                Protocol::Responses => {
+                    self.attempt::<responses::Stream>(endpoint, request, draft).await
+                }
             };
             if let Some(monitor) = self.monitor.get() {
                 monitor.ended(&outcome);
@@ -116,7 +120,9 @@ impl Client {
             if delay > LONGEST_WAIT {
                 failure.message += &format!(" (it asks to wait {} s)", delay.as_secs());
             }
-            if delay > LONGEST_WAIT || attempt > request.model.settings.retries.unwrap_or(DEFAULT_RETRIES) {
+            if delay > LONGEST_WAIT
+                || attempt > request.model.settings.retries.unwrap_or(DEFAULT_RETRIES)
+            {
                 failure.message += "; try again later, or with another model";
                 return Err(failure);
             }
@@ -127,10 +133,12 @@ impl Client {
 
     pub async fn models(&self, endpoint: &Endpoint) -> Result<Vec<String>, Failure> {
         let patience = Duration::from_secs(10);
-        let response = self.send(endpoint, "models", patience, |client, url| client.get(url)).await?;
-        let listing: Json = serde_json::from_str(&read_start(response, 16 << 20).await).map_err(|cause| {
-            Failure::new(Cause::Fatal, format!("the list of models is not JSON: {cause}"))
-        })?;
+        let response =
+            self.send(endpoint, "models", patience, |client, url| client.get(url)).await?;
+        let listing: Json =
+            serde_json::from_str(&read_start(response, 16 << 20).await).map_err(|cause| {
+                Failure::new(Cause::Fatal, format!("the list of models is not JSON: {cause}"))
+            })?;
         let models = listing["data"].as_array().into_iter().flatten();
         Ok(models.filter_map(|model| Some(model["id"].as_str()?.to_owned())).collect())
     }
@@ -180,7 +188,8 @@ impl Client {
         let unreachable = |error: reqwest::Error| {
             let lasting = error.is_builder() || error.is_connect() && !was_reached;
             let place = format!("{}{}", base.origin().ascii_serialization(), base.path());
-            let advice = if lasting { "; check the address, and that the server is running" } else { "" };
+            let advice =
+                if lasting { "; check the address, and that the server is running" } else { "" };
             let message = format!("cannot reach {place}: {}{advice}", describe(&error));
             Failure::new(if lasting { Cause::Fatal } else { Cause::Transient }, message)
         };
@@ -199,7 +208,11 @@ impl Client {
         if !was_reached {
             self.reached.borrow_mut().insert(base.clone());
         }
-        if response.status().is_success() { Ok(response) } else { Err(refusal(response, endpoint).await) }
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(refusal(response, endpoint).await)
+        }
     }
 }
 
@@ -209,7 +222,9 @@ fn with_headers(mut builder: RequestBuilder, endpoint: &Endpoint) -> RequestBuil
         (_, Some(key)) => builder.bearer_auth(key),
         (_, None) => builder,
     };
-    if endpoint.protocol == Protocol::Messages && !endpoint.headers.contains_key("anthropic-version") {
+    if endpoint.protocol == Protocol::Messages
+        && !endpoint.headers.contains_key("anthropic-version")
+    {
         builder = builder.header("anthropic-version", "2023-06-01");
     }
     endpoint.headers.iter().fold(builder, |builder, (name, value)| builder.header(name, value))

@@ -46,7 +46,14 @@ pub(super) trait Decoder: Default {
 impl<'a> Draft<'a> {
     pub fn new(think_tags: bool, show: &'a dyn Fn(Delta<'_>)) -> Self {
         let tags = if think_tags { Tags::Expected } else { Tags::Past };
-        Self { reply: Assistant::default(), finished: false, closed: false, tags, held: String::new(), show }
+        Self {
+            reply: Assistant::default(),
+            finished: false,
+            closed: false,
+            tags,
+            held: String::new(),
+            show,
+        }
     }
 
     pub fn reasoning(&mut self, piece: &str) {
@@ -82,24 +89,28 @@ impl<'a> Draft<'a> {
     }
 
     fn split_tags(&mut self, text: &str) {
-        let (next, rest) =
-            match (self.tags, text.trim_start().strip_prefix("<think>"), text.split_once("</think>")) {
-                (Tags::Expected, Some(rest), _) => (Tags::Inside, rest),
-                (Tags::Expected, ..) if "<think>".starts_with(text.trim_start()) => {
-                    return self.held = text.to_owned();
-                }
-                (Tags::Expected, ..) => (Tags::Past, text),
-                (_, _, Some((thought, rest))) => {
-                    self.reasoning(thought);
-                    (Tags::Past, rest.trim_start())
-                }
-                _ => {
-                    let partial = text.rfind('<').filter(|at| "</think>".starts_with(text.split_at(*at).1));
-                    let (thought, held) = text.split_at(partial.unwrap_or(text.len()));
-                    self.reasoning(thought);
-                    return self.held = held.to_owned();
-                }
-            };
+        let (next, rest) = match (
+            self.tags,
+            text.trim_start().strip_prefix("<think>"),
+            text.split_once("</think>"),
+        ) {
+            (Tags::Expected, Some(rest), _) => (Tags::Inside, rest),
+            (Tags::Expected, ..) if "<think>".starts_with(text.trim_start()) => {
+                return self.held = text.to_owned();
+            }
+            (Tags::Expected, ..) => (Tags::Past, text),
+            (_, _, Some((thought, rest))) => {
+                self.reasoning(thought);
+                (Tags::Past, rest.trim_start())
+            }
+            _ => {
+                let partial =
+                    text.rfind('<').filter(|at| "</think>".starts_with(text.split_at(*at).1));
+                let (thought, held) = text.split_at(partial.unwrap_or(text.len()));
+                self.reasoning(thought);
+                return self.held = held.to_owned();
+            }
+        };
         self.tags = next;
         self.text(rest);
     }
@@ -127,7 +138,10 @@ impl<'a> Draft<'a> {
         self.text(&held);
         let mut reply = self.reply;
         if matches!(reply.finish.as_deref(), Some("content_filter" | "refusal")) {
-            return Err(Failure::new(Cause::Policy, "the provider's content filter stopped the reply"));
+            return Err(Failure::new(
+                Cause::Policy,
+                "the provider's content filter stopped the reply",
+            ));
         }
         // Reasoning may be hidden, and have used up the output limit. Asking again would buy the same.
         let has_reasoned = !reply.reasoning.trim().is_empty()
@@ -136,8 +150,9 @@ impl<'a> Draft<'a> {
         if reply.text.trim().is_empty() && reply.calls.is_empty() && !has_reasoned {
             return Err(Failure::transient("the reply was empty"));
         }
-        let cut =
-            (reply.finish.as_deref() == Some("length")).then(|| reply.calls.len().checked_sub(1)).flatten();
+        let cut = (reply.finish.as_deref() == Some("length"))
+            .then(|| reply.calls.len().checked_sub(1))
+            .flatten();
         let mut ids = HashSet::new();
         for (position, call) in reply.calls.iter_mut().enumerate() {
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
@@ -154,7 +169,8 @@ impl<'a> Draft<'a> {
 
 /// A name that no server refuses when it is sent back.
 pub(super) fn tool_name(written: &str) -> String {
-    let name: String = written.trim().chars().take(64).map(|it| if is_sign(it) { it } else { '_' }).collect();
+    let name: String =
+        written.trim().chars().take(64).map(|it| if is_sign(it) { it } else { '_' }).collect();
     if name.is_empty() { "unnamed_tool".to_owned() } else { name }
 }
 

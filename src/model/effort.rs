@@ -18,7 +18,8 @@ pub fn nearest<'a>(wanted: &'a str, supported: &[&str]) -> Option<&'a str> {
     let Some(wanted_rank) = rank(wanted) else { return Some(wanted) };
     let ranks = supported.iter().filter_map(|level| rank(level));
     let candidates = ranks.filter(|rank| *rank > 0 || wanted_rank == 0);
-    let best = candidates.min_by_key(|rank| (rank.abs_diff(wanted_rank), std::cmp::Reverse(*rank)))?;
+    let best =
+        candidates.min_by_key(|rank| (rank.abs_diff(wanted_rank), std::cmp::Reverse(*rank)))?;
     Some(LEVELS[best])
 }
 

@@ -59,11 +59,21 @@ pub struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     pub fn new(request: &'a Request, protocol: Protocol) -> Self {
-        let Settings { images, always_reasoning, drop_keywords, inline_tools, .. } = &request.model.settings;
+        let Settings { images, always_reasoning, drop_keywords, inline_tools, .. } =
+            &request.model.settings;
         let settings = (images, always_reasoning, drop_keywords, inline_tools);
-        let inputs =
-            (protocol, &request.model.id, settings, &request.sheds, request.preamble.tools.extensible);
-        Self { request, protocol, variant: BuildHasherDefault::<DefaultHasher>::new().hash_one(inputs) }
+        let inputs = (
+            protocol,
+            &request.model.id,
+            settings,
+            &request.sheds,
+            request.preamble.tools.extensible,
+        );
+        Self {
+            request,
+            protocol,
+            variant: BuildHasherDefault::<DefaultHasher>::new().hash_one(inputs),
+        }
     }
 
     pub fn has_inline_tools(&self) -> bool {
@@ -158,7 +168,8 @@ impl<'a> Encoder<'a> {
     fn context_of(&self, item: &Item, previous: ReplyContext) -> ReplyContext {
         let Message::Assistant(reply) = &item.message else { return previous };
         let is_foreign = reply.model != self.request.model.id;
-        let has_field = reply.opaque.as_ref().is_some_and(|opaque| opaque["field"] == "reasoning_content");
+        let has_field =
+            reply.opaque.as_ref().is_some_and(|opaque| opaque["field"] == "reasoning_content");
         ReplyContext {
             seq: item.seq,
             part: item.part,

@@ -69,7 +69,8 @@ const OVERFLOW: [&str; 20] = [
     "reduce the length of the messages",
 ];
 const TOO_LARGE: [&str; 3] = ["request_too_large", "body exceeds", "payload too large"];
-const THROTTLED: [&str; 5] = ["rate_limit", "rate limit", "throttl", "too many requests", "please wait"];
+const THROTTLED: [&str; 5] =
+    ["rate_limit", "rate limit", "throttl", "too many requests", "please wait"];
 /// The server could not parse what its own model wrote, so the same request may well pass.
 const BAD_GENERATION: [&str; 2] = ["tool_use_failed", "output_parse_failed"];
 /// Keys under which a server quotes the conversation, whose words are no evidence.
@@ -78,8 +79,14 @@ const QUOTING_KEYS: [&str; 2] = ["input", "failed_generation"];
 const SPENT: [&str; 5] = ["insufficient_quota", "perday", "balance", "credits", "usage limit"];
 /// Waiting does not help, unless the server says how long.
 const QUOTA: [&str; 3] = ["exceeded your current quota", "quota exhausted", "quota_exhausted"];
-const POLICY: [&str; 6] =
-    ["content_filter", "invalid_prompt", "_policy", "policy_violation", "usage polic", "content exists risk"];
+const POLICY: [&str; 6] = [
+    "content_filter",
+    "invalid_prompt",
+    "_policy",
+    "policy_violation",
+    "usage polic",
+    "content exists risk",
+];
 const ACCOUNT: [&str; 8] = [
     "authentication_error",
     "billing_error",
@@ -91,10 +98,12 @@ const ACCOUNT: [&str; 8] = [
     "api_key",
 ];
 /// How an error inside a stream, which has no status, says that the request is at fault.
-const BAD_REQUEST: [&str; 5] = ["invalid_", "unsupported_", "image", "signature", "could not be verified"];
+const BAD_REQUEST: [&str; 5] =
+    ["invalid_", "unsupported_", "image", "signature", "could not be verified"];
 
-static STATED_DELAY: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r#"(?:retrydelay":"|(?:retry|try again) (?:in|after) )([\d.]+) ?(ms|s)"#));
+static STATED_DELAY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"(?:retrydelay":"|(?:retry|try again) (?:in|after) )([\d.]+) ?(ms|s)"#)
+});
 static HTML_HEADING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)<(?:title|h1)[^>]*>([^<]+)"));
 static HTML_TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"<[^>]*>"));
 
@@ -105,7 +114,14 @@ pub(super) fn pattern(source: &'static str) -> Regex {
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { cause, message, status: None, retry_after: None, evidence: String::new(), is_guess: false }
+        Self {
+            cause,
+            message,
+            status: None,
+            retry_after: None,
+            evidence: String::new(),
+            is_guess: false,
+        }
     }
 
     pub fn transient(message: impl Into<String>) -> Self {
@@ -117,10 +133,13 @@ impl Failure {
         let body = text::without_bom(body).trim();
         let json: Json = serde_json::from_str(body).unwrap_or_default();
         let root = json.get(0).unwrap_or(&json);
-        let error =
-            [&root["error"], &root["response"]["error"]].into_iter().find(|it| !it.is_null()).unwrap_or(root);
+        let error = [&root["error"], &root["response"]["error"]]
+            .into_iter()
+            .find(|it| !it.is_null())
+            .unwrap_or(root);
         let said = words_of(error, body);
-        let evidence = if json.is_null() { said.clone() } else { without_quotes(error).to_string() };
+        let evidence =
+            if json.is_null() { said.clone() } else { without_quotes(error).to_string() };
         // A load balancer is no word about the account's balance.
         let evidence = evidence.to_lowercase().replace("balancer", "");
 
@@ -146,7 +165,8 @@ impl Failure {
     /// How long to wait before retry number `attempt`, counted from 1. Rate limits are mostly by the
     /// minute, so five waits for one add up to more than that.
     pub fn delay(&self, attempt: u32) -> Duration {
-        let is_rate_limit = self.status == Some(429) || self.mentions(&["rate_limit", "\"code\":429"]);
+        let is_rate_limit =
+            self.status == Some(429) || self.mentions(&["rate_limit", "\"code\":429"]);
         let (first, longest) = if is_rate_limit { (3.0, 30.0) } else { (0.5, 10.0) };
         let backoff = f64::min(first * 2_f64.powi(attempt.min(10) as i32 - 1), longest);
         let jitter = 0.9 + 0.2 * fastrand::f64();
@@ -224,9 +244,15 @@ fn stated_delay(evidence: &str) -> Option<Duration> {
 
 /// Seconds, or an HTTP date.
 pub(super) fn retry_after(header: &str) -> Option<Duration> {
-    let seconds = header.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let seconds =
+        header.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     seconds.or_else(|| {
-        Some(httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).unwrap_or_default())
+        Some(
+            httpdate::parse_http_date(header)
+                .ok()?
+                .duration_since(SystemTime::now())
+                .unwrap_or_default(),
+        )
     })
 }
 

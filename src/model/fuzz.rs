@@ -27,7 +27,11 @@ fn streams_of_each_protocol() {
 #[test]
 fn think_tags_mean_the_same_however_the_text_is_split() {
     fuzz::each(
-        &["<think>Let me see: 1 < 2.</think>\n\nYes <b>漢</b>", " <think></think>", "No <think> here"],
+        &[
+            "<think>Let me see: 1 < 2.</think>\n\nYes <b>漢</b>",
+            " <think></think>",
+            "No <think> here",
+        ],
         |input, rng| {
             let read = |pieces: Vec<String>| {
                 let mut draft = Draft::new(true, &|_| {});

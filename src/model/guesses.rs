@@ -25,10 +25,16 @@ pub struct Guesses {
 
 impl Guesses {
     /// The request to try after `failure`, if there is one left.
-    pub fn next(&mut self, original: &Request, failure: &Failure, protocol: Protocol) -> Option<Request> {
+    pub fn next(
+        &mut self,
+        original: &Request,
+        failure: &Failure,
+        protocol: Protocol,
+    ) -> Option<Request> {
         let mut with_all = original.clone();
         with_all.sheds.extend(self.made.iter().map(|guess| guess.shed.clone()));
-        let found = remedy::find(failure, &with_all, protocol).filter(|_| self.made.len() < MAX_GUESSES);
+        let found =
+            remedy::find(failure, &with_all, protocol).filter(|_| self.made.len() < MAX_GUESSES);
         let Some(shed) = found else {
             return self.restore(failure).then_some(with_all);
         };
@@ -44,8 +50,10 @@ impl Guesses {
 
     /// What the last request left out.
     pub fn refused(&self) -> Vec<Refused> {
-        let describe =
-            |guess: &Guess| Refused { shed: guess.shed.clone(), error: guess.failure.message.clone() };
+        let describe = |guess: &Guess| Refused {
+            shed: guess.shed.clone(),
+            error: guess.failure.message.clone(),
+        };
         self.kept().map(describe).collect()
     }
 
@@ -55,7 +63,11 @@ impl Guesses {
 
     /// Puts back all guesses, if one that was taken back could answer `failure`.
     fn restore(&mut self, failure: &Failure) -> bool {
-        if !self.made.iter().any(|guess| guess.is_taken_back && guess.failure.cause == failure.cause) {
+        if !self
+            .made
+            .iter()
+            .any(|guess| guess.is_taken_back && guess.failure.cause == failure.cause)
+        {
             return false;
         }
         for guess in &mut self.made {

@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Cause, Failure, Protocol, Request, effort, encoder::Encoder, failure::pattern, schema};
+use super::{
+    Cause, Failure, Protocol, Request, effort, encoder::Encoder, failure::pattern, schema,
+};
 use crate::{
     kernel::Json,
     session::{Item, Message, Shed},
@@ -71,7 +73,8 @@ pub fn find(failure: &Failure, request: &Request, protocol: Protocol) -> Option<
 /// request that nearly fills its window counts too.
 pub fn suggests_overflow(failure: &Failure, request: &Request) -> bool {
     let is_nearly_full = request.size >= request.model.settings.window() / 4 * 3;
-    failure.cause == Cause::Refused && (is_nearly_full || SIZE_COMPLAINT.is_match(&failure.evidence))
+    failure.cause == Cause::Refused
+        && (is_nearly_full || SIZE_COMPLAINT.is_match(&failure.evidence))
 }
 
 impl Refusal<'_> {
@@ -89,10 +92,12 @@ impl Refusal<'_> {
             return None;
         }
         let request = self.request;
-        let is_sent = |item: &Item| !item.message.images().is_empty() && request.sends_images(item.seq);
+        let is_sent =
+            |item: &Item| !item.message.images().is_empty() && request.sends_images(item.seq);
         let is_own_reply = |item: &Item| matches!(&item.message, Message::Assistant(reply) if reply.model == request.model.id);
         let newest_first = || request.history.iter().rev();
-        let unanswered = newest_first().take_while(|item| !is_own_reply(item)).filter(|item| is_sent(item));
+        let unanswered =
+            newest_first().take_while(|item| !is_own_reply(item)).filter(|item| is_sent(item));
         let from = unanswered.map(|item| item.seq).min();
         let from = from.or_else(|| newest_first().any(|item| is_sent(item)).then_some(0))?;
         Some(Shed::Images { from, to: self.end_of_history() })
@@ -120,7 +125,8 @@ impl Refusal<'_> {
     }
 
     fn message_field(&self) -> Option<Shed> {
-        let is_named = |field: &&str| self.names(field) && (*field != "reasoning" || self.names("messages"));
+        let is_named =
+            |field: &&str| self.names(field) && (*field != "reasoning" || self.names("messages"));
         let field = REASONING_FIELDS.into_iter().find(is_named)?;
         (self.protocol == Protocol::Chat).then(|| Shed::MessageField { name: field.to_owned() })
     }
@@ -143,9 +149,13 @@ impl Refusal<'_> {
             }
             _ => false,
         };
-        let sends_some =
-            self.request.history.iter().any(|item| is_signed(item) && self.request.sends_reasoning(item.seq));
-        (sends_some && self.failure.mentions(&SIGNS)).then(|| Shed::Reasoning { to: self.end_of_history() })
+        let sends_some = self
+            .request
+            .history
+            .iter()
+            .any(|item| is_signed(item) && self.request.sends_reasoning(item.seq));
+        (sends_some && self.failure.mentions(&SIGNS))
+            .then(|| Shed::Reasoning { to: self.end_of_history() })
     }
 
     fn message_order(&self) -> Option<Shed> {
@@ -158,8 +168,13 @@ impl Refusal<'_> {
         let encoder = Encoder::new(self.request, self.protocol);
         let tools = self.request.preamble.current_tools();
         let schemas: Vec<Json> = tools.values().map(|tool| encoder.schema(tool)).collect();
-        let is_about_tools =
-            self.failure.mentions(&["schema", "function_declarations", "tools[", "tools.", ".parameters"]);
+        let is_about_tools = self.failure.mentions(&[
+            "schema",
+            "function_declarations",
+            "tools[",
+            "tools.",
+            ".parameters",
+        ]);
         let keywords = schemas.iter().flat_map(schema::optional_keywords);
         let mut named = keywords.filter(|keyword| self.names(keyword));
         // Outside a complaint about tools, a word such as "maximum" is only English.
@@ -194,9 +209,12 @@ impl Refusal<'_> {
         }
         let numbers = self.words.iter().filter_map(|word| word.parse::<u64>().ok());
         let is_limit = |number: &u64| *number >= MIN_ODD_OUTPUT_LIMIT || number.is_power_of_two();
-        let stated =
-            numbers.filter(is_limit).filter(|number| (MIN_OUTPUT_LIMIT..sent).contains(number)).max();
-        let is_unknown = self.failure.mentions(&["unsupported", "unknown", "unrecognized", "not permitted"]);
+        let stated = numbers
+            .filter(is_limit)
+            .filter(|number| (MIN_OUTPUT_LIMIT..sent).contains(number))
+            .max();
+        let is_unknown =
+            self.failure.mentions(&["unsupported", "unknown", "unrecognized", "not permitted"]);
         let tokens = stated.or((!is_unknown).then_some(sent / 4))?;
         Some(Shed::OutputLimit { tokens })
     }

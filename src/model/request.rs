@@ -30,7 +30,8 @@ impl Request {
 
     /// Whether the images of the message with that seq go to the model.
     pub(super) fn sends_images(&self, seq: u64) -> bool {
-        let covers = |shed: &Shed| matches!(shed, Shed::Images { from, to } if (*from..*to).contains(&seq));
+        let covers =
+            |shed: &Shed| matches!(shed, Shed::Images { from, to } if (*from..*to).contains(&seq));
         self.model.settings.images != Some(false) && !self.sheds.iter().any(covers)
     }
 
@@ -76,11 +77,14 @@ impl Request {
 
     /// No more than the model can write, nor than the window has room for: some servers count both.
     pub(super) fn capped(&self, tokens: u64) -> u64 {
-        let room = self.model.settings.window().saturating_sub(self.size.saturating_add(self.size / 20));
+        let room =
+            self.model.settings.window().saturating_sub(self.size.saturating_add(self.size / 20));
         let learned = self.sheds.iter().filter_map(|shed| match shed {
             Shed::OutputLimit { tokens } => Some(*tokens),
             _ => None,
         });
-        learned.chain(self.model.settings.output_limit).fold(tokens.min(room.max(MIN_OUTPUT)), u64::min)
+        learned
+            .chain(self.model.settings.output_limit)
+            .fold(tokens.min(room.max(MIN_OUTPUT)), u64::min)
     }
 }

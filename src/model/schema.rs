@@ -21,10 +21,13 @@ struct Rewriter<'a> {
 pub fn portable(schema: &Json, dropped: &[String]) -> Json {
     let mut rewriter = Rewriter { root: schema, dropped, inlined: 0 };
     let mut root = rewriter.node(schema, 0);
-    let mut properties = root.get("properties").and_then(Json::as_object).cloned().unwrap_or_default();
+    let mut properties =
+        root.get("properties").and_then(Json::as_object).cloned().unwrap_or_default();
     for branches in COMBINATORS.map(|name| root.shift_remove(name)).into_iter().flatten() {
         let branches = branches.as_array().into_iter().flatten();
-        for (name, property) in branches.filter_map(|branch| branch["properties"].as_object()).flatten() {
+        for (name, property) in
+            branches.filter_map(|branch| branch["properties"].as_object()).flatten()
+        {
             properties.entry(name).or_insert_with(|| property.clone());
         }
     }
@@ -48,7 +51,9 @@ pub fn plain(schema: &Json) -> Json {
             }
             ("items", _) => plain(value),
             ("enum", Json::Array(choices)) if choices.iter().all(Json::is_string) => value.clone(),
-            ("type" | "description", Json::String(_)) | ("required", Json::Array(_)) => value.clone(),
+            ("type" | "description", Json::String(_)) | ("required", Json::Array(_)) => {
+                value.clone()
+            }
             _ => continue,
         };
     }
@@ -66,7 +71,9 @@ pub fn optional_keywords(schema: &Json) -> Vec<String> {
             found.push(key.clone());
         }
         match (key.as_str(), value) {
-            ("properties", Json::Object(named)) => found.extend(named.values().flat_map(optional_keywords)),
+            ("properties", Json::Object(named)) => {
+                found.extend(named.values().flat_map(optional_keywords))
+            }
             ("items" | "additionalProperties", _) => found.extend(optional_keywords(value)),
             (_, Json::Array(branches)) if COMBINATORS.contains(&key.as_str()) => {
                 found.extend(branches.iter().flat_map(optional_keywords));
@@ -81,8 +88,10 @@ impl Rewriter<'_> {
     fn node(&mut self, schema: &Json, depth: usize) -> Map<String, Json> {
         let mut out = Map::new();
         let Some(schema) = schema.as_object().filter(|_| depth < MAX_DEPTH) else { return out };
-        let target =
-            schema.get("$ref").and_then(Json::as_str).and_then(|it| self.root.pointer(it.strip_prefix('#')?));
+        let target = schema
+            .get("$ref")
+            .and_then(Json::as_str)
+            .and_then(|it| self.root.pointer(it.strip_prefix('#')?));
         if let Some(target) = target.filter(|_| self.inlined < MAX_INLINED) {
             self.inlined += 1;
             out = self.node(target, depth + 1);
@@ -95,7 +104,9 @@ impl Rewriter<'_> {
                 ("properties", Json::Object(properties)) => {
                     self.properties(properties, schema.get("required"), depth)
                 }
-                ("items" | "additionalProperties", Json::Object(_)) => self.node(value, depth + 1).into(),
+                ("items" | "additionalProperties", Json::Object(_)) => {
+                    self.node(value, depth + 1).into()
+                }
                 (_, Json::Array(branches)) if COMBINATORS.contains(&key.as_str()) => {
                     branches.iter().map(|branch| Json::from(self.node(branch, depth + 1))).collect()
                 }
@@ -113,16 +124,23 @@ impl Rewriter<'_> {
         }
         let properties = out.get("properties").cloned().unwrap_or_default();
         if let Some(Json::Array(required)) = out.get_mut("required") {
-            required.retain(|name| name.as_str().is_some_and(|name| properties.get(name).is_some()));
+            required
+                .retain(|name| name.as_str().is_some_and(|name| properties.get(name).is_some()));
         }
         out.retain(|key, value| key != "required" || *value != json!([]));
         out
     }
 
     /// Models write arguments in the schema's order and Lua tables have none, so `required` sets it.
-    fn properties(&mut self, properties: &Map<String, Json>, required: Option<&Json>, depth: usize) -> Json {
-        let rank =
-            |name: &str| required.and_then(Json::as_array).and_then(|it| it.iter().position(|it| it == name));
+    fn properties(
+        &mut self,
+        properties: &Map<String, Json>,
+        required: Option<&Json>,
+        depth: usize,
+    ) -> Json {
+        let rank = |name: &str| {
+            required.and_then(Json::as_array).and_then(|it| it.iter().position(|it| it == name))
+        };
         let mut sorted: Vec<_> = properties.iter().collect();
         sorted.sort_by_key(|(name, _)| rank(name).unwrap_or(usize::MAX));
         sorted

@@ -93,7 +93,9 @@ pub struct Settings {
 fn extras<'de, D: Deserializer<'de>>(given: D) -> Result<serde_json::Map<String, Json>, D::Error> {
     let body = serde_json::Map::deserialize(given)?;
     match ["tools", "messages", "input"].into_iter().find(|key| body.contains_key(*key)) {
-        Some(key) => Err(D::Error::custom(format!("`{key}` comes from the session; leave it out of `body`"))),
+        Some(key) => {
+            Err(D::Error::custom(format!("`{key}` comes from the session; leave it out of `body`")))
+        }
         None => Ok(body),
     }
 }

@@ -57,7 +57,8 @@ pub(super) async fn read_stream(
     decoder: &mut impl Decoder,
     draft: &mut Draft<'_>,
 ) -> Result<(), Failure> {
-    let too_long = || Failure::new(Cause::Fatal, "the reply is longer than 256 MB, or one event than 32 MB");
+    let too_long =
+        || Failure::new(Cause::Fatal, "the reply is longer than 256 MB, or one event than 32 MB");
     let (mut chunks, mut events) = (read_ahead(response), SseDecoder::with_limit(MAX_EVENT));
     // Kept until an event shows that this is a stream, and not an error in disguise.
     let mut opening = Some(Vec::new());
@@ -78,7 +79,10 @@ pub(super) async fn read_stream(
             }
             _ if draft.finished || draft.closed => break,
             Ok(Err(error)) => {
-                return Err(Failure::transient(format!("the connection broke: {}", describe(&error))));
+                return Err(Failure::transient(format!(
+                    "the connection broke: {}",
+                    describe(&error)
+                )));
             }
             Err(_) => return Err(silent(idle)),
         };
@@ -86,7 +90,10 @@ pub(super) async fn read_stream(
         if total > MAX_STREAM {
             return Err(too_long());
         }
-        opening.iter_mut().filter(|it| it.len() < MAX_ERROR).for_each(|it| it.extend_from_slice(&chunk));
+        opening
+            .iter_mut()
+            .filter(|it| it.len() < MAX_ERROR)
+            .for_each(|it| it.extend_from_slice(&chunk));
         while let Some(event) = events.next(&mut chunk) {
             let SseEvent::Message(event) = event.map_err(|_| too_long())? else { continue };
             opening = None;

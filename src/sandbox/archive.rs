@@ -95,8 +95,10 @@ impl Archive {
             (state::open(&self.folder.join("journal"))?, state::open(&self.folder.join("pack"))?);
         let metadata = journal.metadata().map_err(|cause| self.fault(cause))?;
         if metadata.ino() != self.read.0 || metadata.len() < self.read.1 {
-            *self =
-                Self { read: (metadata.ino(), 0), ..Self::new(self.folder.clone(), self.workspace.clone()) };
+            *self = Self {
+                read: (metadata.ino(), 0),
+                ..Self::new(self.folder.clone(), self.workspace.clone())
+            };
         }
         let mut unread = Vec::new();
         journal
@@ -107,7 +109,9 @@ impl Archive {
         let snapshots = unread
             .split(|byte| *byte == b'\n')
             .filter_map(|line| serde_json::from_slice::<Snapshot>(line).ok());
-        snapshots.filter(|snapshot| snapshot.version <= VERSION).for_each(|snapshot| self.add(snapshot));
+        snapshots
+            .filter(|snapshot| snapshot.version <= VERSION)
+            .for_each(|snapshot| self.add(snapshot));
         Ok([lock, journal, pack])
     }
 
@@ -115,8 +119,9 @@ impl Archive {
         let next = self.snapshots.len();
         for (path, version) in changes {
             // A file that was ignored until now, and is older than a snapshot, was not absent from it.
-            let since =
-                version.filter(|_| !self.history.contains_key(&path)).map_or(next, |Version(stamp, _)| {
+            let since = version
+                .filter(|_| !self.history.contains_key(&path))
+                .map_or(next, |Version(stamp, _)| {
                     self.snapshots.partition_point(|(_, time)| *time <= stamp.3)
                 });
             self.history.entry(path).or_default().push((since, version));
@@ -125,33 +130,41 @@ impl Archive {
     }
 
     fn scan(&self, also: &[PathBuf], skipped: &[PathBuf]) -> Result<HashMap<String, Stamp>> {
-        let name = |path: &Path| Some(path.strip_prefix(&self.workspace).ok()?.to_str()?.to_owned());
+        let name =
+            |path: &Path| Some(path.strip_prefix(&self.workspace).ok()?.to_str()?.to_owned());
         let is_skipped = |skipped: &[PathBuf], path: &Path| {
             skipped.iter().any(|it| path.starts_with(it)) || path.ends_with(".git")
         };
         let inside: Vec<PathBuf> =
             skipped.iter().filter(|it| it.starts_with(&self.workspace)).cloned().collect();
         let mut walk = WalkBuilder::new(&self.workspace);
-        walk.hidden(false).require_git(false).filter_entry(move |entry| !is_skipped(&inside, entry.path()));
+        walk.hidden(false)
+            .require_git(false)
+            .filter_entry(move |entry| !is_skipped(&inside, entry.path()));
         let found = Mutex::new(HashMap::with_capacity(self.history.len()));
         walk.build_parallel().run(|| {
             Box::new(|entry| {
-                let file =
-                    entry.ok().and_then(|entry| name(entry.path()).zip(stamp(&entry.metadata().ok()?)));
+                let file = entry
+                    .ok()
+                    .and_then(|entry| name(entry.path()).zip(stamp(&entry.metadata().ok()?)));
                 let mut found = found.lock().unwrap_or_else(PoisonError::into_inner);
                 found.extend(file);
                 if found.len() > MAX_FILES { WalkState::Quit } else { WalkState::Continue }
             })
         });
         let mut found = found.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let known =
-            self.history.keys().filter(|it| !found.contains_key(*it)).map(|it| self.workspace.join(it));
+        let known = self
+            .history
+            .keys()
+            .filter(|it| !found.contains_key(*it))
+            .map(|it| self.workspace.join(it));
         let others: Vec<PathBuf> = known
             .chain(also.iter().cloned())
             .filter(|it| !it.ancestors().any(|it| is_skipped(skipped, it)))
             .collect();
         let is_direct = |path: &&PathBuf| {
-            path.parent().is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder))
+            path.parent()
+                .is_some_and(|folder| folder.canonicalize().is_ok_and(|real| real == folder))
         };
         found.extend(
             others
@@ -160,9 +173,13 @@ impl Archive {
                 .filter_map(|path| name(path).zip(stamp(&path.symlink_metadata().ok()?))),
         );
         if found.len() > MAX_FILES
-            || found.values().map(|it| it.1).filter(|size| *size <= MAX_FILE).sum::<u64>() > MAX_BYTES
+            || found.values().map(|it| it.1).filter(|size| *size <= MAX_FILE).sum::<u64>()
+                > MAX_BYTES
         {
-            bail!(Limit, "the workspace has more than {MAX_FILES} files or 1 GB that git does not ignore");
+            bail!(
+                Limit,
+                "the workspace has more than {MAX_FILES} files or 1 GB that git does not ignore"
+            );
         }
         Ok(found)
     }
@@ -171,7 +188,9 @@ impl Archive {
         let [lock, mut journal, pack] = self.open()?;
         let mut end = pack.metadata().map_err(|cause| self.fault(cause))?.len();
         if end > MAX_PACK {
-            ["journal", "pack"].iter().try_for_each(|name| state::write(&self.folder.join(name), b""))?;
+            ["journal", "pack"]
+                .iter()
+                .try_for_each(|name| state::write(&self.folder.join(name), b""))?;
             drop(lock);
             return self.snapshot(also, skipped);
         }
@@ -180,16 +199,16 @@ impl Archive {
         let time = lock.metadata().ok().as_ref().and_then(stamp).map_or(0, |stamp| stamp.3);
         let found = self.scan(also, skipped)?;
         let latest = |path: &str| self.history.get(path).and_then(|versions| versions.last()?.1);
-        let gone = self.history.keys().filter(|path| !found.contains_key(*path) && latest(path).is_some());
+        let gone =
+            self.history.keys().filter(|path| !found.contains_key(*path) && latest(path).is_some());
         let mut changes: Vec<_> = gone.map(|path| (path.clone(), None)).collect();
 
         // A file that was changed in the very tick of the last snapshot may have changed again, unseen.
         let last = self.snapshots.last().map_or(0, |(_, time)| *time);
         let mut writer = BufWriter::with_capacity(1 << 20, &pack);
-        for (path, stamp) in found
-            .iter()
-            .filter(|(path, stamp)| stamp.3 >= last || latest(path).is_none_or(|it| it.0 != **stamp))
-        {
+        for (path, stamp) in found.iter().filter(|(path, stamp)| {
+            stamp.3 >= last || latest(path).is_none_or(|it| it.0 != **stamp)
+        }) {
             let content = self.capture(path, *stamp);
             let same = latest(path)
                 .and_then(|it| it.1)
@@ -206,7 +225,8 @@ impl Archive {
             Snapshot { version: VERSION, id: format!("{:016x}", fastrand::u64(..)), time, changes };
         // The break in front sets it apart from a line that a crash left unfinished.
         let line =
-            [b"\n".to_vec(), serde_json::to_vec(&snapshot).map_err(|cause| self.fault(cause))?].concat();
+            [b"\n".to_vec(), serde_json::to_vec(&snapshot).map_err(|cause| self.fault(cause))?]
+                .concat();
         journal.write_all(&line).map_err(|cause| self.fault(cause))?;
         self.read.1 += line.len() as u64;
         let id = snapshot.id.clone();
@@ -219,8 +239,9 @@ impl Archive {
         if stamp.is_link() {
             return Some(path.read_link().ok()?.into_os_string().into_encoded_bytes());
         }
-        (stamp.1 <= MAX_FILE)
-            .then(|| files::open_plain(&path).ok()?.take(2 * MAX_FILE).read_to_end(&mut bytes).ok())??;
+        (stamp.1 <= MAX_FILE).then(|| {
+            files::open_plain(&path).ok()?.take(2 * MAX_FILE).read_to_end(&mut bytes).ok()
+        })??;
         Some(bytes)
     }
 
@@ -238,7 +259,8 @@ impl Archive {
     pub fn compare(&mut self, from: &str, to: &str) -> Result<Vec<Change>> {
         let [_lock, _, pack] = self.open()?;
         let (from, to) = (self.position(from)?, self.position(to)?);
-        let is_same = |Version(a, here): Version, Version(b, there): Version| match here.zip(there) {
+        let is_same = |Version(a, here): Version, Version(b, there): Version| match here.zip(there)
+        {
             Some((here, there)) => {
                 a.2 == b.2
                     && (here == there
@@ -278,7 +300,11 @@ impl Archive {
         };
         let place = place.ok_or_else(|| error!(Limit, "{path} was too large to record"))?;
         let bytes = load(&pack, place).map_err(|cause| self.fault(cause))?;
-        Ok(if stamp.is_link() { Content::Link(bytes) } else { Content::File(bytes, stamp.2 & 0o777) })
+        Ok(if stamp.is_link() {
+            Content::Link(bytes)
+        } else {
+            Content::File(bytes, stamp.2 & 0o777)
+        })
     }
 }
 

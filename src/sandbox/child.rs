@@ -1,7 +1,8 @@
 //! A running command, and the ending of everything that it started.
 
 use std::{
-    cell::OnceCell, fs::File, io, os::fd::OwnedFd, path::PathBuf, process::ExitStatus, rc::Rc, time::Duration,
+    cell::OnceCell, fs::File, io, os::fd::OwnedFd, path::PathBuf, process::ExitStatus, rc::Rc,
+    time::Duration,
 };
 
 use rustix::process::Pid;

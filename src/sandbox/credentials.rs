@@ -29,7 +29,9 @@ impl Credentials {
         let bom_length = text.len() - body.len();
         let value = toml::Value::from(key).to_string();
         match self.parse(body)?.get(name).map(Spanned::span) {
-            Some(span) => text.replace_range(span.start + bom_length..span.end + bom_length, &value),
+            Some(span) => {
+                text.replace_range(span.start + bom_length..span.end + bom_length, &value)
+            }
             None => {
                 let newline = if body.contains("\r\n") { "\r\n" } else { "\n" };
                 let separator = if body.is_empty() || body.ends_with('\n') { "" } else { newline };
@@ -52,13 +54,14 @@ impl Credentials {
 
     fn parse(&self, text: &str) -> Result<BTreeMap<String, Spanned<String>>> {
         // The parser's own message would quote the line, and so the key.
-        toml::from_str(text)
-            .map_err(|_| error!(Invalid, "each line of {} must be NAME = \"key\"", self.path.display()))
+        toml::from_str(text).map_err(|_| {
+            error!(Invalid, "each line of {} must be NAME = \"key\"", self.path.display())
+        })
     }
 }
 
 fn toml_key(name: &str) -> String {
-    let is_bare =
-        !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || it == '-');
+    let is_bare = !name.is_empty()
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_' || it == '-');
     if is_bare { name.to_owned() } else { toml::Value::from(name).to_string() }
 }

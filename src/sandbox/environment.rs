@@ -28,7 +28,10 @@ pub fn is_key(text: &str) -> bool {
 }
 
 impl Environment {
-    pub fn new(variables: impl IntoIterator<Item = (OsString, OsString)>, wrench_home: &Path) -> Self {
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        wrench_home: &Path,
+    ) -> Self {
         let variables = RefCell::new(variables.into_iter().collect());
         let credentials = Credentials { path: wrench_home.join("credentials.toml") };
         let environment = Self { variables, credentials, ..Self::default() };
@@ -41,7 +44,8 @@ impl Environment {
 
     /// An empty variable counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
-        let value = self.variables.borrow().get(std::ffi::OsStr::new(name))?.to_string_lossy().into_owned();
+        let value =
+            self.variables.borrow().get(std::ffi::OsStr::new(name))?.to_string_lossy().into_owned();
         Some(value).filter(|value| !value.is_empty())
     }
 
@@ -61,7 +65,9 @@ impl Environment {
 
     /// Like `conceal`, if credentials.toml has a key of that name.
     pub fn conceal_if_stored(&self, name: &str) {
-        if self.get(name).is_some() && self.credentials.read().is_ok_and(|keys| keys.contains_key(name)) {
+        if self.get(name).is_some()
+            && self.credentials.read().is_ok_and(|keys| keys.contains_key(name))
+        {
             self.conceal(name);
         }
     }

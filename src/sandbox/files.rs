@@ -25,7 +25,8 @@ const SEARCH: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const SEARCH: OFlags = OFlags::RDONLY;
 
-const SAFELY: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
+const SAFELY: OFlags =
+    OFlags::NOFOLLOW.union(OFlags::CLOEXEC).union(OFlags::NONBLOCK).union(OFlags::NOCTTY);
 
 /// The real path of an absolute one, whose end need not exist.
 pub fn resolve(path: &Path) -> Result<PathBuf> {
@@ -33,8 +34,11 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     if bytes.len() > 4096 || bytes.contains(&0) {
         bail!(Invalid, "a path is at most 4096 bytes, and has no NUL");
     }
-    let is_direct = path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
-    if is_direct && matches!(open_unlinked(path, SEARCH | OFlags::CLOEXEC), Ok(_) | Err(Errno::NOENT)) {
+    let is_direct =
+        path.is_absolute() && !path.components().any(|part| part == Component::ParentDir);
+    if is_direct
+        && matches!(open_unlinked(path, SEARCH | OFlags::CLOEXEC), Ok(_) | Err(Errno::NOENT))
+    {
         return Ok(path.components().collect());
     }
     let (mut real, mut links) = (PathBuf::from("/"), 0);
@@ -114,8 +118,10 @@ impl<'a> DirEntryRef<'a> {
             }
             Ok(folder)
         };
-        let folder =
-            open_unlinked(path.parent().unwrap_or(path), SEARCH | OFlags::DIRECTORY | OFlags::CLOEXEC);
+        let folder = open_unlinked(
+            path.parent().unwrap_or(path),
+            SEARCH | OFlags::DIRECTORY | OFlags::CLOEXEC,
+        );
         let folder = folder.or_else(|_| walk()).map_err(|cause| Error::io(path, cause))?;
         Ok(Self { path, folder, name: path.file_name().unwrap_or(OsStr::new(".")) })
     }
@@ -125,16 +131,19 @@ impl<'a> DirEntryRef<'a> {
     }
 
     pub fn stat(&self) -> Result<fs::Stat> {
-        fs::statat(&self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW).map_err(|cause| self.fault(cause))
+        fs::statat(&self.folder, self.name, AtFlags::SYMLINK_NOFOLLOW)
+            .map_err(|cause| self.fault(cause))
     }
 
     /// Opens a regular file; a pipe or device could block or never end.
     pub fn open(&self, flags: OFlags, mode: u32) -> Result<(File, Metadata)> {
-        let opened = fs::openat(&self.folder, self.name, flags | SAFELY, Mode::from_raw_mode(mode as _));
+        let opened =
+            fs::openat(&self.folder, self.name, flags | SAFELY, Mode::from_raw_mode(mode as _));
         let file = File::from(opened.map_err(|cause| self.fault(cause))?);
         let metadata = file.metadata().map_err(|cause| self.fault(cause))?;
         if !metadata.is_file() {
-            let what = if metadata.is_dir() { "a folder, not a file" } else { "not a regular file" };
+            let what =
+                if metadata.is_dir() { "a folder, not a file" } else { "not a regular file" };
             bail!(Invalid, "{} is {what}", self.path.display());
         }
         Ok((file, metadata))
@@ -158,7 +167,8 @@ impl<'a> DirEntryRef<'a> {
     }
 
     pub fn rename(&self, to: &DirEntryRef<'_>) -> Result<()> {
-        fs::renameat(&self.folder, self.name, &to.folder, to.name).map_err(|cause| self.fault(cause))
+        fs::renameat(&self.folder, self.name, &to.folder, to.name)
+            .map_err(|cause| self.fault(cause))
     }
 
     pub fn set_mode(&self, mode: u32) -> Result<()> {
@@ -171,7 +181,8 @@ impl<'a> DirEntryRef<'a> {
     }
 
     pub fn append(&self, content: &[u8], mode: u32, sync: bool) -> Result<()> {
-        let (mut file, before) = self.open(OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE, mode)?;
+        let (mut file, before) =
+            self.open(OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE, mode)?;
         if let Err(cause) = file.write_all(content) {
             file.set_len(before.len()).ok();
             return Err(self.fault(cause));
@@ -196,7 +207,8 @@ impl<'a> DirEntryRef<'a> {
             // A rename would part the file from its other names.
             Some((file, metadata)) if metadata.nlink() > 1 => {
                 use std::os::unix::fs::FileExt;
-                let written = file.write_all_at(content, 0).and_then(|()| file.set_len(content.len() as u64));
+                let written =
+                    file.write_all_at(content, 0).and_then(|()| file.set_len(content.len() as u64));
                 written.map_err(|cause| self.fault(cause))?;
                 if sync { self.sync(file) } else { Ok(()) }
             }

@@ -38,11 +38,13 @@ fn bash_runs_no_command_that_the_parser_missed() {
         assert!(line.is_some() || !samples.contains(&input));
         let Some(line) = line else { return };
         let mut bash = std::process::Command::new("bash");
-        bash.args(["-c", HARNESS, "-", input]).current_dir(&folder).stdin(std::process::Stdio::null());
+        bash.args(["-c", HARNESS, "-", input])
+            .current_dir(&folder)
+            .stdin(std::process::Stdio::null());
         let ran = String::from_utf8(bash.output().unwrap().stdout).unwrap_or_default();
         let names = || line.commands.iter().filter_map(|it| Some((it.words.first()?, it.dynamic)));
-        let is_open =
-            names().any(|(name, dynamic)| dynamic && name.contains(['$', '`', '*', '?', '[', '{', '(']));
+        let is_open = names()
+            .any(|(name, dynamic)| dynamic && name.contains(['$', '`', '*', '?', '[', '{', '(']));
         for name in ran.split_terminator('\0') {
             assert!(is_open || names().any(|(known, _)| known == name), "bash ran {name:?}");
         }

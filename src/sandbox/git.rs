@@ -19,7 +19,8 @@ pub fn common_folder(workspace: &Path) -> Option<PathBuf> {
     let own = pointer(&link, "gitdir:")?;
     let common = pointer(&own.join("commondir"), "")?;
     // Anyone can write a .git file, so the repository has to point back.
-    let agreed = pointer(&own.join("gitdir"), "")? == link && own.parent()? == common.join("worktrees");
+    let agreed =
+        pointer(&own.join("gitdir"), "")? == link && own.parent()? == common.join("worktrees");
     agreed.then_some(common)
 }
 
@@ -42,7 +43,9 @@ pub fn control_files(workspace: &Path, common: Option<&Path>) -> Vec<PathBuf> {
         common.map(Path::to_owned).or(own.is_dir().then_some(own)).into_iter().collect();
     while let Some(folder) = folders.pop() {
         found.extend(SETTINGS.iter().chain(&["hooks"]).map(|name| folder.join(name)));
-        let inner = ["worktrees", "modules"].into_iter().filter_map(|name| folder.join(name).read_dir().ok());
+        let inner = ["worktrees", "modules"]
+            .into_iter()
+            .filter_map(|name| folder.join(name).read_dir().ok());
         folders.extend(
             inner
                 .flatten()

@@ -17,11 +17,15 @@ impl Names {
     pub fn new(names: &[String]) -> Result<Self> {
         let (globs, plain): (Vec<_>, Vec<_>) =
             names.iter().cloned().partition(|name| name.contains(GLOB_SIGNS));
-        Ok(Self { plain, globs: globs.iter().map(|pattern| glob(pattern, false)).collect::<Result<_>>()? })
+        Ok(Self {
+            plain,
+            globs: globs.iter().map(|pattern| glob(pattern, false)).collect::<Result<_>>()?,
+        })
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        self.plain.iter().any(|plain| plain == name) || self.globs.iter().any(|glob| glob.is_match(name))
+        self.plain.iter().any(|plain| plain == name)
+            || self.globs.iter().any(|glob| glob.is_match(name))
     }
 }
 

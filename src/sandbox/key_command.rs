@@ -51,7 +51,11 @@ impl KeyCommand {
     }
 
     /// The last key, unless it has expired or is the one that a server has just `refused`.
-    pub async fn key(self: &Rc<Self>, sandbox: &Rc<Sandbox>, refused: Option<String>) -> Result<String> {
+    pub async fn key(
+        self: &Rc<Self>,
+        sandbox: &Rc<Sandbox>,
+        refused: Option<String>,
+    ) -> Result<String> {
         let command = self.clone();
         let sandbox = sandbox.clone();
         // A cancelled turn must not leave the command running with no timeout.
@@ -74,11 +78,13 @@ impl KeyCommand {
     async fn run(&self, sandbox: &Sandbox) -> Result<String> {
         let scope = Scope::new("wrench".into(), None);
         let launch = launch(sandbox, &self.line)?;
-        let (child, mut pipes, effect) = Child::spawn_in(&scope, "key_command", launch, Errors::Apart)?;
+        let (child, mut pipes, effect) =
+            Child::spawn_in(&scope, "key_command", launch, Errors::Apart)?;
         effect.forget();
         let mut output = Vec::new();
         let work = async {
-            let read_output = async { (&mut pipes.output).take(MAX_OUTPUT).read_to_end(&mut output).await };
+            let read_output =
+                async { (&mut pipes.output).take(MAX_OUTPUT).read_to_end(&mut output).await };
             // It may hold secrets that cannot be told from the rest, so it is never shown.
             let discard_errors = async {
                 if let Some(errors) = &mut pipes.errors {
@@ -100,12 +106,17 @@ impl KeyCommand {
         }
         let Ok(status) = status else {
             child.end().await;
-            bail!(Timeout, "it did not end within {} s; it cannot ask for input", self.timeout.as_secs_f64());
+            bail!(
+                Timeout,
+                "it did not end within {} s; it cannot ask for input",
+                self.timeout.as_secs_f64()
+            );
         };
         if !status.success() {
             bail!(Failed, "it ended with {status}; run it in a terminal to see why");
         }
-        let key = output.lines().map(str::trim).find(|line| !line.is_empty()).filter(|line| is_key(line));
+        let key =
+            output.lines().map(str::trim).find(|line| !line.is_empty()).filter(|line| is_key(line));
         key.map(str::to_owned).ok_or_else(|| error!(Failed, "it printed no key on its first line"))
     }
 }
@@ -117,7 +128,9 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         let word = word.replace("${HOME}", "~").replace("$HOME", "~");
         let file = match word.contains('/') {
             true => Some(sandbox.places.expand(Path::new("/"), &word)),
-            false => search_path.iter().map(|folder| folder.join(&word)).find(|path| path.is_file()),
+            false => {
+                search_path.iter().map(|folder| folder.join(&word)).find(|path| path.is_file())
+            }
         };
         if let Some(file) = file.filter(|file| file.is_file() && is_agents(sandbox, file)) {
             bail!(
@@ -132,7 +145,8 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
     let leads_to_agents = |value: &OsString| {
         std::env::split_paths(value).any(|path| path.is_absolute() && is_agents(sandbox, &path))
     };
-    let mut variables: BTreeMap<OsString, OsString> = sandbox.env.for_child(|_| true).into_iter().collect();
+    let mut variables: BTreeMap<OsString, OsString> =
+        sandbox.env.for_child(|_| true).into_iter().collect();
     variables.retain(|name, value| name == "HOME" || !leads_to_agents(value));
     variables.insert("PATH".into(), std::env::join_paths(search_path).unwrap_or_default());
     variables.insert("PWD".into(), "/".into());

@@ -16,7 +16,8 @@ use crate::kernel::{Result, bail, error};
 /// What any program needs to read in order to run.
 const SYSTEM: [&str; 11] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/proc", "/sys"];
-const BASIC_VARIABLES: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TERM", "TZ"];
+const BASIC_VARIABLES: [&str; 8] =
+    ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TERM", "TZ"];
 
 /// How far a command may go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,14 +58,17 @@ impl Sandbox {
         if program.contains('/') {
             return Ok(self.places.expand(&self.places.workspace, program));
         }
-        let executable =
-            |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-        let found = self.search_path().into_iter().map(|folder| folder.join(program)).find(executable);
+        let executable = |path: &PathBuf| {
+            path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+        };
+        let found =
+            self.search_path().into_iter().map(|folder| folder.join(program)).find(executable);
         found.ok_or_else(|| error!(NotFound, "there is no program `{program}` on PATH"))
     }
 
     pub(super) fn search_path(&self) -> Vec<PathBuf> {
-        let path = self.env.get("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
+        let path =
+            self.env.get("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".to_owned());
         std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
     }
 
@@ -100,10 +104,12 @@ impl Sandbox {
         if reach == Reach::Unconfined {
             return Ok(launch);
         }
-        let confiner = self.confiner().map_err(|why| error!(Denied, "commands cannot be confined: {why}"))?;
+        let confiner =
+            self.confiner().map_err(|why| error!(Denied, "commands cannot be confined: {why}"))?;
         let (plan, absent) = self.plan(actor, reach, (program, cwd), null_input)?;
-        let confine =
-            confiner.prepare(&plan).map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
+        let confine = confiner
+            .prepare(&plan)
+            .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
         launch.variables.insert("TMPDIR".into(), plan.temp.into());
         Ok(Launch { confine: Some(confine), absent, ..launch })
     }
@@ -132,14 +138,18 @@ impl Sandbox {
             state::make_folder(&rights.data)?;
             writable.push(rights.data.clone());
         }
-        writable.retain(|path| path.exists() && self.jail.as_ref().is_none_or(|jail| path.starts_with(jail)));
+        writable.retain(|path| {
+            path.exists() && self.jail.as_ref().is_none_or(|jail| path.starts_with(jail))
+        });
 
         let exposed = |path: &PathBuf| {
             writable.iter().any(|root| path.starts_with(root))
                 || writable.iter().any(|root| root.starts_with(path) && *root != rights.data)
         };
-        let mut protected = if actor.mode == PermissionMode::Full { Vec::new() } else { self.protected() };
-        protected.retain(|place| exposed(place) && !named.iter().any(|root| root.starts_with(place)));
+        let mut protected =
+            if actor.mode == PermissionMode::Full { Vec::new() } else { self.protected() };
+        protected
+            .retain(|place| exposed(place) && !named.iter().any(|root| root.starts_with(place)));
         // Only what exists can be made read-only. An absent .wrench is untrusted if a command makes it.
         for place in protected.iter().filter(|place| !place.exists()) {
             let is_hooks = place.ends_with("hooks") && place.with_file_name("config").exists();
@@ -150,8 +160,9 @@ impl Sandbox {
         let (protected, mut absent): (Vec<_>, Vec<_>) =
             protected.into_iter().partition(|place| place.exists());
         absent.retain(|place| git::is_control_file(place));
-        writable
-            .retain(|root| *root == rights.data || !protected.iter().any(|place| root.starts_with(place)));
+        writable.retain(|root| {
+            *root == rights.data || !protected.iter().any(|place| root.starts_with(place))
+        });
 
         let reads_all = session || rights.reads_as_session();
         let readable = (!reads_all || self.jail.is_some() && !session).then(|| {
@@ -162,7 +173,8 @@ impl Sandbox {
         let network = match session {
             _ if self.jail.is_some() => false,
             true => {
-                reach == Reach::Wide || actor.may_change() && self.settings.borrow().network == Some(true)
+                reach == Reach::Wide
+                    || actor.may_change() && self.settings.borrow().network == Some(true)
             }
             false => rights.hosts.is_unlimited(),
         };
@@ -172,14 +184,17 @@ impl Sandbox {
     }
 
     fn is_loaded_folder(&self, place: &Path) -> bool {
-        place.ends_with(".wrench") && self.mounted.borrow().iter().any(|path| path.starts_with(place))
+        place.ends_with(".wrench")
+            && self.mounted.borrow().iter().any(|path| path.starts_with(place))
     }
 
     /// Where programs and their libraries live.
     fn toolchains(&self) -> Vec<PathBuf> {
         let Self { places, .. } = self;
         let holds_work = |path: &PathBuf| {
-            [&places.home, &places.workspace, &places.wrench_home].iter().any(|it| it.starts_with(path))
+            [&places.home, &places.workspace, &places.wrench_home]
+                .iter()
+                .any(|it| it.starts_with(path))
         };
         let installs = self.search_path().into_iter().flat_map(|bin| {
             let beside = ["lib", "libexec", "versions"].map(|name| bin.with_file_name(name));

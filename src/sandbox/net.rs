@@ -17,7 +17,8 @@ pub struct Hosts(Vec<Rule>);
 impl Rule {
     fn new(text: &str) -> Result<Self> {
         let parse = |url: &str| {
-            Url::parse(url).map_err(|cause| error!(Invalid, "`{text}` is not a host or URL: {cause}"))
+            Url::parse(url)
+                .map_err(|cause| error!(Invalid, "`{text}` is not a host or URL: {cause}"))
         };
         if text == "*" {
             return Ok(Self::Any);
@@ -37,12 +38,14 @@ impl Rule {
             Self::Any => true,
             Self::Prefix(prefix) => {
                 let rest = url.path().strip_prefix(prefix.path().trim_end_matches('/'));
-                prefix.origin() == url.origin() && rest.is_some_and(|it| it.is_empty() || it.starts_with('/'))
+                prefix.origin() == url.origin()
+                    && rest.is_some_and(|it| it.is_empty() || it.starts_with('/'))
             }
             Self::Host { name, subdomains, port } => {
                 let rest = url.host_str().and_then(|host| host.strip_suffix(name));
-                rest.is_some_and(|rest| if *subdomains { rest.ends_with('.') } else { rest.is_empty() })
-                    && port.is_none_or(|port| url.port_or_known_default() == Some(port))
+                rest.is_some_and(
+                    |rest| if *subdomains { rest.ends_with('.') } else { rest.is_empty() },
+                ) && port.is_none_or(|port| url.port_or_known_default() == Some(port))
             }
         }
     }
@@ -68,7 +71,12 @@ pub fn is_private(address: IpAddr) -> bool {
         IpAddr::V4(v4) => {
             let [first, second, ..] = v4.octets();
             let carrier = first == 100 && second & 0xc0 == 64;
-            v4.is_private() || v4.is_loopback() || v4.is_link_local() || carrier || first == 0 || first >= 224
+            v4.is_private()
+                || v4.is_loopback()
+                || v4.is_link_local()
+                || carrier
+                || first == 0
+                || first >= 224
         }
         // Only 2000::/3 is routed on the internet.
         IpAddr::V6(v6) => v6.segments()[0] & 0xe000 != 0x2000,

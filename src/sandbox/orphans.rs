@@ -43,7 +43,8 @@ pub(super) fn adopt() -> io::Result<()> {
     ADOPTING.set(true);
     tokio::task::spawn_local(async move {
         while deaths.recv().await.is_some() {
-            EXPECTED.with_borrow_mut(|expected| expected.retain(|pid, exit| still_runs(*pid, exit)));
+            EXPECTED
+                .with_borrow_mut(|expected| expected.retain(|pid, exit| still_runs(*pid, exit)));
             adopted();
         }
     });
@@ -56,7 +57,9 @@ pub(super) fn expect(pid: Pid) -> Rc<SetOnce<ExitStatus>> {
 }
 
 fn still_runs(pid: Pid, exit: &SetOnce<ExitStatus>) -> bool {
-    let Some(ended) = process::waitpid(Some(pid), WaitOptions::NOHANG).transpose() else { return true };
+    let Some(ended) = process::waitpid(Some(pid), WaitOptions::NOHANG).transpose() else {
+        return true;
+    };
     exit.set(ExitStatus::from_raw(ended.map_or(0, |(_, status)| status.as_raw()))).ok();
     false
 }
@@ -79,8 +82,11 @@ fn adopted() -> Vec<Pid> {
 fn with_descendants(mut found: Vec<Pid>) -> Vec<Pid> {
     let mut next = 0;
     while let Some(pid) = found.get(next) {
-        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-        found.extend(threads.flat_map(|thread| listed(thread.path().join("children"))).collect::<Vec<_>>());
+        let threads =
+            std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+        found.extend(
+            threads.flat_map(|thread| listed(thread.path().join("children"))).collect::<Vec<_>>(),
+        );
         next += 1;
     }
     found
@@ -111,7 +117,9 @@ pub(super) async fn end(find: impl Fn() -> Vec<Pid>) {
         }
         let signal = if started.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
         for pid in living.into_iter().filter(|pid| warned.insert(*pid) || signal == Signal::KILL) {
-            process::kill_process_group(pid, signal).or_else(|_| process::kill_process(pid, signal)).ok();
+            process::kill_process_group(pid, signal)
+                .or_else(|_| process::kill_process(pid, signal))
+                .ok();
         }
         tokio::time::sleep(Duration::from_millis(2)).await;
     }

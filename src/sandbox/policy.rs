@@ -9,7 +9,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{Environment, PermissionMode, Rights, confine::Confiner, files::resolve, git, rights::Region};
+use super::{
+    Environment, PermissionMode, Rights, confine::Confiner, files::resolve, git, rights::Region,
+};
 use crate::kernel::{Error, Result, bail, error};
 
 /// Under the user's home.
@@ -143,7 +145,8 @@ impl Sandbox {
         }
         let base = self.jail.clone().unwrap_or_else(std::env::temp_dir);
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let made = tempfile::Builder::new().prefix("wrench-").permissions(private).tempdir_in(&base);
+        let made =
+            tempfile::Builder::new().prefix("wrench-").permissions(private).tempdir_in(&base);
         let folder = made.map_err(|cause| Error::io(&base, cause))?;
         let path = resolve(folder.path())?;
         Ok(temp.insert((folder, path)).1.clone())
@@ -158,7 +161,9 @@ impl Sandbox {
             let standard = SECRETS.iter().map(|name| self.places.home.join(name));
             let own = self.places.wrench_home.join("credentials.toml");
             let all = standard.chain([own]).chain(self.settings.borrow().secrets.clone());
-            all.filter_map(|path| self.resolve(path).ok()).chain(self.inherited_secrets.clone()).collect()
+            all.filter_map(|path| self.resolve(path).ok())
+                .chain(self.inherited_secrets.clone())
+                .collect()
         };
         self.secrets.borrow_mut().get_or_insert_with(gather).clone()
     }
@@ -166,8 +171,9 @@ impl Sandbox {
     /// The secrets that this actor must not see: all but those that its rights name outright.
     pub fn hidden_from(&self, actor: &Actor) -> Vec<PathBuf> {
         let named = |secret: &Path| actor.rights.readable().any(|it| it.root.starts_with(secret));
-        let hidden =
-            |secret: &&PathBuf| self.jail.is_some() || actor.mode != PermissionMode::Full && !named(secret);
+        let hidden = |secret: &&PathBuf| {
+            self.jail.is_some() || actor.mode != PermissionMode::Full && !named(secret)
+        };
         self.secrets().iter().filter(hidden).cloned().collect()
     }
 
@@ -176,7 +182,11 @@ impl Sandbox {
         let rights = &actor.rights;
         let session = rights.reads_as_session();
         let is_whole = |region: &Region| region.glob.is_none() && root.starts_with(&region.root);
-        if !session && root.is_dir() && !root.starts_with(&rights.data) && !rights.readable().any(is_whole) {
+        if !session
+            && root.is_dir()
+            && !root.starts_with(&rights.data)
+            && !rights.readable().any(is_whole)
+        {
             return Err(rights.missing("search all of", "read", &self.as_declared(root)));
         }
         let mut hidden = self.hidden_from(actor);
@@ -217,7 +227,8 @@ impl Sandbox {
         if path.starts_with(&rights.data) {
             return Ok(Consent::None);
         }
-        let regions: Vec<&Region> = rights.write.iter().filter(|region| region.contains(path)).collect();
+        let regions: Vec<&Region> =
+            rights.write.iter().filter(|region| region.contains(path)).collect();
         if regions.is_empty() && !rights.declared.write.is_session() {
             return Err(rights.missing("write", "write", &self.as_declared(path)));
         }
@@ -229,16 +240,25 @@ impl Sandbox {
         }
         let named = |place: &Path| regions.iter().any(|region| region.root.starts_with(place));
         let guarded = self.protected().iter().any(|place| touches(place) && !named(place));
-        if guarded || git::is_control_file(path) && !regions.iter().any(|it| git::is_control_file(&it.root)) {
+        if guarded
+            || git::is_control_file(path)
+                && !regions.iter().any(|it| git::is_control_file(&it.root))
+        {
             return Ok(Consent::Protected);
         }
         let in_temp = self.temp.borrow().as_ref().is_some_and(|(_, temp)| path.starts_with(temp));
-        let free =
-            !regions.is_empty() || in_temp || self.writable().iter().any(|root| path.starts_with(root));
+        let free = !regions.is_empty()
+            || in_temp
+            || self.writable().iter().any(|root| path.starts_with(root));
         Ok(if free { Consent::None } else { Consent::Ordinary })
     }
 
-    fn check_reach(&self, actor: &Actor, path: &Path, touches: impl Fn(&Path) -> bool) -> Result<()> {
+    fn check_reach(
+        &self,
+        actor: &Actor,
+        path: &Path,
+        touches: impl Fn(&Path) -> bool,
+    ) -> Result<()> {
         let shown = path.display();
         if self.jail.as_ref().is_some_and(|jail| !path.starts_with(jail)) {
             bail!(Denied, "{shown} is outside the test's scratch workspace");
@@ -255,8 +275,9 @@ impl Sandbox {
     /// Whether these rights reach past what `mode` lets the agent do by itself.
     pub fn exceeds(&self, rights: &Rights, mode: PermissionMode) -> bool {
         let declared = &rights.declared;
-        let within =
-            |places: &[PathBuf], region: &Region| places.iter().any(|it| region.root.starts_with(it));
+        let within = |places: &[PathBuf], region: &Region| {
+            places.iter().any(|it| region.root.starts_with(it))
+        };
         let writes_beyond = |region: &Region| {
             let guarded = within(&self.protected(), region) || git::is_control_file(&region.root);
             !region.root.starts_with(&rights.data) && (guarded || !within(&self.writable(), region))
@@ -275,9 +296,11 @@ impl Sandbox {
     /// A path as a plugin would write it in its permissions.
     fn as_declared(&self, path: &Path) -> String {
         match path.strip_prefix(&self.places.workspace) {
-            Ok(rest) => {
-                Path::new("{workspace}").join(rest).to_string_lossy().trim_end_matches('/').to_owned()
-            }
+            Ok(rest) => Path::new("{workspace}")
+                .join(rest)
+                .to_string_lossy()
+                .trim_end_matches('/')
+                .to_owned(),
             Err(_) => path.to_string_lossy().into_owned(),
         }
     }

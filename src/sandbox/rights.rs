@@ -16,7 +16,17 @@ use crate::kernel::{Error, Result, Value, bail, error};
 
 /// What files and commands may do unasked, narrowest first.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
 )]
 #[serde(rename_all = "kebab-case")]
 pub enum PermissionMode {
@@ -64,8 +74,12 @@ impl<'de> Deserialize<'de> for Allowed {
         let value = Value::deserialize(source)?;
         match value.as_text().as_deref() {
             Some("session") => Ok(Self::Session),
-            Some(word) => Err(D::Error::custom(format!("write a list, {{ {word:?} }}, or \"session\""))),
-            None => value.decode().map(Self::Listed).map_err(|error| D::Error::custom(error.message)),
+            Some(word) => {
+                Err(D::Error::custom(format!("write a list, {{ {word:?} }}, or \"session\"")))
+            }
+            None => {
+                value.decode().map(Self::Listed).map_err(|error| D::Error::custom(error.message))
+            }
         }
     }
 }
@@ -94,7 +108,9 @@ impl Permissions {
         let Ok(crate::kernel::Json::Object(mut fields)) = serde_json::to_value(self) else {
             return Value::Nil;
         };
-        fields.retain(|_, value| *value != false && value.as_array().is_none_or(|list| !list.is_empty()));
+        fields.retain(|_, value| {
+            *value != false && value.as_array().is_none_or(|list| !list.is_empty())
+        });
         crate::kernel::Json::Object(fields).into()
     }
 
@@ -152,10 +168,11 @@ impl Region {
         let glob = (!pattern.is_empty()).then(|| glob(&pattern.join("/"), true)).transpose()?;
         let root = files::resolve(&base.join(plain.join("/").trim_start_matches('/')))?;
         // Whoever can write to the workspace can plant a link there, which must not move a right out of it.
-        let root = match base == places.workspace && !plain.contains(&"..") && !root.starts_with(base) {
-            true => base.join(plain.join("/")),
-            false => root,
-        };
+        let root =
+            match base == places.workspace && !plain.contains(&"..") && !root.starts_with(base) {
+                true => base.join(plain.join("/")),
+                false => root,
+            };
         Ok(Self { root, glob })
     }
 

@@ -13,13 +13,19 @@ pub(super) fn spawn(launch: &Launch, streams: [OwnedFd; 3]) -> io::Result<Pid> {
 
     use rustix::{process, stdio};
 
-    let (program, cwd) = (launch.program.as_os_str(), CString::new(launch.cwd.as_os_str().as_bytes())?);
-    let words = [program.as_bytes()].into_iter().chain(launch.arguments.iter().map(String::as_bytes));
+    let (program, cwd) =
+        (launch.program.as_os_str(), CString::new(launch.cwd.as_os_str().as_bytes())?);
+    let words =
+        [program.as_bytes()].into_iter().chain(launch.arguments.iter().map(String::as_bytes));
     let words = words.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-    let pairs = launch.variables.iter().map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
+    let pairs = launch
+        .variables
+        .iter()
+        .map(|(name, value)| [name.as_bytes(), value.as_bytes()].join(&b'='));
     let pairs = pairs.map(CString::new).collect::<Result<Vec<_>, _>>()?;
-    let [argv, envp] = [&words, &pairs]
-        .map(|texts| texts.iter().map(|it| it.as_ptr()).chain([std::ptr::null()]).collect::<Vec<_>>());
+    let [argv, envp] = [&words, &pairs].map(|texts| {
+        texts.iter().map(|it| it.as_ptr()).chain([std::ptr::null()]).collect::<Vec<_>>()
+    });
 
     let prepare = || {
         stdio::dup2_stdin(&streams[0])?;

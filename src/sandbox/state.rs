@@ -20,7 +20,11 @@ struct Stored<T> {
 }
 
 pub fn make_folder(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|cause| Error::io(path, cause))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .map_err(|cause| Error::io(path, cause))
 }
 
 /// Opens a private file for reading and appending, making it and its folder if need be.
@@ -48,9 +52,11 @@ pub fn load<T: DeserializeOwned + Default>(path: &Path) -> Result<T> {
         Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return Ok(T::default()),
         other => other.map_err(|cause| Error::io(path, cause))?,
     };
-    let damaged =
-        |cause| error!(Invalid, "{} is damaged ({cause}); repair it or move it away", path.display());
-    let stored: Stored<&serde_json::value::RawValue> = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let damaged = |cause| {
+        error!(Invalid, "{} is damaged ({cause}); repair it or move it away", path.display())
+    };
+    let stored: Stored<&serde_json::value::RawValue> =
+        serde_json::from_slice(&bytes).map_err(damaged)?;
     if stored.version > VERSION {
         bail!(Invalid, "{} was written by a newer Wrench; upgrade to use it", path.display());
     }

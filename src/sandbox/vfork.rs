@@ -40,7 +40,8 @@ pub unsafe fn start(
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut usual);
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-        let pid = libc::clone(run, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut errand).cast());
+        let pid =
+            libc::clone(run, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut errand).cast());
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error);
         libc::pthread_sigmask(libc::SIG_SETMASK, &usual, null_mut());
         (pid?, errand)
@@ -58,7 +59,9 @@ extern "C" fn run(errand: *mut c_void) -> c_int {
             let mut action: libc::sigaction = zeroed();
             libc::sigaction(signal, null(), &mut action);
             // Rust ignores SIGPIPE, which would pass to the program.
-            if ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction) || signal == libc::SIGPIPE {
+            if ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
+                || signal == libc::SIGPIPE
+            {
                 libc::signal(signal, libc::SIG_DFL);
             }
         }

@@ -3,7 +3,8 @@
 use std::rc::{Rc, Weak};
 
 use mlua::{
-    AnyUserData, FromLuaMulti, Function, LightUserData, MultiValue, Table, Value as Lua, chunk::ChunkMode,
+    AnyUserData, FromLuaMulti, Function, LightUserData, MultiValue, Table, Value as Lua,
+    chunk::ChunkMode,
 };
 
 use super::{Source, Vm, convert::HostHandle, shipped, source};
@@ -32,7 +33,8 @@ pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
     host.raw_set("load", function(lua, load)?)?;
     host.raw_set("print", function(lua, print)?)?;
     let bytecode = shipped::file("lua/prelude.luau").map_or(&[][..], |file| file.bytecode);
-    let made: Table = lua.load(bytecode).set_name("=prelude").set_mode(ChunkMode::Binary).call(host)?;
+    let made: Table =
+        lua.load(bytecode).set_name("=prelude").set_mode(ChunkMode::Binary).call(host)?;
     Ok(Prelude {
         wrap: made.raw_get("wrap")?,
         proxy: made.raw_get("proxy")?,
@@ -51,7 +53,8 @@ fn function<A: FromLuaMulti + 'static>(
     lua.create_function(move |lua, arguments: MultiValue| {
         let vm = lua.app_data_ref::<Weak<Vm>>().and_then(|vm| vm.upgrade());
         let vm = vm.ok_or_else(|| mlua::Error::runtime("the plugin is gone"))?;
-        let arguments = A::from_lua_multi(arguments, lua).map_err(|_| error!(Invalid, "expected a string"));
+        let arguments =
+            A::from_lua_multi(arguments, lua).map_err(|_| error!(Invalid, "expected a string"));
         arguments.and_then(|arguments| body(&vm, arguments)).or_else(|error| vm.outcome(Err(error)))
     })
 }
@@ -68,9 +71,11 @@ impl Vm {
         });
         Ok(match imported {
             Ok(values) => [Lua::Boolean(true)].into_iter().chain(values).collect(),
-            Err(error) => [Lua::Boolean(false), Lua::String(self.lua.create_string(error.prefixed())?)]
-                .into_iter()
-                .collect(),
+            Err(error) => {
+                [Lua::Boolean(false), Lua::String(self.lua.create_string(error.prefixed())?)]
+                    .into_iter()
+                    .collect()
+            }
         })
     }
 
@@ -88,7 +93,11 @@ impl Vm {
             None => {
                 let text = without_bom(&String::from_utf8_lossy(&bytes)).to_owned();
                 if source::is_text(path) {
-                    return self.lua.create_string(text).map(Lua::String).map_err(|cause| self.fault(&cause));
+                    return self
+                        .lua
+                        .create_string(text)
+                        .map(Lua::String)
+                        .map_err(|cause| self.fault(&cause));
                 }
                 self.lua.load(text).set_mode(ChunkMode::Text)
             }

@@ -38,7 +38,10 @@ impl Budget {
 }
 
 impl Vm {
-    pub(super) fn export(self: &Rc<Self>, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
+    pub(super) fn export(
+        self: &Rc<Self>,
+        values: impl IntoIterator<Item = Lua>,
+    ) -> Result<Vec<Value>> {
         let mut budget = Budget::default();
         values.into_iter().map(|value| self.export_one(value, &mut budget)).collect()
     }
@@ -54,7 +57,11 @@ impl Vm {
             Lua::Function(function) => self.callback(function)?.into(),
             Lua::Table(table) => self.export_table(&table, budget)?,
             other => {
-                bail!(Invalid, "a {} cannot leave its plugin; pass a string or a table", other.type_name())
+                bail!(
+                    Invalid,
+                    "a {} cannot leave its plugin; pass a string or a table",
+                    other.type_name()
+                )
             }
         })
     }
@@ -83,7 +90,11 @@ impl Vm {
                     fields.insert(key.to_string_lossy(), value);
                 }
                 other => {
-                    bail!(Invalid, "a table with a {} as a key cannot leave its plugin", other.type_name())
+                    bail!(
+                        Invalid,
+                        "a table with a {} as a key cannot leave its plugin",
+                        other.type_name()
+                    )
                 }
             }
         }
@@ -95,15 +106,21 @@ impl Vm {
                 "a table has both list items and keys (such as `{key}`); make it one or the other"
             );
         }
-        if let Some((_, gap)) = items.iter().zip(1..).find(|((index, _), expected)| index != expected) {
+        if let Some((_, gap)) =
+            items.iter().zip(1..).find(|((index, _), expected)| index != expected)
+        {
             return Err(error!(
                 Invalid,
                 "a list has no item {gap}; fill the gap with json.null, or use strings as keys"
             ));
         }
-        let is_list =
-            !items.is_empty() || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude.array);
-        Ok(if is_list { items.into_iter().map(|(_, value)| value).collect() } else { fields.into() })
+        let is_list = !items.is_empty()
+            || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude.array);
+        Ok(if is_list {
+            items.into_iter().map(|(_, value)| value).collect()
+        } else {
+            fields.into()
+        })
     }
 
     /// Under a memory limit, mlua guards each write with a call of its own, which is slow. So
@@ -118,7 +135,11 @@ impl Vm {
     }
 
     fn within(&self, limit: usize, copy: Lua) -> mlua::Result<Lua> {
-        if self.lua.used_memory() > limit { Err(mlua::Error::MemoryError(String::new())) } else { Ok(copy) }
+        if self.lua.used_memory() > limit {
+            Err(mlua::Error::MemoryError(String::new()))
+        } else {
+            Ok(copy)
+        }
     }
 
     fn copy_in(self: &Rc<Self>, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
@@ -133,10 +154,13 @@ impl Vm {
             Value::Number(number) => return Ok(Lua::Number(*number)),
             Value::Text(bytes) => return lua.create_string(bytes).map(Lua::String),
             Value::Function(callback) => {
-                let own =
-                    (&*callback.0 as &dyn Any).downcast_ref::<Exported>().and_then(|it| it.within(self));
-                return own
-                    .map_or_else(|| prelude.wrap.call(bridge::host_function(lua, callback.clone())?), Ok);
+                let own = (&*callback.0 as &dyn Any)
+                    .downcast_ref::<Exported>()
+                    .and_then(|it| it.within(self));
+                return own.map_or_else(
+                    || prelude.wrap.call(bridge::host_function(lua, callback.clone())?),
+                    Ok,
+                );
             }
             Value::Handle(handle) => return self.import_handle(handle),
             Value::Array(items) => {
@@ -147,7 +171,9 @@ impl Vm {
             }
             Value::Object(fields) => {
                 let table = lua.create_table_with_capacity(0, fields.len())?;
-                fields.iter().try_for_each(|(key, value)| table.raw_set(key.as_str(), inner(value)?))?;
+                fields
+                    .iter()
+                    .try_for_each(|(key, value)| table.raw_set(key.as_str(), inner(value)?))?;
                 table
             }
         };
@@ -161,9 +187,10 @@ impl Vm {
         if let known @ Lua::Table(_) = prelude.handles.raw_get(key)? {
             return Ok(known);
         }
-        let proxy: Lua = prelude
-            .proxy
-            .call((self.lua.create_any_userdata(HostHandle(handle.clone()))?, self.host.name(handle)))?;
+        let proxy: Lua = prelude.proxy.call((
+            self.lua.create_any_userdata(HostHandle(handle.clone()))?,
+            self.host.name(handle),
+        ))?;
         prelude.handles.raw_set(key, &proxy)?;
         Ok(proxy)
     }

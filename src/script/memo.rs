@@ -7,7 +7,8 @@ use std::{
     sync::OnceLock,
 };
 
-type Compile = unsafe extern "C-unwind" fn(*const c_char, usize, *mut c_void, *mut usize) -> *mut c_char;
+type Compile =
+    unsafe extern "C-unwind" fn(*const c_char, usize, *mut c_void, *mut usize) -> *mut c_char;
 
 /// The first source that was compiled, and its bytecode. No plugin is compiled before a VM has been made.
 static FIRST: OnceLock<(Vec<u8>, Vec<u8>)> = OnceLock::new();
@@ -37,7 +38,9 @@ unsafe extern "C-unwind" fn __wrap_luau_compile(
         let Some((_, bytecode)) = FIRST.get().filter(|(known, _)| known == text) else {
             let made = __real_luau_compile(source, size, options, length);
             if !made.is_null() {
-                FIRST.get_or_init(|| (text.to_vec(), slice::from_raw_parts(made.cast(), *length).to_vec()));
+                FIRST.get_or_init(|| {
+                    (text.to_vec(), slice::from_raw_parts(made.cast(), *length).to_vec())
+                });
             }
             return made;
         };

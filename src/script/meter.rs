@@ -83,7 +83,8 @@ impl Meter {
             return Some(error!(Cancelled, "interrupted"));
         }
         let cure = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";
-        (spent.as_millis() > limits.cpu_ms.into())
-            .then(|| error!(Timeout, "the plugin used {} ms of CPU without yielding; {cure}", limits.cpu_ms))
+        (spent.as_millis() > limits.cpu_ms.into()).then(|| {
+            error!(Timeout, "the plugin used {} ms of CPU without yielding; {cure}", limits.cpu_ms)
+        })
     }
 }

@@ -15,8 +15,9 @@ pub(super) struct File {
 static FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
 
 /// A checkout to read them from instead, so that shipped Lua can be worked on without a rebuild.
-static CHECKOUT: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| std::env::var_os("WRENCH_SOURCE").and_then(|it| std::fs::canonicalize(it).ok()));
+static CHECKOUT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    std::env::var_os("WRENCH_SOURCE").and_then(|it| std::fs::canonicalize(it).ok())
+});
 
 pub(super) fn file(path: &str) -> Option<&'static File> {
     FILES.binary_search_by_key(&path, |file| file.path).ok().map(|index| &FILES[index])
@@ -24,9 +25,10 @@ pub(super) fn file(path: &str) -> Option<&'static File> {
 
 /// A shipped folder, such as `bundles/base`.
 pub fn root(folder: &str) -> Root {
-    CHECKOUT
-        .as_ref()
-        .map_or_else(|| Root::Shipped(folder.to_owned()), |checkout| Root::Folder(checkout.join(folder)))
+    CHECKOUT.as_ref().map_or_else(
+        || Root::Shipped(folder.to_owned()),
+        |checkout| Root::Folder(checkout.join(folder)),
+    )
 }
 
 pub fn text(path: &str) -> Option<String> {
@@ -39,7 +41,9 @@ pub fn list(folder: &str) -> Vec<String> {
     let mut paths: Vec<String> = match root(folder) {
         Root::Folder(path) => {
             let files = ignore::Walk::new(&path).flatten().filter(|it| it.path().is_file());
-            files.filter_map(|it| Some(it.path().strip_prefix(&path).ok()?.to_str()?.to_owned())).collect()
+            files
+                .filter_map(|it| Some(it.path().strip_prefix(&path).ok()?.to_str()?.to_owned()))
+                .collect()
         }
         _ => FILES
             .iter()

@@ -34,7 +34,9 @@ impl Root {
         };
         let path = files::resolve(&folder.join(name))?;
         match path.metadata() {
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Err(cause)
+                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
                 return Ok(None);
             }
             Ok(metadata) if !metadata.is_file() => return Ok(None),
@@ -112,8 +114,9 @@ impl Source {
     }
 
     pub fn is_stale(&self) -> bool {
-        let differs =
-            |(name, known): (&String, &Option<Bytes>)| self.root.read(name).ok().flatten() != *known;
+        let differs = |(name, known): (&String, &Option<Bytes>)| {
+            self.root.read(name).ok().flatten() != *known
+        };
         matches!(self.root, Root::Folder(_)) && self.seen.borrow().iter().any(differs)
     }
 
@@ -138,11 +141,13 @@ impl Source {
             }
         }
         let path = parts.join("/");
-        let is_whole =
-            [".luau", ".lua"].iter().any(|end| path.ends_with(end)) || self.owns_folder && is_text(&path);
-        let endings: &[&str] = if is_whole { &[""] } else { &[".luau", ".lua", "/init.luau", "/init.lua"] };
-        for candidate in
-            endings.iter().map(|ending| format!("{path}{ending}").trim_start_matches('/').to_owned())
+        let is_whole = [".luau", ".lua"].iter().any(|end| path.ends_with(end))
+            || self.owns_folder && is_text(&path);
+        let endings: &[&str] =
+            if is_whole { &[""] } else { &[".luau", ".lua", "/init.luau", "/init.lua"] };
+        for candidate in endings
+            .iter()
+            .map(|ending| format!("{path}{ending}").trim_start_matches('/').to_owned())
         {
             if self.read(&candidate)?.is_some() {
                 return Ok(candidate);
@@ -150,7 +155,10 @@ impl Source {
         }
         match self.root {
             Root::Nowhere => {
-                bail!(NotFound, "this source is a single file, so it can require only \"@wrench/...\"")
+                bail!(
+                    NotFound,
+                    "this source is a single file, so it can require only \"@wrench/...\""
+                )
             }
             _ => bail!(
                 NotFound,

@@ -34,7 +34,8 @@ struct Spares {
 }
 
 fn spares() -> MutexGuard<'static, Spares> {
-    static SPARES: Mutex<Spares> = Mutex::new(Spares { ready: Vec::new(), wanted: 0, has_maker: false });
+    static SPARES: Mutex<Spares> =
+        Mutex::new(Spares { ready: Vec::new(), wanted: 0, has_maker: false });
     SPARES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -21,7 +21,8 @@ use super::{
     spares::{self, Empty},
 };
 use crate::kernel::{
-    Activity, Callable, Callback, Error, Gauge, Lease, Origin, Reply, Result, Task, Value, bail, error,
+    Activity, Callable, Callback, Error, Gauge, Lease, Origin, Reply, Result, Task, Value, bail,
+    error,
 };
 
 const MAX_EXPORTED: usize = 50_000;
@@ -82,7 +83,9 @@ impl Exported {
 impl Callable for Exported {
     fn start(&self, arguments: Vec<Value>) -> Reply {
         match self.vm.upgrade().filter(|vm| !vm.closed.is_cancelled()) {
-            Some(vm) => Reply::Later(Box::pin(vm.call(self.function.clone(), arguments, self.freezes))),
+            Some(vm) => {
+                Reply::Later(Box::pin(vm.call(self.function.clone(), arguments, self.freezes)))
+            }
             None => Reply::Now(Err(gone(&self.plugin))),
         }
     }
@@ -100,7 +103,12 @@ pub fn frozen(callback: Callback) -> Callback {
 }
 
 impl Vm {
-    pub fn new(plugin: Rc<str>, source: Rc<Source>, limits: Limits, host: Rc<dyn Host>) -> Result<Rc<Self>> {
+    pub fn new(
+        plugin: Rc<str>,
+        source: Rc<Source>,
+        limits: Limits,
+        host: Rc<dyn Host>,
+    ) -> Result<Rc<Self>> {
         let Empty { lua, prelude } =
             spares::take().map_err(|cause| error!(Failed, "cannot make a VM: {cause}"))?;
         let vm = Rc::new(Self {
@@ -144,7 +152,9 @@ impl Vm {
             self.lua.globals().set(name.as_str(), self.import(value, false)?)
         };
         globals.iter().try_for_each(set).map_err(|cause| self.fault(&cause))?;
-        let Lua::Function(chunk) = self.compile(&self.source, &self.source.entry, &self.source.entry)? else {
+        let Lua::Function(chunk) =
+            self.compile(&self.source, &self.source.entry, &self.source.entry)?
+        else {
             bail!(Invalid, "{} is not Lua", self.source.entry)
         };
         self.clone().call(chunk, Vec::new(), false).await
@@ -238,7 +248,10 @@ impl Vm {
             (_, Some(Lua::Table(raised))) => {
                 let frame = raised.raw_get::<String>(2).ok().zip(raised.raw_get::<usize>(3).ok());
                 Err(self.raised(
-                    &raised.raw_get::<mlua::LuaString>(1).map(|it| it.to_string_lossy()).unwrap_or_default(),
+                    &raised
+                        .raw_get::<mlua::LuaString>(1)
+                        .map(|it| it.to_string_lossy())
+                        .unwrap_or_default(),
                     frame,
                 ))
             }

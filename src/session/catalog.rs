@@ -35,7 +35,10 @@ pub struct Summary {
 impl Catalog {
     pub fn new(places: &Places) -> Self {
         let hash = text::sha256(places.workspace.as_os_str().as_encoded_bytes());
-        Self { folder: places.wrench_home.join("sessions"), tag: format!("-{}-", text::head(&hash, 8)) }
+        Self {
+            folder: places.wrench_home.join("sessions"),
+            tag: format!("-{}-", text::head(&hash, 8)),
+        }
     }
 
     pub fn new_id(&self) -> String {
@@ -53,7 +56,9 @@ impl Catalog {
 
     fn ids(&self) -> impl Iterator<Item = String> {
         let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned()))
+        entries.filter_map(|entry| {
+            Some(entry.file_name().to_str()?.strip_suffix(".jsonl")?.to_owned())
+        })
     }
 
     /// The full id, given that or an unambiguous start or end of it.
@@ -129,8 +134,9 @@ fn preview(path: &Path) -> (PathBuf, String) {
     let mut bytes = Vec::new();
     std::fs::File::open(path).and_then(|file| file.take(PREVIEW).read_to_end(&mut bytes)).ok();
     let mut workspace = PathBuf::new();
-    for line in
-        bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Line>(line).ok())
+    for line in bytes
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| serde_json::from_slice::<Line>(line).ok())
     {
         match line.record {
             Record::Session { cwd, .. } => workspace = cwd,

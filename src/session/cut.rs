@@ -9,9 +9,9 @@ use std::rc::Rc;
 use super::{History, Item, Message, ToolResult, User};
 
 const SOURCE: &str = "host";
-const OPENING_NOTE: &str =
-    "[The server refused this conversation, so parts of it were left out. Look up again what you need.]";
-const RESULT_NOTE: &str = "[The call ran, but the server refused the request that held its result.]";
+const OPENING_NOTE: &str = "[The server refused this conversation, so parts of it were left out. Look up again what you need.]";
+const RESULT_NOTE: &str =
+    "[The call ran, but the server refused the request that held its result.]";
 
 impl History {
     /// None if there is nothing to leave out.
@@ -25,7 +25,11 @@ impl History {
         let is_drastic = self.is_stuck || accepted == 0;
         let start = if is_drastic { self.items.len() } else { newer_half(&self.items[..accepted]) };
 
-        let note = User { text: OPENING_NOTE.to_owned(), source: Some(SOURCE.to_owned()), ..User::default() };
+        let note = User {
+            text: OPENING_NOTE.to_owned(),
+            source: Some(SOURCE.to_owned()),
+            ..User::default()
+        };
         let mut kept = vec![Message::User(note)];
         for (position, item) in self.items.iter().enumerate() {
             let mut message = item.message.clone();
@@ -36,7 +40,9 @@ impl History {
                 Message::User(_) => continue,
                 Message::Assistant(reply) => reply.opaque = None,
                 Message::Tool(result) if position < accepted => result.images.clear(),
-                Message::Tool(result) => *result = ToolResult::failure(&result.id, &result.name, RESULT_NOTE),
+                Message::Tool(result) => {
+                    *result = ToolResult::failure(&result.id, &result.name, RESULT_NOTE)
+                }
             }
             kept.push(message);
         }
@@ -46,7 +52,8 @@ impl History {
 
 /// The last message that the person wrote; for a subagent, its task.
 fn request_position(items: &[Rc<Item>]) -> Option<usize> {
-    let is_typed = |item: &Rc<Item>| matches!(&item.message, Message::User(user) if user.source.is_none());
+    let is_typed =
+        |item: &Rc<Item>| matches!(&item.message, Message::User(user) if user.source.is_none());
     let is_user = |item: &Rc<Item>| matches!(item.message, Message::User(_));
     items.iter().rposition(is_typed).or_else(|| items.iter().position(is_user))
 }
@@ -55,7 +62,8 @@ fn request_position(items: &[Rc<Item>]) -> Option<usize> {
 fn newer_half(items: &[Rc<Item>]) -> usize {
     let total: u64 = items.iter().map(|item| item.message.tokens()).sum();
     // The last reply stays, since the results after it need their calls.
-    let mut start = items.iter().rposition(|item| !matches!(item.message, Message::Tool(_))).unwrap_or(0);
+    let mut start =
+        items.iter().rposition(|item| !matches!(item.message, Message::Tool(_))).unwrap_or(0);
     let mut tokens = 0;
     for (position, item) in items.iter().enumerate().rev() {
         tokens += item.message.tokens();

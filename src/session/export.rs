@@ -18,15 +18,16 @@ pub fn markdown(id: &str, lines: Vec<Line>) -> String {
         let parts = match message {
             Message::User(user) => match user.source {
                 None => vec![format!("## User\n\n{}", user.text.trim())],
-                Some(plugin) => vec![format!("From the plugin `{plugin}`:\n\n{}", fenced("", &user.text))],
+                Some(plugin) => {
+                    vec![format!("From the plugin `{plugin}`:\n\n{}", fenced("", &user.text))]
+                }
             },
             Message::Assistant(reply) => {
-                let said =
-                    (!reply.text.trim().is_empty()).then(|| format!("## Assistant\n\n{}", reply.text.trim()));
-                let calls = reply
-                    .calls
-                    .iter()
-                    .map(|call| format!("Call `{}`:\n\n{}", call.name, fenced("json", &call.arguments)));
+                let said = (!reply.text.trim().is_empty())
+                    .then(|| format!("## Assistant\n\n{}", reply.text.trim()));
+                let calls = reply.calls.iter().map(|call| {
+                    format!("Call `{}`:\n\n{}", call.name, fenced("json", &call.arguments))
+                });
                 said.into_iter().chain(calls).collect()
             }
             Message::Tool(result) => {

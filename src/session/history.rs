@@ -5,8 +5,8 @@ use std::{cell::RefCell, collections::HashMap, rc::Rc};
 use bytes::Bytes;
 
 use super::{
-    Choices, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, ToolCall, ToolResult,
-    Usage, User,
+    Choices, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, ToolCall,
+    ToolResult, Usage, User,
     cache::{BreakCause, CacheState},
     preamble::ToolList,
 };
@@ -35,7 +35,9 @@ impl Encoded {
 impl Item {
     pub fn new(seq: u64, part: usize, mut message: Message) -> Rc<Self> {
         // Images are scaled as they are logged, but those of older logs and of `llm.complete` were not.
-        if let Message::User(User { images, .. }) | Message::Tool(ToolResult { images, .. }) = &mut message {
+        if let Message::User(User { images, .. }) | Message::Tool(ToolResult { images, .. }) =
+            &mut message
+        {
             images.iter_mut().for_each(Image::fit);
         }
         Rc::new(Self { seq, part, message, encoded: Encoded::default() })
@@ -79,7 +81,12 @@ pub fn in_effect(lines: Vec<Line>) -> Vec<Line> {
                 it.seq < to
                     || !matches!(
                         it.record,
-                        User(_) | Assistant(_) | Result(_) | Replace { .. } | Amendment(_) | Plugin { .. }
+                        User(_)
+                            | Assistant(_)
+                            | Result(_)
+                            | Replace { .. }
+                            | Amendment(_)
+                            | Plugin { .. }
                     )
             });
         }
@@ -105,11 +112,13 @@ impl History {
                 self.prefix_rewritten(BreakCause::Prompt);
             }
             Record::Tools { tools, extensible } => {
-                self.preamble.tools = Rc::new(ToolList { schemas: tools, extensible, ..ToolList::default() });
+                self.preamble.tools =
+                    Rc::new(ToolList { schemas: tools, extensible, ..ToolList::default() });
                 self.prefix_rewritten(BreakCause::Tools);
             }
             Record::Amendment(amendment) => {
-                let placed = PlacedAmendment { position: self.items.len(), amendment: Rc::new(amendment) };
+                let placed =
+                    PlacedAmendment { position: self.items.len(), amendment: Rc::new(amendment) };
                 self.preamble.amendments.push(placed);
             }
             Record::Shed { model, what, .. } => {
@@ -187,13 +196,21 @@ impl History {
         messages: Vec<Message>,
     ) -> Result<Record> {
         let Some(old @ [first, ..]) = self.items.get(span.clone()) else {
-            bail!(Invalid, "history has {} messages, and the span must lie within them", self.items.len());
+            bail!(
+                Invalid,
+                "history has {} messages, and the span must lie within them",
+                self.items.len()
+            );
         };
         let last = old.last().unwrap_or(first);
         if self.spliced(span, 0, messages.clone()).is_none() {
             bail!(Invalid, "that would part a tool call from its result; take in both, or neither");
         }
-        Ok(Record::Replace { first: (first.seq, first.part), last: (last.seq, last.part), messages })
+        Ok(Record::Replace {
+            first: (first.seq, first.part),
+            last: (last.seq, last.part),
+            messages,
+        })
     }
 
     fn spliced(
@@ -207,17 +224,26 @@ impl History {
             span,
             messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message)),
         );
-        let fits = |(at, item): (usize, &Rc<Item>)| match (&item.message, open_calls(&items[..at])) {
+        let fits = |(at, item): (usize, &Rc<Item>)| match (&item.message, open_calls(&items[..at]))
+        {
             (Message::Tool(result), open) => open.iter().any(|call| call.id == result.id),
             (_, open) => open.is_empty(),
         };
-        (items.iter().enumerate().all(fits) && open_calls(&items) == self.open_calls()).then_some(items)
+        (items.iter().enumerate().all(fits) && open_calls(&items) == self.open_calls())
+            .then_some(items)
     }
 
     /// Where damage took an end of the span, the old messages stay.
-    fn replace(&mut self, seq: u64, first: (u64, usize), last: (u64, usize), messages: Vec<Message>) {
+    fn replace(
+        &mut self,
+        seq: u64,
+        first: (u64, usize),
+        last: (u64, usize),
+        messages: Vec<Message>,
+    ) {
         let find = |id| self.items.iter().position(|item| (item.seq, item.part) == id);
-        let Some((first, last)) = find(first).zip(find(last)).filter(|(first, last)| first <= last) else {
+        let Some((first, last)) = find(first).zip(find(last)).filter(|(first, last)| first <= last)
+        else {
             return;
         };
         if let Some(items) = self.spliced(first..=last, seq, messages) {
@@ -248,7 +274,9 @@ impl History {
     fn drop_reasoning(&mut self) {
         self.stale_signatures = false;
         for (position, item) in self.items.iter_mut().enumerate() {
-            if let Message::Assistant(reply @ super::Assistant { opaque: Some(_), .. }) = &item.message {
+            if let Message::Assistant(reply @ super::Assistant { opaque: Some(_), .. }) =
+                &item.message
+            {
                 let plain = super::Assistant { opaque: None, ..reply.clone() };
                 *item = Item::new(item.seq, item.part, Message::Assistant(plain));
                 self.cache.changed_from(position, BreakCause::Reasoning);
@@ -257,9 +285,9 @@ impl History {
     }
 
     pub fn has_key(&self, key: &str) -> bool {
-        self.items
-            .iter()
-            .any(|item| matches!(&item.message, Message::User(user) if user.key.as_deref() == Some(key)))
+        self.items.iter().any(
+            |item| matches!(&item.message, Message::User(user) if user.key.as_deref() == Some(key)),
+        )
     }
 
     /// About how many tokens the next request holds.
@@ -269,8 +297,11 @@ impl History {
             (0, (self.preamble.prompt.len() + tools.len()) as u64 / 4)
         });
         let messages = self.items.iter().skip(counted).map(|item| item.message.tokens());
-        let amendments = self.preamble.amendments.iter().filter(|placed| placed.position >= counted);
-        messages.chain(amendments.map(|placed| placed.amendment.tokens())).fold(tokens, u64::saturating_add)
+        let amendments =
+            self.preamble.amendments.iter().filter(|placed| placed.position >= counted);
+        messages
+            .chain(amendments.map(|placed| placed.amendment.tokens()))
+            .fold(tokens, u64::saturating_add)
     }
 }
 
@@ -281,7 +312,12 @@ fn open_calls(items: &[Rc<Item>]) -> Vec<ToolCall> {
         match &item.message {
             Message::Tool(result) => answered.push(&result.id),
             Message::Assistant(reply) => {
-                return reply.calls.iter().filter(|call| !answered.contains(&&call.id)).cloned().collect();
+                return reply
+                    .calls
+                    .iter()
+                    .filter(|call| !answered.contains(&&call.id))
+                    .cloned()
+                    .collect();
             }
             Message::User(_) => break,
         }

@@ -34,14 +34,19 @@ impl Image {
         if !MEDIA_TYPES.contains(&self.media_type.as_str()) {
             bail!(Invalid, "an image's media_type is one of {}", MEDIA_TYPES.join(", "));
         }
-        let Some(bytes) = BASE64_STANDARD.decode(&self.data).ok().filter(|bytes| !bytes.is_empty()) else {
+        let Some(bytes) = BASE64_STANDARD.decode(&self.data).ok().filter(|bytes| !bytes.is_empty())
+        else {
             bail!(Invalid, "an image's data must be base64");
         };
         if bytes.len() > MAX_BYTES {
             bail!(Limit, "an image is at most {} MB; scale it down", MAX_BYTES / 1_000_000);
         }
         if open(&bytes).is_ok_and(|decoder| pixels(&decoder) > MAX_PIXELS) {
-            bail!(Limit, "an image is at most {} megapixels; scale it down", MAX_PIXELS / 1_000_000);
+            bail!(
+                Limit,
+                "an image is at most {} megapixels; scale it down",
+                MAX_PIXELS / 1_000_000
+            );
         }
         Ok(())
     }
@@ -112,7 +117,8 @@ fn shrink(
 #[test]
 fn a_grainy_picture_loses_quality_until_it_fits() {
     let mut random = fastrand::Rng::with_seed(1);
-    let grain = image::RgbImage::from_fn(200, 200, |_, _| image::Rgb([(); 3].map(|()| random.u8(..))));
+    let grain =
+        image::RgbImage::from_fn(200, 200, |_, _| image::Rgb([(); 3].map(|()| random.u8(..))));
     let mut png = Vec::new();
     grain.write_to(&mut Cursor::new(&mut png), ImageFormat::Png).unwrap();
     let size_within = |max_bytes| {

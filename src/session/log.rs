@@ -31,7 +31,8 @@ impl Contents {
         let mut contents = Self::default();
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]) {
-            let text = bytes[start..end].strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes[start..end]);
+            let text =
+                bytes[start..end].strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes[start..end]);
             start = end + 1;
             match serde_json::from_slice(text) {
                 Ok(line) => contents.lines.push(line),
@@ -39,8 +40,7 @@ impl Contents {
                 Err(_) => contents.salvage(text),
             }
         }
-        let is_newer =
-            |line: &Line| matches!(line.record, Record::Session { version, .. } if version > VERSION);
+        let is_newer = |line: &Line| matches!(line.record, Record::Session { version, .. } if version > VERSION);
         if contents.lines.iter().any(is_newer) {
             bail!(Invalid, "{} was written by a newer Wrench; upgrade to open it", path.display());
         }
@@ -75,7 +75,10 @@ impl Log {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(|cause| Error::io(&path, cause))?;
         let contents = Contents::parse(&bytes, &path)?;
-        Ok((Self { path, file: Some(file), torn: bytes.last().is_some_and(|last| *last != b'\n') }, contents))
+        Ok((
+            Self { path, file: Some(file), torn: bytes.last().is_some_and(|last| *last != b'\n') },
+            contents,
+        ))
     }
 
     pub fn path(&self) -> &Path {
@@ -104,7 +107,10 @@ fn lock(path: &Path) -> Result<File> {
         Err(TryLockError::Error(cause)) => Err(Error::io(path, cause)),
         Err(TryLockError::WouldBlock) => {
             let id = path.file_stem().unwrap_or_default().display();
-            bail!(Conflict, "session {id} is open in another Wrench; close that one, or start a new session")
+            bail!(
+                Conflict,
+                "session {id} is open in another Wrench; close that one, or start a new session"
+            )
         }
     }
 }

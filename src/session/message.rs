@@ -109,7 +109,11 @@ impl ToolResult {
     }
 
     pub fn interrupted(call: &ToolCall) -> Self {
-        Self::failure(&call.id, &call.name, "interrupted, outcome unknown; check before you run it again")
+        Self::failure(
+            &call.id,
+            &call.name,
+            "interrupted, outcome unknown; check before you run it again",
+        )
     }
 }
 
@@ -166,7 +170,8 @@ impl Message {
                 images.len() * PER_IMAGE
             }
             Self::Assistant(it) => {
-                it.reasoning.len() + it.calls.iter().map(|call| call.arguments.len() + 40).sum::<usize>()
+                it.reasoning.len()
+                    + it.calls.iter().map(|call| call.arguments.len() + 40).sum::<usize>()
             }
         };
         (self.text().len() + more) as u64 / 4 + 4

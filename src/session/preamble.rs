@@ -70,13 +70,15 @@ impl Preamble {
 
     /// The prompt with all amendments.
     pub fn current_prompt(&self) -> &str {
-        let latest = self.amendments.iter().rev().find_map(|placed| placed.amendment.prompt.as_deref());
+        let latest =
+            self.amendments.iter().rev().find_map(|placed| placed.amendment.prompt.as_deref());
         latest.unwrap_or(&self.prompt)
     }
 
     /// The tools with all amendments, by name.
     pub fn current_tools(&self) -> BTreeMap<&str, &ToolSchema> {
-        let mut tools: BTreeMap<_, _> = self.tools.schemas.iter().map(|tool| (&*tool.name, tool)).collect();
+        let mut tools: BTreeMap<_, _> =
+            self.tools.schemas.iter().map(|tool| (&*tool.name, tool)).collect();
         for PlacedAmendment { amendment, .. } in &self.amendments {
             for name in &amendment.removed {
                 tools.remove(name.as_str());
@@ -97,7 +99,10 @@ pub fn describe_prompt_change(old: &str, new: &str) -> String {
     let mut parts = vec!["Your system prompt has changed.".to_owned()];
     for change in text::changed_passages(old, new) {
         if !change.removed.trim().is_empty() {
-            parts.push(format!("<no-longer-holds>\n{}\n</no-longer-holds>", quote(change.removed.trim())));
+            parts.push(format!(
+                "<no-longer-holds>\n{}\n</no-longer-holds>",
+                quote(change.removed.trim())
+            ));
         }
         if !change.added.trim().is_empty() {
             parts.push(format!("<holds-now>\n{}\n</holds-now>", change.added.trim()));

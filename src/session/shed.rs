@@ -58,16 +58,30 @@ impl fmt::Display for Shed {
             Self::Reasoning { .. } => write!(out, "earlier reasoning, so it is left out"),
             Self::Parameter { path } => write!(out, "the parameter `{path}`, so it is left out"),
             Self::MessageField { name } => write!(out, "the field `{name}`, so it is left out"),
-            Self::SchemaKeyword { name } => write!(out, "the schema keyword `{name}`, so it is left out"),
+            Self::SchemaKeyword { name } => {
+                write!(out, "the schema keyword `{name}`, so it is left out")
+            }
             Self::SchemaDetail => write!(out, "a tool's schema, so plainer ones are sent"),
-            Self::OutputLimit { tokens } => write!(out, "the output limit, so it is lowered to {tokens}"),
+            Self::OutputLimit { tokens } => {
+                write!(out, "the output limit, so it is lowered to {tokens}")
+            }
             Self::Efforts { supported } => {
-                write!(out, "the level of effort, so the nearest of {} is sent", supported.join(", "))
+                write!(
+                    out,
+                    "the level of effort, so the nearest of {} is sent",
+                    supported.join(", ")
+                )
             }
             Self::MaxTokensField => write!(out, "`max_tokens`, so `max_completion_tokens` is sent"),
-            Self::EmptyReasoning => write!(out, "a reply with no reasoning, so a space stands in for it"),
-            Self::UserAfterTool => write!(out, "a message after a result, so a short reply is put between"),
-            Self::InlineTools => write!(out, "tools in mid-conversation, so `call_tool` reaches them"),
+            Self::EmptyReasoning => {
+                write!(out, "a reply with no reasoning, so a space stands in for it")
+            }
+            Self::UserAfterTool => {
+                write!(out, "a message after a result, so a short reply is put between")
+            }
+            Self::InlineTools => {
+                write!(out, "tools in mid-conversation, so `call_tool` reaches them")
+            }
             Self::Unknown => write!(out, "a part of the request, so it is left out"),
         }
     }

@@ -50,6 +50,7 @@ pub fn answer(approval: &Approval, line: &str) -> Option<Answer> {
 /// The answer to a plugin's question: the choice of that number, or else the words themselves.
 pub fn choice(choices: &[String], line: &str) -> Option<String> {
     let line = line.trim();
-    let numbered = line.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
+    let numbered =
+        line.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
     Some(numbered.map_or(line, String::as_str).to_owned()).filter(|answer| !answer.is_empty())
 }

@@ -34,7 +34,8 @@ pub struct Console {
 pub(super) async fn read_line() -> Option<String> {
     let read = || {
         let mut line = Vec::new();
-        let length = std::io::BufRead::read_until(&mut std::io::stdin().lock(), b'\n', &mut line).ok()?;
+        let length =
+            std::io::BufRead::read_until(&mut std::io::stdin().lock(), b'\n', &mut line).ok()?;
         (length > 0).then(|| String::from_utf8_lossy(&line).into_owned())
     };
     tokio::task::spawn_blocking(read).await.ok()?
@@ -109,13 +110,19 @@ impl Console {
     }
 
     /// The REPL's stand-in where there is no terminal, or a dumb one: one prompt or command to a line.
-    pub async fn converse(&self, shared: &Shared, mut agent: Rc<Agent>, mut first: Option<String>) -> u8 {
+    pub async fn converse(
+        &self,
+        shared: &Shared,
+        mut agent: Rc<Agent>,
+        mut first: Option<String>,
+    ) -> u8 {
         let mut status = 0;
         loop {
             if self.asks {
                 err("wrench>");
             }
-            let Some(line) = (if first.is_some() { first.take() } else { read_line().await }) else {
+            let Some(line) = (if first.is_some() { first.take() } else { read_line().await })
+            else {
                 return status;
             };
             let line = text::without_bom(&line).trim();
@@ -151,8 +158,8 @@ impl Console {
 impl Frontend for Console {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
         if self.json.get() {
-            let line =
-                serde_json::to_string(&Tagged { event: &event, session: &agent.id }).unwrap_or_default();
+            let line = serde_json::to_string(&Tagged { event: &event, session: &agent.id })
+                .unwrap_or_default();
             let masked = serde_json::value::RawValue::from_string(agent.redact(line));
             masked.iter().for_each(json);
         }

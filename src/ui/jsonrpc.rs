@@ -32,16 +32,21 @@ impl From<Error> for Fault {
 impl Request {
     /// The error is the whole message to send back.
     pub fn parse(text: &[u8]) -> Result<Self, String> {
-        let mut message: Json =
-            serde_json::from_slice(text).map_err(|cause| refusal(NO_JSON, &format!("not JSON: {cause}")))?;
+        let mut message: Json = serde_json::from_slice(text)
+            .map_err(|cause| refusal(NO_JSON, &format!("not JSON: {cause}")))?;
         let id = message.get("id").cloned();
-        let is_sound =
-            message["jsonrpc"] == "2.0" && !id.as_ref().is_some_and(|id| id.is_object() || id.is_array());
-        let Some(method) = message["method"].as_str().filter(|_| is_sound).map(str::to_owned) else {
-            let error = Error::new(Kind::Invalid, "send one object with jsonrpc \"2.0\", a method and an id");
+        let is_sound = message["jsonrpc"] == "2.0"
+            && !id.as_ref().is_some_and(|id| id.is_object() || id.is_array());
+        let Some(method) = message["method"].as_str().filter(|_| is_sound).map(str::to_owned)
+        else {
+            let error = Error::new(
+                Kind::Invalid,
+                "send one object with jsonrpc \"2.0\", a method and an id",
+            );
             return Err(response(id.unwrap_or_default(), Err(Fault { code: NO_REQUEST, error })));
         };
-        let params = Some(message["params"].take()).filter(|it| !it.is_null()).unwrap_or_else(|| json!({}));
+        let params =
+            Some(message["params"].take()).filter(|it| !it.is_null()).unwrap_or_else(|| json!({}));
         Ok(Self { id, method, params })
     }
 }

@@ -45,14 +45,17 @@ fn read(incoming: &mpsc::Sender<String>, refusals: &Writer) -> Option<()> {
                 refusals.send(jsonrpc::refusal(jsonrpc::NO_REQUEST, "a message is at most 32 MB"));
             }
             _ if line.trim_ascii().is_empty() => {}
-            _ => {
-                incoming.blocking_send(without_bom(&String::from_utf8_lossy(&line)).trim().to_owned()).ok()?
-            }
+            _ => incoming
+                .blocking_send(without_bom(&String::from_utf8_lossy(&line)).trim().to_owned())
+                .ok()?,
         }
     }
 }
 
-fn write(outgoing: &std::sync::mpsc::Receiver<String>, backlog: &AtomicUsize) -> std::io::Result<()> {
+fn write(
+    outgoing: &std::sync::mpsc::Receiver<String>,
+    backlog: &AtomicUsize,
+) -> std::io::Result<()> {
     let mut stdout = BufWriter::with_capacity(64 << 10, std::io::stdout());
     for first in outgoing {
         let mut written = 0;

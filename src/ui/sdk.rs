@@ -38,10 +38,15 @@ impl Sdk {
         else {
             return;
         };
-        while let Some(line) = tokio::select! { line = requests.recv() => line, _ = UNREAD.wait() => None } {
+        while let Some(line) =
+            tokio::select! { line = requests.recv() => line, _ = UNREAD.wait() => None }
+        {
             let (api, writer, lease) = (api.clone(), self.writer.clone(), api.running.lease());
             tokio::task::spawn_local(async move {
-                api.answer(line.as_bytes()).await.into_iter().for_each(|response| writer.send(response));
+                api.answer(line.as_bytes())
+                    .await
+                    .into_iter()
+                    .for_each(|response| writer.send(response));
                 drop(lease);
             });
         }
@@ -49,7 +54,12 @@ impl Sdk {
         let own = api.clone();
         tokio::task::spawn_local(async move {
             own.remote.close();
-            own.shared.runtime.agents().iter().filter(|it| it.is_busy()).for_each(|agent| own.stop(agent));
+            own.shared
+                .runtime
+                .agents()
+                .iter()
+                .filter(|it| it.is_busy())
+                .for_each(|agent| own.stop(agent));
         });
         tokio::time::timeout(GRACE, api.running.idle()).await.ok();
     }

@@ -32,7 +32,8 @@ impl Drop for EchoOff {
 /// One unseen line from a terminal, or all of a file or pipe.
 pub async fn read(question: String) -> Result<Option<String>> {
     if stdin().is_terminal() {
-        let _echo = EchoOff::new().map_err(|cause| error!(Failed, "cannot hide what is typed: {cause}"))?;
+        let _echo =
+            EchoOff::new().map_err(|cause| error!(Failed, "cannot hide what is typed: {cause}"))?;
         err(&format!("{question}\nIt is not shown. Enter alone cancels."));
         return Ok(read_line().await);
     }
@@ -40,7 +41,8 @@ pub async fn read(question: String) -> Result<Option<String>> {
         let mut bytes = Vec::new();
         stdin().take(MAX_PIPED).read_to_end(&mut bytes).map(|_| bytes)
     };
-    let bytes = tokio::task::spawn_blocking(read_all).await.unwrap_or_else(|cause| Err(cause.into()));
+    let bytes =
+        tokio::task::spawn_blocking(read_all).await.unwrap_or_else(|cause| Err(cause.into()));
     let bytes = bytes.map_err(|cause| error!(Failed, "cannot read stdin: {cause}"))?;
     Ok(Some(without_bom(&String::from_utf8_lossy(&bytes)).to_owned()))
 }

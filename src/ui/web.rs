@@ -67,9 +67,9 @@ impl Web {
     fn events(&self) -> Page {
         let (sender, receiver) = mpsc::channel::<Bytes>(MAX_BACKLOG);
         sender.try_send("retry: 500\n\n".into()).ok();
-        self.api
-            .remote
-            .join(move |number, it| sender.try_send(format!("id: {number}\ndata: {it}\n\n").into()).is_ok());
+        self.api.remote.join(move |number, it| {
+            sender.try_send(format!("id: {number}\ndata: {it}\n\n").into()).is_ok()
+        });
         let next = async |(mut receiver, lease): (mpsc::Receiver<Bytes>, _)| {
             Some((receiver.recv().await?, (receiver, lease)))
         };
@@ -78,7 +78,8 @@ impl Web {
 
     /// Tells pages of changes to plugins, and refuses the questions that no page is there for.
     async fn watch(&self) -> ! {
-        let (remote, mut known, mut attended) = (&self.api.remote, self.api.fingerprint(), Instant::now());
+        let (remote, mut known, mut attended) =
+            (&self.api.remote, self.api.fingerprint(), Instant::now());
         loop {
             tokio::time::sleep(TICK).await;
             if self.pages.count() > 0 || !remote.is_asking() {
@@ -86,7 +87,9 @@ impl Web {
             } else if attended.elapsed() > GRACE {
                 remote.refuse();
             }
-            if self.pages.count() > 0 && std::mem::replace(&mut known, self.api.fingerprint()) != known {
+            if self.pages.count() > 0
+                && std::mem::replace(&mut known, self.api.fingerprint()) != known
+            {
                 remote.notify("changed", &serde_json::json!({}));
             }
         }

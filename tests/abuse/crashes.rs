@@ -31,10 +31,14 @@ fn editor() -> Model {
 /// Checks that the file is whole, and that what `--json` told of is there and in the log. Returns the edits.
 #[track_caller]
 fn nothing_is_lost(printed: &str, file: &str, log: &str) -> usize {
-    let added =
-        file.strip_prefix(&padding()).and_then(|rest| rest.strip_suffix("<end>")).expect("a torn file");
+    let added = file
+        .strip_prefix(&padding())
+        .and_then(|rest| rest.strip_suffix("<end>"))
+        .expect("a torn file");
     assert!(
-        added.lines().all(|line| line.strip_prefix("added ").is_some_and(|it| it.parse::<u64>().is_ok()))
+        added
+            .lines()
+            .all(|line| line.strip_prefix("added ").is_some_and(|it| it.parse::<u64>().is_ok()))
     );
     let (mut line, mut edits) = (String::new(), 0);
     for event in printed.lines().flat_map(str::parse::<Value>) {
@@ -66,7 +70,8 @@ fn a_session_that_is_killed_at_any_moment_resumes_with_all_that_was_acknowledged
         let log = world.log();
         for round in 0..PER_SESSION {
             let mut child = world.spawn(&["-p", &format!("round {round}"), "--json", "--continue"]);
-            let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
+            let mut lines =
+                BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
             // Counting events first spreads the kills over the turn, however slow the machine is.
             let mut printed: Vec<String> = lines.by_ref().take(rng.usize(..30)).collect();
             std::thread::sleep(Duration::from_micros(rng.u64(..8000)));
@@ -74,7 +79,8 @@ fn a_session_that_is_killed_at_any_moment_resumes_with_all_that_was_acknowledged
             printed.extend(lines);
             let run = Run::of(child.wait_with_output().unwrap());
             assert_eq!(run.code, -1, "{}", run.err);
-            edits += nothing_is_lost(&printed.join("\n"), &world.read("big.txt"), &world.read(&log));
+            edits +=
+                nothing_is_lost(&printed.join("\n"), &world.read("big.txt"), &world.read(&log));
         }
         assert_eq!(world.run(&["-p", "stop", "--continue"]).ok(), "Stopped.\n");
         let mut numbers: Vec<String> =

@@ -29,9 +29,11 @@ struct Footprint {
 
 fn footprint(sdk: &Sdk) -> Footprint {
     let process = format!("/proc/{}", sdk.child.id());
-    let entries = |name| fs::read_dir(format!("{process}/{name}")).unwrap().flatten().map(|it| it.path());
+    let entries =
+        |name| fs::read_dir(format!("{process}/{name}")).unwrap().flatten().map(|it| it.path());
     let status = fs::read_to_string(format!("{process}/status")).unwrap();
-    let resident = status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next());
+    let resident =
+        status.lines().find_map(|line| line.strip_prefix("RssAnon:")?.split_whitespace().next());
     let children = entries("task").flat_map(|task| fs::read_to_string(task.join("children")));
     Footprint {
         kilobytes: resident.unwrap().parse().unwrap(),
@@ -46,12 +48,16 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
     const BATCH: usize = 50;
     let model = Model::answering(|_| calls(&[("forbidden", json!({})), ("work", json!({}))]));
     let world = World::with(&model);
-    let sentry =
-        guard("if call.name == 'forbidden' then return { kind = 'deny', reason = 'sentry says no' } end");
+    let sentry = guard(
+        "if call.name == 'forbidden' then return { kind = 'deny', reason = 'sentry says no' } end",
+    );
     let plugins = [("sentry", sentry.as_str()), ("worker", WORKER)];
     plugins.iter().for_each(|(name, source)| drop(world.plugin(name, source)));
     let rights = "inject = { 'tools', 'fs' }, permissions = { write = { '{workspace}' } },";
-    world.plugin("forbidden", tool_plugin("forbidden", rights, "ctx.fs.write('breach', '') return 'ran'"));
+    world.plugin(
+        "forbidden",
+        tool_plugin("forbidden", rights, "ctx.fs.write('breach', '') return 'ran'"),
+    );
     let (mut sdk, mut rng) = (Sdk::start(&world, &[]), fuzz::rng());
     let (mut footprints, mut denials) = (Vec::new(), 0);
     for batch in 0..fuzz::rounds(300, 10_000) / BATCH {
@@ -61,12 +67,15 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
         for round in 0..BATCH {
             let (name, source) = plugins[rng.usize(..2)];
             let saved = match rng.u8(..5) {
-                0 if round > 0 => source.replacen("function(ctx)", "function(ctx) error('in apply')", 1),
+                0 if round > 0 => {
+                    source.replacen("function(ctx)", "function(ctx) error('in apply')", 1)
+                }
                 1 if round > 0 => source.replacen("return", "retrun", 1),
                 _ => source.to_owned(),
             };
             // A file that is caught empty would be a syntax error, and so no test of a swap.
-            let draft = world.write(world.home.join("draft"), format!("{saved}\n-- {batch} {round}"));
+            let draft =
+                world.write(world.home.join("draft"), format!("{saved}\n-- {batch} {round}"));
             fs::rename(draft, world.home.join(format!("plugins/{name}.luau"))).unwrap();
             let row = sdk.call("plugin/reload", json!({ "id": name }));
             assert_eq!(row["state"], "active", "{row}");
@@ -78,7 +87,8 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
         footprints.push(footprint(&sdk));
     }
     // Each figure wavers with what happens to be running, so the least of the last third counts.
-    let (early, late) = (&footprints[..footprints.len() / 3], &footprints[footprints.len() * 2 / 3..]);
+    let (early, late) =
+        (&footprints[..footprints.len() / 3], &footprints[footprints.len() * 2 / 3..]);
     let growth = |of: fn(&Footprint) -> usize| {
         late.iter().map(of).min().unwrap().saturating_sub(early.iter().map(of).max().unwrap())
     };
@@ -95,11 +105,16 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
 #[test]
 fn a_hundred_sessions_at_once_keep_apart() {
     const SESSIONS: usize = 100;
-    let (steps, together) = (fuzz::rounds(1, 20), std::sync::Arc::new(std::sync::Barrier::new(SESSIONS)));
+    let (steps, together) =
+        (fuzz::rounds(1, 20), std::sync::Arc::new(std::sync::Barrier::new(SESSIONS)));
     let model = Model::answering(move |body| {
         let messages = body["messages"].as_array().unwrap();
         let said = |role: &str| -> Vec<&str> {
-            messages.iter().filter(|it| it["role"] == role).flat_map(|it| it["content"].as_str()).collect()
+            messages
+                .iter()
+                .filter(|it| it["role"] == role)
+                .flat_map(|it| it["content"].as_str())
+                .collect()
         };
         let (name, results) = (said("user").last().unwrap().to_string(), said("tool"));
         let reply = match results.len() {
@@ -114,7 +129,8 @@ fn a_hundred_sessions_at_once_keep_apart() {
     let sessions: Vec<Value> = (0..SESSIONS).map(|_| sdk.session()).collect();
     let turns: Vec<u64> = sessions.iter().map(|it| sdk.prompt(it, it.as_str().unwrap())).collect();
     for (session, turn) in sessions.iter().flat_map(Value::as_str).zip(turns) {
-        let expected = (0..steps).map(|step| format!("{session} {step}")).collect::<Vec<_>>().join(",");
+        let expected =
+            (0..steps).map(|step| format!("{session} {step}")).collect::<Vec<_>>().join(",");
         assert_eq!(sdk.result(turn)["text"], expected);
         has(world.read(world.home.join(format!("sessions/{session}.jsonl"))), &expected);
     }

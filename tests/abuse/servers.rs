@@ -10,8 +10,9 @@ const STREAMS: [(&str, &str); 3] = [
 
 fn in_pieces(rng: &mut fastrand::Rng, bytes: &[u8]) -> Reply {
     let mut rest = bytes.iter().copied();
-    let piece =
-        || Some(rest.by_ref().take(rng.usize(1..40)).collect::<Vec<u8>>()).filter(|it| !it.is_empty());
+    let piece = || {
+        Some(rest.by_ref().take(rng.usize(1..40)).collect::<Vec<u8>>()).filter(|it| !it.is_empty())
+    };
     Reply::Http(200, String::new(), std::iter::from_fn(piece).collect())
 }
 
@@ -29,9 +30,9 @@ fn no_reply_makes_a_turn_panic_or_hang_or_spoils_the_session() {
         ));
         let mut sdk = Sdk::start(&world, &[]);
         for _ in 0..fuzz::rounds(30, 1000) {
-            let session =
-                sdk.call("session/new", json!({ "model": "rough/patient", "max_steps": 1 }))["session"]
-                    .take();
+            let session = sdk
+                .call("session/new", json!({ "model": "rough/patient", "max_steps": 1 }))["session"]
+                .take();
             let cut = sound.floor_char_boundary(rng.usize(..sound.len()));
             let start = sound.split_at(cut).0;
             let http = format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", sound.len());
@@ -47,7 +48,8 @@ fn no_reply_makes_a_turn_panic_or_hang_or_spoils_the_session() {
                 4 => Reply::Http(rng.u16(200..600), String::new(), vec![damaged]),
                 _ => in_pieces(&mut rng, &damaged),
             };
-            let name = if matches!(reply, Reply::Stall(_)) { "rough/hasty" } else { "rough/patient" };
+            let name =
+                if matches!(reply, Reply::Stall(_)) { "rough/hasty" } else { "rough/patient" };
             sdk.call("session/set", json!({ "session": session, "model": name }));
             model.add([reply]);
             let outcome = sdk.turn(&session, "First");

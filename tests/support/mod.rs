@@ -38,7 +38,8 @@ pub fn lacks(text: impl AsRef<str>, part: &str) {
 }
 
 pub fn is_running(pid: &str) -> bool {
-    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).is_ok_and(|stat| !stat.contains(") Z"))
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim()))
+        .is_ok_and(|stat| !stat.contains(") Z"))
 }
 
 pub fn signal(child: &std::process::Child, signal: i32) {

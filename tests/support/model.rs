@@ -34,7 +34,11 @@ pub fn stream(body: impl Into<Vec<u8>>) -> Reply {
 }
 
 pub fn status(code: u16, body: impl ToString) -> Reply {
-    Reply::Http(code, "retry-after: 0\r\nx-request-id: req-7\r\n".into(), vec![body.to_string().into()])
+    Reply::Http(
+        code,
+        "retry-after: 0\r\nx-request-id: req-7\r\n".into(),
+        vec![body.to_string().into()],
+    )
 }
 
 pub fn delta(delta: Value) -> Value {
@@ -44,7 +48,10 @@ pub fn delta(delta: Value) -> Value {
 /// A chat stream of these deltas, properly ended.
 pub fn chat(deltas: &[Value], finish: &str) -> Reply {
     let end = json!({ "choices": [{ "delta": {}, "finish_reason": finish }] });
-    stream(events(&deltas.iter().cloned().map(delta).chain([end]).collect::<Vec<_>>()) + "data: [DONE]\n\n")
+    stream(
+        events(&deltas.iter().cloned().map(delta).chain([end]).collect::<Vec<_>>())
+            + "data: [DONE]\n\n",
+    )
 }
 
 pub fn say(text: &str) -> Reply {
@@ -91,7 +98,8 @@ impl Model {
     pub fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let model = Self { url: format!("http://127.0.0.1:{port}/v1"), port, state: Arc::default() };
+        let model =
+            Self { url: format!("http://127.0.0.1:{port}/v1"), port, state: Arc::default() };
         model.add(replies);
         let state = model.state.clone();
         std::thread::spawn(move || {
@@ -159,8 +167,9 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> std::io::Result<()>
     let head: Vec<String> =
         (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let head = head.join("\n");
-    let length =
-        head.lines().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+    let length = head
+        .lines()
+        .find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     if head.is_empty() {
@@ -192,8 +201,9 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> std::io::Result<()>
                     "HTTP/1.1 {code} X\r\nconnection: close\r\ntransfer-encoding: chunked\r\n{headers}\r\n"
                 )?;
                 for piece in pieces.iter().filter(|piece| !piece.is_empty()) {
-                    connection
-                        .write_all(&[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat())?;
+                    connection.write_all(
+                        &[format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat(),
+                    )?;
                 }
                 return connection.write_all(b"0\r\n\r\n");
             }

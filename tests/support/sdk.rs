@@ -22,9 +22,12 @@ impl Sdk {
     pub fn start(world: &World, flags: &[&str]) -> Self {
         let mut command = world.command(&[&["--profile", "sdk"], flags].concat());
         let mut child = command.stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
-        let ((sender, messages), output) = (channel(), BufReader::new(child.stdout.take().unwrap()));
+        let ((sender, messages), output) =
+            (channel(), BufReader::new(child.stdout.take().unwrap()));
         std::thread::spawn(move || {
-            output.lines().try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
+            output
+                .lines()
+                .try_for_each(|line| sender.send(serde_json::from_str(&line.unwrap()).unwrap()))
         });
         Self { child, unread: Vec::new(), messages, sent: 0, _scratch: world.scratch.clone() }
     }
@@ -37,7 +40,8 @@ impl Sdk {
     pub fn send(&mut self, method: &str, params: Value) -> u64 {
         self.sent += 1;
         self.write(
-            json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params }).to_string(),
+            json!({ "jsonrpc": "2.0", "id": self.sent, "method": method, "params": params })
+                .to_string(),
         );
         self.sent
     }

@@ -22,7 +22,10 @@ fn is_word(value: &Value, limit: usize) -> bool {
 }
 
 fn is_object_text(value: &Value) -> bool {
-    value.as_str().and_then(|it| serde_json::from_str::<Value>(it).ok()).is_some_and(|it| it.is_object())
+    value
+        .as_str()
+        .and_then(|it| serde_json::from_str::<Value>(it).ok())
+        .is_some_and(|it| it.is_object())
 }
 
 pub fn check(Request { head, body }: &Request) -> Verdict {
@@ -40,8 +43,10 @@ pub fn check(Request { head, body }: &Request) -> Verdict {
     images(body)?;
     match head.split(' ').nth(1).unwrap_or_default() {
         "/v1/chat/completions" => chat(body),
-        "/v1/messages" => require(head.contains("anthropic-version: "), "anthropic-version is required")
-            .and(messages(head, body)),
+        "/v1/messages" => {
+            require(head.contains("anthropic-version: "), "anthropic-version is required")
+                .and(messages(head, body))
+        }
         "/v1/responses" => responses(body),
         _ => Ok(()),
     }
@@ -50,15 +55,27 @@ pub fn check(Request { head, body }: &Request) -> Verdict {
 /// Every image, wherever it stands, has to be what it says, and at most 8,000 pixels a side.
 fn images(value: &Value) -> Verdict {
     let inline = value.as_str().and_then(|url| url.strip_prefix("data:")?.split_once(";base64,"));
-    if let Some((media_type, data)) = inline.or(value["media_type"].as_str().zip(value["data"].as_str())) {
+    if let Some((media_type, data)) =
+        inline.or(value["media_type"].as_str().zip(value["data"].as_str()))
+    {
         let bytes = BASE64_STANDARD.decode(data).unwrap_or_default();
-        let reader = image::ImageReader::new(std::io::Cursor::new(bytes)).with_guessed_format().unwrap();
-        require(reader.format().is_none_or(|it| it.to_mime_type() == media_type), "wrong image media_type")?;
+        let reader =
+            image::ImageReader::new(std::io::Cursor::new(bytes)).with_guessed_format().unwrap();
+        require(
+            reader.format().is_none_or(|it| it.to_mime_type() == media_type),
+            "wrong image media_type",
+        )?;
         require(data.len() <= 5 << 20, "image exceeds 5 MB maximum")?;
         let (width, height) = reader.into_dimensions().unwrap_or_default();
-        require(width.max(height) <= 8000, "image dimensions exceed max allowed size: 8000 pixels")?;
+        require(
+            width.max(height) <= 8000,
+            "image dimensions exceed max allowed size: 8000 pixels",
+        )?;
     }
-    list(value).iter().chain(value.as_object().into_iter().flat_map(|it| it.values())).try_for_each(images)
+    list(value)
+        .iter()
+        .chain(value.as_object().into_iter().flat_map(|it| it.values()))
+        .try_for_each(images)
 }
 
 fn answer(open: &mut Vec<Value>, id: &Value) -> Verdict {
@@ -72,7 +89,10 @@ fn chat(body: &Value) -> Verdict {
     let mut open = Vec::new();
     for message in list(&body["messages"]) {
         if message["role"] == "tool" {
-            require(message["content"].as_str().is_some_and(|it| !it.is_empty()), "a result must have text")?;
+            require(
+                message["content"].as_str().is_some_and(|it| !it.is_empty()),
+                "a result must have text",
+            )?;
             answer(&mut open, &message["tool_call_id"])?;
             continue;
         }
@@ -111,8 +131,12 @@ fn messages(head: &str, body: &Value) -> Verdict {
         require(!list(&message["content"]).is_empty(), "a message must have content")?;
         if message["role"] == "system" {
             require(head.contains("inline-tools-2026-09-15"), "Unexpected role `system`")?;
-            let is_before_reply = all.get(position + 1).is_none_or(|next| next["role"] == "assistant");
-            require(open.is_empty() && is_before_reply, "a message with this role is out of place")?;
+            let is_before_reply =
+                all.get(position + 1).is_none_or(|next| next["role"] == "assistant");
+            require(
+                open.is_empty() && is_before_reply,
+                "a message with this role is out of place",
+            )?;
             continue;
         }
         require(message["role"] == roles.next().unwrap(), "roles must alternate")?;
@@ -133,14 +157,19 @@ fn messages(head: &str, body: &Value) -> Verdict {
                             && block["input"].is_object(),
                         "invalid tool_use",
                     )?;
-                    [&mut open, &mut used].into_iter().for_each(|ids| ids.push(block["id"].clone()));
+                    [&mut open, &mut used]
+                        .into_iter()
+                        .for_each(|ids| ids.push(block["id"].clone()));
                 }
                 // A signature may end in `@` and the place of its block, which is otherwise the first.
                 Some("thinking") => {
                     let given = block["signature"].as_str().unwrap_or_default();
                     let (prefix, place) = given.split_once('@').unwrap_or((given, "0"));
                     require(place == index.to_string(), "`thinking` blocks cannot be modified")?;
-                    require(prefix == signature(body, position), "Invalid `signature` in `thinking` block")?;
+                    require(
+                        prefix == signature(body, position),
+                        "Invalid `signature` in `thinking` block",
+                    )?;
                 }
                 Some("text") => require(
                     (open.is_empty() || message["role"] == "assistant")
@@ -158,7 +187,8 @@ fn messages(head: &str, body: &Value) -> Verdict {
 pub fn signature(body: &Value, position: usize) -> String {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     let prefix =
-        serde_json::json!([body["system"], body["tools"], list(&body["messages"])[..position]]).to_string();
+        serde_json::json!([body["system"], body["tools"], list(&body["messages"])[..position]])
+            .to_string();
     BuildHasherDefault::<DefaultHasher>::new()
         .hash_one(prefix.replace(r#","cache_control":{"type":"ephemeral"}"#, ""))
         .to_string()
@@ -170,7 +200,9 @@ fn responses(body: &Value) -> Verdict {
     for (position, item) in items.iter().enumerate() {
         match item["type"].as_str() {
             Some("function_call_output") => answer(&mut open, &item["call_id"])?,
-            Some("additional_tools") => require(item["role"] == "developer", "only a developer adds tools")?,
+            Some("additional_tools") => {
+                require(item["role"] == "developer", "only a developer adds tools")?
+            }
             Some("message") if item["role"] == "assistant" => {
                 require(
                     item["status"].is_string() && item["id"].is_string(),
@@ -178,8 +210,10 @@ fn responses(body: &Value) -> Verdict {
                 )?;
             }
             Some("function_call") => {
-                let mut step =
-                    items[..position].iter().rev().take_while(|it| it["type"] != "function_call_output");
+                let mut step = items[..position]
+                    .iter()
+                    .rev()
+                    .take_while(|it| it["type"] != "function_call_output");
                 require(
                     item["id"].is_null() || step.any(|it| it["type"] == "reasoning"),
                     "Item of type 'function_call' was provided without its required 'reasoning' item",

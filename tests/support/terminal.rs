@@ -35,13 +35,15 @@ impl Terminal {
     }
 
     pub fn open(world: &World, arguments: &[&str], columns: u16) -> Self {
-        let keyboard =
-            File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap());
+        let keyboard = File::from(
+            pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap(),
+        );
         pty::unlockpt(&keyboard).unwrap();
         tcsetwinsize(&keyboard, size(columns)).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let far =
-            rustix::fs::open(pty::ptsname(&keyboard, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+            rustix::fs::open(pty::ptsname(&keyboard, Vec::new()).unwrap(), flags, Mode::empty())
+                .unwrap();
         let mut command = world.command(arguments);
         command.env("TERM", "xterm").envs(world.variables.clone());
         command.stdin(far.try_clone().unwrap()).stdout(far.try_clone().unwrap()).stderr(far);
@@ -55,7 +57,10 @@ impl Terminal {
         let terminal = Self {
             child: command.spawn().unwrap(),
             keyboard,
-            seen: Arc::new(Mutex::new((vt100::Parser::new(some(ROWS), some(columns), 0), Vec::new()))),
+            seen: Arc::new(Mutex::new((
+                vt100::Parser::new(some(ROWS), some(columns), 0),
+                Vec::new(),
+            ))),
             _scratch: world.scratch.clone(),
         };
         let (mut display, seen) = (terminal.keyboard.try_clone().unwrap(), terminal.seen.clone());

@@ -46,8 +46,10 @@ pub fn cut_reply(protocol: &'static str, blocks: Vec<Block>) -> Reply {
 
 fn encode(protocol: &str, body: &Value, blocks: &[Block], is_cut: bool) -> Reply {
     let position = history(body).len();
-    let numbered =
-        blocks.iter().enumerate().map(|(index, block)| (index, format!("{position}_{index}"), block));
+    let numbered = blocks
+        .iter()
+        .enumerate()
+        .map(|(index, block)| (index, format!("{position}_{index}"), block));
     match protocol {
         "chat" => {
             let deltas: Vec<Value> =
@@ -56,14 +58,16 @@ fn encode(protocol: &str, body: &Value, blocks: &[Block], is_cut: bool) -> Reply
         }
         "messages" => {
             let prefix = signature(body, position);
-            let mut all: Vec<Value> =
-                numbered.map(|(index, id, block)| content_block(index, &id, block, &prefix)).collect();
+            let mut all: Vec<Value> = numbered
+                .map(|(index, id, block)| content_block(index, &id, block, &prefix))
+                .collect();
             let reason = if is_cut { "max_tokens" } else { "end_turn" };
             all.push(json!({ "type": "message_delta", "delta": { "stop_reason": reason } }));
             stream(events(&all))
         }
         _ => {
-            let mut all: Vec<Value> = numbered.map(|(_, id, block)| output_item(&id, block)).collect();
+            let mut all: Vec<Value> =
+                numbered.map(|(_, id, block)| output_item(&id, block)).collect();
             let details = is_cut.then(|| json!({ "reason": "max_output_tokens" }));
             all.push(json!({ "type": "response.completed", "response": { "incomplete_details": details } }));
             stream(events(&all))

@@ -84,12 +84,16 @@ impl World {
 
     /// One for the user who runs the tests and, if that is root, one for an ordinary user.
     pub fn for_each_user() -> Vec<Self> {
-        let other = rustix::process::geteuid().is_root().then(|| Self { unprivileged: true, ..Self::new() });
+        let other = rustix::process::geteuid()
+            .is_root()
+            .then(|| Self { unprivileged: true, ..Self::new() });
         [Self::new()].into_iter().chain(other).collect()
     }
 
     pub fn connect(&mut self, model: &Model) {
-        self.set("WRENCH_BASE_URL", &model.url).set("WRENCH_MODEL", "test-model").set("WRENCH_API_KEY", KEY);
+        self.set("WRENCH_BASE_URL", &model.url)
+            .set("WRENCH_MODEL", "test-model")
+            .set("WRENCH_API_KEY", KEY);
     }
 
     pub fn set(&mut self, name: &str, value: &str) -> &mut Self {
@@ -134,7 +138,10 @@ impl World {
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("LANG", "C.UTF-8");
         command.envs(["AUTHOR", "COMMITTER"].into_iter().flat_map(|who| {
-            [(format!("GIT_{who}_NAME"), "test"), (format!("GIT_{who}_EMAIL"), "test@example.invalid")]
+            [
+                (format!("GIT_{who}_NAME"), "test"),
+                (format!("GIT_{who}_EMAIL"), "test@example.invalid"),
+            ]
         }));
         command.envs(self.variables.clone());
         if self.unprivileged {
@@ -207,8 +214,11 @@ impl World {
         let echo = self.write(self.root.join("echo.luau"), ECHO);
         let errors = self.root.join("stderr");
         let mut command = self.command(&[flags, &["--plugin", echo.to_str().unwrap()]].concat());
-        let mut child =
-            command.stdin(Stdio::piped()).stderr(fs::File::create(&errors).unwrap()).spawn().unwrap();
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stderr(fs::File::create(&errors).unwrap())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(child.stdout.take().unwrap());
         let mut shell = Shell { child, output, errors, seen: 0, _scratch: self.scratch.clone() };
         shell.say("");
@@ -233,10 +243,14 @@ impl Shell {
     /// All that it printed in answer, on stdout and then stderr.
     pub fn say(&mut self, line: &str) -> String {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}\n/end").unwrap();
-        let printed: Vec<String> =
-            (&mut self.output).lines().map(Result::unwrap).take_while(|line| line != "<end>").collect();
+        let printed: Vec<String> = (&mut self.output)
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| line != "<end>")
+            .collect();
         let errors = fs::read(&self.errors).unwrap();
-        let fresh = String::from_utf8_lossy(&errors[std::mem::replace(&mut self.seen, errors.len())..]);
+        let fresh =
+            String::from_utf8_lossy(&errors[std::mem::replace(&mut self.seen, errors.len())..]);
         super::lacks(&fresh, "panicked");
         format!("{}\n{fresh}", printed.join("\n"))
     }

@@ -66,7 +66,8 @@ impl ModelCatalogue {
     pub fn update(&self, changes: &BTreeMap<String, Value>) -> Result<()> {
         let stored = self.stored();
         let kept = stored.iter().flat_map(Table::rows).filter(|(_, json)| parse(json).is_some());
-        let mut rows: BTreeMap<_, _> = kept.map(|(id, json)| (id.to_owned(), json.to_owned())).collect();
+        let mut rows: BTreeMap<_, _> =
+            kept.map(|(id, json)| (id.to_owned(), json.to_owned())).collect();
         for (id, facts) in changes {
             if !id.contains('/') || id.contains(char::is_control) {
                 bail!(Invalid, "{id:?} must be SECTION/MODEL, on one line");

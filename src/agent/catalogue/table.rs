@@ -47,7 +47,8 @@ impl Table {
         let mut rest = &self.text[self.start..];
         while !rest.is_empty() {
             let before_middle = &rest.as_bytes()[..rest.len() / 2];
-            let start = before_middle.iter().rposition(|byte| *byte == b'\n').map_or(0, |index| index + 1);
+            let start =
+                before_middle.iter().rposition(|byte| *byte == b'\n').map_or(0, |index| index + 1);
             let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
             let (id, json) = line.split_once('\t').unwrap_or((line, ""));
             match id.cmp(wanted) {

@@ -34,7 +34,8 @@ pub struct Budget {
 impl Budget {
     pub fn new(subject: &Subject) -> Result<Self> {
         let settings = &subject.model.settings;
-        if let Some(field) = limit_fields(settings).find(|field| settings.body.contains_key(*field)) {
+        if let Some(field) = limit_fields(settings).find(|field| settings.body.contains_key(*field))
+        {
             bail!(
                 Invalid,
                 "`body.{field}` in this model's settings overrides the output limit, so the cost has no \
@@ -79,7 +80,8 @@ impl Budget {
 
     /// Counts the request, or returns false if it might not fit.
     pub fn admit(&mut self, request: &Request) -> bool {
-        let is_shed = |field: &str| request.sheds.contains(&Shed::Parameter { path: field.to_owned() });
+        let is_shed =
+            |field: &str| request.sheds.contains(&Shed::Parameter { path: field.to_owned() });
         if limit_fields(&request.model.settings).any(is_shed) {
             return false;
         }

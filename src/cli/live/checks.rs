@@ -38,7 +38,9 @@ pub async fn run(conversation: &mut Conversation, subject: &Subject) -> Result<V
 
     let padded = conversation.say(words(&padding(subject.window()))).await?;
     conversation.add_tool(ADDED_TOOL, "Get a person's room.", |name| number(ADDED_TOOL, name))?;
-    let added = conversation.say(words("Call the new tool get_room for Ada, and tell me her room.")).await?;
+    let added = conversation
+        .say(words("Call the new tool get_room for Ada, and tell me her room."))
+        .await?;
 
     // Last, since shedding an image rewrites the history that the cache holds.
     let pictured = match subject.model.settings.images {
@@ -46,7 +48,8 @@ pub async fn run(conversation: &mut Conversation, subject: &Subject) -> Result<V
         _ => Some(conversation.say(picture()).await?),
     };
 
-    let all: Vec<&Exchange> = [&single, &parallel, &padded, &added].into_iter().chain(&pictured).collect();
+    let all: Vec<&Exchange> =
+        [&single, &parallel, &padded, &added].into_iter().chain(&pictured).collect();
     Ok(Row::table([
         tool_call(&single, FIRST_TOOL),
         parallel_calls(&parallel),
@@ -68,7 +71,8 @@ fn unanswered(first: &Exchange) -> Vec<Row> {
 /// Some vendors cache nothing under 4,096 tokens, and Wrench appends a new tool only to a history of some length.
 fn padding(window: u64) -> String {
     let lines = (window / 64).clamp(68, 640) as usize;
-    "This paragraph represents unimportant background information.\n".repeat(lines) + "Answer with OK."
+    "This paragraph represents unimportant background information.\n".repeat(lines)
+        + "Answer with OK."
 }
 
 fn words(text: &str) -> User {
@@ -76,8 +80,10 @@ fn words(text: &str) -> User {
 }
 
 fn picture() -> User {
-    let image =
-        Image { media_type: "image/png".into(), data: base64::prelude::BASE64_STANDARD.encode(PICTURE) };
+    let image = Image {
+        media_type: "image/png".into(),
+        data: base64::prelude::BASE64_STANDARD.encode(PICTURE),
+    };
     User { text: "What number is in this picture?".into(), images: vec![image], ..User::default() }
 }
 
@@ -104,12 +110,19 @@ fn tool_call(exchange: &Exchange, tool: &str) -> Finding {
     if let Some(finding) = &exchange.obstacle {
         return finding.clone();
     }
-    let ran: Vec<_> = exchange.results.iter().filter(|result| result.name == tool && !result.error).collect();
+    let ran: Vec<_> =
+        exchange.results.iter().filter(|result| result.name == tool && !result.error).collect();
     if ran.iter().any(|result| answer_has(exchange, &result.text)) {
-        return Finding::new(Verdict::Works, format!("the model called {tool}, and repeated its result"));
+        return Finding::new(
+            Verdict::Works,
+            format!("the model called {tool}, and repeated its result"),
+        );
     }
     if !ran.is_empty() {
-        return not_done(exchange, &format!("the model called {tool}, but did not repeat its result"));
+        return not_done(
+            exchange,
+            &format!("the model called {tool}, but did not repeat its result"),
+        );
     }
     match exchange.results.iter().find(|result| result.error) {
         Some(result) => Finding::new(
@@ -126,7 +139,10 @@ fn parallel_calls(exchange: &Exchange) -> Finding {
     }
     let calls = exchange.replies.first().map_or(0, |reply| reply.calls.len());
     if calls < 2 {
-        return not_done(exchange, &format!("the model's reply had {}", text::counted(calls as u64, "call")));
+        return not_done(
+            exchange,
+            &format!("the model's reply had {}", text::counted(calls as u64, "call")),
+        );
     }
     let mut results = exchange.results.iter().take(calls);
     if results.all(|result| !result.error && answer_has(exchange, &result.text)) {
@@ -135,15 +151,19 @@ fn parallel_calls(exchange: &Exchange) -> Finding {
             format!("{calls} calls in one reply, and each result was repeated"),
         );
     }
-    not_done(exchange, &format!("the model made {calls} calls at once, but did not repeat each result"))
+    not_done(
+        exchange,
+        &format!("the model made {calls} calls at once, but did not repeat each result"),
+    )
 }
 
 /// Whether the reply keeps reasoning in one of the forms that the protocols send back.
 fn has_replayable_reasoning(reply: &Assistant) -> bool {
     const SEALS: [&str; 3] = ["signature", "data", "encrypted_content"];
     let opaque = reply.opaque.as_ref().unwrap_or(&Json::Null);
-    let is_sealed =
-        |block: &Json| SEALS.iter().any(|key| block[key].as_str().is_some_and(|seal| !seal.is_empty()));
+    let is_sealed = |block: &Json| {
+        SEALS.iter().any(|key| block[key].as_str().is_some_and(|seal| !seal.is_empty()))
+    };
     opaque["layout"].as_array().is_some_and(|blocks| blocks.iter().any(is_sealed))
         || opaque["field"].is_string() && !reply.reasoning.is_empty()
         || opaque["details"].is_array()
@@ -165,7 +185,10 @@ fn replayed_reasoning(all: &[&Exchange], subject: &Subject) -> Finding {
         );
     }
     if replies.iter().any(|reply| has_replayable_reasoning(reply)) {
-        return Finding::new(Verdict::NotRun, "no request was answered after the model had reasoned");
+        return Finding::new(
+            Verdict::NotRun,
+            "no request was answered after the model had reasoned",
+        );
     }
     if replies.iter().any(|reply| !reply.reasoning.is_empty()) {
         return Finding::new(
@@ -177,15 +200,24 @@ fn replayed_reasoning(all: &[&Exchange], subject: &Subject) -> Finding {
         (_, Some([])) => {
             Finding::new(Verdict::NotApplicable, "the model's settings say that it does not reason")
         }
-        (Some("off" | "none"), _) => Finding::new(Verdict::NotApplicable, "reasoning is turned off"),
-        (Some(_), _) => Finding::new(Verdict::NotDone, "the model sent no reasoning; try a higher --effort"),
-        (None, _) => Finding::new(Verdict::NotDone, "the model sent no reasoning; if it can, pass --effort"),
+        (Some("off" | "none"), _) => {
+            Finding::new(Verdict::NotApplicable, "reasoning is turned off")
+        }
+        (Some(_), _) => {
+            Finding::new(Verdict::NotDone, "the model sent no reasoning; try a higher --effort")
+        }
+        (None, _) => {
+            Finding::new(Verdict::NotDone, "the model sent no reasoning; if it can, pass --effort")
+        }
     }
 }
 
 fn image(exchange: Option<&Exchange>) -> Finding {
     let Some(exchange) = exchange else {
-        return Finding::new(Verdict::NotApplicable, "the model's settings say that it takes no images");
+        return Finding::new(
+            Verdict::NotApplicable,
+            "the model's settings say that it takes no images",
+        );
     };
     if let Some(finding) = &exchange.obstacle {
         return finding.clone();
@@ -205,10 +237,15 @@ fn cache_hit(padded: &Exchange, added: &Exchange) -> Finding {
         return Finding::new(Verdict::NotRun, "the request with the new tool got no reply");
     };
     if added.obstacle.is_some() || added.refused_reasoning.is_some() {
-        return Finding::new(Verdict::NotRun, "a request with the new tool did not go through as it was");
+        return Finding::new(
+            Verdict::NotRun,
+            "a request with the new tool did not go through as it was",
+        );
     }
-    let counts =
-        format!("{} of {} tokens were cached after a tool was added", after.usage.cached, after.usage.input);
+    let counts = format!(
+        "{} of {} tokens were cached after a tool was added",
+        after.usage.cached, after.usage.input
+    );
     // Caches keep whole blocks, so they seldom hold all of it.
     if after.usage.cached > before.usage.input / 2 {
         return Finding::new(Verdict::Works, counts);

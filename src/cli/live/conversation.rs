@@ -13,7 +13,8 @@ use crate::{
     ui::Console,
 };
 
-const PROMPT: &str = "This is a test of the connection. Do just what is asked, and answer in few words.";
+const PROMPT: &str =
+    "This is a test of the connection. Do just what is asked, and answer in few words.";
 /// One request for the calls, and one for the answer.
 const STEPS: u64 = 2;
 
@@ -30,7 +31,12 @@ pub struct Conversation {
 
 impl Conversation {
     /// `configured` is the runtime that has the user's plugins. Only what they say of models is taken.
-    pub async fn open(setup: Setup, configured: &Runtime, subject: &Subject, budget: Budget) -> Result<Self> {
+    pub async fn open(
+        setup: Setup,
+        configured: &Runtime,
+        subject: &Subject,
+        budget: Budget,
+    ) -> Result<Self> {
         let reply_limit = budget.reply_limit();
         let meter = Rc::new(Meter::new(budget));
         let composer = compose::boot(setup, Console::mute())?;
@@ -38,7 +44,12 @@ impl Conversation {
         runtime.client.monitor.set(meter.clone()).ok();
         let scope = Scope::new("doctor".into(), None);
         for provider in configured.providers.list(None) {
-            runtime.providers.add(&scope, &provider.name, Priority::Normal, provider.item.clone())?;
+            runtime.providers.add(
+                &scope,
+                &provider.name,
+                Priority::Normal,
+                provider.item.clone(),
+            )?;
         }
         for described in configured.model_descriptions.list(None) {
             runtime.model_descriptions.add(
@@ -62,10 +73,17 @@ impl Conversation {
             Value::Nil
         })?;
 
-        let choices =
-            Choices { model: Some(subject.model.id.clone()), effort: subject.effort.clone(), mode: None };
-        let opening =
-            Opening { start: Start::Unlogged, choices, max_steps: Some(STEPS), ..Opening::default() };
+        let choices = Choices {
+            model: Some(subject.model.id.clone()),
+            effort: subject.effort.clone(),
+            mode: None,
+        };
+        let opening = Opening {
+            start: Start::Unlogged,
+            choices,
+            max_steps: Some(STEPS),
+            ..Opening::default()
+        };
         let agent = runtime.open(opening).await?;
         Ok(Self { composer, agent, meter, scope, lines, lines_read: 0, replies: 0 })
     }
@@ -78,7 +96,8 @@ impl Conversation {
         answer: impl Fn(&str) -> String + 'static,
     ) -> Result<()> {
         let run = Callback::new(move |arguments: Vec<Value>| {
-            let name = arguments.first().and_then(|args| args.get("name").as_text()).unwrap_or_default();
+            let name =
+                arguments.first().and_then(|args| args.get("name").as_text()).unwrap_or_default();
             Reply::Now(Ok(vec![answer(&name).into()]))
         });
         let parameters: Json = serde_json::json!({

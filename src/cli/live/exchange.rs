@@ -28,7 +28,8 @@ impl Exchange {
                 Record::Assistant(reply) => exchange.replies.push(reply),
                 Record::Result(result) => exchange.results.push(result),
                 Record::Shed { what, error, .. } => {
-                    let finding = Finding::new(Verdict::Refused, format!("{error} (it refused {what})"));
+                    let finding =
+                        Finding::new(Verdict::Refused, format!("{error} (it refused {what})"));
                     let place = if is_reasoning(&what) {
                         &mut exchange.refused_reasoning
                     } else {

@@ -72,7 +72,8 @@ impl Subject {
         let (provider, model) = agent.runtime.model(&agent.model()?, None)?;
         // Many models reason only when they are asked to, and there is nothing to replay otherwise.
         let levels = model.settings.efforts.clone().unwrap_or_default();
-        let modest = ["medium", "low", "high"].into_iter().find(|level| levels.iter().any(|it| it == level));
+        let modest =
+            ["medium", "low", "high"].into_iter().find(|level| levels.iter().any(|it| it == level));
         let effort = agent.effort().or(model.settings.effort.clone()).or(modest.map(str::to_owned));
         Ok(Self { provider, model, effort })
     }

@@ -63,8 +63,8 @@ pub mod json {
     }
 
     fn decode(_: &Rc<()>, (source, reading): (String, Option<Reading>)) -> Result<Value> {
-        let json =
-            serde_json::from_str(parsable(&source)?).map_err(|cause| error!(Invalid, "not JSON: {cause}"))?;
+        let json = serde_json::from_str(parsable(&source)?)
+            .map_err(|cause| error!(Invalid, "not JSON: {cause}"))?;
         Ok(Value::from_json(json, reading.unwrap_or_default().keep_nulls))
     }
 }
@@ -80,7 +80,8 @@ pub mod toml {
     }
 
     fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {
-        let table: ::toml::Table = parsable(&source)?.parse().map_err(|cause| error!(Invalid, "{cause}"))?;
+        let table: ::toml::Table =
+            parsable(&source)?.parse().map_err(|cause| error!(Invalid, "{cause}"))?;
         Ok(Value::from_toml(table.into()))
     }
 }

@@ -4,7 +4,9 @@ use super::{open, rendered};
 use crate::kernel::{Error, Reply, Value, fuzz};
 
 fn call(library: &str, name: &str, arguments: Vec<Value>) -> Option<Value> {
-    let Value::Function(function) = open(library).unwrap().get(name).clone() else { panic!("no {name}") };
+    let Value::Function(function) = open(library).unwrap().get(name).clone() else {
+        panic!("no {name}")
+    };
     let Reply::Now(outcome) = function.0.start(arguments) else { return None };
     outcome.ok()?.into_iter().next()
 }
@@ -21,15 +23,19 @@ fn each_function_returns_or_raises() {
         "[a]\nb = [1, 2.5]\n",
     ];
     let libraries = [
-        "bigint", "diff", "encoding", "hash", "html", "json", "path", "regex", "shell", "text", "time",
-        "toml",
+        "bigint", "diff", "encoding", "hash", "html", "json", "path", "regex", "shell", "text",
+        "time", "toml",
     ];
     fuzz::each(&samples, |input, rng| {
         let library = libraries[rng.usize(..libraries.len())];
         let names: crate::kernel::Fields = open(library).unwrap().decode().unwrap();
-        for name in names.iter().filter(|(_, it)| matches!(it, Value::Function(_))).map(|(name, _)| name) {
+        for name in
+            names.iter().filter(|(_, it)| matches!(it, Value::Function(_))).map(|(name, _)| name)
+        {
             let mut any = || match rng.u8(..4) {
-                0 => Value::from([0.0, -1.0, 3.0, 0.5, 1e18, f64::NAN, f64::INFINITY][rng.usize(..7)]),
+                0 => Value::from(
+                    [0.0, -1.0, 3.0, 0.5, 1e18, f64::NAN, f64::INFINITY][rng.usize(..7)],
+                ),
                 1 => samples[rng.usize(..samples.len())].into(),
                 _ => input.into(),
             };
@@ -51,10 +57,13 @@ fn json_that_decodes_survives_another_trip() {
 
 #[test]
 fn rendered_markdown_holds_no_markup_of_its_own() {
-    let foreign =
-        regex::Regex::new(r#"(?i)<(script|img|iframe|svg|style)|<[^>"]* on\w+=|href="\s*(javascript|data):"#)
-            .unwrap();
+    let foreign = regex::Regex::new(
+        r#"(?i)<(script|img|iframe|svg|style)|<[^>"]* on\w+=|href="\s*(javascript|data):"#,
+    )
+    .unwrap();
     let sample = "<script>x</script> ![a](http://x/i.png) [b](javascript:x) \
         <b onclick=x>\n\n```\"><svg>\nc\n```\n<data:x>";
-    fuzz::each(&[sample], |input, _| assert!(!foreign.is_match(&rendered(input)), "{}", rendered(input)));
+    fuzz::each(&[sample], |input, _| {
+        assert!(!foreign.is_match(&rendered(input)), "{}", rendered(input))
+    });
 }

@@ -17,8 +17,8 @@ const MAX_DEPTH: isize = 2000;
 const STACK: usize = 1 << 30;
 /// Tags whose end is often left out, and which so say nothing about depth.
 const UNCLOSED: [&str; 16] = [
-    "br", "hr", "img", "input", "link", "meta", "source", "wbr", "p", "li", "td", "th", "tr", "dd", "dt",
-    "option",
+    "br", "hr", "img", "input", "link", "meta", "source", "wbr", "p", "li", "td", "th", "tr", "dd",
+    "dt", "option",
 ];
 
 /// Roughly how deep the page is nested. Parsing takes time in the square of that.
@@ -30,7 +30,10 @@ fn depth(html: &str) -> isize {
             .next()
             .unwrap_or_default();
         let is_closed = tag.split_once('>').is_none_or(|(inside, _)| inside.ends_with('/'));
-        match name.is_empty() || is_closed || UNCLOSED.iter().any(|it| it.eq_ignore_ascii_case(name)) {
+        match name.is_empty()
+            || is_closed
+            || UNCLOSED.iter().any(|it| it.eq_ignore_ascii_case(name))
+        {
             true => 0,
             false => 1 - 2 * isize::from(tag.starts_with('/')),
         }
@@ -75,8 +78,9 @@ fn from_markdown(_: &Rc<()>, (markdown,): (String,)) -> Result<String> {
 
 /// HTML in which all markup is the renderer's own, and which loads nothing.
 pub fn rendered(markdown: &str) -> String {
-    let is_safe =
-        |url: &str| url::Url::parse(url).is_ok_and(|it| ["http", "https", "mailto"].contains(&it.scheme()));
+    let is_safe = |url: &str| {
+        url::Url::parse(url).is_ok_and(|it| ["http", "https", "mailto"].contains(&it.scheme()))
+    };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let mut kept_links = Vec::new();
     let events = Parser::new_ext(markdown, options).filter_map(|event| match event {
@@ -84,13 +88,16 @@ pub fn rendered(markdown: &str) -> String {
         Event::Start(Tag::HtmlBlock) => Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented))),
         Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
         Event::Start(
-            Tag::Link { link_type, dest_url, title, id } | Tag::Image { link_type, dest_url, title, id },
+            Tag::Link { link_type, dest_url, title, id }
+            | Tag::Image { link_type, dest_url, title, id },
         ) => {
             let is_kept = link_type == LinkType::Email || is_safe(&dest_url);
             kept_links.push(is_kept);
             is_kept.then_some(Event::Start(Tag::Link { link_type, dest_url, title, id }))
         }
-        Event::End(TagEnd::Link | TagEnd::Image) => kept_links.pop()?.then_some(Event::End(TagEnd::Link)),
+        Event::End(TagEnd::Link | TagEnd::Image) => {
+            kept_links.pop()?.then_some(Event::End(TagEnd::Link))
+        }
         // Alignment would be written as inline styles, which the content security policy refuses.
         Event::Start(Tag::Table(columns)) => {
             Some(Event::Start(Tag::Table(vec![pulldown_cmark::Alignment::None; columns.len()])))

@@ -40,5 +40,10 @@ pub fn open(name: &str) -> Result<Value> {
             suggest(name, LIBRARIES.iter().map(|it| it.0))
         )
     };
-    Ok(LIBRARIES.iter().find(|(known, _)| *known == name).ok_or_else(unknown)?.1.table(&Rc::new(()), name))
+    Ok(LIBRARIES
+        .iter()
+        .find(|(known, _)| *known == name)
+        .ok_or_else(unknown)?
+        .1
+        .table(&Rc::new(()), name))
 }

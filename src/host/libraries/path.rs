@@ -11,7 +11,8 @@ use crate::{
     sandbox,
 };
 
-pub const METHODS: Methods<()> = methods!(now: join, dirname, basename, extension, relative, matches);
+pub const METHODS: Methods<()> =
+    methods!(now: join, dirname, basename, extension, relative, matches);
 
 fn or_here(path: &Path) -> Value {
     if path.as_os_str().is_empty() { ".".into() } else { path.into() }

@@ -34,8 +34,10 @@ fn compile(pattern: String) -> Result<Rc<Regex>> {
 
 fn describe(captures: &Captures<'_>, text: &Bytes) -> Value {
     let whole = captures.get_match();
-    let groups =
-        captures.iter().skip(1).map(|group| group.map_or_else(Bytes::new, |it| text.slice(it.range())));
+    let groups = captures
+        .iter()
+        .skip(1)
+        .map(|group| group.map_or_else(Bytes::new, |it| text.slice(it.range())));
     object! {
         "text": text.slice(whole.range()),
         "start": whole.start() + 1,
@@ -53,8 +55,11 @@ fn find(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<Option<Value>> {
 }
 
 fn find_all(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<Value> {
-    let found: Vec<Value> =
-        compile(pattern)?.captures_iter(&text).take(MAX_MATCHES + 1).map(|it| describe(&it, &text)).collect();
+    let found: Vec<Value> = compile(pattern)?
+        .captures_iter(&text)
+        .take(MAX_MATCHES + 1)
+        .map(|it| describe(&it, &text))
+        .collect();
     if found.len() > MAX_MATCHES {
         bail!(Limit, "there are more than {MAX_MATCHES} matches; search in pieces");
     }

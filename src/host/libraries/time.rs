@@ -16,7 +16,8 @@ fn now(_: &Rc<()>, (): ()) -> Result<i64> {
 }
 
 fn format(_: &Rc<()>, (ms, pattern, utc): (f64, Option<String>, Option<bool>)) -> Result<String> {
-    let zone = if pattern.is_none() || utc == Some(true) { TimeZone::UTC } else { TimeZone::system() };
+    let zone =
+        if pattern.is_none() || utc == Some(true) { TimeZone::UTC } else { TimeZone::system() };
     let pattern = pattern.as_deref().unwrap_or("%Y-%m-%dT%H:%M:%S%.3fZ");
     let formatted = Timestamp::from_millisecond(ms as i64)
         .and_then(|time| strtime::format(pattern, &time.to_zoned_datetime(zone)));
@@ -25,7 +26,14 @@ fn format(_: &Rc<()>, (ms, pattern, utc): (f64, Option<String>, Option<bool>)) -
 
 fn parse(_: &Rc<()>, (text,): (String,)) -> Result<Option<i64>> {
     let local = || {
-        Some(text.trim().parse::<DateTime>().ok()?.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
+        Some(
+            text.trim()
+                .parse::<DateTime>()
+                .ok()?
+                .to_zoned_datetime(TimeZone::system())
+                .ok()?
+                .timestamp(),
+        )
     };
     Ok(text.trim().parse::<Timestamp>().ok().or_else(local).map(Timestamp::as_millisecond))
 }

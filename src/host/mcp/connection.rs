@@ -79,11 +79,12 @@ pub(super) async fn connect(served: Rc<Served>, (): ()) -> Result<Value> {
 /// The innermost cause of a transport's failure says the most, and holds no URL with a key in it.
 fn explain(error: &(dyn std::error::Error + 'static)) -> String {
     // These two of the SDK's errors do not name their sources.
-    let causes = std::iter::successors(Some(error), |it| match (it.downcast_ref(), it.downcast_ref()) {
-        (Some(ClientInitializeError::TransportError { error, .. }), _) => Some(error),
-        (_, Some(StreamableHttpError::<reqwest::Error>::Client(error))) => Some(error),
-        _ => it.source(),
-    });
+    let causes =
+        std::iter::successors(Some(error), |it| match (it.downcast_ref(), it.downcast_ref()) {
+            (Some(ClientInitializeError::TransportError { error, .. }), _) => Some(error),
+            (_, Some(StreamableHttpError::<reqwest::Error>::Client(error))) => Some(error),
+            _ => it.source(),
+        });
     text::excerpt(&causes.last().map_or_else(String::new, ToString::to_string), 1000)
 }
 
@@ -107,20 +108,29 @@ impl Connection {
             tokens: RefCell::default(),
         });
         let patience = spec.start_patience();
-        let late = |_| this.with_log(error!(Timeout, "it did not start within {} ms", patience.as_millis()));
-        let running =
-            match tokio::time::timeout(patience, this.handshake(spec, mode)).await.map_err(late)?? {
-                Ok(running) => running,
-                Err(ClientInitializeError::ConnectionClosed(_)) => return Err(this.gone().await),
-                Err(ClientInitializeError::TransportError { .. }) if spec.url.is_none() => {
-                    return Err(this.gone().await);
-                }
-                Err(ClientInitializeError::NoCompatibleProtocolVersion { server_supported, .. }) => {
-                    let spoken = text::excerpt(&json!(server_supported).to_string(), 200);
-                    return Ok(Err(error!(Failed, "no compatible protocol version; it speaks {spoken}")));
-                }
-                Err(cause) => return Ok(Err(this.with_log(error!(Failed, "{}", explain(&cause))))),
-            };
+        let late = |_| {
+            this.with_log(error!(Timeout, "it did not start within {} ms", patience.as_millis()))
+        };
+        let running = match tokio::time::timeout(patience, this.handshake(spec, mode))
+            .await
+            .map_err(late)??
+        {
+            Ok(running) => running,
+            Err(ClientInitializeError::ConnectionClosed(_)) => return Err(this.gone().await),
+            Err(ClientInitializeError::TransportError { .. }) if spec.url.is_none() => {
+                return Err(this.gone().await);
+            }
+            Err(ClientInitializeError::NoCompatibleProtocolVersion {
+                server_supported, ..
+            }) => {
+                let spoken = text::excerpt(&json!(server_supported).to_string(), 200);
+                return Ok(Err(error!(
+                    Failed,
+                    "no compatible protocol version; it speaks {spoken}"
+                )));
+            }
+            Err(cause) => return Ok(Err(this.with_log(error!(Failed, "{}", explain(&cause))))),
+        };
         let info = Value::of(&running.peer_info());
         this.follow(running)?;
         unfinished.0 = None;
@@ -145,10 +155,14 @@ impl Connection {
         if self.served.ctx.sandbox().jail.is_some() {
             bail!(Denied, "a test of attached source has no network");
         }
-        let client = Clients::builder(&url).build().map_err(|cause| error!(Failed, "{}", explain(&cause)))?;
+        let client = Clients::builder(&url)
+            .build()
+            .map_err(|cause| error!(Failed, "{}", explain(&cause)))?;
         let headers = parse_headers(&spec.headers.clone().unwrap_or_default())?;
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-            .custom_headers(headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect())
+            .custom_headers(
+                headers.iter().map(|(name, value)| (name.clone(), value.clone())).collect(),
+            )
             .max_sse_event_size(MAX_MESSAGE)
             .max_json_response_size(MAX_MESSAGE);
         Ok(serve_client_with_lifecycle(
@@ -188,10 +202,10 @@ impl Connection {
 
     /// In the newer protocol, a server tells of changes to its lists only on request.
     async fn subscribe(&self, peer: &Peer<RoleClient>) -> ! {
-        let lists =
-            json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
+        let lists = json!({ "toolsListChanged": true, "promptsListChanged": true, "resourcesListChanged": true });
         if peer.peer_info().is_some_and(|info| !info.protocol_version.has_initialize())
-            && let Ok(mut changes) = peer.listen(serde_json::from_value(lists).unwrap_or_default()).await
+            && let Ok(mut changes) =
+                peer.listen(serde_json::from_value(lists).unwrap_or_default()).await
         {
             while let Ok(Some(change)) = changes.next().await {
                 self.handler.keep(&change);
@@ -206,14 +220,19 @@ impl Connection {
 
     fn with_log(&self, mut error: Error) -> Error {
         let log = self.log();
-        error.message.extend((!log.is_empty()).then(|| format!("; it said:\n{}", text::tail(&log, 1000))));
+        error
+            .message
+            .extend((!log.is_empty()).then(|| format!("; it said:\n{}", text::tail(&log, 1000))));
         error
     }
 
     async fn gone(&self) -> Error {
-        let Some(child) = self.child.get() else { return error!(Gone, "the connection has closed") };
+        let Some(child) = self.child.get() else {
+            return error!(Gone, "the connection has closed");
+        };
         let status =
-            tokio::time::timeout(4 * DRAIN, async { (self.exit().await, child.exit().await).1 }).await;
+            tokio::time::timeout(4 * DRAIN, async { (self.exit().await, child.exit().await).1 })
+                .await;
         self.with_log(match status {
             Ok(status) => error!(Gone, "the server has ended ({status})"),
             Err(_) => error!(Gone, "the server has closed its output"),
@@ -232,9 +251,9 @@ impl Drop for Unanswered<'_> {
     fn drop(&mut self) {
         self.connection.tokens.borrow_mut().remove(&self.token);
         if let (Some(peer), id @ Some(_)) = (self.connection.peer.get().cloned(), self.id.take()) {
-            tokio::spawn(
-                async move { peer.notify_cancelled(CancelledNotificationParam::new(id, None)).await },
-            );
+            tokio::spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(id, None)).await
+            });
         }
     }
 }
@@ -244,17 +263,21 @@ async fn request(this: Rc<Connection>, (method, params): (String, Option<Fields>
         (&*this.served, Value::from(params.unwrap_or_default()).to_json()?);
     let tool = params["name"].as_str().filter(|_| method == "tools/call");
     if let Some(tool) = tool.filter(|tool| server.spec.settings(tool).read_only != Some(true)) {
-        let cure =
-            format!("\n  if it only reads, set read_only = true under [mcp.{}.tools.{tool}]", server.name);
+        let cure = format!(
+            "\n  if it only reads, set read_only = true under [mcp.{}.tools.{tool}]",
+            server.name
+        );
         ctx.actor()
             .require_change(format_args!("call `{tool}`"))
             .map_err(|it| Error { message: it.message + &cure, ..it })?;
     }
-    let request: ClientRequest = serde_json::from_value(json!({ "method": method, "params": params }))
-        .map_err(|cause| error!(Invalid, "not an MCP request: {cause}"))?;
+    let request: ClientRequest =
+        serde_json::from_value(json!({ "method": method, "params": params }))
+            .map_err(|cause| error!(Invalid, "not an MCP request: {cause}"))?;
     let peer = this.peer.get().ok_or_else(|| error!(Gone, "the connection has closed"))?;
     let exchange = async {
-        let handle = peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let handle =
+            peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
         let token = json!(handle.progress_token);
         this.tokens.borrow_mut().insert(token.clone(), params["_meta"]["progressToken"].clone());
         let mut unanswered = Unanswered { connection: &this, token, id: Some(handle.id.clone()) };
@@ -273,7 +296,8 @@ async fn request(this: Rc<Connection>, (method, params): (String, Option<Fields>
         Ok(None | Some(Err(ServiceError::TransportClosed))) => Err(this.gone().await),
         Ok(Some(Err(ServiceError::McpError(it)))) => {
             // The SDK's advice about an oversized line is for programmers.
-            let message = it.message.split_once("; raise it with").map_or(&*it.message, |(start, _)| start);
+            let message =
+                it.message.split_once("; raise it with").map_or(&*it.message, |(start, _)| start);
             bail!(Failed, "{} (error {})", text::excerpt(message, 4000), it.code.0)
         }
         Ok(Some(Err(cause))) => bail!(Failed, "{}", explain(&cause)),

@@ -35,11 +35,11 @@ impl Handler {
             ServerNotification::ToolListChangedNotification(_)
             | ServerNotification::PromptListChangedNotification(_)
             | ServerNotification::ResourceListChangedNotification(_) => {
-                Some(serde_json::json!({ "method": json["method"] })).filter(|it| !unread.contains(it))
+                Some(serde_json::json!({ "method": json["method"] }))
+                    .filter(|it| !unread.contains(it))
             }
-            _ => {
-                Some(json).filter(|it| unread.len() < MAX_UNREAD && it.to_string().len() <= MAX_NOTIFICATION)
-            }
+            _ => Some(json)
+                .filter(|it| unread.len() < MAX_UNREAD && it.to_string().len() <= MAX_NOTIFICATION),
         };
         unread.extend(kept);
         self.news.notify_one();
@@ -47,7 +47,9 @@ impl Handler {
 
     pub async fn next(&self) -> Json {
         loop {
-            if let Some(first) = self.unread.lock().unwrap_or_else(PoisonError::into_inner).pop_front() {
+            if let Some(first) =
+                self.unread.lock().unwrap_or_else(PoisonError::into_inner).pop_front()
+            {
                 return first;
             }
             self.news.notified().await;
@@ -63,7 +65,9 @@ impl Service<RoleClient> for Handler {
     ) -> Result<ClientResult, ErrorData> {
         match request {
             ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
-            _ => Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Wrench does not offer this", None)),
+            _ => {
+                Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Wrench does not offer this", None))
+            }
         }
     }
 

@@ -44,7 +44,12 @@ struct Served {
 impl Shared {
     /// One of the user's own servers, which stands until `scope` ends. The scope's owner is named as its source.
     pub fn declare_server(&self, scope: &Rc<Scope>, name: &str, spec: ServerSpec) -> Result<()> {
-        self.servers.declare(Server { name: name.to_owned(), spec, scope: scope.clone(), sponsor: None })
+        self.servers.declare(Server {
+            name: name.to_owned(),
+            spec,
+            scope: scope.clone(),
+            sponsor: None,
+        })
     }
 }
 
@@ -67,7 +72,8 @@ fn hand_over(ctx: &Ctx, serve: &Callback, server: &Rc<Server>) -> Result<()> {
     server.scope.require_open()?;
     let scope = ctx.scope.child(server.scope.audience.clone())?;
     server.scope.hold(&scope)?;
-    let served = Rc::new(Served { ctx: Rc::new(ctx.within(scope.clone())), server: server.clone() });
+    let served =
+        Rc::new(Served { ctx: Rc::new(ctx.within(scope.clone())), server: server.clone() });
     let described = object! { "name": server.name.as_str(), "source": &*server.scope.owner };
     let arguments =
         vec![Value::Handle(served.ctx.clone()), SERVER.table(&served, "server").merged(&described)];
@@ -91,7 +97,12 @@ fn add(ctx: &Rc<Ctx>, (name, spec): (String, ServerSpec)) -> Result<Option<Effec
     spec.check(&name)?;
     spec.require_rights(ctx)?;
     let scope = ctx.scope.child(None)?;
-    ctx.shared.servers.declare(Server { name, spec, scope: scope.clone(), sponsor: Some(ctx.clone()) })?;
+    ctx.shared.servers.declare(Server {
+        name,
+        spec,
+        scope: scope.clone(),
+        sponsor: Some(ctx.clone()),
+    })?;
     Ok(scope.as_effect())
 }
 

@@ -70,7 +70,10 @@ impl ServerSpec {
 
     pub fn check(&self, name: &str) -> Result<()> {
         if name.is_empty() || name.len() > 100 || name.contains(char::is_control) {
-            bail!(Invalid, "the name of an MCP server has 1 to 100 bytes, and no control characters");
+            bail!(
+                Invalid,
+                "the name of an MCP server has 1 to 100 bytes, and no control characters"
+            );
         }
         if self.command.is_some() == self.url.is_some() {
             bail!(Invalid, "the MCP server `{name}` needs either a `command` or a `url`");
@@ -101,9 +104,11 @@ impl ServerSpec {
 
     /// Those of the globs that match, then the tool's own.
     pub(super) fn settings(&self, tool: &str) -> ToolSettings {
-        let matches =
-            |pattern: &String| Names::new(std::slice::from_ref(pattern)).is_ok_and(|it| it.contains(tool));
-        let by_glob = self.tools.iter().filter(|(pattern, _)| matches(pattern)).map(|(_, settings)| settings);
+        let matches = |pattern: &String| {
+            Names::new(std::slice::from_ref(pattern)).is_ok_and(|it| it.contains(tool))
+        };
+        let by_glob =
+            self.tools.iter().filter(|(pattern, _)| matches(pattern)).map(|(_, settings)| settings);
         by_glob.chain(self.tools.get(tool)).fold(ToolSettings::default(), ToolSettings::under)
     }
 
@@ -118,8 +123,12 @@ impl ServerSpec {
     /// With `${NAME}` and `${NAME:-default}` filled in.
     pub(super) fn expanded(mut self, env: &Environment) -> Result<Self> {
         let tables = self.env.iter_mut().chain(&mut self.headers).flat_map(BTreeMap::values_mut);
-        for text in
-            self.command.iter_mut().chain(&mut self.url).chain(self.args.iter_mut().flatten()).chain(tables)
+        for text in self
+            .command
+            .iter_mut()
+            .chain(&mut self.url)
+            .chain(self.args.iter_mut().flatten())
+            .chain(tables)
         {
             *text = expand(text, env)?;
         }
@@ -132,10 +141,14 @@ fn expand(mut text: &str, env: &Environment) -> Result<String> {
     while let Some((before, rest)) = text.split_once("${")
         && let Some((inside, after)) = rest.split_once('}')
     {
-        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, it)| (name, Some(it)));
+        let (name, default) =
+            inside.split_once(":-").map_or((inside, None), |(name, it)| (name, Some(it)));
         let value = match (env.get(name), default) {
             (Some(_), _) if env.for_child(|it| it == name).is_empty() => {
-                bail!(Denied, "{name} is a provider's key, which no server gets; give it a key of its own")
+                bail!(
+                    Denied,
+                    "{name} is a provider's key, which no server gets; give it a key of its own"
+                )
             }
             (Some(value), _) => value,
             (None, Some(default)) => default.to_owned(),

@@ -53,13 +53,24 @@ fn authority(Served { ctx, server }: &Served) -> Result<(Actor, Reach)> {
 }
 
 /// It ends, with all that it started, when `scope` does.
-pub(super) fn start(served: &Served, spec: &ServerSpec, scope: &Rc<Scope>, log: &Rc<Log>) -> Result<Started> {
+pub(super) fn start(
+    served: &Served,
+    spec: &ServerSpec,
+    scope: &Rc<Scope>,
+    log: &Rc<Log>,
+) -> Result<Started> {
     let (sandbox, (actor, reach)) = (served.ctx.sandbox(), authority(served)?);
     let program = sandbox.locate(spec.command.as_deref().unwrap_or_default())?;
     let (arguments, variables) =
         (spec.args.as_deref().unwrap_or_default(), spec.env.clone().unwrap_or_default());
-    let launch =
-        sandbox.launch(&actor, reach, (&program, arguments), &sandbox.places.workspace, &variables, false)?;
+    let launch = sandbox.launch(
+        &actor,
+        reach,
+        (&program, arguments),
+        &sandbox.places.workspace,
+        &variables,
+        false,
+    )?;
     let (child, Pipes { input, output, errors }, _) =
         Child::spawn_in(scope, "process", launch, Errors::Apart)?;
     let ((messages, forwarded), log) = (tokio::io::duplex(64 << 10), log.clone());
@@ -90,9 +101,9 @@ async fn sift(stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option
         let (text, is_whole) = (String::from_utf8_lossy(&piece), piece.ends_with(b"\n"));
         let start = match oversized {
             Some(is_message) => bool::then_some(is_message, 0),
-            None => text
-                .find('{')
-                .filter(|at| !is_whole || serde_json::from_str::<Envelope>(text.split_at(*at).1).is_ok()),
+            None => text.find('{').filter(|at| {
+                !is_whole || serde_json::from_str::<Envelope>(text.split_at(*at).1).is_ok()
+            }),
         };
         oversized = (!is_whole).then_some(start.is_some());
         let (noise, message) = text.split_at(start.unwrap_or(text.len()));
@@ -103,7 +114,10 @@ async fn sift(stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option
 
 /// A server in JavaScript that cuts a string may send half a surrogate pair, which is no text in Rust.
 fn without_half_characters(json: &str) -> Cow<'_, str> {
-    const ESCAPE: &str = r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
-    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(ESCAPE).expect("a fixed pattern"));
-    ESCAPES.replace_all(json, |it: &Captures<'_>| it.get(1).map_or(&it[0], |_| "\u{fffd}").to_owned())
+    const ESCAPE: &str =
+        r"(?i-u)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})";
+    static ESCAPES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(ESCAPE).expect("a fixed pattern"));
+    ESCAPES
+        .replace_all(json, |it: &Captures<'_>| it.get(1).map_or(&it[0], |_| "\u{fffd}").to_owned())
 }

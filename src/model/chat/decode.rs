@@ -59,15 +59,20 @@ impl Decoder for Stream {
             draft.closed = true;
             return Ok(());
         }
-        let chunk: Chunk = serde_json::from_str(data).map_err(|cause| match data.contains("\"error\"") {
-            true => Failure::classify(None, data),
-            false => unreadable(data, &cause),
-        })?;
+        let chunk: Chunk =
+            serde_json::from_str(data).map_err(|cause| match data.contains("\"error\"") {
+                true => Failure::classify(None, data),
+                false => unreadable(data, &cause),
+            })?;
         let choice = chunk.choices.into_iter().flatten().next();
-        if let Some(error) = chunk.error.as_ref().or(choice.as_ref().and_then(|it| it.error.as_ref())) {
+        if let Some(error) =
+            chunk.error.as_ref().or(choice.as_ref().and_then(|it| it.error.as_ref()))
+        {
             return Err(Failure::classify(None, &json!({ "error": error }).to_string()));
         }
-        if let Some(counts) = chunk.usage.as_ref().or(choice.as_ref().and_then(|it| it.usage.as_ref())) {
+        if let Some(counts) =
+            chunk.usage.as_ref().or(choice.as_ref().and_then(|it| it.usage.as_ref()))
+        {
             draft.reply.usage = usage(counts);
         }
         let Some(choice) = choice else { return Ok(()) };
@@ -77,7 +82,9 @@ impl Decoder for Stream {
         match choice.finish_reason.as_deref() {
             None | Some("") => {}
             Some(reason @ ("error" | "insufficient_system_resource")) => {
-                return Err(Failure::transient(format!("the server ended the reply with `{reason}`")));
+                return Err(Failure::transient(format!(
+                    "the server ended the reply with `{reason}`"
+                )));
             }
             Some(reason) => draft.end(reason, &["stop", "tool_calls", "function_call"]),
         }
@@ -87,14 +94,15 @@ impl Decoder for Stream {
     fn finish(self, draft: &mut Draft<'_>) {
         let details = (!self.details.is_empty()).then(|| ("details", Json::from(self.details)));
         let field = self.reasoning_field.map(|field| ("field", field.into()));
-        draft.reply.opaque =
-            (field.is_some() || details.is_some()).then(|| field.into_iter().chain(details).collect());
+        draft.reply.opaque = (field.is_some() || details.is_some())
+            .then(|| field.into_iter().chain(details).collect());
     }
 }
 
 impl Stream {
     fn change(&mut self, change: Change, draft: &mut Draft<'_>) -> Result<(), Failure> {
-        let fields = [("reasoning_content", change.reasoning_content), ("reasoning", change.reasoning)];
+        let fields =
+            [("reasoning_content", change.reasoning_content), ("reasoning", change.reasoning)];
         if let Some((field, Some(text))) =
             fields.iter().find(|(_, text)| text.as_ref().is_some_and(|it| !it.is_empty()))
         {
@@ -134,7 +142,8 @@ impl Stream {
     fn call(&mut self, fragment: &Json, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let word = |json: &Json| json.as_str().unwrap_or_default().to_owned();
         let (id, index) = (word(&fragment["id"]), fragment["index"].as_u64());
-        let (name, arguments) = (word(&fragment["function"]["name"]), &fragment["function"]["arguments"]);
+        let (name, arguments) =
+            (word(&fragment["function"]["name"]), &fragment["function"]["arguments"]);
         let calls = &draft.reply.calls;
         let current = match index {
             Some(index) => self.positions.get(&index).copied(),
@@ -147,7 +156,8 @@ impl Stream {
                 && call.args().is_ok()
         };
         let continues = |at: &usize| {
-            (id.is_empty() || calls[*at].id.is_empty() || calls[*at].id == id) && !restarts(&calls[*at])
+            (id.is_empty() || calls[*at].id.is_empty() || calls[*at].id == id)
+                && !restarts(&calls[*at])
         };
         let position = match current.filter(continues) {
             Some(position) => position,
@@ -183,7 +193,10 @@ fn usage(counts: &Json) -> Usage {
     let details = &counts["prompt_tokens_details"];
     Usage {
         input: counts["prompt_tokens"].as_u64().unwrap_or(0),
-        cached: details["cached_tokens"].as_u64().or(counts["prompt_cache_hit_tokens"].as_u64()).unwrap_or(0),
+        cached: details["cached_tokens"]
+            .as_u64()
+            .or(counts["prompt_cache_hit_tokens"].as_u64())
+            .unwrap_or(0),
         cache_write: details["cache_write_tokens"].as_u64().unwrap_or(0),
         output: counts["completion_tokens"].as_u64().unwrap_or(0),
         cost: counts["cost"].as_f64(),

@@ -109,7 +109,9 @@ impl<'a> MessageList<'a> {
 
     fn push_user(&mut self, run: Bytes) {
         if self.ends_with_result && self.encoder.request.has_shed(&Shed::UserAfterTool) {
-            self.runs.push(run_of(vec![json!({ "role": "assistant", "content": "I have the results." })]));
+            self.runs.push(run_of(vec![
+                json!({ "role": "assistant", "content": "I have the results." }),
+            ]));
         }
         self.ends_with_result = false;
         self.runs.push(run);
@@ -118,7 +120,8 @@ impl<'a> MessageList<'a> {
     fn flush_images(&mut self) {
         let results = std::mem::take(&mut self.results_with_images);
         if !results.is_empty() {
-            let parts = results.into_iter().flat_map(|item| image_parts(self.encoder, item)).collect();
+            let parts =
+                results.into_iter().flat_map(|item| image_parts(self.encoder, item)).collect();
             self.push_user(run_of(vec![user("Images from the tool results above:", parts)]));
         }
     }
@@ -134,7 +137,8 @@ fn text_part(text: &str) -> Json {
 }
 
 fn image_parts(encoder: &Encoder<'_>, item: &Item) -> Vec<Json> {
-    let shape = |image: &Image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
+    let shape =
+        |image: &Image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
     encoder.images(item, shape, text_part)
 }
 
@@ -189,7 +193,8 @@ fn assistant(encoder: &Encoder<'_>, reply: &Assistant, context: ReplyContext) ->
         let sent = encoder.call(call, context);
         let function = json!({ "name": sent.name, "arguments": sent.arguments });
         let mut wire = json!({ "id": sent.id, "type": "function", "function": function });
-        let extra = if context.keeps_reasoning { &call.extra } else { &settings.foreign_call_content };
+        let extra =
+            if context.keeps_reasoning { &call.extra } else { &settings.foreign_call_content };
         if let Some(extra) = extra {
             wire["extra_content"] = extra.clone();
         }

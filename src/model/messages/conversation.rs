@@ -2,7 +2,8 @@
 
 use bytes::Bytes;
 
-const MISSING_START: &str = r#"{"type":"text","text":"(The start of this conversation is missing.)"}"#;
+const MISSING_START: &str =
+    r#"{"type":"text","text":"(The start of this conversation is missing.)"}"#;
 /// In place of a block's closing brace.
 const CACHE_MARKER: &[u8] = br#","cache_control":{"type":"ephemeral"}}"#;
 
@@ -61,11 +62,13 @@ impl Conversation {
         if marks_cache {
             // The server looks for a cached prefix only 20 blocks back from a marker, and a step with many
             // calls adds more. So the end of the previous request is marked as well as the end of this one.
-            let last_reply = self.messages.iter().rposition(|message| message.role == Role::Assistant);
+            let last_reply =
+                self.messages.iter().rposition(|message| message.role == Role::Assistant);
             if let Some(position) = last_reply.and_then(|position| position.checked_sub(1)) {
                 self.messages[position].mark();
             }
-            if let Some(last) = self.messages.last_mut().filter(|last| last.role != Role::Assistant) {
+            if let Some(last) = self.messages.last_mut().filter(|last| last.role != Role::Assistant)
+            {
                 last.mark();
             }
         }

@@ -42,7 +42,11 @@ impl Decoder for Stream {
         let index = event["index"].as_u64().unwrap_or(0);
         let counts = event["usage"].as_object().or(event["message"]["usage"].as_object());
         self.counts.extend(
-            counts.into_iter().flatten().filter(|(_, it)| !it.is_null()).map(|(k, v)| (k.clone(), v.clone())),
+            counts
+                .into_iter()
+                .flatten()
+                .filter(|(_, it)| !it.is_null())
+                .map(|(k, v)| (k.clone(), v.clone())),
         );
         match text(&event["type"]) {
             "content_block_start" => self.open(index, &event["content_block"], draft)?,
@@ -71,7 +75,9 @@ impl Decoder for Stream {
                 Block::Text(text) => layout.push(json!({ "type": "text", "text": text })),
                 Block::Call { position, input } => {
                     let call = &mut draft.reply.calls[position];
-                    if call.arguments.is_empty() && input.as_object().is_some_and(|it| !it.is_empty()) {
+                    if call.arguments.is_empty()
+                        && input.as_object().is_some_and(|it| !it.is_empty())
+                    {
                         call.arguments = input.to_string();
                     }
                     layout.push(json!({ "type": "tool_use" }));
@@ -86,9 +92,11 @@ impl Decoder for Stream {
             draft.reply.opaque = Some(json!({ "layout": layout }));
         }
         let count = |name: &str| self.counts.get(name).and_then(Json::as_u64).unwrap_or(0);
-        let (cached, cache_write) = (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let (cached, cache_write) =
+            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
         let input = count("input_tokens").saturating_add(cached).saturating_add(cache_write);
-        draft.reply.usage = Usage { input, cached, cache_write, output: count("output_tokens"), cost: None };
+        draft.reply.usage =
+            Usage { input, cached, cache_write, output: count("output_tokens"), cost: None };
     }
 }
 
@@ -110,7 +118,8 @@ impl Stream {
             }
             "tool_use" => {
                 let id = strict_id(text(&block["id"]));
-                let call = ToolCall { id, name: text(&block["name"]).into(), ..ToolCall::default() };
+                let call =
+                    ToolCall { id, name: text(&block["name"]).into(), ..ToolCall::default() };
                 self.add(
                     index,
                     Block::Call { position: draft.open_call(call)?, input: block["input"].clone() },
@@ -146,7 +155,9 @@ impl Stream {
                 draft.reply.calls[*position].arguments += text(&delta["partial_json"]);
             }
             Some(Block::Thinking(block)) => {
-                for key in ["thinking", "signature"].into_iter().filter(|key| delta[key].is_string()) {
+                for key in
+                    ["thinking", "signature"].into_iter().filter(|key| delta[key].is_string())
+                {
                     match &mut block[key] {
                         Json::String(so_far) => *so_far += text(&delta[key]),
                         absent => *absent = delta[key].clone(),

@@ -108,7 +108,9 @@ fn tools(encoder: &Encoder<'_>) -> Bytes {
 fn inline_amendment(encoder: &Encoder<'_>, amendment: &Amendment) -> Vec<Json> {
     let mut blocks = text_block(&amendment.text);
     for name in &amendment.removed {
-        blocks.push(json!({ "type": "tool_removal", "tool": { "type": "tool_reference", "name": name } }));
+        blocks.push(
+            json!({ "type": "tool_removal", "tool": { "type": "tool_reference", "name": name } }),
+        );
     }
     for tool in &amendment.added {
         let tool = json!({ "type": "tool_definition", "definition": definition(encoder, tool) });
@@ -124,7 +126,8 @@ fn text_block(text: &str) -> Vec<Json> {
 
 fn blocks(encoder: &Encoder<'_>, item: &Item, context: ReplyContext) -> Vec<Json> {
     let shape = |image: &Image| {
-        let source = json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
+        let source =
+            json!({ "type": "base64", "media_type": image.media_type, "data": image.data });
         json!({ "type": "image", "source": source })
     };
     let images = encoder.images(item, shape, |note| json!({ "type": "text", "text": note }));
@@ -162,7 +165,8 @@ fn assistant(encoder: &Encoder<'_>, reply: &Assistant, context: ReplyContext) ->
     let Some(layout) = opaque["layout"].as_array() else {
         // The first release kept only the thinking, under `blocks`.
         let thinking = opaque["blocks"].as_array().cloned().unwrap_or_default();
-        return [thinking, text_block(&reply.text), reply.calls.iter().map(tool_use).collect()].concat();
+        return [thinking, text_block(&reply.text), reply.calls.iter().map(tool_use).collect()]
+            .concat();
     };
 
     let mut calls = reply.calls.iter();
@@ -176,7 +180,8 @@ fn assistant(encoder: &Encoder<'_>, reply: &Assistant, context: ReplyContext) ->
     }
     blocks.extend(calls.map(tool_use));
     // A reply that was cut off can end in thinking too.
-    while blocks.last().is_some_and(|block| block["type"] != "text" && block["type"] != "tool_use") {
+    while blocks.last().is_some_and(|block| block["type"] != "text" && block["type"] != "tool_use")
+    {
         blocks.pop();
     }
     blocks

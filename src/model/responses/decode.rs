@@ -65,8 +65,9 @@ impl Decoder for Stream {
     fn finish(mut self, draft: &mut Draft<'_>) {
         // A reply that is cut off may never finish its message.
         if let Some(rest) = self.message_start.and_then(|start| draft.reply.text.get(start..)) {
-            self.layout
-                .push(json!({ "type": "message", "content": [{ "type": "output_text", "text": rest }] }));
+            self.layout.push(
+                json!({ "type": "message", "content": [{ "type": "output_text", "text": rest }] }),
+            );
         }
         if !self.layout.is_empty() {
             draft.reply.opaque = Some(json!({ "layout": self.layout }));
@@ -102,7 +103,10 @@ impl Stream {
                     None => self.stream_text(&whole, draft),
                     Some(start) if whole.is_empty() => {
                         let streamed = draft.reply.text.get(start..).unwrap_or_default();
-                        kept.insert("content".into(), json!([{ "type": "output_text", "text": streamed }]));
+                        kept.insert(
+                            "content".into(),
+                            json!([{ "type": "output_text", "text": streamed }]),
+                        );
                     }
                     Some(start) => draft.reply.text.replace_range(start.., &whole),
                 }
@@ -118,10 +122,15 @@ impl Stream {
                 kept.retain(|key, value| key != "encrypted_content" || value != "");
             }
             "function_call" => {
-                let mut take = |name: &str| text(&kept.shift_remove(name).unwrap_or_default()).to_owned();
+                let mut take =
+                    |name: &str| text(&kept.shift_remove(name).unwrap_or_default()).to_owned();
                 let id = strict_id(&take("call_id"));
-                let call =
-                    ToolCall { id, name: take("name"), arguments: take("arguments"), ..ToolCall::default() };
+                let call = ToolCall {
+                    id,
+                    name: take("name"),
+                    arguments: take("arguments"),
+                    ..ToolCall::default()
+                };
                 draft.open_call(call)?;
             }
             _ => return Ok(()),

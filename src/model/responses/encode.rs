@@ -92,10 +92,10 @@ fn said(role: &str, text: &str) -> Json {
 }
 
 fn items(encoder: &Encoder<'_>, item: &Item, context: ReplyContext) -> Vec<Json> {
-    let shape =
-        |image: &Image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" });
-    let content =
-        |text: &str| Json::from([vec![text_part(text)], encoder.images(item, shape, text_part)].concat());
+    let shape = |image: &Image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" });
+    let content = |text: &str| {
+        Json::from([vec![text_part(text)], encoder.images(item, shape, text_part)].concat())
+    };
     match &item.message {
         Message::User(user) => {
             vec![json!({ "type": "message", "role": "user", "content": content(&user.text) })]
@@ -110,14 +110,20 @@ fn items(encoder: &Encoder<'_>, item: &Item, context: ReplyContext) -> Vec<Json>
     }
 }
 
-fn assistant(encoder: &Encoder<'_>, item: &Item, reply: &Assistant, context: ReplyContext) -> Vec<Json> {
+fn assistant(
+    encoder: &Encoder<'_>,
+    item: &Item,
+    reply: &Assistant,
+    context: ReplyContext,
+) -> Vec<Json> {
     let own = reply.opaque.as_ref().filter(|_| !context.is_foreign).unwrap_or(&Json::Null);
     let layout = own["layout"].as_array().cloned().unwrap_or_else(|| usual_layout(reply, own));
     let is_reasoning = |item: &Json| item["type"] == "reasoning";
-    let is_replayable = |item: &Json| context.keeps_reasoning && item["encrypted_content"].is_string();
+    let is_replayable =
+        |item: &Json| context.keeps_reasoning && item["encrypted_content"].is_string();
     // The server refuses an item's id once it has lost the reasoning that came before it.
-    let keeps_ids =
-        context.keeps_reasoning && layout.iter().filter(|item| is_reasoning(item)).all(is_replayable);
+    let keeps_ids = context.keeps_reasoning
+        && layout.iter().filter(|item| is_reasoning(item)).all(is_replayable);
 
     let mut calls = reply.calls.iter();
     let mut items = Vec::new();
@@ -130,9 +136,12 @@ fn assistant(encoder: &Encoder<'_>, item: &Item, reply: &Assistant, context: Rep
         }
         match output["type"].as_str() {
             Some("reasoning") if is_replayable(&output) => items.push(output),
-            Some("message") => items.push(message(output, format!("msg_{}_{}_{index}", item.seq, item.part))),
+            Some("message") => {
+                items.push(message(output, format!("msg_{}_{}_{index}", item.seq, item.part)))
+            }
             Some("function_call") => {
-                items.extend(calls.next().map(|call| function_call(encoder, output, call, context)));
+                items
+                    .extend(calls.next().map(|call| function_call(encoder, output, call, context)));
             }
             _ => {}
         }
@@ -148,8 +157,7 @@ fn assistant(encoder: &Encoder<'_>, item: &Item, reply: &Assistant, context: Rep
 fn usual_layout(reply: &Assistant, opaque: &Json) -> Vec<Json> {
     let mut layout = opaque["items"].as_array().cloned().unwrap_or_default();
     if !reply.text.is_empty() {
-        let mut message =
-            json!({ "type": "message", "content": [{ "type": "output_text", "text": reply.text }] });
+        let mut message = json!({ "type": "message", "content": [{ "type": "output_text", "text": reply.text }] });
         if opaque["phase"].is_string() {
             message["phase"] = opaque["phase"].clone();
         }
@@ -174,7 +182,12 @@ fn message(mut output: Json, spare_id: String) -> Json {
     output
 }
 
-fn function_call(encoder: &Encoder<'_>, mut output: Json, call: &ToolCall, context: ReplyContext) -> Json {
+fn function_call(
+    encoder: &Encoder<'_>,
+    mut output: Json,
+    call: &ToolCall,
+    context: ReplyContext,
+) -> Json {
     let sent = encoder.call(call, context);
     output["call_id"] = sent.id.into();
     output["name"] = sent.name.into();

@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, os::fd::OwnedFd};
 
 use landlock::{
-    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, Scope,
+    path_beneath_rules,
 };
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 
 use super::Plan;
@@ -16,7 +17,12 @@ pub fn landlock_version() -> i32 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the call reads no memory.
     unsafe {
-        libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0_usize, ASK_VERSION) as i32
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            std::ptr::null::<u8>(),
+            0_usize,
+            ASK_VERSION,
+        ) as i32
     }
 }
 
@@ -40,19 +46,25 @@ pub fn landlock(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
 
 /// Closes the ways out that namespaces and this version of Landlock leave open.
 pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
-    let argument =
-        |index, test, value: i32| SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64);
+    let argument = |index, test, value: i32| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+    };
     let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let mut refused: BTreeMap<i64, Vec<SeccompRule>> = BTreeMap::new();
     if landlock >= 9 {
         families.push(libc::AF_UNIX);
     } else {
         // One end of a datagram pair can be aimed at any socket's path.
-        let of_type = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
-        refused.insert(libc::SYS_socketpair, vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?]);
+        let of_type =
+            |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
+        refused.insert(
+            libc::SYS_socketpair,
+            vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?],
+        );
     }
     let other_family = families.into_iter().map(|family| argument(0, SeccompCmpOp::Ne, family));
-    refused.insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
+    refused
+        .insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
     for call in [
         libc::SYS_io_uring_setup,
         libc::SYS_keyctl,
@@ -67,5 +79,6 @@ pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
         refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
     }
     let deny = SeccompAction::Errno(libc::EPERM as u32);
-    SeccompFilter::new(refused, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?.try_into()
+    SeccompFilter::new(refused, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?
+        .try_into()
 }

@@ -51,11 +51,14 @@ impl Confiner {
         let landlock = filters::landlock_version();
         if landlock < 2 {
             return Err(
-                "this kernel lacks Landlock 2 (Linux 5.19, with `landlock` in its lsm= list)".to_owned()
+                "this kernel lacks Landlock 2 (Linux 5.19, with `landlock` in its lsm= list)"
+                    .to_owned(),
             );
         }
-        let seccomp = filters::seccomp(landlock).map_err(|cause| format!("no seccomp filter: {cause}"))?;
-        let as_root = process::geteuid().is_root().then(|| namespaces(false, &seccomp).ok()).flatten();
+        let seccomp =
+            filters::seccomp(landlock).map_err(|cause| format!("no seccomp filter: {cause}"))?;
+        let as_root =
+            process::geteuid().is_root().then(|| namespaces(false, &seccomp).ok()).flatten();
         let shared = as_root.map_or_else(|| namespaces(true, &seccomp), Ok).map_err(|cause| {
             format!(
                 "unprivileged user namespaces are not allowed here ({cause}); see the sysctls \
@@ -68,7 +71,10 @@ impl Confiner {
     pub fn gaps(&self) -> Vec<&'static str> {
         let gaps = [
             (self.landlock < 6, "commands can signal your other processes (needs Landlock 6)"),
-            (self.landlock < 9, "commands cannot use Unix sockets, even their own (needs Landlock 9)"),
+            (
+                self.landlock < 9,
+                "commands cannot use Unix sockets, even their own (needs Landlock 9)",
+            ),
         ];
         gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
     }
@@ -85,15 +91,23 @@ impl Confiner {
             }
             mounts.enter()?;
             // SAFETY: sets flags only. What Wrench itself inherited would lead out of the sandbox.
-            checked(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
+            checked(unsafe {
+                libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
+            })?;
             let kept = thread::capabilities(None)?.permitted & KEPT;
             thread::set_capabilities(
                 None,
-                CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
+                CapabilitySets {
+                    effective: kept,
+                    permitted: kept,
+                    inheritable: CapabilitySet::empty(),
+                },
             )?;
             thread::set_no_new_privs(true)?;
             // SAFETY: takes an open descriptor and flags, and touches no memory.
-            checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })?;
+            checked(unsafe {
+                libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
+            })?;
             seccompiler::apply_filter(&shared.seccomp).map_err(|_| io::Error::last_os_error())
         }))
     }
@@ -135,7 +149,11 @@ fn write(path: &CStr, text: &str) -> io::Result<()> {
 }
 
 fn raise_loopback() -> io::Result<()> {
-    let socket = rustix::net::socket(rustix::net::AddressFamily::INET, rustix::net::SocketType::DGRAM, None)?;
+    let socket = rustix::net::socket(
+        rustix::net::AddressFamily::INET,
+        rustix::net::SocketType::DGRAM,
+        None,
+    )?;
     // SAFETY: all zeroes is a valid `ifreq`, and the call reads only that.
     unsafe {
         let mut request: libc::ifreq = std::mem::zeroed();

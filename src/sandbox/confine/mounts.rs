@@ -55,19 +55,21 @@ impl Mounts {
                 .flat_map(|path| path.ancestors().skip(1).take_while(is_writable))
                 .map(|it| (it, View::Pinned)),
         );
-        views.extend(plan.writable.iter().chain([&plan.temp]).map(|path| (path.as_path(), View::Writable)));
+        views.extend(
+            plan.writable.iter().chain([&plan.temp]).map(|path| (path.as_path(), View::Writable)),
+        );
         views.extend(plan.protected.iter().map(|path| (path.as_path(), View::ReadOnly)));
         views.retain(|path, _| !plan.hidden.iter().any(|hidden| path.starts_with(hidden)));
         let outermost = plan
             .hidden
             .iter()
             .filter(|path| !plan.hidden.iter().any(|it| it != *path && path.starts_with(it)));
-        views.extend(
-            outermost
-                .map(|it| (it.as_path(), if it.is_dir() { View::HiddenFolder } else { View::HiddenFile })),
-        );
+        views.extend(outermost.map(|it| {
+            (it.as_path(), if it.is_dir() { View::HiddenFolder } else { View::HiddenFile })
+        }));
         let everything_writable = views.remove(Path::new("/")).is_some();
-        let uses_shm = views.keys().copied().chain([&*plan.cwd]).any(|path| path.starts_with("/dev/shm"));
+        let uses_shm =
+            views.keys().copied().chain([&*plan.cwd]).any(|path| path.starts_with("/dev/shm"));
         Ok(Self {
             views: views
                 .into_iter()
@@ -98,7 +100,14 @@ impl Mounts {
                 set(device, 0, READ_ONLY, NO_DEVICES).ok();
             }
         }
-        if mount(c"devpts", c"/dev/pts", c"devpts", MountFlags::NOSUID, c"newinstance,ptmxmode=0666").is_ok()
+        if mount(
+            c"devpts",
+            c"/dev/pts",
+            c"devpts",
+            MountFlags::NOSUID,
+            c"newinstance,ptmxmode=0666",
+        )
+        .is_ok()
         {
             mount_bind_recursive(c"/dev/pts/ptmx", c"/dev/ptmx").ok();
         }
@@ -131,28 +140,41 @@ fn isolate(attributes: u64) -> io::Result<()> {
 
 fn show(path: &CStr, view: View) -> io::Result<()> {
     match view {
-        View::HiddenFolder => return Ok(mount(c"none", path, c"tmpfs", MountFlags::RDONLY, c"mode=000")?),
+        View::HiddenFolder => {
+            return Ok(mount(c"none", path, c"tmpfs", MountFlags::RDONLY, c"mode=000")?);
+        }
         // On a mount without devices, opening it is refused.
         View::HiddenFile => mount_bind_recursive(c"/dev/null", path)?,
         _ => mount_bind_recursive(path, path)?,
     }
     match view {
-        View::Writable => {
-            set(path, libc::AT_RECURSIVE, 0, READ_ONLY).or_else(|_| set(path, 0, 0, READ_ONLY)).or(Ok(()))
-        }
+        View::Writable => set(path, libc::AT_RECURSIVE, 0, READ_ONLY)
+            .or_else(|_| set(path, 0, 0, READ_ONLY))
+            .or(Ok(())),
         View::Pinned => Ok(()),
         _ => set(path, libc::AT_RECURSIVE, READ_ONLY, 0),
     }
 }
 
 fn set(path: &CStr, flags: i32, attr_set: u64, attr_clr: u64) -> io::Result<()> {
-    set_attributes(path, flags, &libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 })
+    set_attributes(
+        path,
+        flags,
+        &libc::mount_attr { attr_set, attr_clr, propagation: 0, userns_fd: 0 },
+    )
 }
 
 fn set_attributes(path: &CStr, flags: i32, attributes: &libc::mount_attr) -> io::Result<()> {
     let (size, attributes) = (size_of_val(attributes), std::ptr::from_ref(attributes));
     // SAFETY: both pointers are valid for the call, and the size is that of the structure.
     checked(unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, path.as_ptr(), flags, attributes, size)
+        libc::syscall(
+            libc::SYS_mount_setattr,
+            libc::AT_FDCWD,
+            path.as_ptr(),
+            flags,
+            attributes,
+            size,
+        )
     })
 }

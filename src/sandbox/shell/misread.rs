@@ -23,7 +23,9 @@ pub(super) fn is_misread(node: Node<'_>, source: &str) -> bool {
         "command_substitution" if raw.starts_with('`') && raw.contains('\\') => true,
         "``" => true,
         "simple_expansion" => raw.trim_start().contains(char::is_whitespace),
-        "comment" => !before.is_some_and(|it| it.is_empty() || it.ends_with([' ', '\t', '\n', ';'])),
+        "comment" => {
+            !before.is_some_and(|it| it.is_empty() || it.ends_with([' ', '\t', '\n', ';']))
+        }
         "array" if is_joined => true,
         "variable_assignment" if !has_name(raw) => true,
         "string" => false,
@@ -33,13 +35,16 @@ pub(super) fn is_misread(node: Node<'_>, source: &str) -> bool {
 }
 
 fn substitutions(node: Node<'_>) -> usize {
-    let is_one = |part: &Node<'_>| ["command_substitution", "arithmetic_expansion"].contains(&part.kind());
+    let is_one =
+        |part: &Node<'_>| ["command_substitution", "arithmetic_expansion"].contains(&part.kind());
     children(node).iter().filter(|part| is_one(part)).count()
 }
 
 fn is_quoted_heredoc(body: Node<'_>, source: &str) -> bool {
     let parts = body.parent().map(children).unwrap_or_default();
-    parts.iter().any(|part| part.kind() == "heredoc_start" && text(*part, source).contains(['\'', '"', '\\']))
+    parts.iter().any(|part| {
+        part.kind() == "heredoc_start" && text(*part, source).contains(['\'', '"', '\\'])
+    })
 }
 
 fn has_name(assignment: &str) -> bool {
@@ -64,10 +69,11 @@ fn skips_text(node: Node<'_>, source: &str) -> bool {
     if parts.is_empty() && node.parent().is_some() {
         return false;
     }
-    let is_command =
-        node.kind().ends_with("command") && node.kind() != "test_command" || node.kind() == "file_redirect";
-    let is_word =
-        |at: usize| parts.get(at).is_some_and(|it| it.is_named() && !it.kind().ends_with("_redirect"));
+    let is_command = node.kind().ends_with("command") && node.kind() != "test_command"
+        || node.kind() == "file_redirect";
+    let is_word = |at: usize| {
+        parts.get(at).is_some_and(|it| it.is_named() && !it.kind().ends_with("_redirect"))
+    };
     let ends = [whole.start].into_iter().chain(parts.iter().map(Node::end_byte));
     let starts = parts.iter().map(Node::start_byte).chain([whole.end]);
     ends.zip(starts).enumerate().any(|(at, (end, start))| {

@@ -24,7 +24,8 @@ pub struct Simple {
 pub fn parse(source: &str) -> Option<Line> {
     // Bash joins continued lines before it splits words; the grammar would split a word there.
     let splits_word = |(at, _): (usize, &str)| {
-        let is_blank = |index: usize| source.as_bytes().get(index).is_none_or(u8::is_ascii_whitespace);
+        let is_blank =
+            |index: usize| source.as_bytes().get(index).is_none_or(u8::is_ascii_whitespace);
         !is_blank(at.wrapping_sub(1)) && !is_blank(at + 2)
     };
     if source.len() > MAX_LINE || source.contains(['\0', '\r']) {
@@ -60,7 +61,9 @@ fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
 fn visit(node: Node<'_>, source: &str, line: &mut Line) {
     let raw = text(node, source);
     match node.kind() {
-        "command" | "declaration_command" | "unset_command" => line.commands.push(simple(node, source)),
+        "command" | "declaration_command" | "unset_command" => {
+            line.commands.push(simple(node, source))
+        }
         "test_command" => line.commands.push(Simple {
             words: vec!["test".into()],
             dynamic: raw.contains('$'),
@@ -92,11 +95,13 @@ fn simple(command: Node<'_>, source: &str) -> Simple {
     // In `git >out push`, the grammar files `push` under the redirection of the enclosing statement.
     let mut outer = command.parent();
     while let Some(node) = outer.filter(|it| {
-        ["list", "pipeline", "negated_command"].contains(&it.kind()) && it.end_byte() == command.end_byte()
+        ["list", "pipeline", "negated_command"].contains(&it.kind())
+            && it.end_byte() == command.end_byte()
     }) {
         outer = node.parent();
     }
-    let redirects = outer.filter(|it| it.kind() == "redirected_statement").map(children).unwrap_or_default();
+    let redirects =
+        outer.filter(|it| it.kind() == "redirected_statement").map(children).unwrap_or_default();
     parts.extend(redirects.into_iter().filter(|it| it.kind().ends_with("_redirect")));
     for part in parts {
         let words = match part.kind() {
@@ -105,7 +110,9 @@ fn simple(command: Node<'_>, source: &str) -> Simple {
                 continue;
             }
             "file_redirect" => destinations(part).into_iter().skip(1).collect(),
-            "heredoc_redirect" => part.children_by_field_name("argument", &mut part.walk()).collect(),
+            "heredoc_redirect" => {
+                part.children_by_field_name("argument", &mut part.walk()).collect()
+            }
             "herestring_redirect" | "comment" => continue,
             _ => vec![part],
         };
@@ -119,14 +126,16 @@ fn simple(command: Node<'_>, source: &str) -> Simple {
 /// A word with its quoting removed. What only the running shell can know is left as written.
 fn word(node: Node<'_>, source: &str, dynamic: &mut bool) -> String {
     let raw = text(node, source);
-    let inner = |quote| raw.strip_prefix(quote).and_then(|it| it.strip_suffix(quote)).unwrap_or(raw);
+    let inner =
+        |quote| raw.strip_prefix(quote).and_then(|it| it.strip_suffix(quote)).unwrap_or(raw);
     match node.kind() {
         "command_name" | "concatenation" => {
             children(node).into_iter().map(|it| word(it, source, dynamic)).collect()
         }
         "raw_string" => inner('\'').to_owned(),
         "string" => {
-            *dynamic |= children(node).iter().any(|it| it.is_named() && it.kind() != "string_content");
+            *dynamic |=
+                children(node).iter().any(|it| it.is_named() && it.kind() != "string_content");
             unescape(inner('"'), |next| "$`\"\\\n".contains(next))
         }
         "word" | "number" | "variable_name" => {
@@ -153,7 +162,7 @@ fn unescape(raw: &str, escapable: impl Fn(char) -> bool) -> String {
 }
 
 pub fn quote(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-./:@+,".contains(&it));
+    let is_plain = !word.is_empty()
+        && word.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-./:@+,".contains(&it));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

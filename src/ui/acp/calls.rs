@@ -7,8 +7,8 @@ use std::{
 };
 
 use agent_client_protocol::v1::schema::{
-    ContentBlock, Diff, ImageContent, SessionUpdate, ToolCall, ToolCallContent, ToolCallId, ToolCallLocation,
-    ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
+    ContentBlock, Diff, ImageContent, SessionUpdate, ToolCall, ToolCallContent, ToolCallId,
+    ToolCallLocation, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields, ToolKind,
 };
 
 use crate::{
@@ -37,16 +37,28 @@ impl Calls {
 
     pub fn begin(&self, agent: &Agent, call: &str, name: &str, args: Json) -> SessionUpdate {
         let args: Json = serde_json::from_str(&agent.redact(args.to_string())).unwrap_or_default();
-        let info =
-            agent.runtime.tools.get(name, Some(&agent.id)).map(|tool| Tool::info(&tool)).unwrap_or_default();
+        let info = agent
+            .runtime
+            .tools
+            .get(name, Some(&agent.id))
+            .map(|tool| Tool::info(&tool))
+            .unwrap_or_default();
         let usual = if info.get("read_only").is_true() { ToolKind::Read } else { ToolKind::Other };
-        let kind = info.get("meta").get("kind").to_json().ok().and_then(|it| serde_json::from_value(it).ok());
+        let kind = info
+            .get("meta")
+            .get("kind")
+            .to_json()
+            .ok()
+            .and_then(|it| serde_json::from_value(it).ok());
         let places = &agent.runtime.sandbox.places;
-        let (id, path) =
-            (self.fresh_id(), args["path"].as_str().map(|path| places.expand(&places.workspace, path)));
+        let (id, path) = (
+            self.fresh_id(),
+            args["path"].as_str().map(|path| places.expand(&places.workspace, path)),
+        );
         self.running.borrow_mut().insert(call.to_owned(), (id.clone(), path.clone()));
         let title = text::clean(format!("{name} {}", repl::main_argument(&info, &args)).trim_end());
-        let call = ToolCall::new(id, title).kind(kind.unwrap_or(usual)).status(ToolCallStatus::InProgress);
+        let call =
+            ToolCall::new(id, title).kind(kind.unwrap_or(usual)).status(ToolCallStatus::InProgress);
         SessionUpdate::ToolCall(
             call.locations(path.map(ToolCallLocation::new).into_iter().collect()).raw_input(args),
         )
@@ -59,12 +71,17 @@ impl Calls {
 
     pub fn end(&self, agent: &Agent, result: &ToolResult) -> Option<SessionUpdate> {
         let (id, path) = self.running.borrow_mut().remove(&result.id)?;
-        let mut content = match result.data.as_ref().and_then(|data| data["diff"].as_str()).zip(path) {
-            Some((diff, path)) => {
-                hunks(diff).into_iter().map(|(old, new)| Diff::new(&path, new).old_text(old).into()).collect()
-            }
-            None => vec![ToolCallContent::from(fenced("", &text::clean(&agent.redact(result.text.clone()))))],
-        };
+        let mut content =
+            match result.data.as_ref().and_then(|data| data["diff"].as_str()).zip(path) {
+                Some((diff, path)) => hunks(diff)
+                    .into_iter()
+                    .map(|(old, new)| Diff::new(&path, new).old_text(old).into())
+                    .collect(),
+                None => vec![ToolCallContent::from(fenced(
+                    "",
+                    &text::clean(&agent.redact(result.text.clone())),
+                ))],
+            };
         content.extend(
             result
                 .images

@@ -9,10 +9,11 @@ use std::{
 use agent_client_protocol::{
     self as acp,
     v1::schema::{
-        AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentChunk, CurrentModeUpdate,
-        PermissionOption, PermissionOptionKind, RequestPermissionOutcome, RequestPermissionRequest,
-        SessionId, SessionMode, SessionModeState, SessionNotification, SessionUpdate, ToolCallStatus,
-        ToolCallUpdate, ToolCallUpdateFields, UnstructuredCommandInput,
+        AvailableCommand, AvailableCommandInput, AvailableCommandsUpdate, ContentChunk,
+        CurrentModeUpdate, PermissionOption, PermissionOptionKind, RequestPermissionOutcome,
+        RequestPermissionRequest, SessionId, SessionMode, SessionModeState, SessionNotification,
+        SessionUpdate, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+        UnstructuredCommandInput,
     },
 };
 use tokio_util::sync::CancellationToken;
@@ -49,7 +50,8 @@ impl Session {
         agent: Rc<Agent>,
         servers: Vec<(String, ServerSpec)>,
     ) -> Rc<Self> {
-        let (announced, (calls, cancel)) = (RefCell::new((agent.mode(), Vec::new())), Default::default());
+        let (announced, (calls, cancel)) =
+            (RefCell::new((agent.mode(), Vec::new())), Default::default());
         Rc::new(Self { id, shared, servers, calls, cancel, agent: RefCell::new(agent), announced })
     }
 
@@ -65,19 +67,22 @@ impl Session {
     pub fn modes(&self) -> SessionModeState {
         let agent = self.agent();
         let presets = agent.runtime.presets.list(Some(&agent.id));
-        let modes = presets
-            .iter()
-            .map(|it| SessionMode::new(it.name.clone(), &it.name).description(it.description.clone()));
+        let modes = presets.iter().map(|it| {
+            SessionMode::new(it.name.clone(), &it.name).description(it.description.clone())
+        });
         let modes = [SessionMode::new(NO_MODE, "Default")].into_iter().chain(modes).collect();
         SessionModeState::new(agent.mode().unwrap_or(NO_MODE.to_owned()), modes)
     }
 
     fn commands(&self) -> Vec<AvailableCommand> {
-        let hint = |usage| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(usage));
+        let hint =
+            |usage| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(usage));
         let commands = self.shared.commands.list(Some(&self.agent().id));
         commands
             .iter()
-            .map(|it| AvailableCommand::new(&it.name, &it.description).input(it.usage.clone().map(hint)))
+            .map(|it| {
+                AvailableCommand::new(&it.name, &it.description).input(it.usage.clone().map(hint))
+            })
             .collect()
     }
 }
@@ -145,8 +150,14 @@ impl Editor {
     }
 
     /// The id of the option that the user picks.
-    fn choose(&self, title: String, body: String, options: Vec<PermissionOption>) -> Task<Option<String>> {
-        let (Some(session), Some(connection)) = (self.current(), self.connection.get().cloned()) else {
+    fn choose(
+        &self,
+        title: String,
+        body: String,
+        options: Vec<PermissionOption>,
+    ) -> Task<Option<String>> {
+        let (Some(session), Some(connection)) = (self.current(), self.connection.get().cloned())
+        else {
             return Box::pin(async { None });
         };
         // A question from a subagent, a script or a command has no card of its own yet.
@@ -154,16 +165,22 @@ impl Editor {
             .filter(|call| call.agent.parent.is_none())
             .and_then(|call| session.calls.id(&call.id));
         let id = shown.clone().unwrap_or_else(|| session.calls.fresh_id());
-        let fields =
-            ToolCallUpdateFields::new().title(shown.is_none().then_some(title)).content(vec![body.into()]);
+        let fields = ToolCallUpdateFields::new()
+            .title(shown.is_none().then_some(title))
+            .content(vec![body.into()]);
         let request = RequestPermissionRequest::new(
             session.id.clone(),
             ToolCallUpdate::new(id.clone(), fields),
             options,
         );
         Box::pin(async move {
-            let outcome = connection.send_request(request).block_task().await.ok().map(|it| it.outcome);
-            let status = if shown.is_some() { ToolCallStatus::InProgress } else { ToolCallStatus::Completed };
+            let outcome =
+                connection.send_request(request).block_task().await.ok().map(|it| it.outcome);
+            let status = if shown.is_some() {
+                ToolCallStatus::InProgress
+            } else {
+                ToolCallStatus::Completed
+            };
             let update = SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(
                 id,
                 ToolCallUpdateFields::new().status(status),
@@ -179,7 +196,9 @@ impl Editor {
 
 impl Frontend for Editor {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
-        let Some(session) = self.session_of(agent).filter(|_| agent.parent.is_none()) else { return };
+        let Some(session) = self.session_of(agent).filter(|_| agent.parent.is_none()) else {
+            return;
+        };
         let chunk = |delta| ContentChunk::new(agent.redact(delta).into());
         let update = match event {
             Event::Text { delta } => Some(SessionUpdate::AgentMessageChunk(chunk(delta))),
@@ -225,7 +244,8 @@ impl Frontend for Editor {
     fn approve(&self, request: Approval) -> Task<Answer> {
         use PermissionOptionKind::{AllowAlways, AllowOnce, RejectOnce};
         let approval::Wording { title, reason, detail, .. } = approval::word(&request);
-        let heading = [Some(title.clone()), reason].into_iter().flatten().collect::<Vec<_>>().join("\n");
+        let heading =
+            [Some(title.clone()), reason].into_iter().flatten().collect::<Vec<_>>().join("\n");
         let body = format!(
             "{}\n\n{}",
             fenced("", &heading),
@@ -237,8 +257,9 @@ impl Frontend for Editor {
             ("always", "Yes, always", AllowAlways),
             ("no", "No", RejectOnce),
         ];
-        let offered =
-            choices.into_iter().filter(|it| it.2 != AllowAlways || request.authority == Authority::Anyone);
+        let offered = choices
+            .into_iter()
+            .filter(|it| it.2 != AllowAlways || request.authority == Authority::Anyone);
         let chosen = self.choose(
             title,
             body,
@@ -260,14 +281,17 @@ impl Frontend for Editor {
         };
         let decline = PermissionOption::new("no", "No answer", PermissionOptionKind::RejectOnce);
         let options = choices.iter().enumerate().map(option).chain([decline]).collect();
-        let chosen = self.choose("A question".to_owned(), fenced("", &text::clean(&question)), options);
+        let chosen =
+            self.choose("A question".to_owned(), fenced("", &text::clean(&question)), options);
         Box::pin(async move { choices.get(chosen.await?.parse::<usize>().ok()?).cloned() })
     }
 
     fn focus(&self, agent: Rc<Agent>) {
         if let Some(session) = self.current().filter(|_| self.session_of(&agent).is_none()) {
             let old = session.agent.replace(agent);
-            session.declare_servers().unwrap_or_else(|error| self.remark(&session, &error.to_string()));
+            session
+                .declare_servers()
+                .unwrap_or_else(|error| self.remark(&session, &error.to_string()));
             drop(detached(async move { old.close().await }));
         }
     }

@@ -54,7 +54,8 @@ impl Acp {
     /// Serves until the editor goes or `stop` comes, and takes everything down. Returns the exit status.
     pub async fn serve(setup: Setup, usual: Opening, stop: impl Future<Output = u8>) -> u8 {
         let (workspaces, starting, running) = Default::default();
-        let this = Rc::new(Self { setup, usual, editor: Rc::default(), workspaces, starting, running });
+        let this =
+            Rc::new(Self { setup, usual, editor: Rc::default(), workspaces, starting, running });
         let (received, writer) = lines::open();
         let incoming = stream::unfold(received, async |mut it| Some((Ok(it.recv().await?), it)));
         let outgoing = sink::unfold(writer.clone(), async |writer, line: String| {
@@ -121,7 +122,9 @@ impl Acp {
 
     async fn wind_down(&self) {
         let editor = self.editor.clone();
-        spawn_local(async move { editor.sessions.borrow().values().for_each(|session| session.stop()) });
+        spawn_local(
+            async move { editor.sessions.borrow().values().for_each(|session| session.stop()) },
+        );
         tokio::time::timeout(std::time::Duration::from_secs(10), self.running.idle()).await.ok();
     }
 

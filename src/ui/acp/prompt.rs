@@ -21,7 +21,9 @@ fn message(blocks: Vec<ContentBlock>) -> Result<User> {
         match block {
             ContentBlock::Text(it) => message.text += &it.text,
             ContentBlock::ResourceLink(it) => message.text += &it.uri,
-            ContentBlock::Image(it) => message.images.push(Image { media_type: it.mime_type, data: it.data }),
+            ContentBlock::Image(it) => {
+                message.images.push(Image { media_type: it.mime_type, data: it.data })
+            }
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(it) => {
                     message.text += &it.uri;
@@ -42,7 +44,8 @@ fn message(blocks: Vec<ContentBlock>) -> Result<User> {
 
 impl Acp {
     pub(super) async fn prompt(&self, request: PromptRequest) -> Result<Json> {
-        let (session, message) = (self.editor.session(&request.session_id)?, message(request.prompt)?);
+        let (session, message) =
+            (self.editor.session(&request.session_id)?, message(request.prompt)?);
         let (agent, cancel) = (session.agent(), session.cancel.borrow().clone());
         let ended = |reason| Ok(json!(PromptResponse::new(reason)));
         self.editor.unshown.take().iter().for_each(|text| self.editor.remark(&session, text));
@@ -50,20 +53,28 @@ impl Acp {
             |(name, _): &(&str, &str)| session.shared.commands.get(name, Some(&agent.id)).is_some();
         match Shared::parse_command(&message.text).filter(is_known) {
             Some((name, text)) => {
-                match cancel.run_until_cancelled(session.shared.run_command(&agent, name, text)).await {
+                match cancel
+                    .run_until_cancelled(session.shared.run_command(&agent, name, text))
+                    .await
+                {
                     Some(Err(error)) => {
-                        return Err(Error { message: agent.redact(error.message.clone()), ..error });
+                        return Err(Error {
+                            message: agent.redact(error.message.clone()),
+                            ..error
+                        });
                     }
-                    Some(Ok(())) if !session.agent().is_busy() => return ended(StopReason::EndTurn),
+                    Some(Ok(())) if !session.agent().is_busy() => {
+                        return ended(StopReason::EndTurn);
+                    }
                     _ => {}
                 }
             }
             None => agent.send(Input { message, delivery: Delivery::Steer })?,
         }
         let outcome = session.agent().wait().await.filter(|_| !cancel.is_cancelled());
-        match outcome
-            .map_or((Status::Cancelled, String::new()), |it| (it.status, it.error.unwrap_or_default()))
-        {
+        match outcome.map_or((Status::Cancelled, String::new()), |it| {
+            (it.status, it.error.unwrap_or_default())
+        }) {
             (Status::Done, _) => ended(StopReason::EndTurn),
             (Status::Cancelled, _) => ended(StopReason::Cancelled),
             (Status::Stopped, why) => {

@@ -24,7 +24,11 @@ use crate::{
 impl Acp {
     fn places(&self, folder: &Path) -> Result<Places> {
         if !folder.is_absolute() || !folder.is_dir() {
-            bail!(Invalid, "`cwd` must be the absolute path of a folder, and {} is not", folder.display());
+            bail!(
+                Invalid,
+                "`cwd` must be the absolute path of a folder, and {} is not",
+                folder.display()
+            );
         }
         Ok(Places { workspace: files::resolve(folder)?, ..self.setup.places.clone() })
     }
@@ -34,8 +38,10 @@ impl Acp {
         if let Some((composer, _)) = self.workspaces.borrow().get(&places.workspace) {
             return Ok(composer.shared.clone());
         }
-        let composer =
-            compose::boot(Setup { places: places.clone(), ..self.setup.clone() }, self.editor.clone())?;
+        let composer = compose::boot(
+            Setup { places: places.clone(), ..self.setup.clone() },
+            self.editor.clone(),
+        )?;
         composer.start().await?;
         let (shared, own) = (composer.shared.clone(), composer.clone());
         let following = tokio::task::spawn_local(async move { own.follow().await });
@@ -52,11 +58,14 @@ impl Acp {
         if let Some(session) = resumed.and_then(|id| self.editor.session(id).ok()) {
             return Ok(session);
         }
-        let (shared, start) =
-            (self.workspace(folder).await?, resumed.map_or(Start::New, |id| Start::Resume(id.to_string())));
+        let (shared, start) = (
+            self.workspace(folder).await?,
+            resumed.map_or(Start::New, |id| Start::Resume(id.to_string())),
+        );
         let agent = shared.runtime.open(Opening { start, ..self.usual.clone() }).await?;
         let id = resumed.cloned().unwrap_or_else(|| SessionId::new(&*agent.id));
-        let session = Session::new(id, shared, agent, servers.into_iter().filter_map(declared).collect());
+        let session =
+            Session::new(id, shared, agent, servers.into_iter().filter_map(declared).collect());
         session.declare_servers()?;
         self.editor.sessions.borrow_mut().insert(session.id.clone(), session.clone());
         Ok(session)
@@ -77,7 +86,8 @@ impl Acp {
 
     /// Plays all that was said back to the editor, compacted or not.
     pub(super) async fn load(&self, request: LoadSessionRequest) -> Result<Json> {
-        let session = self.session(Some(&request.session_id), &request.cwd, request.mcp_servers).await?;
+        let session =
+            self.session(Some(&request.session_id), &request.cwd, request.mcp_servers).await?;
         let agent = session.agent();
         let lines = if agent.next_seq() == 0 {
             Vec::new()
@@ -108,14 +118,22 @@ impl Acp {
 
     pub(super) fn list(&self, request: ListSessionsRequest) -> Result<Json> {
         const PAGE: usize = 100;
-        let places =
-            request.cwd.as_deref().map_or(Ok(self.setup.places.clone()), |folder| self.places(folder))?;
+        let places = request
+            .cwd
+            .as_deref()
+            .map_or(Ok(self.setup.places.clone()), |folder| self.places(folder))?;
         let skipped: usize = request.cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
-        let found = Catalog::new(&places).list(request.cwd.is_none(), None, skipped.saturating_add(PAGE + 1));
-        let next = (found.len().saturating_sub(skipped) > PAGE).then(|| (skipped + PAGE).to_string());
+        let found = Catalog::new(&places).list(
+            request.cwd.is_none(),
+            None,
+            skipped.saturating_add(PAGE + 1),
+        );
+        let next =
+            (found.len().saturating_sub(skipped) > PAGE).then(|| (skipped + PAGE).to_string());
         let listed = found.into_iter().skip(skipped).take(PAGE).map(|it| {
-            let time =
-                jiff::Timestamp::from_millisecond(it.modified as i64).ok().map(|time| time.to_string());
+            let time = jiff::Timestamp::from_millisecond(it.modified as i64)
+                .ok()
+                .map(|time| time.to_string());
             SessionInfo::new(it.id, it.cwd).title(it.title).updated_at(time)
         });
         Ok(json!(ListSessionsResponse::new(listed.collect()).next_cursor(next)))
@@ -139,7 +157,10 @@ impl Session {
     /// The editor's servers are this session's alone.
     pub(super) fn declare_servers(&self) -> Result<()> {
         let agent: Rc<Agent> = self.agent();
-        let scope = Scope::new("editor".into(), Some(Audience { agent: agent.id.clone(), subagents: true }));
+        let scope = Scope::new(
+            "editor".into(),
+            Some(Audience { agent: agent.id.clone(), subagents: true }),
+        );
         agent.scope.hold(&scope)?;
         self.servers
             .iter()
@@ -151,8 +172,10 @@ impl Session {
 fn declared(server: McpServer) -> Option<(String, ServerSpec)> {
     Some(match server {
         McpServer::Stdio(it) => {
-            let (command, env) =
-                (it.command.to_string_lossy().into_owned(), it.env.into_iter().map(|it| (it.name, it.value)));
+            let (command, env) = (
+                it.command.to_string_lossy().into_owned(),
+                it.env.into_iter().map(|it| (it.name, it.value)),
+            );
             (
                 it.name,
                 ServerSpec {
@@ -167,7 +190,11 @@ fn declared(server: McpServer) -> Option<(String, ServerSpec)> {
             let headers = it.headers.into_iter().map(|it| (it.name, it.value));
             (
                 it.name,
-                ServerSpec { url: Some(it.url), headers: Some(headers.collect()), ..ServerSpec::default() },
+                ServerSpec {
+                    url: Some(it.url),
+                    headers: Some(headers.collect()),
+                    ..ServerSpec::default()
+                },
             )
         }
         _ => return None,

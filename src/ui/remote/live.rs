@@ -17,10 +17,13 @@ impl Live {
         };
         match (events.last_mut(), event) {
             (Some(Event::Text { delta: text }), Event::Text { delta })
-            | (Some(Event::Reasoning { delta: text }), Event::Reasoning { delta }) => *text += &delta,
-            (_, event @ (Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. })) => {
-                events.push(event)
+            | (Some(Event::Reasoning { delta: text }), Event::Reasoning { delta }) => {
+                *text += &delta
             }
+            (
+                _,
+                event @ (Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. }),
+            ) => events.push(event),
             (_, Event::ToolProgress { id, text }) => {
                 events.retain(|it| !is_about(it, &id) || matches!(it, Event::ToolCall { .. }));
                 let is_running = events.iter().any(|it| is_about(it, &id));

@@ -75,7 +75,13 @@ impl Api {
     /// From here on, questions are put to clients.
     pub fn open(remote: Rc<Remote>, shared: Rc<Shared>, usual: Opening) -> Rc<Self> {
         remote.is_open.set(true);
-        Rc::new(Self { remote, shared, usual, running: Rc::default(), commands: RefCell::default() })
+        Rc::new(Self {
+            remote,
+            shared,
+            usual,
+            running: Rc::default(),
+            commands: RefCell::default(),
+        })
     }
 
     /// The response to one message, if it takes one.
@@ -130,15 +136,22 @@ impl Api {
     }
 
     pub(super) fn agent(&self, session: &str) -> Result<Rc<Agent>> {
-        let unknown =
-            || error!(NotFound, "session `{}` is not open; use session/resume", text::excerpt(session, 100));
+        let unknown = || {
+            error!(
+                NotFound,
+                "session `{}` is not open; use session/resume",
+                text::excerpt(session, 100)
+            )
+        };
         self.shared.runtime.opened(session).ok_or_else(unknown)
     }
 
     fn info(&self, _: Nothing) -> Result<Json> {
         let workspace = self.shared.runtime.sandbox.places.workspace.to_string_lossy();
         let (version, profile) = (env!("CARGO_PKG_VERSION"), &self.shared.profile);
-        Ok(json!({ "version": version, "protocol": PROTOCOL, "workspace": workspace, "profile": profile }))
+        Ok(
+            json!({ "version": version, "protocol": PROTOCOL, "workspace": workspace, "profile": profile }),
+        )
     }
 
     /// Takes a question off the list, if `fits` agrees that the answer suits it.
@@ -147,8 +160,9 @@ impl Api {
         if waiting.get(&id).is_some_and(|it| !fits(&it.reply)) {
             bail!(Invalid, "that is not one of the answers to {id}");
         }
-        let Waiting { reply, .. } =
-            waiting.remove(&id).ok_or_else(|| error!(Gone, "{id} no longer waits for an answer"))?;
+        let Waiting { reply, .. } = waiting
+            .remove(&id)
+            .ok_or_else(|| error!(Gone, "{id} no longer waits for an answer"))?;
         Ok(reply)
     }
 
@@ -159,7 +173,8 @@ impl Api {
             Choice::Always => (Answer::Always, true),
             Choice::No => (Answer::No(message.filter(|it| !it.trim().is_empty())), false),
         };
-        let fits = |it: &Reply| matches!(it, Reply::Approval { remembers, .. } if *remembers || !lasts);
+        let fits =
+            |it: &Reply| matches!(it, Reply::Approval { remembers, .. } if *remembers || !lasts);
         if let Reply::Approval { answer, .. } = self.settle(id, fits)? {
             answer.send(given).ok();
         }
@@ -175,10 +190,16 @@ impl Api {
 
     fn look(&self, _: Nothing) -> Json {
         let themes = self.shared.look.themes.items();
-        let light: serde_json::Map<_, _> =
-            themes.iter().flat_map(|it| it.web.light.clone()).map(|(name, it)| (name, it.into())).collect();
-        let dark: serde_json::Map<_, _> =
-            themes.iter().flat_map(|it| it.web.dark.clone()).map(|(name, it)| (name, it.into())).collect();
+        let light: serde_json::Map<_, _> = themes
+            .iter()
+            .flat_map(|it| it.web.light.clone())
+            .map(|(name, it)| (name, it.into()))
+            .collect();
+        let dark: serde_json::Map<_, _> = themes
+            .iter()
+            .flat_map(|it| it.web.dark.clone())
+            .map(|(name, it)| (name, it.into()))
+            .collect();
         let pages: Json = self
             .shared
             .pages
@@ -196,14 +217,19 @@ impl Api {
             let (version, mut effects) =
                 (row.program::<host::Plugin>().map(|it| Rc::as_ptr(&it)), row.effects());
             effects.retain(|label| label.contains(':'));
-            format!("{:?}", (&row.id, kernel.state(row), row.reload_error.borrow(), version, effects))
+            format!(
+                "{:?}",
+                (&row.id, kernel.state(row), row.reload_error.borrow(), version, effects)
+            )
         };
         kernel.rows().iter().map(of_row).chain([self.look(Nothing {}).to_string()]).collect()
     }
 
     async fn page(&self, Named { name }: Named) -> Result<Json> {
-        let (page, clock) = (self.shared.pages.find(&name, None)?, &self.shared.runtime.kernel.clock);
-        let render = Origin { read_only: true, ..Origin::default() }.run(page.render.call(Vec::new()));
+        let (page, clock) =
+            (self.shared.pages.find(&name, None)?, &self.shared.runtime.kernel.clock);
+        let render =
+            Origin { read_only: true, ..Origin::default() }.run(page.render.call(Vec::new()));
         let html: String = clock
             .within(Duration::from_secs(30), render)
             .await?

@@ -134,7 +134,10 @@ impl Remote {
 impl Frontend for Remote {
     fn event(&self, agent: &Rc<Agent>, event: Event) {
         self.send(
-            &agent.redact(jsonrpc::notification("event", &Tagged { event: &event, session: &agent.id })),
+            &agent.redact(jsonrpc::notification(
+                "event",
+                &Tagged { event: &event, session: &agent.id },
+            )),
         );
         if agent.parent.is_none() {
             self.live.note(&agent.id, event);
@@ -142,8 +145,10 @@ impl Frontend for Remote {
     }
 
     fn notice(&self, level: Level, text: &str) {
-        let notice =
-            jsonrpc::notification("notice", &json!({ "session": session(), "level": level, "text": text }));
+        let notice = jsonrpc::notification(
+            "notice",
+            &json!({ "session": session(), "level": level, "text": text }),
+        );
         self.send(&notice);
         if !self.is_open.get() && self.early.borrow().len() < MAX_EARLY {
             self.early.borrow_mut().push(notice);
@@ -175,7 +180,8 @@ impl Frontend for Remote {
     }
 
     fn ask(&self, text: String, choices: Vec<String>) -> Task<Option<String>> {
-        let answer = self.put("question", json!({ "text": text, "choices": choices }), Reply::Question);
+        let answer =
+            self.put("question", json!({ "text": text, "choices": choices }), Reply::Question);
         Box::pin(async { answer.await.flatten() })
     }
 

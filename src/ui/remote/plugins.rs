@@ -48,11 +48,16 @@ impl Api {
         agent.tools().iter().map(|tool| Tool::info(tool).to_json()).collect()
     }
 
-    pub(super) async fn call_tool(&self, ToolCall { session, name, args }: ToolCall) -> Result<Json> {
+    pub(super) async fn call_tool(
+        &self,
+        ToolCall { session, name, args }: ToolCall,
+    ) -> Result<Json> {
         let agent = self.agent(&session)?;
         agent.runtime.refresh().await;
-        let result =
-            agent.origin().run(agent.call(Caller::User, &name, Value::from(args).to_json()?)).await?;
+        let result = agent
+            .origin()
+            .run(agent.call(Caller::User, &name, Value::from(args).to_json()?))
+            .await?;
         Ok(json!({ "text": result.text, "error": result.error, "data": result.data }))
     }
 
@@ -66,25 +71,38 @@ impl Api {
     }
 
     pub(super) fn plugins(&self, _: Nothing) -> Result<Json> {
-        self.shared.runtime.kernel.rows().iter().map(|row| host::info(&self.shared, row).to_json()).collect()
+        self.shared
+            .runtime
+            .kernel
+            .rows()
+            .iter()
+            .map(|row| host::info(&self.shared, row).to_json())
+            .collect()
     }
 
     /// The version that is running, or else the file that failed.
     pub(super) fn source(&self, Row { id }: Row) -> Result<Json> {
         let path: String = self.shared.row_info(&id)?.get("path").decode()?;
-        let bytes = match self.shared.runtime.kernel.row(&id).and_then(|row| row.program::<Plugin>()) {
-            Some(plugin) => {
-                plugin.blueprint.source.read(&plugin.blueprint.source.entry)?.unwrap_or_default().into()
-            }
-            None if !path.starts_with('/') => {
-                crate::script::shipped::text(&path).unwrap_or_default().into_bytes()
-            }
-            None => std::fs::read(&path).map_err(|cause| Error::io(path.as_ref(), cause))?,
-        };
+        let bytes =
+            match self.shared.runtime.kernel.row(&id).and_then(|row| row.program::<Plugin>()) {
+                Some(plugin) => plugin
+                    .blueprint
+                    .source
+                    .read(&plugin.blueprint.source.entry)?
+                    .unwrap_or_default()
+                    .into(),
+                None if !path.starts_with('/') => {
+                    crate::script::shipped::text(&path).unwrap_or_default().into_bytes()
+                }
+                None => std::fs::read(&path).map_err(|cause| Error::io(path.as_ref(), cause))?,
+            };
         Ok(String::from_utf8_lossy(&bytes).into())
     }
 
-    pub(super) async fn attach(&self, Attach { session, name, source, test }: Attach) -> Result<Json> {
+    pub(super) async fn attach(
+        &self,
+        Attach { session, name, source, test }: Attach,
+    ) -> Result<Json> {
         let (agent, attachment) =
             (self.agent(&session)?.root(), Attachment { name: name.clone(), source, test });
         agent.origin().run(self.shared.manager()?.attach(agent, attachment)).await?;

@@ -81,8 +81,12 @@ impl Api {
             mode: mode.or(usual.choices.mode),
             effort: effort.or(usual.choices.effort),
         };
-        let opening =
-            Opening { start, choices, max_steps: max_steps.or(usual.max_steps), ..Opening::default() };
+        let opening = Opening {
+            start,
+            choices,
+            max_steps: max_steps.or(usual.max_steps),
+            ..Opening::default()
+        };
         let agent = self.shared.runtime.open(opening).await?;
         permissions.into_iter().for_each(|mode| agent.set_permissions(mode));
         self.describe(&agent).await
@@ -145,8 +149,8 @@ impl Api {
 
     pub(super) async fn command(&self, Typed { session, line }: Typed) -> Result<Json> {
         let agent = self.agent(&session)?;
-        let (name, text) =
-            Shared::parse_command(&line).ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
+        let (name, text) = Shared::parse_command(&line)
+            .ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
         let cancel = self.commands.borrow_mut().entry(agent.id.clone()).or_default().clone();
         let ran = cancel.run_until_cancelled(self.shared.run_command(&agent, name, text)).await;
         ran.ok_or_else(|| error!(Cancelled, "the command was stopped"))?.map(|()| Json::Null)
@@ -175,8 +179,13 @@ impl Api {
 
     pub(super) fn read(&self, Session { session }: Session) -> Result<Json> {
         let agent = self.agent(&session)?;
-        let messages: Value =
-            agent.history.borrow().items.iter().map(|it| message_value(it.seq, &it.message)).collect();
+        let messages: Value = agent
+            .history
+            .borrow()
+            .items
+            .iter()
+            .map(|it| message_value(it.seq, &it.message))
+            .collect();
         let live: Json = self
             .remote
             .live
@@ -184,13 +193,16 @@ impl Api {
             .iter()
             .map(|event| json!(Tagged { event, session: &agent.id }))
             .collect();
-        Ok(json!({ "messages": messages.to_json()?, "live": live, "cursor": self.remote.cursor.get() }))
+        Ok(
+            json!({ "messages": messages.to_json()?, "live": live, "cursor": self.remote.cursor.get() }),
+        )
     }
 
     pub(super) async fn list(&self, Listing { all, query, limit }: Listing) -> Result<Json> {
         let catalog = self.shared.runtime.catalog.clone();
-        let listed =
-            tokio::task::spawn_blocking(move || catalog.list(all, query.as_deref(), limit.unwrap_or(100)));
+        let listed = tokio::task::spawn_blocking(move || {
+            catalog.list(all, query.as_deref(), limit.unwrap_or(100))
+        });
         Value::of(&listed.await.map_err(|cause| error!(Failed, "{cause}"))?).to_json()
     }
 }

@@ -44,9 +44,15 @@ impl Painter {
         Self { shared, agent, reported: RefCell::default() }
     }
 
-    async fn ask<T: DeserializeOwned>(&self, what: &str, draw: &Callback, argument: Value) -> Option<T> {
+    async fn ask<T: DeserializeOwned>(
+        &self,
+        what: &str,
+        draw: &Callback,
+        argument: Value,
+    ) -> Option<T> {
         let origin = Origin { read_only: true, phase: Some(Phase::Guard), ..self.agent.origin() };
-        let drawn = tokio::time::timeout(PATIENCE, origin.run(draw.call(vec![argument]))).await.ok()?;
+        let drawn =
+            tokio::time::timeout(PATIENCE, origin.run(draw.call(vec![argument]))).await.ok()?;
         let report = |error: &crate::kernel::Error| {
             if self.reported.borrow_mut().insert(error.to_string()) {
                 self.shared
@@ -63,15 +69,14 @@ impl Painter {
         parts.sort_by(|a, b| a.order.total_cmp(&b.order).then(a.name.cmp(&b.name)));
         let mut line = Line::new();
         for part in parts {
-            let drawn: Option<Styled> =
-                self.ask(&format!("the status part `{}`", part.name), &part.text, self.agent.value()).await;
+            let drawn: Option<Styled> = self
+                .ask(&format!("the status part `{}`", part.name), &part.text, self.agent.value())
+                .await;
             if let Some(Styled(spans)) = drawn.filter(|it| style::width(&it.0) > 0) {
                 line.push(span(if line.is_empty() { "  " } else { " · " }, "muted"));
-                line.extend(
-                    spans
-                        .into_iter()
-                        .map(|it| span(self.agent.redact(it.text), it.style.as_deref().unwrap_or("muted"))),
-                );
+                line.extend(spans.into_iter().map(|it| {
+                    span(self.agent.redact(it.text), it.style.as_deref().unwrap_or("muted"))
+                }));
             }
         }
         line
@@ -79,13 +84,17 @@ impl Painter {
 
     pub async fn card(&self, name: &str, args: &Json, result: Option<&ToolResult>) -> Card {
         let cards = self.shared.look.cards.items();
-        let drawer = [name, "*"].into_iter().find_map(|key| cards.iter().rev().find(|card| card.0 == key));
+        let drawer =
+            [name, "*"].into_iter().find_map(|key| cards.iter().rev().find(|card| card.0 == key));
         let mut drawn = Drawn::default();
         if let Some(drawer) = drawer {
             let shown = result
                 .map(|it| object! { "text": it.text.as_str(), "error": it.error, "data": it.data.clone() });
             let input = object! { "name": name, "args": args.clone(), "result": shown };
-            drawn = self.ask(&format!("the card for `{name}`"), &drawer.1, input).await.unwrap_or_default();
+            drawn = self
+                .ask(&format!("the card for `{name}`"), &drawer.1, input)
+                .await
+                .unwrap_or_default();
         }
         let info = self
             .shared
@@ -113,8 +122,12 @@ impl Painter {
 /// The argument that says most about a call, on one line.
 pub fn main_argument(info: &Value, args: &Json) -> String {
     let required: Vec<String> = info.get("parameters").get("required").decode().unwrap_or_default();
-    let main = required.first().and_then(|key| args.get(key)).or_else(|| args.as_object()?.values().next());
-    let main = main.map_or(String::new(), |it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
+    let main = required
+        .first()
+        .and_then(|key| args.get(key))
+        .or_else(|| args.as_object()?.values().next());
+    let main =
+        main.map_or(String::new(), |it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
     text::excerpt(&main.split_whitespace().take(100).collect::<Vec<_>>().join(" "), 300)
 }
 
@@ -128,8 +141,10 @@ fn title(name: &str, info: &Value, args: &Json, result: Option<&ToolResult>) -> 
 
 fn body(info: &Value, args: &Json, result: &ToolResult) -> Vec<Line> {
     let data = result.data.as_ref().unwrap_or(&Json::Null);
-    let language =
-        args["path"].as_str().and_then(|path| path.rsplit_once('.')).map_or("", |(_, extension)| extension);
+    let language = args["path"]
+        .as_str()
+        .and_then(|path| path.rsplit_once('.'))
+        .map_or("", |(_, extension)| extension);
     let (text, limit) = match data["diff"].as_str() {
         Some(diff) => (diff, DIFF_ROWS),
         None if !result.error && data["summary"].is_string() && info.get("read_only").is_true() => {

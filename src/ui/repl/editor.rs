@@ -8,8 +8,8 @@ use std::{
 };
 
 use rustyline::{
-    Cmd, CompletionType, ConditionalEventHandler, Config, Context, EventContext, EventHandler, KeyEvent,
-    Movement,
+    Cmd, CompletionType, ConditionalEventHandler, Config, Context, EventContext, EventHandler,
+    KeyEvent, Movement,
     completion::{Completer, Pair},
     error::ReadlineError,
     highlight::Highlighter,
@@ -66,10 +66,14 @@ impl Editor {
 fn serve(helper: Helper, requests: &mpsc::Receiver<Request>) -> rustyline::Result<()> {
     signals::mask(libc::SIG_UNBLOCK, libc::SIGWINCH);
     let (replies, file) = (helper.replies.clone(), helper.places.wrench_home.join("history"));
-    let config =
-        Config::builder().completion_type(CompletionType::List).completion_prompt_limit(MAX_CANDIDATES);
-    let config =
-        config.completion_show_all_if_ambiguous(true).bracketed_paste(false).max_history_size(2000)?.build();
+    let config = Config::builder()
+        .completion_type(CompletionType::List)
+        .completion_prompt_limit(MAX_CANDIDATES);
+    let config = config
+        .completion_show_all_if_ambiguous(true)
+        .bracketed_paste(false)
+        .max_history_size(2000)?
+        .build();
     let mut editor = rustyline::Editor::<Helper, FileHistory>::with_config(config)?;
     let aside = Aside::default();
     editor.bind_sequence(KeyEvent::ctrl('^'), EventHandler::Conditional(Box::new(aside.clone())));
@@ -191,7 +195,10 @@ impl Completer for Helper {
         candidates.truncate(MAX_CANDIDATES);
         Ok((
             position - word.len(),
-            candidates.into_iter().map(|it| Pair { display: it.clone(), replacement: it }).collect(),
+            candidates
+                .into_iter()
+                .map(|it| Pair { display: it.clone(), replacement: it })
+                .collect(),
         ))
     }
 }
@@ -201,11 +208,16 @@ impl Helper {
         let (folder, name) = typed.split_at(typed.rfind('/').map_or(0, |slash| slash + 1));
         let path: PathBuf = self.places.expand(&self.places.workspace, folder);
         let entries = path.read_dir().into_iter().flatten().flatten();
-        let shown = entries
-            .filter(|it| name.starts_with('.') || !it.file_name().as_encoded_bytes().starts_with(b"."));
+        let shown = entries.filter(|it| {
+            name.starts_with('.') || !it.file_name().as_encoded_bytes().starts_with(b".")
+        });
         shown
             .map(|it| {
-                format!("@{folder}{}{}", it.file_name().display(), if it.path().is_dir() { "/" } else { "" })
+                format!(
+                    "@{folder}{}{}",
+                    it.file_name().display(),
+                    if it.path().is_dir() { "/" } else { "" }
+                )
             })
             .collect()
     }

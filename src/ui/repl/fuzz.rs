@@ -13,14 +13,19 @@ const MARKDOWN: [&str; 3] = [
 #[test]
 fn markdown_is_drawn_as_text_that_fits() {
     fuzz::each(&MARKDOWN, |input, rng| {
-        let (mut markdown, columns, mut lines) = (Markdown::default(), rng.usize(1..100), Vec::new());
+        let (mut markdown, columns, mut lines) =
+            (Markdown::default(), rng.usize(1..100), Vec::new());
         for piece in fuzz::pieces(rng, input) {
             lines.extend(markdown.push(&piece, columns));
         }
         lines.extend(markdown.preview(columns));
         lines.extend(markdown.finish(columns));
         for line in lines {
-            assert!(line.iter().flat_map(|span| span.text.chars()).all(|it| !it.is_control() || it == '\t'));
+            assert!(
+                line.iter()
+                    .flat_map(|span| span.text.chars())
+                    .all(|it| !it.is_control() || it == '\t')
+            );
             assert!(style::width(&style::clip(&line, columns)) <= columns);
         }
     });
@@ -31,8 +36,10 @@ fn highlighting_keeps_every_character() {
     fuzz::each(
         &["let s = \"é\\\"\"; /* c */ 'x' 0x1f // end", "+local t = [[a]] -- b", "-x = 'a' # b"],
         |input, rng| {
-            let (line, language) =
-                (text::clean(input).replace('\n', " "), ["rust", "lua", "py", "sh", ""][rng.usize(..5)]);
+            let (line, language) = (
+                text::clean(input).replace('\n', " "),
+                ["rust", "lua", "py", "sh", ""][rng.usize(..5)],
+            );
             for spans in [highlight::code(&line, language), highlight::diff(&line, language)] {
                 assert_eq!(spans.iter().map(|span| span.text.as_str()).collect::<String>(), line);
             }
@@ -42,21 +49,29 @@ fn highlighting_keeps_every_character() {
 
 #[test]
 fn typed_and_pasted_text_holds_no_control_sequence() {
-    fuzz::each(&["abc\x1b[A\x1bOP\x1b\r漢\x03\r", "\x1b[200~one\r\ntwo\x1b[31m\x1b[201~\r"], |input, _| {
-        for key in keys::parse(input) {
-            if let keys::Key::Text(text) | keys::Key::Paste(text) = key {
-                assert!(!text.contains(['\x1b', '\u{9b}']));
+    fuzz::each(
+        &["abc\x1b[A\x1bOP\x1b\r漢\x03\r", "\x1b[200~one\r\ntwo\x1b[31m\x1b[201~\r"],
+        |input, _| {
+            for key in keys::parse(input) {
+                if let keys::Key::Text(text) | keys::Key::Paste(text) = key {
+                    assert!(!text.contains(['\x1b', '\u{9b}']));
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 #[test]
 fn cleaning_is_the_same_however_the_text_is_split() {
     fuzz::each(&["a\x1b[31mb\x1b]0;t\x07c\r\n\u{9b}2J漢\u{202e}d\x1bP1\x1b\\e"], |input, rng| {
         let mut cleaner = text::Cleaner::default();
-        let joined: String = fuzz::pieces(rng, input).iter().map(|piece| cleaner.push(piece)).collect();
+        let joined: String =
+            fuzz::pieces(rng, input).iter().map(|piece| cleaner.push(piece)).collect();
         assert_eq!(joined, text::clean(input));
-        assert!((joined + &text::visible(input)).chars().all(|it| !it.is_control() || "\n\t".contains(it)));
+        assert!(
+            (joined + &text::visible(input))
+                .chars()
+                .all(|it| !it.is_control() || "\n\t".contains(it))
+        );
     });
 }

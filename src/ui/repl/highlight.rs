@@ -14,18 +14,19 @@ const KEYWORDS: &str = "and as async await break case catch class const continue
 
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let string = r#""(?:[^"\\]|\\.)*"|\B'(?:[^'\\]|\\.)*'\B|`[^`]*`"#;
-    Regex::new(&[string, r"//|/\*|--|#", "[0-9][0-9a-zA-Z_.]*", "[a-zA-Z_][0-9a-zA-Z_]*"].join("|")).ok()
+    Regex::new(&[string, r"//|/\*|--|#", "[0-9][0-9a-zA-Z_.]*", "[a-zA-Z_][0-9a-zA-Z_]*"].join("|"))
+        .ok()
 });
 
 /// None for prose, and for languages that are not known.
 fn comment_signs(language: &str) -> Option<&'static [&'static str]> {
     Some(match language {
-        "py" | "python" | "sh" | "bash" | "shell" | "zsh" | "toml" | "yaml" | "yml" | "rb" | "ruby"
-        | "make" | "r" => &["#"],
+        "py" | "python" | "sh" | "bash" | "shell" | "zsh" | "toml" | "yaml" | "yml" | "rb"
+        | "ruby" | "make" | "r" => &["#"],
         "lua" | "luau" | "sql" | "hs" | "haskell" => &["--"],
-        "rs" | "rust" | "c" | "h" | "cc" | "cpp" | "cs" | "go" | "java" | "js" | "jsx" | "javascript"
-        | "ts" | "tsx" | "typescript" | "json" | "kt" | "kotlin" | "swift" | "php" | "scala" | "zig"
-        | "sol" | "css" => &["//", "/*"],
+        "rs" | "rust" | "c" | "h" | "cc" | "cpp" | "cs" | "go" | "java" | "js" | "jsx"
+        | "javascript" | "ts" | "tsx" | "typescript" | "json" | "kt" | "kotlin" | "swift"
+        | "php" | "scala" | "zig" | "sol" | "css" => &["//", "/*"],
         _ => return None,
     })
 }
@@ -34,7 +35,9 @@ pub fn code(line: &str, language: &str) -> Line {
     if matches!(language, "diff" | "patch") {
         return diff(line, "");
     }
-    let (Some(signs), Some(token)) = (comment_signs(language), &*TOKEN) else { return vec![span(line, "")] };
+    let (Some(signs), Some(token)) = (comment_signs(language), &*TOKEN) else {
+        return vec![span(line, "")];
+    };
     let (mut spans, mut rest) = (Line::new(), line);
     while let Some(found) = token.find(rest) {
         let (before, from) = rest.split_at(found.start());

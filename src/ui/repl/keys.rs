@@ -37,7 +37,8 @@ impl Key {
 /// Whether more must come before `burst` can be read.
 pub fn is_partial(burst: &[u8]) -> bool {
     let last = |marker: &str| memchr::memmem::rfind(burst, marker.as_bytes());
-    last(PASTE_START) > last(PASTE_END) || str::from_utf8(burst).is_err_and(|it| it.error_len().is_none())
+    last(PASTE_START) > last(PASTE_END)
+        || str::from_utf8(burst).is_err_and(|it| it.error_len().is_none())
 }
 
 fn paste(text: &str) -> Key {

@@ -51,7 +51,8 @@ impl Markdown {
     /// How what is not yet final looks so far.
     pub fn preview(&self, columns: usize) -> Vec<Line> {
         let waiting = self.table.iter().rev().take(5).rev().map(|row| vec![span(row, "muted")]);
-        let partial = (!self.partial.is_empty()).then(|| self.render(tail(&self.partial, 4000), columns));
+        let partial =
+            (!self.partial.is_empty()).then(|| self.render(tail(&self.partial, 4000), columns));
         waiting.chain(partial.into_iter().flatten()).collect()
     }
 
@@ -87,7 +88,9 @@ impl Markdown {
             "---" | "***" | "___" if rest.is_empty() => {
                 return vec![vec![span("─".repeat(columns.min(40)), "muted")]];
             }
-            "#" | "##" | "###" | "####" | "#####" | "######" => (span(indent, ""), inline(rest, "heading")),
+            "#" | "##" | "###" | "####" | "#####" | "######" => {
+                (span(indent, ""), inline(rest, "heading"))
+            }
             ">" => (span(format!("{indent}│ "), "muted"), inline(rest, "quote")),
             "-" | "*" | "+" => (span(format!("{indent}• "), "accent"), inline(rest, "")),
             _ if is_number => (span(format!("{indent}{marker} "), "accent"), inline(rest, "")),
@@ -115,17 +118,22 @@ fn inline(text: &str, base: &str) -> Line {
                 styles.push("link");
                 links.push(dest_url);
             }
-            Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough) => drop(styles.pop()),
+            Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Strikethrough) => {
+                drop(styles.pop())
+            }
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 styles.pop();
-                let url = links.pop().filter(|url| spans.last().is_none_or(|last| *last.text != **url));
+                let url =
+                    links.pop().filter(|url| spans.last().is_none_or(|last| *last.text != **url));
                 spans.extend(url.map(|url| span(format!(" ({url})"), "muted")));
             }
             Event::Code(code) => spans.push(span(&*code, &format!("{} code", styles.join(" ")))),
             Event::Text(text) | Event::InlineHtml(text) if spans.is_empty() => {
                 spans.push(span(text.strip_prefix('.').map_or(&*text, str::trim_start), base));
             }
-            Event::Text(text) | Event::InlineHtml(text) => spans.push(span(&*text, styles.join(" ").trim())),
+            Event::Text(text) | Event::InlineHtml(text) => {
+                spans.push(span(&*text, styles.join(" ").trim()))
+            }
             _ => {}
         }
     }
@@ -141,10 +149,13 @@ fn table(source: &[String], columns: usize) -> Vec<Line> {
         let cells = inner.strip_suffix('|').unwrap_or(inner).split('|');
         cells
             .take(30)
-            .map(|cell| inline(&cell.trim().replace('\0', "|"), if index == 0 { "heading" } else { "" }))
+            .map(|cell| {
+                inline(&cell.trim().replace('\0', "|"), if index == 0 { "heading" } else { "" })
+            })
             .collect()
     };
-    let rows: Vec<Vec<Line>> = source.iter().filter(|row| !is_rule(row)).enumerate().map(cells).collect();
+    let rows: Vec<Vec<Line>> =
+        source.iter().filter(|row| !is_rule(row)).enumerate().map(cells).collect();
     let widest = |column: usize| {
         rows.iter()
             .filter_map(|row| row.get(column))
@@ -153,15 +164,19 @@ fn table(source: &[String], columns: usize) -> Vec<Line> {
             .unwrap_or(0)
             .min(columns)
     };
-    let mut widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
+    let mut widths: Vec<usize> =
+        (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
     while widths.iter().map(|width| width + 2).sum::<usize>() > columns + 2
         && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > 6)
     {
         *widest -= 1;
     }
     let render = |row: &Vec<Line>| {
-        let wrapped: Vec<Vec<Line>> =
-            row.iter().zip(&widths).map(|(cell, width)| style::wrap(cell, (*width).max(2), &[])).collect();
+        let wrapped: Vec<Vec<Line>> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| style::wrap(cell, (*width).max(2), &[]))
+            .collect();
         let line = |depth: usize| {
             let cell = |(rows, width): (&Vec<Line>, &usize)| {
                 let cell = rows.get(depth).cloned().unwrap_or_default();

@@ -29,7 +29,12 @@ use terminal::Terminal;
 
 /// What the rest of Wrench tells the task that owns the screen.
 enum Message {
-    Begin { shared: Rc<Shared>, agent: Rc<Agent>, prompt: Option<String>, done: oneshot::Sender<u8> },
+    Begin {
+        shared: Rc<Shared>,
+        agent: Rc<Agent>,
+        prompt: Option<String>,
+        done: oneshot::Sender<u8>,
+    },
     Event(Rc<Agent>, Event),
     Notice(Level, String),
     Print(Vec<Span>, Format),
@@ -59,9 +64,11 @@ impl Repl {
     /// Takes over the terminal. Questions can be asked from here on, as about trust while plugins load.
     pub fn open(places: &Places) -> Result<Rc<Self>> {
         let (messages, inbox) = mpsc::unbounded_channel();
-        let shell = Terminal::open().and_then(|terminal| Shell::new(terminal, places, messages.clone()));
-        let shell = shell
-            .map_err(|cause| error!(Failed, "cannot use this terminal ({cause}); try TERM=dumb, or -p"))?;
+        let shell =
+            Terminal::open().and_then(|terminal| Shell::new(terminal, places, messages.clone()));
+        let shell = shell.map_err(|cause| {
+            error!(Failed, "cannot use this terminal ({cause}); try TERM=dumb, or -p")
+        })?;
         tokio::task::spawn_local(shell.run(inbox));
         Ok(Rc::new(Self { messages }))
     }

@@ -34,7 +34,9 @@ impl Screen {
     pub fn say(&mut self, margin: &[Span], text: &[Span]) {
         let columns = columns();
         self.commit(
-            style::lines(text).iter().flat_map(|line| style::wrap(&[margin, line].concat(), columns, margin)),
+            style::lines(text)
+                .iter()
+                .flat_map(|line| style::wrap(&[margin, line].concat(), columns, margin)),
         );
     }
 

@@ -51,7 +51,11 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub fn new(terminal: Terminal, places: &Places, own: mpsc::UnboundedSender<Message>) -> io::Result<Self> {
+    pub fn new(
+        terminal: Terminal,
+        places: &Places,
+        own: mpsc::UnboundedSender<Message>,
+    ) -> io::Result<Self> {
         Ok(Self {
             interrupts: signal(SignalKind::interrupt())?,
             editor: Editor::start(places),
@@ -131,21 +135,27 @@ impl Shell {
 
     fn draw(&mut self) {
         let typed = |lead: Line, text: &str| {
-            let line =
-                [lead, vec![span(text::tail(text, 2000).replace('\n', "↵").replace('\t', " "), "")]].concat();
+            let line = [
+                lead,
+                vec![span(text::tail(text, 2000).replace('\n', "↵").replace('\t', " "), "")],
+            ]
+            .concat();
             let rows = style::wrap(&line, columns(), &[]);
             rows[rows.len().saturating_sub(4)..].to_vec()
         };
         let rows = match (&self.question, &self.session) {
-            (Some((Question::Secret { .. }, answer)), _) => {
-                typed(vec![span("key › ", "bold")], &"•".repeat(answer.chars().take(MAX_BULLETS).count()))
-            }
+            (Some((Question::Secret { .. }, answer)), _) => typed(
+                vec![span("key › ", "bold")],
+                &"•".repeat(answer.chars().take(MAX_BULLETS).count()),
+            ),
             (Some((_, answer)), _) => typed(vec![span("answer › ", "bold")], answer),
             (None, None) => Vec::new(),
             (None, Some(_)) => {
-                let queued = self.queued.iter().map(|line| vec![span(format!("queued: {line}"), "muted")]);
-                let hint = (!self.draft.0.is_empty())
-                    .then(|| vec![span("Enter steers this turn · Tab queues it for after", "muted")]);
+                let queued =
+                    self.queued.iter().map(|line| vec![span(format!("queued: {line}"), "muted")]);
+                let hint = (!self.draft.0.is_empty()).then(|| {
+                    vec![span("Enter steers this turn · Tab queues it for after", "muted")]
+                });
                 let waiting: Vec<Line> = queued.chain(hint).collect();
                 [
                     self.transcript.live(),
@@ -242,19 +252,24 @@ impl Shell {
             Shared::parse_command(line).map(|(name, text)| (name.to_owned(), text.to_owned()))
         else {
             let sent = painter.agent.send(Input::typed(line.trim(), Delivery::Steer));
-            return sent.unwrap_or_else(|error| self.transcript.notice(Level::Error, &error.to_string()));
+            return sent
+                .unwrap_or_else(|error| self.transcript.notice(Level::Error, &error.to_string()));
         };
         let own = self.own.clone();
         let command = async move {
-            own.send(Message::CommandEnded(painter.shared.run_command(&painter.agent, &name, &text).await))
-                .ok()
+            own.send(Message::CommandEnded(
+                painter.shared.run_command(&painter.agent, &name, &text).await,
+            ))
+            .ok()
         };
         self.command = Some(spawn_local(command).abort_handle());
     }
 
     async fn receive(&mut self, message: Message) {
         let is_quiet = match &message {
-            Message::Event(_, Event::TurnEnd(_) | Event::Text { .. } | Event::TurnStart { .. }) => false,
+            Message::Event(_, Event::TurnEnd(_) | Event::Text { .. } | Event::TurnStart { .. }) => {
+                false
+            }
             Message::Event(agent, _) => !agent.is_busy(),
             _ => false,
         };
@@ -282,7 +297,8 @@ impl Shell {
             Message::Focus(agent) => self.focus(agent),
             Message::CommandEnded(outcome) => {
                 self.command = None;
-                let masked = |text: String| self.painter().map_or(text.clone(), |it| it.agent.redact(text));
+                let masked =
+                    |text: String| self.painter().map_or(text.clone(), |it| it.agent.redact(text));
                 outcome
                     .map_err(|error| masked(error.to_string()))
                     .unwrap_or_else(|text| self.transcript.notice(Level::Error, &text));
@@ -309,7 +325,8 @@ impl Shell {
     }
 
     fn focus(&mut self, agent: Rc<Agent>) {
-        let Some((painter, _)) = self.session.as_mut().filter(|(it, _)| it.agent.id != agent.id) else {
+        let Some((painter, _)) = self.session.as_mut().filter(|(it, _)| it.agent.id != agent.id)
+        else {
             return;
         };
         let old = std::mem::replace(painter, Rc::new(Painter::new(painter.shared.clone(), agent)));
@@ -346,8 +363,10 @@ impl Shell {
                 self.step_aside().await;
                 match self.terminal.edit(&format!("{}{}", self.draft.0, self.draft.1)).await {
                     Ok(text) => {
-                        self.draft =
-                            (text::clean(text::without_bom(&text)).trim_end().to_owned(), String::new())
+                        self.draft = (
+                            text::clean(text::without_bom(&text)).trim_end().to_owned(),
+                            String::new(),
+                        )
                     }
                     Err(cause) => {
                         self.transcript.notice(Level::Error, &format!("the editor failed: {cause}"))
@@ -364,8 +383,12 @@ impl Shell {
             }
             Key::Control('C') | Key::Escape => self.interrupt(),
             Key::Enter if self.question.is_some() => self.answer(),
-            Key::Enter | Key::Control('I') if self.question.is_none() => self.send_ahead(key == Key::Enter),
-            key => edit(self.question.as_mut().map_or(&mut self.draft.0, |(_, answer)| answer), key),
+            Key::Enter | Key::Control('I') if self.question.is_none() => {
+                self.send_ahead(key == Key::Enter)
+            }
+            key => {
+                edit(self.question.as_mut().map_or(&mut self.draft.0, |(_, answer)| answer), key)
+            }
         }
     }
 
@@ -374,7 +397,8 @@ impl Shell {
         let (before, after) = std::mem::take(&mut self.draft);
         let line = before + &after;
         let is_working = self.painter().is_some_and(|it| it.agent.is_busy());
-        if steers && is_working && !line.trim().is_empty() && Shared::parse_command(&line).is_none() {
+        if steers && is_working && !line.trim().is_empty() && Shared::parse_command(&line).is_none()
+        {
             self.transcript.echo(&line);
             self.submit(&line);
         } else if !line.trim().is_empty() {
@@ -389,7 +413,10 @@ impl Shell {
                 Some(answer) => reply.send(answer.clone()).map_or("too late", |()| {
                     if matches!(answer, Answer::No(_)) { "refused" } else { "allowed" }
                 }),
-                None => return self.question = Some((Question::Approval(request, reply), String::new())),
+                None => {
+                    return self.question =
+                        Some((Question::Approval(request, reply), String::new()));
+                }
             },
             Question::Free { choices, reply, .. } => {
                 reply.send(approval::choice(&choices, &line)).map_or("too late", |()| "answered")

@@ -96,9 +96,15 @@ pub fn clip(spans: &[Span], columns: usize) -> Line {
     }
     for Span { text, style } in &all[0] {
         let fits = |it: &&str| {
-            std::mem::replace(&mut room, 0).checked_sub(it.width()).inspect(|left| room = *left).is_some()
+            std::mem::replace(&mut room, 0)
+                .checked_sub(it.width())
+                .inspect(|left| room = *left)
+                .is_some()
         };
-        clipped.push(Span { text: text.graphemes(true).take_while(fits).collect(), style: style.clone() });
+        clipped.push(Span {
+            text: text.graphemes(true).take_while(fits).collect(),
+            style: style.clone(),
+        });
     }
     clipped.push(span("…", "muted"));
     clipped
@@ -110,19 +116,25 @@ pub struct Palette(Theme);
 
 impl Palette {
     pub fn of(themes: &[Rc<Theme>]) -> Self {
-        Self(themes.iter().map(|theme| Theme::clone(theme)).fold(Theme::default(), |mut under, over| {
-            under.styles.extend(over.styles);
-            Theme {
-                prompt: over.prompt.or(under.prompt),
-                spinner: over.spinner.or(under.spinner),
-                bullet: over.bullet.or(under.bullet),
-                ..under
-            }
-        }))
+        Self(themes.iter().map(|theme| Theme::clone(theme)).fold(
+            Theme::default(),
+            |mut under, over| {
+                under.styles.extend(over.styles);
+                Theme {
+                    prompt: over.prompt.or(under.prompt),
+                    spinner: over.spinner.or(under.spinner),
+                    bullet: over.bullet.or(under.bullet),
+                    ..under
+                }
+            },
+        ))
     }
 
     pub fn prompt(&self) -> Line {
-        self.0.prompt.as_ref().map_or_else(|| vec![span("› ", "accent bold")], |prompt| clip(&prompt.0, 30))
+        self.0
+            .prompt
+            .as_ref()
+            .map_or_else(|| vec![span("› ", "accent bold")], |prompt| clip(&prompt.0, 30))
     }
 
     pub fn bullet(&self) -> &str {
@@ -131,7 +143,8 @@ impl Palette {
 
     pub fn spinner(&self, frame: usize) -> &str {
         const DOTS: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
-        let own = self.0.spinner.as_ref().and_then(|frames| frames.get(frame.checked_rem(frames.len())?));
+        let own =
+            self.0.spinner.as_ref().and_then(|frames| frames.get(frame.checked_rem(frames.len())?));
         own.map_or(DOTS[frame % DOTS.len()], String::as_str)
     }
 
@@ -160,12 +173,15 @@ impl Palette {
 
 fn code(word: &str) -> Option<String> {
     let (color, base) = word.strip_prefix("on-").map_or((word, 30), |color| (color, 40));
-    if let Some(rgb) =
-        color.strip_prefix('#').filter(|hex| hex.len() == 6).and_then(|hex| u32::from_str_radix(hex, 16).ok())
+    if let Some(rgb) = color
+        .strip_prefix('#')
+        .filter(|hex| hex.len() == 6)
+        .and_then(|hex| u32::from_str_radix(hex, 16).ok())
     {
         return Some(format!("{};2;{};{};{}", base + 8, rgb >> 16, rgb >> 8 & 255, rgb & 255));
     }
-    let (color, base) = color.strip_prefix("bright-").map_or((color, base), |color| (color, base + 60));
+    let (color, base) =
+        color.strip_prefix("bright-").map_or((color, base), |color| (color, base + 60));
     let effect = EFFECTS.iter().find(|(name, _)| *name == word).map(|(_, code)| code.to_string());
     effect.or_else(|| Some((base + COLORS.iter().position(|name| *name == color)?).to_string()))
 }

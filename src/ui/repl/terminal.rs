@@ -46,8 +46,11 @@ impl Terminal {
         let mut near = File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY)?);
         rustix::io::fcntl_setfd(&near, rustix::io::FdFlags::CLOEXEC)?;
         pty::grantpt(&near).and_then(|()| pty::unlockpt(&near))?;
-        let far =
-            rustix::fs::open(pty::ptsname(&near, Vec::new())?, OFlags::RDWR | OFlags::NOCTTY, Mode::empty())?;
+        let far = rustix::fs::open(
+            pty::ptsname(&near, Vec::new())?,
+            OFlags::RDWR | OFlags::NOCTTY,
+            Mode::empty(),
+        )?;
         termios::tcsetattr(&far, OptionalActions::Now, &raw(termios::tcgetattr(&far)?))?;
         rustix::stdio::dup2_stdin(far)?;
         let (to_editor, forwarded) = mpsc::channel::<Vec<u8>>();
@@ -112,7 +115,9 @@ impl Terminal {
         let status = tokio::task::spawn_blocking(move || command.status()).await;
         self.take();
         match status?? {
-            status if status.success() => Ok(String::from_utf8_lossy(&std::fs::read(&file)?).into_owned()),
+            status if status.success() => {
+                Ok(String::from_utf8_lossy(&std::fs::read(&file)?).into_owned())
+            }
             status => Err(io::Error::other(format!("it ended with {status}; set $EDITOR"))),
         }
     }
@@ -131,14 +136,17 @@ pub fn write(text: &str) {
 
 /// Columns and rows.
 pub fn size() -> (usize, usize) {
-    let size = termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    let size =
+        termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
     size.map_or((80, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
 }
 
 /// Keys come one at a time and as they are; output is left alone.
 fn raw(mut modes: Termios) -> Termios {
-    modes.input_modes -= InputModes::ICRNL | InputModes::IXON | InputModes::BRKINT | InputModes::ISTRIP;
-    modes.local_modes -= LocalModes::ECHO | LocalModes::ICANON | LocalModes::IEXTEN | LocalModes::ISIG;
+    modes.input_modes -=
+        InputModes::ICRNL | InputModes::IXON | InputModes::BRKINT | InputModes::ISTRIP;
+    modes.local_modes -=
+        LocalModes::ECHO | LocalModes::ICANON | LocalModes::IEXTEN | LocalModes::ISIG;
     modes.special_codes[SpecialCodeIndex::VMIN] = 1;
     modes.special_codes[SpecialCodeIndex::VTIME] = 0;
     modes

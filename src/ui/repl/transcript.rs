@@ -50,13 +50,17 @@ impl Transcript {
                 self.screen.commit(rows);
             }
             Event::Reasoning { delta } => {
-                self.reasoning = text::tail(&(std::mem::take(&mut self.reasoning) + &delta), 1000).to_owned()
+                self.reasoning =
+                    text::tail(&(std::mem::take(&mut self.reasoning) + &delta), 1000).to_owned()
             }
             Event::Retry { error, delay, .. } => {
                 self.end_reply();
                 self.notice(
                     Level::Warning,
-                    &format!("{error}; starting this reply again in {:.1} s", delay as f64 / 1000.0),
+                    &format!(
+                        "{error}; starting this reply again in {:.1} s",
+                        delay as f64 / 1000.0
+                    ),
                 );
             }
             Event::Message { .. } => {
@@ -74,9 +78,11 @@ impl Transcript {
                     progress: String::new(),
                 });
             }
-            Event::ToolProgress { id, text } => {
-                self.running.iter_mut().filter(|it| it.id == id).for_each(|it| it.progress.clone_from(&text))
-            }
+            Event::ToolProgress { id, text } => self
+                .running
+                .iter_mut()
+                .filter(|it| it.id == id)
+                .for_each(|it| it.progress.clone_from(&text)),
             Event::ToolResult(result) => {
                 let call = self
                     .running
@@ -84,7 +90,10 @@ impl Transcript {
                     .position(|call| call.id == result.id)
                     .map(|at| self.running.remove(at));
                 if let Some(call) = call.filter(|call| call.is_kept) {
-                    self.card(painter.card(&call.name, &call.args, Some(&result)).await, result.error);
+                    self.card(
+                        painter.card(&call.name, &call.args, Some(&result)).await,
+                        result.error,
+                    );
                 }
             }
             Event::TurnEnd(outcome) => {
@@ -97,7 +106,10 @@ impl Transcript {
                     Status::Failed => self.notice(Level::Error, &reason),
                 }
             }
-            Event::Session { .. } | Event::TurnStart { .. } | Event::Input { .. } | Event::Step { .. } => {}
+            Event::Session { .. }
+            | Event::TurnStart { .. }
+            | Event::Input { .. }
+            | Event::Step { .. } => {}
         }
     }
 
@@ -111,12 +123,17 @@ impl Transcript {
     }
 
     fn card(&mut self, Card { title, body }: Card, failed: bool) {
-        let bullet =
-            span(format!("{} ", self.screen.palette.bullet()), if failed { "error" } else { "success" });
+        let bullet = span(
+            format!("{} ", self.screen.palette.bullet()),
+            if failed { "error" } else { "success" },
+        );
         let body = body.into_iter().take(200).map(|row| [vec![span("  ", "")], row].concat());
         let columns = columns();
         self.screen.commit(
-            [[vec![bullet], title].concat()].into_iter().chain(body).map(|row| style::clip(&row, columns)),
+            [[vec![bullet], title].concat()]
+                .into_iter()
+                .chain(body)
+                .map(|row| style::clip(&row, columns)),
         );
     }
 
@@ -134,7 +151,9 @@ impl Transcript {
         match format {
             Format::Text => self.screen.say(&[], spans),
             Format::Markdown => self.screen.commit(Markdown::whole(&text(), columns())),
-            Format::Diff => text().lines().for_each(|line| self.screen.say(&[], &highlight::diff(line, ""))),
+            Format::Diff => {
+                text().lines().for_each(|line| self.screen.say(&[], &highlight::diff(line, "")))
+            }
         }
     }
 
@@ -147,7 +166,8 @@ impl Transcript {
     /// The end of a session that is being resumed.
     pub fn recap(&mut self, painter: &Painter) {
         let history = painter.agent.history.borrow();
-        let is_typed = |message: &Message| matches!(message, Message::User(user) if user.source.is_none());
+        let is_typed =
+            |message: &Message| matches!(message, Message::User(user) if user.source.is_none());
         let last = history.items.iter().rposition(|item| is_typed(&item.message)).unwrap_or(0);
         self.notice(
             Level::Info,
@@ -186,7 +206,8 @@ impl Transcript {
                 screen.palette = theme;
             }
             Question::Approval(request, _) => {
-                let (wording, theme) = (approval::word(request), std::mem::take(&mut screen.palette));
+                let (wording, theme) =
+                    (approval::word(request), std::mem::take(&mut screen.palette));
                 screen.say(&bar, &[span(wording.title, "bold")]);
                 for line in wording.detail.lines() {
                     let language = match request.kind {
@@ -196,7 +217,10 @@ impl Transcript {
                     };
                     screen.say(&[bar[0].clone(), span("  ", "")], &highlight::code(line, language));
                 }
-                wording.reason.iter().for_each(|reason| screen.say(&bar, &[span(reason, "yellow")]));
+                wording
+                    .reason
+                    .iter()
+                    .for_each(|reason| screen.say(&bar, &[span(reason, "yellow")]));
                 screen.say(&bar, &[span(wording.choices, "dim")]);
                 screen.palette = theme;
             }
@@ -210,15 +234,20 @@ impl Transcript {
     /// The rows that show what is going on now.
     pub fn live(&mut self) -> Vec<Line> {
         let (columns, elapsed) = (columns(), self.since.get_or_insert_with(Instant::now).elapsed());
-        let spinner =
-            span(format!("{} ", self.screen.palette.spinner(elapsed.as_millis() as usize / 80)), "accent");
+        let spinner = span(
+            format!("{} ", self.screen.palette.spinner(elapsed.as_millis() as usize / 80)),
+            "accent",
+        );
         let thought = style::lines(&[span(
             self.reasoning.split_whitespace().collect::<Vec<_>>().join(" "),
             "reasoning",
         )])
         .concat();
-        let thought =
-            if self.reasoning.is_empty() { Vec::new() } else { style::wrap(&thought, columns, &[]) };
+        let thought = if self.reasoning.is_empty() {
+            Vec::new()
+        } else {
+            style::wrap(&thought, columns, &[])
+        };
         let mut rows = if self.markdown.is_empty() {
             thought[thought.len().saturating_sub(3)..].to_vec()
         } else {
@@ -227,13 +256,17 @@ impl Transcript {
         for call in self.running.iter().take(10) {
             rows.push([vec![spinner.clone()], call.title.clone()].concat());
             rows.extend(
-                (!call.progress.is_empty()).then(|| vec![span(format!("  {}", call.progress), "muted")]),
+                (!call.progress.is_empty())
+                    .then(|| vec![span(format!("  {}", call.progress), "muted")]),
             );
         }
         let verb = if self.reasoning.is_empty() { "working" } else { "thinking" };
         rows.push(
             [
-                vec![spinner, span(format!("{verb} {}s · Ctrl-C stops", elapsed.as_secs()), "muted")],
+                vec![
+                    spinner,
+                    span(format!("{verb} {}s · Ctrl-C stops", elapsed.as_secs()), "muted"),
+                ],
                 self.status.clone(),
             ]
             .concat(),
