@@ -1,17 +1,22 @@
 //! Wrench: a terminal coding agent that makes its own tools. docs/architecture.md is the map.
 //!
 //! Each folder imports only from those below it: cli, ui, compose, host, script, agent, model,
-//! session, sandbox, kernel.
+//! session, net, snapshot, sandbox, process, shell, files, kernel.
 
 mod agent;
 mod cli;
 mod compose;
+mod files;
 mod host;
 mod kernel;
 mod model;
+mod net;
+mod process;
 mod sandbox;
 mod script;
 mod session;
+mod shell;
+mod snapshot;
 mod ui;
 
 fn main() {

@@ -10,10 +10,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Event, Input, Outcome, Runtime, ToolFilter, mode::Entered};
 use crate::{
+    files::Names,
     kernel::{
         Audience, EffectList, Gauge, Level, Origin, Result, Scope, Value, bail, detached, object,
     },
-    sandbox::{Names, PermissionMode},
+    sandbox::PermissionMode,
     session::{Choices, History, Log},
 };
 

@@ -6,8 +6,9 @@ use serde::{Deserialize, Deserializer, de::Error as _};
 
 use super::Agent;
 use crate::{
+    files::Names,
     kernel::{Entry, Level, Result, Scope, Task, Value, object},
-    sandbox::{Names, PermissionMode},
+    sandbox::PermissionMode,
 };
 
 #[derive(Clone)]

@@ -3,7 +3,7 @@
 use super::{Provider, Runtime};
 use crate::{
     kernel::{Fields, Value, object},
-    model::is_loopback,
+    net::is_loopback,
 };
 
 impl Runtime {

@@ -6,8 +6,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Agent, Runtime};
 use crate::{
+    files::Names,
     kernel::{Effect, Result, Scope},
-    sandbox::Names,
 };
 
 const PATIENCE: Duration = Duration::from_secs(60);

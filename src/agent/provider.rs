@@ -7,9 +7,10 @@ use url::Url;
 
 use super::{Agent, Runtime};
 use crate::{
+    files::Names,
     kernel::{Callback, Error, Kind, Level, Result, Value, bail, error, object},
     model::{Model, Protocol, Settings},
-    sandbox::{KeyCommand, Names},
+    sandbox::KeyCommand,
 };
 
 /// The provider that `WRENCH_BASE_URL` stands for.

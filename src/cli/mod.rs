@@ -24,8 +24,10 @@ use signals::Signals;
 use crate::{
     agent::{Agent, Frontend, Opening, Start},
     compose::{self, Composer, Setup},
+    files,
     kernel::{Error, Kind, Result, bail, detached, error},
-    sandbox::{Places, files, orphans},
+    process::orphans,
+    sandbox::Places,
     script::{self, spares},
     session::Choices,
     ui::{self, Console},

@@ -12,7 +12,8 @@ use super::{
 };
 use crate::{
     compose::{self, Composer, Setup, install, testing},
-    host::{self, Watch},
+    files::Watch,
+    host,
     kernel::{Error, Result, Scope, State, Task, Value, bail},
     ui::{self, Console},
 };

@@ -47,7 +47,7 @@ pub fn new(folder: &Path) -> Result<String> {
         files.try_for_each(|(file, text)| std::fs::write(folder.join(file), text))
     };
     make().map_err(|cause| Error::io(folder, cause))?;
-    let path = crate::sandbox::shell::quote(&folder.to_string_lossy());
+    let path = crate::shell::quote(&folder.to_string_lossy());
     Ok(format!(
         "made {path}, with the tool `{tool}` in init.luau\n  \
          test it:  wrench plugin test --watch {path}\n  \

@@ -6,8 +6,8 @@ use super::{DONE, Signals, with_plugins};
 use crate::{
     agent::Opening,
     compose::{Composer, Setup},
-    host::Site,
     kernel::Result,
+    net::Site,
     ui::{self, Acp, Remote, Sdk},
 };
 

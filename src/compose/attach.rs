@@ -5,9 +5,10 @@ use std::{path::PathBuf, rc::Rc};
 use super::{Composer, patch::check_name, testing};
 use crate::{
     agent::{Agent, Approval, Authority},
+    files::DirEntryRef,
     host::{Attachment, Blueprint, Claim, Claims, Manager, Plugin, Switch},
     kernel::{Audience, Effect, Mount, Result, State, Task, bail, detached, error, text},
-    sandbox::{PermissionMode, Power, files::DirEntryRef},
+    sandbox::{PermissionMode, Power},
     script::{Limits, Source},
 };
 

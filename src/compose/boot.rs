@@ -10,7 +10,8 @@ use std::{
 use super::Composer;
 use crate::{
     agent::{Frontend, Options, Runtime},
-    host::{self, Manager, SERVICES, Shared, Watch},
+    files::Watch,
+    host::{self, Manager, SERVICES, Shared},
     kernel::{Kernel, Level, Notice, Result, Row, State, Task, text::nearest},
     sandbox::{Environment, PermissionMode, Places, Sandbox},
 };

@@ -18,9 +18,10 @@ use super::{
     trust::{Grants, Project},
 };
 use crate::{
+    files::{self, state},
     host::{Plugin, ServerSpec, Shared},
     kernel::{Level, Mount, Program, Queue, Result, Scope, text},
-    sandbox::{Hosts, Power, files, state},
+    sandbox::{Hosts, Power},
     script::{Source, spares},
 };
 

@@ -10,9 +10,9 @@ use crate::{
         Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Span,
         Start,
     },
+    files::{self, DirEntryRef},
     host::{self, Many, Methods, Shared, methods},
     kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
-    sandbox::files::{self, DirEntryRef},
     script::Root,
 };
 

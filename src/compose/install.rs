@@ -15,8 +15,8 @@ use super::{
 };
 use crate::{
     agent::{Approval, Authority},
+    files::{self, state},
     kernel::{Error, Result, bail, error, text},
-    sandbox::{files, state},
     script::Root,
 };
 

@@ -13,8 +13,8 @@ use super::{
     spec::{self, Layer},
 };
 use crate::{
+    files,
     kernel::{Error, Result, bail, error, text::suggest},
-    sandbox::files,
     script::{Root, shipped},
 };
 

@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use super::{layers::shipped_bundle, patch::check_name};
 use crate::{
+    files::state,
     kernel::{Error, Result, bail, error, text},
-    sandbox::state,
     script::Root,
 };
 

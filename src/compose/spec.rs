@@ -8,9 +8,10 @@ use std::{
 
 use super::patch::{Patch, RowPatch};
 use crate::{
+    files,
     host::{Blueprint, ServerSpec},
     kernel::{Error, Json, Result, bail, error, text::suggest},
-    sandbox::{PermissionMode, Settings, files},
+    sandbox::{PermissionMode, Settings},
     script::{Limits, Root, Source},
 };
 

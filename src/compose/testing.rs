@@ -13,11 +13,12 @@ use super::{
     spec::{Location, has_entry, is_test},
 };
 use crate::{
+    files::{self, state},
     host::{Attachment, Ctx, Identity, SERVICES, View},
     kernel::{
         Callback, Error, Fields, Origin, Result, Scope, State, Value, bail, detached, error, object,
     },
-    sandbox::{PermissionMode, Places, Rights, files, state},
+    sandbox::{PermissionMode, Places, Rights},
     script::{Limits, Root, Source, Vm},
 };
 

@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{
     agent::{Approval, Authority},
+    files::state,
     kernel::{Level, Result, text},
-    sandbox::state,
     script::Root,
 };
 

@@ -28,7 +28,9 @@ use super::{
 use crate::{
     agent::{Approval, Authority, Call, Grant},
     kernel::{Effect, Result, Value, bail, error, object, text},
-    sandbox::{Actor, Child, Errors, PermissionMode, Pipes, Reach, shell},
+    process::{Child, Errors, Pipes},
+    sandbox::{Actor, PermissionMode, Reach},
+    shell,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);

@@ -24,8 +24,9 @@ use super::{
 };
 use crate::{
     agent::{Approval, Authority},
+    files::DirEntryRef,
     kernel::{Effect, Error, Kind, Result, Value, bail, error, object, text},
-    sandbox::{Consent, files::DirEntryRef},
+    sandbox::Consent,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(

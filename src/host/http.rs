@@ -14,7 +14,7 @@ use super::{Ctx, Methods, methods, serve::serve, tasks::duration};
 use crate::{
     agent::{Approval, Authority},
     kernel::{Callback, Error, Fields, Result, Value, bail, error, object},
-    model::{Clients, describe},
+    net::{Clients, describe},
     sandbox::{Hosts, PermissionMode, is_private},
 };
 

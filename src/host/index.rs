@@ -13,8 +13,8 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods, search::off_thread};
 use crate::{
+    files::state,
     kernel::{Callback, Json, Result, Value, error, object, text},
-    sandbox::state,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: tokens; later: sync, stamp, search);

@@ -8,7 +8,7 @@ use super::{Ctx, tasks::duration};
 use crate::{
     agent::{ModelFacts, Route},
     kernel::{Effect, Json, Priority, Result, Value, bail, error, object},
-    model::describe as cause_of,
+    net::describe as cause_of,
     sandbox::Power,
 };
 

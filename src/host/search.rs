@@ -15,8 +15,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Ctx, Many};
 use crate::{
+    files::{self, DirEntryRef},
     kernel::{Result, Value, error, object, text},
-    sandbox::{self, files::DirEntryRef},
 };
 
 const MAX_LIMIT: usize = 100_000;
@@ -65,7 +65,7 @@ impl Walk {
         DirEntryRef::find(&root)?.stat()?;
         let compile = |pattern: &str| {
             let pattern = pattern.strip_prefix("./").unwrap_or(pattern);
-            Ok((sandbox::glob(pattern, true)?, pattern.contains('/')))
+            Ok((files::glob(pattern, true)?, pattern.contains('/')))
         };
         Ok(Self {
             workspace: ctx.sandbox().places.workspace.clone(),
@@ -193,7 +193,7 @@ pub(super) async fn grep(
                     Ok(lines.len() <= limit)
                 });
                 // Links are not followed, and a file that cannot be read has no matches.
-                if let Ok(file) = sandbox::files::open_plain(path) {
+                if let Ok(file) = files::open_plain(path) {
                     searcher.search_file(&matcher, &file, keep).ok();
                 }
                 lines

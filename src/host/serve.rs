@@ -6,9 +6,10 @@ use bytes::Bytes;
 use hyper::StatusCode;
 use serde::Deserialize;
 
-use super::{Ctx, Many, Page, Site, Visit, http::headers_value};
+use super::{Ctx, Many, http::headers_value};
 use crate::{
     kernel::{Callback, Result, Value, bail, error, object},
+    net::{Page, Site, Visit},
     sandbox::Power,
 };
 

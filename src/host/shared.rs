@@ -17,12 +17,12 @@ use super::{
     commands::Command,
     mcp::Servers,
     ui::{Look, PageSpec},
-    watch::Watcher,
 };
 use crate::{
     agent::Runtime,
+    files::Watcher,
     kernel::{Level, Registry, Result, error, text},
-    sandbox::Archive,
+    snapshot::Archive,
 };
 
 pub struct Shared {

@@ -1,4 +1,4 @@
-//! `fs.snapshot`, `fs.compare` and `fs.restore`: the Lua side of `sandbox::Archive`.
+//! `fs.snapshot`, `fs.compare` and `fs.restore`: the Lua side of `snapshot::Archive`.
 
 use std::{
     path::{Path, PathBuf},
@@ -8,8 +8,9 @@ use std::{
 
 use super::{Ctx, search::off_thread};
 use crate::{
+    files::DirEntryRef,
     kernel::{Result, Value, bail, text},
-    sandbox::{Archive, Content, files::DirEntryRef},
+    snapshot::{Archive, Content},
 };
 
 impl Ctx {

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use super::{Ctx, Methods, methods};
 use crate::{
+    files::state,
     kernel::{Json, Result, Value, bail},
-    sandbox::state,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: get, set, keys);

@@ -7,8 +7,9 @@ use serde::Deserialize;
 use super::{Ctx, Many, Methods, methods};
 use crate::{
     agent::{Agent, Call, Caller, Tool, ToolFilter, ToolSpec},
+    files::Names,
     kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
-    sandbox::{Names, Power},
+    sandbox::Power,
     session::Image,
 };
 

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use url::Url;
 
 use super::{
-    Cause, Clients, Delta, Draft, Endpoint, Failure, Protocol, Request, chat, describe,
+    Cause, Delta, Draft, Endpoint, Failure, Protocol, Request, chat,
     draft::Decoder,
     encoder::Encoder,
     failure,
@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     kernel::{Json, text},
+    net::{Clients, describe},
     session::{Assistant, Shed, ToolCall},
 };
 

@@ -12,7 +12,6 @@ mod failure;
 #[cfg(test)]
 mod fuzz;
 mod guesses;
-mod http;
 mod messages;
 mod remedy;
 mod request;
@@ -26,6 +25,5 @@ pub use amendment::describe as describe_amendment;
 pub use client::{Client, Completion, Monitor, Refused};
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
-pub use http::{Clients, describe, is_loopback};
 pub use request::Request;
 pub use settings::{Endpoint, Model, Price, Protocol, Settings};

@@ -7,8 +7,8 @@ use reqwest::Response;
 use sse_core::{SseDecoder, SseEvent};
 use tokio::{sync::mpsc, time::timeout};
 
-use super::{Cause, Draft, Failure, describe, draft::Decoder};
-use crate::kernel::text;
+use super::{Cause, Draft, Failure, draft::Decoder};
+use crate::{kernel::text, net::describe};
 
 const MAX_STREAM: usize = 256 << 20;
 const MAX_EVENT: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();

@@ -4,11 +4,10 @@ use std::{collections::BTreeMap, os::unix::fs::MetadataExt, path::PathBuf};
 
 use toml::Spanned;
 
-use super::{
-    files::{self, DirEntryRef},
-    state,
+use crate::{
+    files::{self, DirEntryRef, state},
+    kernel::{Error, Result, bail, error, text::without_bom},
 };
-use crate::kernel::{Error, Result, bail, error, text::without_bom};
 
 #[derive(Default)]
 pub struct Credentials {

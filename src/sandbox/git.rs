@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files::resolve;
+use crate::files::resolve;
 
 const SETTINGS: [&str; 4] = ["config", "config.worktree", "commondir", "gitdir"];
 

@@ -17,8 +17,12 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{Child, Errors, Launch, Sandbox, files, is_key};
-use crate::kernel::{Result, Scope, bail, detached, error, text::without_bom};
+use super::{Sandbox, is_key};
+use crate::{
+    files,
+    kernel::{Result, Scope, bail, detached, error, text::without_bom},
+    process::{Child, Errors, Launch},
+};
 
 const DEFAULT_LIFETIME_MS: u64 = 300_000;
 const DEFAULT_TIMEOUT_MS: u64 = 30_000;

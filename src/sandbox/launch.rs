@@ -2,16 +2,19 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::OsString,
     path::{Path, PathBuf},
 };
 
 use super::{
     Actor, PermissionMode, Sandbox,
-    confine::{Confine, Confiner, Plan},
-    git, state,
+    confine::{Confiner, Plan},
+    git,
 };
-use crate::kernel::{Result, bail, error};
+use crate::{
+    files::state,
+    kernel::{Result, bail, error},
+    process::Launch,
+};
 
 /// What any program needs to read in order to run.
 const SYSTEM: [&str; 11] =
@@ -26,18 +29,6 @@ pub enum Reach {
     /// Anywhere but protected places and secrets: the most that `--yes` can grant.
     Wide,
     Unconfined,
-}
-
-pub struct Launch {
-    pub(super) program: PathBuf,
-    pub(super) arguments: Vec<String>,
-    pub(super) cwd: PathBuf,
-    pub(super) variables: BTreeMap<OsString, OsString>,
-    pub(super) null_input: bool,
-    #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-    pub(super) confine: Option<Confine>,
-    /// Git settings that did not exist, and so could not be made read-only.
-    pub(super) absent: Vec<PathBuf>,
 }
 
 impl Sandbox {

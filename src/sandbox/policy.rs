@@ -9,10 +9,11 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{
-    Environment, PermissionMode, Rights, confine::Confiner, files::resolve, git, rights::Region,
+use super::{Environment, PermissionMode, Rights, confine::Confiner, git, rights::Region};
+use crate::{
+    files::resolve,
+    kernel::{Error, Result, bail, error},
 };
-use crate::kernel::{Error, Result, bail, error};
 
 /// Under the user's home.
 const SECRETS: [&str; 12] = [

@@ -8,11 +8,11 @@ use std::{
 use globset::GlobMatcher;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
-use super::{
-    Hosts, Names, Places, files,
-    globs::{GLOB_SIGNS, glob},
+use super::{Hosts, Places};
+use crate::{
+    files::{self, GLOB_SIGNS, Names, glob},
+    kernel::{Error, Result, Value, bail, error},
 };
-use crate::kernel::{Error, Result, Value, bail, error};
 
 /// What files and commands may do unasked, narrowest first.
 #[derive(

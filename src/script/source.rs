@@ -6,8 +6,8 @@ use bytes::Bytes;
 
 use super::shipped;
 use crate::{
+    files,
     kernel::{Error, Result, bail, error},
-    sandbox::files,
 };
 
 const MAX_FILE: u64 = 4 << 20;

@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::{Contents, Line, Record, VERSION};
 use crate::{
+    files::state,
     kernel::{Error, Result, bail, text},
-    sandbox::{Places, state},
+    sandbox::Places,
 };
 
 /// A title is looked for only this far into a log.

@@ -8,8 +8,8 @@ use std::{
 
 use super::{Line, Record, VERSION};
 use crate::{
+    files::state,
     kernel::{Error, Result, bail},
-    sandbox::state,
 };
 
 /// How each line starts. Quotes inside JSON strings are escaped, so text cannot look like this.

@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     agent::Opening,
-    host::{Page, Shared, Site, Visit},
+    host::Shared,
     kernel::{Gauge, detached},
+    net::{Page, Site, Visit},
     script::shipped,
 };
 

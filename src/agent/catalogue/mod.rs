@@ -15,9 +15,9 @@ use serde::Deserialize;
 use table::Table;
 
 use crate::{
+    files::state,
     kernel::{Json, Kernel, Level, Result, Value, bail, object},
     model::Price,
-    sandbox::state,
 };
 
 const SHIPPED: &str = include_str!("../../../catalogue/models.tsv");

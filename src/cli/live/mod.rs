@@ -17,7 +17,8 @@ use crate::{
     agent::{Approval, Authority, Provider, Start},
     compose::{Composer, Setup},
     kernel::{Result, Value, text::counted},
-    model::{Model, is_loopback},
+    model::Model,
+    net::is_loopback,
     session::Usage,
     ui::{self, Console},
 };

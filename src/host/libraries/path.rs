@@ -6,9 +6,9 @@ use std::{
 };
 
 use crate::{
+    files,
     host::{Methods, methods},
     kernel::{Result, Value},
-    sandbox,
 };
 
 pub const METHODS: Methods<()> =
@@ -51,5 +51,5 @@ fn relative(_: &Rc<()>, (path, base): (PathBuf, PathBuf)) -> Result<Option<Value
 }
 
 fn matches(_: &Rc<()>, (glob, path): (String, String)) -> Result<bool> {
-    Ok(sandbox::glob(&glob, true)?.is_match(path))
+    Ok(files::glob(&glob, true)?.is_match(path))
 }

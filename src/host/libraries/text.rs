@@ -7,7 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::{
     host::{Methods, methods},
     kernel::{Result, Value, bail, text},
-    sandbox::shell,
+    shell,
 };
 
 pub const METHODS: Methods<()> =

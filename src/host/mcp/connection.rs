@@ -26,8 +26,8 @@ use super::{Served, ServerSpec, handler::Handler, stdio};
 use crate::{
     host::{Methods, http::parse_headers, methods},
     kernel::{Error, Fields, Json, Result, Scope, Value, bail, detached, error, object, text},
-    model::Clients,
-    sandbox::Child,
+    net::Clients,
+    process::Child,
 };
 
 const METHODS: Methods<Connection> = methods!(now: log; later: request, next, close);

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use crate::{
+    files::Names,
     host::Ctx,
     kernel::{Json, Result, bail, error},
-    sandbox::{Environment, Names},
+    sandbox::Environment,
 };
 
 /// Each key is optional, so that a later layer can change some and keep the rest.

@@ -12,7 +12,8 @@ use super::{Served, ServerSpec, connection::MAX_MESSAGE};
 use crate::{
     host::capture::Pipe,
     kernel::{Result, Scope, bail, error, text},
-    sandbox::{Actor, Allowed, Child, Errors, PermissionMode, Permissions, Pipes, Reach, Rights},
+    process::{Child, Errors, Pipes},
+    sandbox::{Actor, Allowed, PermissionMode, Permissions, Reach, Rights},
 };
 
 const KEPT: usize = 4096;

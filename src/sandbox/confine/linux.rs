@@ -22,7 +22,8 @@ use rustix::{
 };
 use seccompiler::BpfProgram;
 
-use super::{Confine, Plan, filters, mounts::Mounts};
+use super::{Plan, filters, mounts::Mounts};
+use crate::process::Confine;
 
 /// Enough for root to work with files as usual, and nothing that could lift the confinement.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN

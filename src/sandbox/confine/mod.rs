@@ -12,9 +12,6 @@ mod mounts;
 #[cfg(target_os = "linux")]
 pub use linux::Confiner;
 
-/// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
-pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
-
 /// What one command may reach. All paths are real, and exist.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Plan {
@@ -44,7 +41,7 @@ impl Confiner {
         match *self {}
     }
 
-    pub fn prepare(&self, _: &Plan) -> std::io::Result<Confine> {
+    pub fn prepare(&self, _: &Plan) -> std::io::Result<crate::process::Confine> {
         match *self {}
     }
 }

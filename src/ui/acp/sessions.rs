@@ -15,9 +15,10 @@ use super::{
 use crate::{
     agent::{Agent, Opening, Start},
     compose::{self, Setup},
+    files,
     host::{ServerSpec, Shared},
     kernel::{Audience, Json, Result, Scope, bail},
-    sandbox::{Places, files},
+    sandbox::Places,
     session::{Catalog, Contents, Message, in_effect},
 };
 

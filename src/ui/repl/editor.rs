@@ -19,10 +19,7 @@ use rustyline::{
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
-use crate::{
-    kernel::text::clean,
-    sandbox::{Places, signals, state},
-};
+use crate::{files::state, kernel::text::clean, process::signals, sandbox::Places};
 
 /// Two keys that make the editor put its text aside, and stop.
 pub const STEP_ASIDE: &[u8] = b"\x1e\x1e";

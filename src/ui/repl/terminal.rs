@@ -21,7 +21,7 @@ use rustix::{
 use tokio::sync::{Mutex, mpsc::UnboundedReceiver};
 
 use super::keys::{self, Key};
-use crate::sandbox::signals;
+use crate::process::signals;
 
 /// A longer pause than this ends a burst of input.
 const BURST: Duration = Duration::from_millis(4);

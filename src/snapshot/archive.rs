@@ -15,8 +15,10 @@ use std::{
 use ignore::{WalkBuilder, WalkState};
 use serde::{Deserialize, Serialize};
 
-use super::{files, state};
-use crate::kernel::{Error, Result, bail, error};
+use crate::{
+    files::{self, state},
+    kernel::{Error, Result, bail, error},
+};
 
 const VERSION: u32 = 1;
 const MAX_FILES: usize = 200_000;

@@ -1,5 +1,7 @@
 //! Lists what a line of bash would run and write, using tree-sitter's grammar.
 
+#[cfg(test)]
+mod fuzz;
 mod misread;
 
 use misread::is_misread;

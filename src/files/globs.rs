@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::kernel::{Result, bail, error};
 
-pub(super) const GLOB_SIGNS: [char; 4] = ['*', '?', '[', '{'];
+pub const GLOB_SIGNS: [char; 4] = ['*', '?', '[', '{'];
 
 /// Names, some of which may be globs.
 #[derive(Clone, Default)]

@@ -1,0 +1,10 @@
+//! Files and paths: link-safe access, Wrench's own state files, globs, and watching for saves.
+
+mod globs;
+mod link_safe;
+pub mod state;
+mod watch;
+
+pub use globs::{GLOB_SIGNS, Names, glob};
+pub use link_safe::{DirEntryRef, open_plain, resolve};
+pub use watch::{Watch, Watcher};

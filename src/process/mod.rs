@@ -1,0 +1,12 @@
+//! Child processes: starting them, reaping them, and ending all that they leave behind.
+
+mod child;
+mod launch;
+pub mod orphans;
+pub mod signals;
+mod spawn;
+#[cfg(target_os = "linux")]
+mod vfork;
+
+pub use child::{Child, Errors, Pipes};
+pub use launch::{Confine, Launch};
