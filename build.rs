@@ -20,12 +20,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     files.sort();
 
-    println!("cargo::rustc-check-cfg=cfg(wraps_compiler)");
     if cfg!(target_os = "linux") && env::var("HOST") == env::var("TARGET") {
         shorten_loading();
-        // See src/script/memo.rs.
-        println!("cargo::rustc-link-arg=-Wl,--wrap=luau_compile");
-        println!("cargo::rustc-cfg=wraps_compiler");
     }
 
     let mut table = String::from("&[\n");

@@ -756,6 +756,8 @@ export type Fs = {
 export type ExecOptions = {
 	cwd: string?,
 	env: { [string]: string }?,
+	--- Sets `EDITOR`, `PAGER`, `TERM` and their like so that nothing waits for a person. Approvals list only `env`.
+	unattended: boolean?,
 	--- For `run`. With none, input is empty.
 	stdin: string?,
 	--- For `run`. The default is 120,000.

@@ -28,7 +28,7 @@ use crate::{
     kernel::{Error, Kind, Result, bail, detached, error},
     process::orphans,
     sandbox::Places,
-    script::{self, spares},
+    script,
     session::Choices,
     ui::{self, Console},
 };
@@ -39,8 +39,6 @@ const FAILED: u8 = 1;
 const MISUSED: u8 = 2;
 
 pub fn main() -> u8 {
-    // About as many as can be made while the arguments and the configuration are read.
-    spares::expect(6);
     let arguments = arguments::read();
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         // Neither is dropped: all that matters has been ended in order, and the rest would only take time.

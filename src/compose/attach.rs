@@ -228,6 +228,7 @@ impl Composer {
             data: format!("{name}@{}", agent.id),
             is_users_config: false,
             fallback: false,
+            bundle: Default::default(),
             claims: Some(claims.clone()),
         };
         let plugin = Plugin::load(&self.shared, blueprint).await?;

@@ -20,9 +20,9 @@ use super::{
 use crate::{
     files::{self, state},
     host::{Plugin, ServerSpec, Shared},
-    kernel::{Level, Mount, Program, Queue, Result, Scope, text},
+    kernel::{Level, Mount, Program, Result, Scope, text},
     sandbox::{Hosts, Power},
-    script::{Source, spares},
+    script::Source,
 };
 
 /// What was last tried for a row, whether or not it worked.
@@ -152,7 +152,6 @@ impl Composer {
 
         self.follow_servers().await;
         let is_first = self.tried.borrow().is_empty();
-        let held = if is_first { Some(self.lead(&rows).await) } else { None };
         let mut mounts = Vec::new();
         rows.retain(|spec| !self.attached.borrow().iter().any(|it| it.attachment.name == *spec.id));
         for spec in &rows {
@@ -179,10 +178,7 @@ impl Composer {
         }
 
         // A guard whose file is renamed is pending under its new name before it goes under the old.
-        let queue = match held {
-            Some(queue) => queue,
-            None => runtime.kernel.queue().await,
-        };
+        let queue = runtime.kernel.queue().await;
         for mount in mounts {
             queue.mount(mount).await;
         }
@@ -194,18 +190,6 @@ impl Composer {
         self.protect();
         self.remember_guards();
         Ok(())
-    }
-
-    /// Applies each shipped row as soon as it is loaded, which gives the other core time to make the next VM.
-    /// They would be applied before all others anyway.
-    async fn lead(&self, rows: &[Spec]) -> Queue {
-        spares::expect(rows.iter().filter(|spec| !spec.disabled).count());
-        let queue = self.shared.runtime.kernel.queue().await;
-        for spec in rows.iter().filter(|spec| spec.is_shipped()) {
-            queue.mount(self.prepare(spec).await).await;
-            queue.advance(&spec.id).await;
-        }
-        queue
     }
 
     async fn prepare(&self, spec: &Spec) -> Mount {
@@ -251,8 +235,9 @@ impl Composer {
             };
             let guards = plugin.rights().has(Power::Guard);
             row.required.set(spec.required || guards);
-            // A shipped guard cannot break between two starts, other than by its config.
-            match guards && !(plugin.identity.shipped && spec.required) {
+            // A required guard with no files on disk cannot break between two starts.
+            let is_fixed = spec.required && plugin.blueprint.source.paths().is_empty();
+            match guards && !is_fixed {
                 true => now.insert(spec.path.clone()),
                 false => now.remove(&spec.path),
             };

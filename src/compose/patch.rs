@@ -33,6 +33,10 @@ pub struct Bundle {
     pub version: String,
     pub description: Option<String>,
     api: u64,
+    #[serde(default)]
+    pub weak_fallbacks: bool,
+    #[serde(default)]
+    pub plain_errors: bool,
 }
 
 #[derive(Clone, PartialEq, Deserialize)]

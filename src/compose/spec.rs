@@ -9,7 +9,7 @@ use std::{
 use super::patch::{Patch, RowPatch};
 use crate::{
     files,
-    host::{Blueprint, ServerSpec},
+    host::{Blueprint, BundleOptions, ServerSpec},
     kernel::{Error, Json, Result, bail, error, text::suggest},
     sandbox::{PermissionMode, Settings},
     script::{Limits, Root, Source},
@@ -96,6 +96,7 @@ pub struct Spec {
     /// It gives way to another row of its id, and what it registers to others of the same name.
     pub fallback: bool,
     pub limits: Limits,
+    bundle: BundleOptions,
     /// The layer that set each key.
     pub set_by: BTreeMap<&'static str, String>,
 }
@@ -103,10 +104,6 @@ pub struct Spec {
 impl Spec {
     pub fn layer(&self) -> &str {
         self.set_by.get("plugin").map_or("", String::as_str)
-    }
-
-    pub fn is_shipped(&self) -> bool {
-        self.location.as_ref().is_ok_and(|it| matches!(it.root, Root::Shipped(_)))
     }
 
     /// `tag` keeps a project's private folders apart from those of any other plugin of that id.
@@ -124,6 +121,7 @@ impl Spec {
                 self.id.to_string()
             },
             fallback: self.fallback,
+            bundle: self.bundle,
             claims: None,
         })
     }
@@ -157,6 +155,10 @@ pub struct Composition {
     pub servers: BTreeMap<String, (String, ServerSpec)>,
     /// Patches for rows that are not there, with the name of their layer.
     pub strays: Vec<(String, Error)>,
+    /// How many bundles have been applied.
+    pub bundle_count: usize,
+    /// The profile's bundles and the installed ones come first, so any other patch ends them.
+    pub has_other_patch: bool,
 }
 
 impl Composition {
@@ -170,9 +172,11 @@ impl Composition {
                     Err(error.clone()),
                     layer.root.describe(""),
                     &layer.name,
+                    BundleOptions::default(),
                 );
             }
         };
+        let bundle = self.bundle_options(patch);
         self.model = patch.model.clone().or(self.model.take());
         self.permissions = patch.permissions.or(self.permissions);
         if let Some(more) = patch.sandbox.clone() {
@@ -201,19 +205,40 @@ impl Composition {
                 let path = location
                     .as_ref()
                     .map_or_else(|_| base.join(plugin).display().to_string(), Location::path);
-                self.insert(&row.id, location, path, &layer.name);
+                self.insert(&row.id, location, path, &layer.name, bundle);
             }
             self.change(row, layer, base);
         }
     }
 
-    fn insert(&mut self, id: &str, location: Result<Location>, path: String, layer: &str) {
+    fn bundle_options(&mut self, patch: &Patch) -> BundleOptions {
+        let Some(bundle) = &patch.bundle else {
+            self.has_other_patch = true;
+            return BundleOptions::default();
+        };
+        self.bundle_count += 1;
+        BundleOptions {
+            position: (!self.has_other_patch).then_some(self.bundle_count),
+            weak_fallbacks: bundle.weak_fallbacks,
+            plain_errors: bundle.plain_errors,
+        }
+    }
+
+    fn insert(
+        &mut self,
+        id: &str,
+        location: Result<Location>,
+        path: String,
+        layer: &str,
+        bundle: BundleOptions,
+    ) {
         // The newcomer is another plugin, so it inherits none of a fallback's config and limits.
         self.rows.retain(|row| *row.id != *id || !row.fallback);
         let set_by = BTreeMap::from([("plugin", layer.to_owned())]);
         match self.rows.iter_mut().find(|row| *row.id == *id) {
             Some(row) => {
                 (row.location, row.path) = (location, path);
+                row.bundle = bundle;
                 row.set_by.extend(set_by);
             }
             None => self.rows.push(Spec {
@@ -227,6 +252,7 @@ impl Composition {
                 required: false,
                 fallback: false,
                 limits: Limits::default(),
+                bundle,
                 set_by,
             }),
         }

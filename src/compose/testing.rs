@@ -199,7 +199,7 @@ impl Suite {
         let identity = Rc::new(Identity {
             rights: Rc::new(rights),
             limits: Limits::default(),
-            shipped: false,
+            weak_fallbacks: false,
             fallback: false,
             claims: None,
             key_commands: Vec::new(),

@@ -17,13 +17,10 @@ pub(super) struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    pub fn complete(&mut self, schema: &Schema, mut config: Json, shipped: bool) -> Result<Json> {
-        let is_default = config.as_object().is_some_and(serde_json::Map::is_empty);
+    pub fn complete(&mut self, schema: &Schema, mut config: Json) -> Result<Json> {
         schema.conform(&mut config, false);
         self.fill(&schema.json, &mut config)?;
-        if !(shipped && is_default) {
-            schema.check(&config)?;
-        }
+        schema.check(&config)?;
         Ok(config)
     }
 

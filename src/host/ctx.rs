@@ -48,8 +48,8 @@ pub(super) fn own_keys() -> impl Iterator<Item = &'static str> {
 pub struct Identity {
     pub rights: Rc<Rights>,
     pub limits: Limits,
-    /// Its schemas are known to be sound, so start-up need not check them.
-    pub shipped: bool,
+    /// Its bundle says that its fallbacks give way even to other fallbacks.
+    pub weak_fallbacks: bool,
     /// Its row says that all it registers gives way.
     pub fallback: bool,
     /// Set for a plugin that the agent attached.
@@ -139,7 +139,7 @@ impl Ctx {
 
     /// The standing of what this plugin registers, given whether it says `fallback = true`.
     pub(super) fn priority(&self, fallback: bool) -> Priority {
-        match (fallback || self.identity.fallback, self.identity.shipped) {
+        match (fallback || self.identity.fallback, self.identity.weak_fallbacks) {
             (false, _) => Priority::Normal,
             (true, false) => Priority::Fallback,
             (true, true) => Priority::Stock,

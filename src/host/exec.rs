@@ -54,9 +54,35 @@ struct Options {
     merge: bool,
     max_bytes: Option<usize>,
     unconfined: Option<String>,
+    unattended: bool,
 }
 
+/// What tells programs that nobody can answer an editor, a pager or a password prompt.
+const UNATTENDED: [(&str, &str); 12] = [
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("TERM", "dumb"),
+];
+
 impl Options {
+    fn variables(&self) -> BTreeMap<String, String> {
+        let mut variables = BTreeMap::new();
+        if self.unattended {
+            variables.extend(UNATTENDED.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+        variables.extend(self.env.clone());
+        variables
+    }
+
     fn max_bytes(&self) -> usize {
         self.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT)
     }
@@ -117,7 +143,7 @@ impl Ctx {
             reach,
             (&program, arguments),
             &cwd,
-            &options.env,
+            &options.variables(),
             !takes_input,
         )?;
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
@@ -148,11 +174,7 @@ impl Ctx {
             }
         };
         let cwd = options.cwd.iter().map(|cwd| format!("# in {cwd}\n"));
-        let variables = options
-            .env
-            .iter()
-            .filter(|_| !self.identity.shipped)
-            .map(|(name, value)| format!("# with {name}={value}\n"));
+        let variables = options.env.iter().map(|(name, value)| format!("# with {name}={value}\n"));
         let input = options.stdin.iter().map(|input| format!("# with the input {input:?}\n"));
         let approval = Approval {
             kind: "command",

@@ -43,7 +43,7 @@ pub use libraries::rendered;
 pub use mcp::ServerSpec;
 pub(crate) use methods::methods;
 pub use methods::{Many, Methods};
-pub use plugin::{Blueprint, Plugin};
+pub use plugin::{Blueprint, BundleOptions, Plugin};
 pub use plugins::{Attachment, Manager, Switch, info};
 pub use shared::Shared;
 pub use ui::{Styled, Theme};

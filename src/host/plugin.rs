@@ -9,11 +9,22 @@ use crate::{
     agent::schema::Schema,
     kernel::{Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail},
     sandbox::{Permissions, Rights},
-    script::{Limits, Root, Source, Vm},
+    script::{Limits, Source, Vm},
 };
 
 const COVERABLE: [&str; 8] =
     ["tool", "page", "service", "command", "subcommand", "section", "preset", "provider"];
+
+/// What a row takes from the bundle that gave its plugin.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct BundleOptions {
+    /// Its place among the profile's bundles and the installed ones, if it is one of those.
+    pub position: Option<usize>,
+    /// Its fallbacks give way even to other fallbacks.
+    pub weak_fallbacks: bool,
+    /// Its errors of a known kind name no file and line.
+    pub plain_errors: bool,
+}
 
 /// What a row says about its plugin.
 #[derive(Clone)]
@@ -30,6 +41,7 @@ pub struct Blueprint {
     pub data: String,
     /// All that it registers gives way to others of the same name.
     pub fallback: bool,
+    pub bundle: BundleOptions,
     /// Set for a plugin that the agent attached.
     pub claims: Option<Rc<Claims>>,
 }
@@ -69,10 +81,13 @@ pub struct Plugin {
 impl Instance {
     async fn new(
         shared: &Rc<Shared>,
-        Blueprint { id, source, limits, .. }: &Blueprint,
+        Blueprint { id, source, limits, bundle, .. }: &Blueprint,
     ) -> Result<Self> {
         let view = View::new(shared, id);
         let vm = Vm::new(id.clone(), source.clone(), *limits, view.clone())?;
+        if bundle.plain_errors {
+            vm.use_plain_errors();
+        }
         let table = vm.require(&source.entry).await?;
         if !matches!(table, Value::Object(_)) {
             bail!(
@@ -98,13 +113,12 @@ impl Plugin {
     async fn check(shared: &Rc<Shared>, blueprint: Blueprint) -> Result<Self> {
         let instance = Instance::new(shared, &blueprint).await?;
         let (manifest, sandbox) = (&instance.manifest, &shared.runtime.sandbox);
-        let shipped = matches!(blueprint.source.root, Root::Shipped(_));
 
         let mut filler = Filler { sandbox, base: &blueprint.base, variables: Vec::new() };
         let config = match &manifest.config {
             Value::Nil => Ok(blueprint.config.clone()),
             schema => Schema::of_object(schema)
-                .and_then(|schema| filler.complete(&schema, blueprint.config.clone(), shipped)),
+                .and_then(|schema| filler.complete(&schema, blueprint.config.clone())),
         };
         let config = Value::from(config.map_err(|error| error.within("config"))?);
 
@@ -127,7 +141,7 @@ impl Plugin {
             identity: Rc::new(Identity {
                 rights,
                 limits: blueprint.limits,
-                shipped,
+                weak_fallbacks: blueprint.bundle.weak_fallbacks,
                 fallback: blueprint.fallback,
                 claims: blueprint.claims.clone(),
                 key_commands: if blueprint.is_users_config {
@@ -207,8 +221,8 @@ impl Program for Plugin {
         self.inject.iter().filter(|name| !is_host_service(name)).cloned().collect()
     }
 
-    fn leads(&self) -> bool {
-        self.identity.shipped
+    fn apply_order(&self) -> usize {
+        self.blueprint.bundle.position.unwrap_or(usize::MAX)
     }
 
     fn covers(&self, service: &str) -> bool {

@@ -22,9 +22,7 @@ const MAX_IMAGES: usize = 20;
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     let name = spec.name.clone();
     let priority = ctx.priority(spec.fallback);
-    let checked = |tool: Tool| {
-        if ctx.identity.shipped { Ok(tool) } else { tool.schema.compile().map(drop).map(|()| tool) }
-    };
+    let checked = |tool: Tool| tool.schema.compile().map(drop).map(|()| tool);
     let tool = Tool::new(spec)
         .and_then(checked)
         .map_err(|error| error.within(format_args!("tool `{}`", text::excerpt(&name, 80))))?;

@@ -175,9 +175,10 @@ impl Kernel {
 
     fn units(&self) -> Vec<Rc<Unit>> {
         let rows = self.rows.borrow();
-        let (leading, others): (Vec<_>, Vec<_>) =
-            rows.values().filter_map(|row| row.unit()).partition(|it| it.program.leads());
-        [leading, others, self.optional.borrow().clone()].concat()
+        let mut units: Vec<_> = rows.values().filter_map(|row| row.unit()).collect();
+        units.sort_by_key(|unit| unit.program.apply_order());
+        units.extend(self.optional.borrow().iter().cloned());
+        units
     }
 
     /// The units that were applied against a service from within `scope`.
@@ -223,13 +224,6 @@ impl Queue {
         row.reload_error.take();
         row.fallback.replace(working.map(|unit| unit.program.clone()));
         row.unit.replace(mount.program.map(|program| Ok(unit_of(&row, program?))));
-    }
-
-    /// Applies one row ahead of `settle`, if its services exist.
-    pub async fn advance(&self, id: &str) {
-        if let Some(unit) = self.kernel.row(id).and_then(|row| row.unit()) {
-            self.adjust(&unit).await;
-        }
     }
 
     pub async fn unmount(&self, id: &str) {

@@ -24,7 +24,7 @@ pub use effect_list::EffectList;
 pub use error::{Error, Kind, Result};
 pub(crate) use error::{bail, error};
 pub use gauge::{Activity, Gauge, Lease};
-pub use lifecycle::{Kernel, Level, Notice, Queue};
+pub use lifecycle::{Kernel, Level, Notice};
 pub use origin::{Origin, Phase};
 pub use registry::{Entry, Priority, Registry};
 pub use row::{Mount, Program, Row, Services, State};

@@ -7,7 +7,7 @@ use super::{Effect, Result, Scope, bail};
 /// Where an entry stands among those of its name, lowest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
-    /// A fallback that comes with Wrench. It gives way even to the user's fallbacks.
+    /// A fallback of a bundle with `weak_fallbacks`. It gives way even to other fallbacks.
     Stock,
     /// It gives way to any that is no fallback.
     Fallback,

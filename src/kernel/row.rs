@@ -21,9 +21,9 @@ pub trait Program: Any {
         false
     }
 
-    /// Where two want one name at the start, the one that leads gets it.
-    fn leads(&self) -> bool {
-        false
+    /// Lower ones are applied first, and so get a name that two want. Equal ones go by id.
+    fn apply_order(&self) -> usize {
+        usize::MAX
     }
 
     fn apply(

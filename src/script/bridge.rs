@@ -88,7 +88,7 @@ impl Vm {
         let bytes = source
             .read(path)?
             .ok_or_else(|| error!(NotFound, "{} does not exist", source.root.describe(path)))?;
-        let chunk = match source.bytecode(path) {
+        let chunk = match shipped::bytecode(&bytes).filter(|_| !source::is_text(path)) {
             Some(bytecode) => self.lua.load(bytecode).set_mode(ChunkMode::Binary),
             None => {
                 let text = without_bom(&String::from_utf8_lossy(&bytes)).to_owned();

@@ -87,7 +87,12 @@ static PLACE: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?s)^([^\n:]{1,250}):(\d+): (.*)").ok());
 
 /// `frame` is the innermost place in the plugin's own code.
-pub(super) fn explain(source: &Source, raised: &str, frame: Option<(String, usize)>) -> Error {
+pub(super) fn explain(
+    source: &Source,
+    raised: &str,
+    frame: Option<(String, usize)>,
+    is_plain: bool,
+) -> Error {
     let raised = text::head(raised, MAX_MESSAGE);
     let (mut message, mut written) = (raised, None);
     // Each rethrow adds a place in front; the last one is where it began.
@@ -103,8 +108,6 @@ pub(super) fn explain(source: &Source, raised: &str, frame: Option<(String, usiz
         message = rest;
     }
     let mut error = Error::parse(message);
-    // A shipped tool's "not_found" is about the model's path, and its own line would only distract.
-    let is_shipped = source.is_shipped();
     let is_placed = PLACE
         .as_ref()
         .and_then(|place| place.captures(&error.message))
@@ -112,7 +115,7 @@ pub(super) fn explain(source: &Source, raised: &str, frame: Option<(String, usiz
     let place = match error.kind {
         Kind::Raised => written,
         _ if is_placed => None,
-        _ => written.or(frame).filter(|_| !is_shipped),
+        _ => written.or(frame).filter(|_| !is_plain),
     };
     if let Some((file, line)) = place {
         if error.kind == Kind::Raised && !error.message.contains("\n  hint: ") {

@@ -3,12 +3,9 @@
 mod bridge;
 mod convert;
 mod fault;
-#[cfg(wraps_compiler)]
-mod memo;
 mod meter;
 pub mod shipped;
 mod source;
-pub mod spares;
 mod vm;
 
 pub use meter::{Limits, interrupt};

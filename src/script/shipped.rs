@@ -23,6 +23,12 @@ pub(super) fn file(path: &str) -> Option<&'static File> {
     FILES.binary_search_by_key(&path, |file| file.path).ok().map(|index| &FILES[index])
 }
 
+/// The bytecode that the build made from exactly this text, wherever the text was read from.
+pub(super) fn bytecode(text: &[u8]) -> Option<&'static [u8]> {
+    let file = FILES.iter().find(|file| !file.bytecode.is_empty() && file.text == text)?;
+    Some(file.bytecode)
+}
+
 /// A shipped folder, such as `bundles/base`.
 pub fn root(folder: &str) -> Root {
     CHECKOUT.as_ref().map_or_else(

@@ -92,21 +92,6 @@ impl Source {
         found
     }
 
-    /// Also true of a shipped bundle that is read from a checkout.
-    pub(super) fn is_shipped(&self) -> bool {
-        match (&self.root, shipped::root("bundles")) {
-            (Root::Folder(folder), Root::Folder(bundles)) => {
-                folder.starts_with(bundles) && !self.entry.contains(".test.")
-            }
-            (root, _) => matches!(root, Root::Shipped(_)),
-        }
-    }
-
-    pub(super) fn bytecode(&self, name: &str) -> Option<&'static [u8]> {
-        let Root::Shipped(folder) = &self.root else { return None };
-        Some(shipped::file(&format!("{folder}/{name}"))?.bytecode).filter(|code| !code.is_empty())
-    }
-
     /// The files on disk whose change, or appearance, makes this version out of date.
     pub fn paths(&self) -> Vec<PathBuf> {
         let Root::Folder(folder) = &self.root else { return Vec::new() };

@@ -15,10 +15,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Limits, Source,
-    bridge::Prelude,
+    bridge::{self, Prelude},
     fault,
     meter::Meter,
-    spares::{self, Empty},
 };
 use crate::kernel::{
     Activity, Callable, Callback, Error, Gauge, Lease, Origin, Reply, Result, Task, Value, bail,
@@ -54,6 +53,7 @@ pub struct Vm {
     pub activity: RefCell<Rc<Activity>>,
     plugin: Rc<str>,
     limits: Limits,
+    has_plain_errors: Cell<bool>,
     meter: Rc<Meter>,
     exported: Rc<Gauge>,
     closed: CancellationToken,
@@ -102,6 +102,14 @@ pub fn frozen(callback: Callback) -> Callback {
     Callback::new(Exported { vm, plugin, function, freezes: true, _counted: it._counted.clone() })
 }
 
+fn sandboxed() -> mlua::Result<(mlua::Lua, Prelude)> {
+    let lua = mlua::Lua::new();
+    let prelude = bridge::install(&lua)?;
+    lua.sandbox(true)?;
+    // Dropping the first handle collects the garbage, which is then reused. A clone's drop does not.
+    Ok((lua.clone(), prelude))
+}
+
 impl Vm {
     pub fn new(
         plugin: Rc<str>,
@@ -109,14 +117,15 @@ impl Vm {
         limits: Limits,
         host: Rc<dyn Host>,
     ) -> Result<Rc<Self>> {
-        let Empty { lua, prelude } =
-            spares::take().map_err(|cause| error!(Failed, "cannot make a VM: {cause}"))?;
+        let (lua, prelude) =
+            sandboxed().map_err(|cause| error!(Failed, "cannot make a VM: {cause}"))?;
         let vm = Rc::new(Self {
             source,
             plugin,
             limits,
             host,
             activity: RefCell::default(),
+            has_plain_errors: Cell::default(),
             meter: Rc::default(),
             exported: Rc::default(),
             closed: CancellationToken::new(),
@@ -137,6 +146,11 @@ impl Vm {
             Err(mlua::Error::runtime("stopped"))
         });
         Ok(vm)
+    }
+
+    /// Leaves the file and line out of errors of a known kind, such as `not_found`.
+    pub fn use_plain_errors(&self) {
+        self.has_plain_errors.set(true);
     }
 
     /// Runs a module of the source, or of `@wrench`, and returns its value.
@@ -289,7 +303,7 @@ impl Vm {
             self.lua.gc_collect().ok();
         }
         if !is_spent {
-            return fault::explain(&self.source, message, frame);
+            return fault::explain(&self.source, message, frame, self.has_plain_errors.get());
         }
         let (plugin, limit) = (&self.plugin, self.limits.memory_mb);
         let error = error!(
