@@ -724,6 +724,8 @@ export type Fs = {
 	--- The SHA-256 of a file of any size.
 	hash: (path: string) -> string,
 	--- An exclusive lock between processes, on a file that it makes if need be. Waits up to `timeout` (10,000).
+	--- It is held until it is undone or its `ctx` ends. Cancelled work never reaches its own undo, so take a
+	--- short lock through `call.ctx` or a scope's `ctx`: through the plugin's, it would stay held until a reload.
 	lock: (path: string, timeout: number?) -> Undo,
 	--- Calls `changed` after a save to one of these files, or to a file directly in one of these folders.
 	--- They need not exist yet. An agent's next step waits for it.
@@ -762,8 +764,11 @@ export type ExecOptions = {
 	stdin: string?,
 	--- For `run`. The default is 120,000.
 	timeout: number?,
-	--- Send stderr to stdout, in order.
+	--- Send stderr to stdout, in order. `spawn` always does, whatever this says, unless it is `raw`.
 	merge: boolean?,
+	--- For `spawn`, to speak a protocol: `read` gives stdout byte for byte, and nothing is ever cut. The process
+	--- waits while about 1 MB is unread, so keep reading while you `write`. Its stderr is apart, in `read_stderr`.
+	raw: boolean?,
 	--- Bytes kept of each stream, half from its start and half from its end. The default is 1,000,000.
 	max_bytes: number?,
 	--- With `exec = "session"`: why it must run outside the sandbox. Asks the user, unless it would anyway.
@@ -790,8 +795,11 @@ export type Exit = {
 export type Process = {
 	pid: number,
 	confined: boolean,
-	--- The output since the last read, stderr included. Waits up to `timeout` (0) for some; nil after the end.
+	--- The output since the last read. Waits up to `timeout` (0) for some, then gives ""; nil after the end.
 	read: (timeout: number?) -> string?,
+	--- The same for the stderr of a `raw` process. It is cut to `max_bytes`, so it need never be read.
+	read_stderr: (timeout: number?) -> string?,
+	--- Waits until the process has room for it all.
 	write: (data: string) -> (),
 	close_input: () -> (),
 	--- nil if it still runs after `timeout`.

@@ -26,6 +26,7 @@ mod replies;
 mod rights;
 mod sandbox;
 mod sdk;
+mod services;
 mod serving;
 mod sessions;
 mod shell;

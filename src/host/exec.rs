@@ -1,43 +1,28 @@
 //! `ctx.exec`: child processes, confined to the plugin's rights or the session's.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeMap,
-    os::unix::process::ExitStatusExt,
-    process::ExitStatus,
-    rc::Rc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, rc::Rc};
 
 use bytes::Bytes;
 use serde::Deserialize;
-use tokio::{
-    io::AsyncWriteExt,
-    net::unix::pipe::Sender,
-    sync::{Mutex, Notify},
-    task::spawn_local,
-    time::timeout,
-};
+use tokio::{io::AsyncWriteExt, task::spawn_local, time::timeout};
 
 use super::{
     Ctx, Methods,
     capture::{Capture, Pipe},
     methods,
+    process::{DRAIN_TIMEOUT, Overflow, Process, release, status_value},
     tasks::duration,
 };
 use crate::{
     agent::{Approval, Authority, Call, Grant},
-    kernel::{Effect, Result, Value, bail, error, object, text},
+    kernel::{Effect, Result, Value, bail, object, text},
     process::{Child, Errors, Pipes},
     sandbox::{Actor, PermissionMode, Reach},
     shell,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
-const PROCESS: Methods<Process> = methods!(later: read, write, close_input, wait, kill);
 
-/// How long output is still read after the command has exited, in case a background child holds the pipe.
-const DRAIN: Duration = Duration::from_millis(50);
 const MAX_OUTPUT: usize = 16 << 20;
 const MAX_PROCESSES: usize = 128;
 const LABEL: &str = "process";
@@ -52,6 +37,7 @@ struct Options {
     stdin: Option<Bytes>,
     timeout: Option<f64>,
     merge: bool,
+    raw: bool,
     max_bytes: Option<usize>,
     unconfined: Option<String>,
     unattended: bool,
@@ -91,9 +77,7 @@ impl Options {
 struct Started {
     child: Rc<Child>,
     effect: Effect,
-    input: Option<Sender>,
-    stdout: Pipe,
-    stderr: Pipe,
+    pipes: Pipes,
     confined: bool,
 }
 
@@ -147,10 +131,8 @@ impl Ctx {
             !takes_input,
         )?;
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
-        let (child, Pipes { input, output, errors }, effect) =
-            Child::spawn_in(&self.scope, LABEL, launch, errors)?;
-        let (stdout, stderr) = (Pipe(Some(output)), Pipe(errors));
-        Ok(Started { child, effect, input, stdout, stderr, confined: reach != Reach::Unconfined })
+        let (child, pipes, effect) = Child::spawn_in(&self.scope, LABEL, launch, errors)?;
+        Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined })
     }
 
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
@@ -207,10 +189,15 @@ impl Drop for Unfinished {
 
 async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Result<Value> {
     let options = options.unwrap_or_default();
+    if options.raw {
+        bail!(Invalid, "`raw` is for exec.spawn; with exec.run, raise `max_bytes` instead");
+    }
     let patience = duration(options.timeout.unwrap_or(120_000.0))?;
     let text = options.stdin.clone();
-    let Started { child, effect, input, mut stdout, mut stderr, confined } =
+    let Started { child, effect, pipes, confined } =
         ctx.start(&command, &options, text.is_some()).await?;
+    let mut stdout = Pipe(Some(pipes.output));
+    let mut stderr = Pipe(pipes.errors);
     // A cancelled call waits for its scope, and so for the command to be gone.
     let (of_call, ending) =
         (Call::current().and_then(|call| call.scope_under(&ctx.scope).ok()), child.clone());
@@ -218,7 +205,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
     let mut unfinished =
         Unfinished(Some((child.clone(), waiter.iter().chain([&effect]).cloned().collect())));
-    if let Some((mut input, text)) = input.zip(text) {
+    if let Some((mut input, text)) = pipes.input.zip(text) {
         spawn_local(async move { input.write_all(&text).await });
     }
 
@@ -239,7 +226,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         });
         tokio::select! {
             _ = &mut pump => exit.await,
-            status = &mut exit => timeout(DRAIN, pump).await.map_or(status, |_| status),
+            status = &mut exit => timeout(DRAIN_TIMEOUT, pump).await.map_or(status, |_| status),
         }
     };
     unfinished.0 = None;
@@ -266,97 +253,11 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     }))
 }
 
-/// Drops the effect once there is nothing left for it to end.
-async fn release(child: &Child, effect: &Effect) {
-    child.exit().await;
-    while child.is_alive() {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-    }
-    child.undo_settings();
-    effect.forget();
-}
-
-fn status_value(status: ExitStatus) -> Value {
-    object! { "code": status.code(), "signal": status.signal() }
-}
-
-struct Process {
-    child: Rc<Child>,
-    input: Mutex<Option<Sender>>,
-    limit: usize,
-    unread: RefCell<Capture>,
-    ended: Cell<bool>,
-    news: Notify,
-}
-
 async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Result<Value> {
-    let options = Options { merge: true, ..options.unwrap_or_default() };
-    let Started { child, effect, input, mut stdout, confined, .. } =
-        ctx.start(&command, &options, true).await?;
-    let limit = options.max_bytes();
-    let unread = RefCell::new(Capture::new(limit, None));
-    let process = Rc::new(Process {
-        child,
-        input: Mutex::new(input),
-        limit,
-        unread,
-        ended: Cell::default(),
-        news: Notify::new(),
-    });
-    let own = process.clone();
-    spawn_local(async move {
-        let keep = |bytes: &[u8]| {
-            own.unread.borrow_mut().push(bytes);
-            own.news.notify_waiters();
-        };
-        stdout.pump(keep).await;
-        own.ended.set(true);
-        own.news.notify_waiters();
-        release(&own.child, &effect).await;
-    });
-    Ok(PROCESS
-        .table(&process, "process")
-        .merged(&object! { "pid": process.child.pid.as_raw_pid(), "confined": confined }))
-}
-
-async fn read(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Vec<u8>>> {
-    let take = || process.unread.replace(Capture::new(process.limit, None)).text();
-    let mut output = take();
-    if output.is_empty() && !process.ended.get() {
-        timeout(duration(ms.unwrap_or(0.0))?, process.news.notified()).await.ok();
-        output = take();
-    }
-    Ok((!output.is_empty() || !process.ended.get()).then_some(output))
-}
-
-async fn write(process: Rc<Process>, (data,): (Bytes,)) -> Result<()> {
-    let mut input = process.input.lock().await;
-    let input = input.as_mut().ok_or_else(|| error!(Invalid, "its input is closed"))?;
-    input
-        .write_all(&data)
-        .await
-        .map_err(|cause| error!(Failed, "the process takes no more input: {cause}"))
-}
-
-async fn close_input(process: Rc<Process>, (): ()) -> Result<()> {
-    process.input.lock().await.take();
-    Ok(())
-}
-
-async fn wait(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Value>> {
-    let Ok(status) = timeout(duration(ms.unwrap_or(f64::MAX))?, process.child.exit()).await else {
-        return Ok(None);
-    };
-    let drained = async {
-        while !process.ended.get() {
-            process.news.notified().await;
-        }
-    };
-    timeout(DRAIN, drained).await.ok();
-    Ok(Some(status_value(status)))
-}
-
-async fn kill(process: Rc<Process>, (): ()) -> Result<()> {
-    process.child.end().await;
-    Ok(())
+    let mut options = options.unwrap_or_default();
+    options.merge |= !options.raw;
+    let overflow = if options.raw { Overflow::Block } else { Overflow::Cut };
+    let Started { child, effect, pipes, confined } = ctx.start(&command, &options, true).await?;
+    let process = Process::open(child, pipes, effect, overflow, options.max_bytes());
+    Ok(process.merged(&object! { "confined": confined }))
 }

@@ -22,6 +22,7 @@ mod methods;
 mod models;
 mod plugin;
 mod plugins;
+mod process;
 mod prompt;
 mod search;
 mod serve;
