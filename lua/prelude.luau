@@ -170,17 +170,11 @@ local function import(path: string): any
 	return modules[path]
 end
 
--- Plugins require their working modules where they use them, so this is often asked the same.
-local found: { [string]: string } = {}
-
 globals.require = function(name: string): any
 	if type(name) == "string" and string.sub(name, 1, 1) == "@" then
 		return import(name)
 	end
-	local from = caller()
-	local key = `{from}\0{name}`
-	found[key] = found[key] or finish(host.find(name, from))
-	return import(found[key])
+	return import(finish(host.find(name, (caller()))))
 end
 
 globals.loadstring, globals.getfenv, globals.setfenv, globals.newproxy = nil, nil, nil, nil

@@ -9,6 +9,8 @@
 -- A name means one thing throughout. `timeout` is a time, `limit` a count and `max_bytes` a size. `kind` tells the
 -- shapes of a value apart. `plugin` is a row's id. `error` is set where something failed: to the message, or to true
 -- on a tool's result, whose `text` is the message. A pattern is the first argument, and options are the last.
+-- `error("denied: ...")` puts a file and line in front of the prefix. To raise the prefix first, pass the level 0.
+-- An unknown key raises, so `if ctx.ui.pick then` cannot test for one: ask `ctx.has`.
 
 --- Takes a registration back. Unloading the plugin does the same.
 export type Undo = () -> ()
@@ -70,10 +72,23 @@ export type Paths = { workspace: string, home: string, wrench_home: string, data
 --- One plugin that injects your service. `effect` ties clean-up to that plugin.
 export type Consumer = { id: string, effect: (setup: () -> (() -> ())?) -> Undo }
 
+--- Between tasks. What is sent is not copied, and counts towards the sender's memory.
+export type Channel = {
+	--- Waits while the channel is full. Raises `gone:` once it is closed. The value cannot be nil.
+	send: (value: any) -> (),
+	--- The oldest value. With none, it waits for at most `timeout`, and gives nil and the reason.
+	receive: (timeout: number?) -> (any, ("timeout" | "closed")?),
+	--- What was sent can still be received.
+	close: () -> (),
+}
+
 export type Context = {
 	--- The id of this plugin's row.
 	id: string,
 	paths: Paths,
+	--- Whether the API has a name: "scope", "tools.try", "agent.root", "@wrench/yaml", an event, or a key of a type,
+	--- such as "ExecOptions.raw". It came with level 2, which `api = 2` in bundle.toml asks for.
+	has: (name: string) -> boolean,
 	--- Listeners run by `order` (default 0), then row id. `timeout` is 10,000 by default, 600,000 at most.
 	on: (event: string, listener: (payload: any) -> ...any, options: { order: number?, timeout: number? }?) -> Undo,
 	--- Tells every listener, without waiting. Name your events "plugin-name/event".
@@ -88,13 +103,21 @@ export type Context = {
 	inject: (names: { string }, apply: (ctx: Context) -> ()) -> Undo,
 	--- Runs `setup`, which returns its own undo. An undo gets two seconds.
 	effect: (setup: () -> (() -> ())?) -> Undo,
+	--- With `body`: runs it with a child `ctx` that ends when it returns, raises or is cancelled, and returns its results.
+	--- Without: returns a child `ctx`, and the function that ends it.
+	scope: (body: ((ctx: Context) -> ...any)?) -> ...any,
+	--- `capacity` is 100 by default, 10,000 at most.
+	channel: (options: { capacity: number? }?) -> Channel,
+	--- A task or timer outlives the tool call that starts it. Undoing it ends it where it stands, even from within.
 	spawn: (task: () -> ()) -> Undo,
 	sleep: (ms: number) -> (),
 	after: (ms: number, task: () -> ()) -> Undo,
 	every: (ms: number, task: () -> ()) -> Undo,
 	--- Runs the functions side by side and returns their first results, in order. Raises if one does.
+	--- A nil result is `json.null` there, which is truthy.
 	all: (tasks: { () -> ...any }) -> { any },
-	--- Runs `task`, and raises `timeout:` if it takes longer.
+	--- Runs `task`, and raises `timeout:` if it takes longer. Cancelled code stops at once, and no `pcall` in it
+	--- sees that: tie clean-up to a `scope`.
 	timeout: (ms: number, task: () -> ...any) -> ...any,
 	--- Runs `task` to its end even if the call is cancelled or the plugin reloads, for at most `ms` (30,000).
 	shield: (ms: number, task: () -> ...any) -> ...any,
@@ -140,14 +163,24 @@ export type Call = {
 	add_image: (image: Image) -> (),
 }
 
+--- Paths are as `fs` takes them, so they may be relative. Commands are lines of shell.
+export type Touches = { reads: { string }?, writes: { string }?, commands: { string }? }
+
+--- `denied_by` is set if the call never ran: to a guard's row id, "user" or "host".
+export type ToolOutcome = { text: string, data: any, error: boolean, denied_by: string? }
+
 export type Tool = {
 	--- Letters, digits, `_` and `-`; 64 at most.
 	name: string,
 	description: string,
-	--- A schema of type "object". Arguments are checked against it before `run`.
+	--- A schema of type "object". Arguments are checked against it before `run`. The model sees the properties in
+	--- the order of `required`, and the rest by name.
 	parameters: Schema?,
 	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
 	read_only: (boolean | (args: any) -> boolean)?,
+	--- Says what a call would touch, for guards and listeners, which get it as `event.tool.touches`.
+	--- It runs read-only, before the gate. If it fails, so does the call. It limits nothing.
+	touches: ((args: any) -> Touches?)?,
 	--- Lets calls that are not read-only run side by side too.
 	parallel: boolean?,
 	--- Keeps the schema from the model until `tools.offer` names it. The tool can be called all the same.
@@ -182,6 +215,8 @@ export type Tools = {
 	--- Calls a tool through the gate and returns its text and data. Raises if it fails or is denied.
 	--- Needs the `tools` right. Not allowed in `apply`, an undo or a guard.
 	call: (name: string, args: { [string]: any }?) -> (string, any),
+	--- Like `call`, but it never raises.
+	try: (name: string, args: { [string]: any }?) -> ToolOutcome,
 	--- `parameters = false` leaves the schemas out, which is much quicker.
 	list: (options: { parameters: boolean? }?) -> { ToolInfo },
 	--- Whether `list` would hold it.
@@ -213,26 +248,52 @@ export type Prompt = {
 }
 
 -- ## events: What the host tells, and what a listener may answer
--- event                 needs    payload -> answer
--- plugin/status                  PluginInfo
--- bus/trace             observe  { event, plugin, ms, answer?, error? }, after each listener of another event
--- session/event         observe  { agent, record }, for each log record
--- session/start         observe  { agent, resumed }; also for sessions already open when you start to listen
--- session/end           observe  { agent }
--- turn/start            observe  { agent, text, seq }, before the text is logged; `seq` suits `agent.rewind`
--- turn/end              observe  { agent, outcome: Outcome }
--- tools/result          observe  ToolEvent, with `decision`, `result` and `ms`; denials too
--- agent/input           steer    { agent, text, images, source? } -> { text?, images?, handled? }
--- agent/pre-step        steer    { agent, step } -> { stop = "why"?, context = {{ text, key? }}? }
---                                context is logged as a user message, unless its key is in visible history
--- llm/request           steer    { agent, model, effort?, temperature?, max_tokens? } -> the keys to change
--- llm/error             steer    { agent, kind, message, status?, attempt } -> { retry = true }
---                                kind is "overflow", "too_large", "transient" or "fatal"
--- tools/post-execute    steer    ToolEvent, with `text`, `data` and `error` -> { text?, data?, error? }
--- agent/turn-stopping   steer    { agent, text } -> a message that keeps the turn going
--- tools/pre-execute     guard    ToolEvent -> Decision or nil. The strictest wins; a guard that fails denies
--- approval/request      approve  Approval -> Decision or nil. The first wins; "ask" leaves it to the user
--- approval/answer       approve  Approval, with `answer`: "session" or "always"
+-- A listener's payload is frozen. Name its type, as in `function(event: TurnEnd)`.
+-- event                   needs    payload -> answer
+-- plugin/status                    PluginInfo
+-- bus/trace               observe  Trace, after each listener of another event
+-- session/event           observe  SessionEvent, for each log record
+-- session/start           observe  SessionStart; also for sessions already open when you start to listen
+-- session/end             observe  SessionEnd
+-- turn/start              observe  TurnStart, before the text is logged
+-- turn/end                observe  TurnEnd
+-- tools/before-run        observe  ToolEvent, after the gate and any approval. The tool waits for the listeners,
+--                                  which may not call tools or ask. One that fails is reported, and the tool runs
+-- tools/result            observe  ToolEvent, with `decision`, `result` and `ms`; denials too
+-- session/before-compact  steer    BeforeCompact -> { cancel = "why" } or { summary = "text" }. The first wins
+-- session/before-fork     steer    BeforeFork -> { cancel = "why" }
+-- session/before-switch   steer    BeforeSwitch -> { cancel = "why" }
+-- agent/input             steer    AgentInput -> { text?, images?, handled? }
+-- agent/pre-step          steer    PreStep -> { stop = "why"?, context = {{ text, key? }}? }
+--                                  context is logged as a user message, unless its key is in visible history
+-- llm/request             steer    LlmRequest -> the keys to change
+-- llm/error               steer    LlmError -> { retry = true }
+-- tools/post-execute      steer    ToolEvent, with `text`, `data` and `error` -> { text?, data?, error? }
+-- agent/turn-stopping     steer    TurnStopping -> a message that keeps the turn going
+-- tools/pre-execute       guard    ToolEvent -> Decision or nil. The strictest wins; a guard that fails denies
+-- approval/request        approve  Approval -> Decision or nil. The first wins; "ask" leaves it to the user
+-- approval/answer         approve  Approval, with `answer`: "session" or "always"
+
+--- A line of a session's log. docs/sessions.md has the other keys of each `type`.
+export type LogRecord = { seq: number, time: number, type: string, [string]: any }
+
+export type Trace = { event: string, plugin: string, ms: number, answer: any, error: string? }
+export type SessionEvent = { agent: Agent, record: LogRecord }
+export type SessionStart = { agent: Agent, resumed: boolean }
+export type SessionEnd = { agent: Agent }
+--- `seq` suits `agent.rewind`.
+export type TurnStart = { agent: Agent, text: string, seq: number }
+export type TurnEnd = { agent: Agent, outcome: Outcome }
+export type BeforeCompact = { agent: Agent, reason: string }
+export type BeforeFork = { agent: Agent, seq: number? }
+--- `agent` is the session that is left.
+export type BeforeSwitch = { agent: Agent?, to: Agent }
+export type AgentInput = { agent: Agent, text: string, images: { Image }, source: string? }
+export type PreStep = { agent: Agent, step: number }
+export type LlmRequest = { agent: Agent, model: string, effort: string?, temperature: number?, max_tokens: number? }
+--- `kind` is "overflow", "too_large", "transient" or "fatal".
+export type LlmError = { agent: Agent, kind: string, message: string, status: number?, attempt: number }
+export type TurnStopping = { agent: Agent, text: string }
 
 export type Decision = {
 	kind: "allow" | "ask" | "deny" | "cancel",
@@ -245,7 +306,7 @@ export type ToolEvent = {
 	id: string,
 	name: string,
 	args: any,
-	tool: { plugin: string, read_only: boolean, meta: { [string]: any } },
+	tool: { plugin: string, read_only: boolean, meta: { [string]: any }, touches: Touches? },
 	--- "model", "user", or the id of the plugin that calls.
 	caller: string,
 	--- The id of the call that this one is made from.
@@ -326,6 +387,8 @@ export type Agent = {
 	--- The id of its session.
 	id: string,
 	parent: Agent?,
+	--- The top agent of its session, which may be itself.
+	root: Agent,
 	cwd: string,
 	mode: string?,
 	permissions: PermissionMode,
@@ -334,6 +397,8 @@ export type Agent = {
 	effort: string?,
 	busy: boolean,
 	ctx: Context,
+	--- A table of this plugin's own for this agent. It starts empty, and goes when the agent closes or the plugin reloads.
+	state: { [string]: any },
 	--- Does not wait. "queue" (the default) gets a turn of its own; "steer" joins the running turn at its next
 	--- step, or starts one; "context" waits for the next step, and starts nothing.
 	send: (text: string, options: { deliver: ("queue" | "steer" | "context")?, images: { Image }? }?) -> (),
@@ -373,7 +438,7 @@ export type Preset = {
 }
 
 export type AgentOptions = {
-	--- For `run`.
+	--- For `run` and `start`.
 	prompt: string?,
 	preset: string?,
 	model: string?,
@@ -389,6 +454,8 @@ export type Agents = {
 	presets: () -> { { name: string, description: string, plugin: string } },
 	--- Runs one turn in a subagent of the calling agent. At most 3 deep, and 16 at once under one session.
 	run: (options: AgentOptions) -> Outcome & { id: string, usage: Usage },
+	--- Like `run`, but returns the subagent at once. It lives until it is closed, or this `ctx` or its parent ends.
+	start: (options: AgentOptions?) -> Agent,
 	--- Opens a session of its own, as for `ui.focus`. Not from a tool call.
 	open: (options: AgentOptions?) -> Agent,
 	--- The agent that the running code works for.
@@ -567,13 +634,16 @@ export type Sessions = {
 	--- Newest first. `all` includes other workspaces; `query` keeps the logs that hold that text.
 	list: (options: { all: boolean?, query: string?, limit: number? }?) -> { SessionInfo },
 	--- Every intact record.
-	read: (id: string) -> { any },
+	read: (id: string) -> { LogRecord },
 	--- What was said, as messages, whether or not it is still visible to the model.
 	transcript: (id: string) -> { Message },
 	--- The same, as Markdown.
 	export: (id: string) -> string,
 	--- Copies the agent's log up to, and without, record `seq` (all of it by default). Returns the new id.
+	--- Raises `cancelled:` if a listener of `session/before-fork` objects.
 	fork: (agent: Agent, seq: number?) -> string,
+	--- For a plugin that is about to compact: sends `session/before-compact`, and returns the first answer and whose it is.
+	before_compact: (agent: Agent, reason: string) -> { cancel: string?, summary: string?, plugin: string }?,
 	--- Logs a record under this plugin's id, and returns its seq. The model never sees it.
 	append: (agent: Agent, kind: string, data: any) -> number,
 	--- This plugin's records in that session, less those that `rewind` took back.
@@ -617,11 +687,23 @@ export type Subcommand = {
 	run: (args: { string }, agent: Agent) -> number?,
 }
 
+export type AppInfo = {
+	version: string,
+	--- The level of the Lua API.
+	api: number,
+	pid: number,
+	profile: string,
+	platform: string,
+	--- There is somebody to ask.
+	interactive: boolean,
+	--- They are at a terminal.
+	terminal: boolean,
+}
+
 export type App = {
 	--- `wrench NAME ARGS...`, in the profiles that mount this plugin.
 	subcommand: (command: Subcommand) -> Undo,
-	--- `interactive`: there is somebody to ask. `terminal`: they are at a terminal.
-	info: () -> { version: string, profile: string, platform: string, interactive: boolean, terminal: boolean },
+	info: () -> AppInfo,
 	--- Whether this machine can confine commands. The first call takes a few milliseconds.
 	confined: () -> boolean,
 	--- Ends Wrench in good order. Needs `steer`.
@@ -630,6 +712,7 @@ export type App = {
 
 -- ## ui: Notices, questions and the look of the shell
 -- Control characters in any text are removed. Approvals are worded and drawn by the host alone.
+-- A theme, status part or card that is made through `agent.ctx` shows in that session only.
 
 --- Text, or spans. A style is a role of the theme, or words such as "bold red", "dim", "#ff8800", "on-blue".
 export type Styled = string | { { text: string, style: string? } }
@@ -665,6 +748,7 @@ export type Ui = {
 	--- Scripts do not run there and nothing is fetched. Pass text through `html.escape`.
 	page: (page: { name: string, title: string, render: () -> string }) -> Undo,
 	--- Makes the REPL talk to this agent, and closes the one before. Needs `steer`.
+	--- Raises `cancelled:` if a listener of `session/before-switch` objects.
 	focus: (agent: Agent) -> (),
 }
 
@@ -825,9 +909,12 @@ export type HttpRequest = {
 	timeout: number?,
 	--- A longer body raises `limit:`. The default is 8,000,000.
 	max_bytes: number?,
+	--- How long the server may be silent. With it, `timeout` and `max_bytes` have no default, as a long stream needs.
+	idle_timeout: number?,
 }
 
---- Header names are lower case. `url` is the address after redirects.
+--- Header names are lower case. A repeated header's values are joined by commas, and `set-cookie`'s by line breaks.
+--- `url` is the address after redirects.
 export type HttpResponse = { status: number, headers: { [string]: string }, body: string, url: string }
 
 --- `path` starts with a slash, below the address that `serve` returned. A body is at most 16 MB.
@@ -1049,6 +1136,17 @@ export type TomlLibrary = {
 	decode: (text: string) -> any,
 }
 
+--- YAML 1.2, so `no` is a string. A text is one document of at most 1 MB.
+export type YamlLibrary = {
+	encode: (value: any) -> string,
+	decode: (text: string) -> any,
+}
+
+export type RandomLibrary = {
+	--- From the system, and fit for secrets. At most 65,536.
+	bytes: (count: number) -> string,
+}
+
 --- `start` and `stop` suit `string.sub`. A group that took no part is "".
 export type RegexMatch = { text: string, start: number, stop: number, groups: { string } }
 
@@ -1172,6 +1270,8 @@ export type ShellLibrary = {
 export type Modules = {
 	["@wrench/json"]: JsonLibrary,
 	["@wrench/toml"]: TomlLibrary,
+	["@wrench/yaml"]: YamlLibrary,
+	["@wrench/random"]: RandomLibrary,
 	["@wrench/regex"]: RegexLibrary,
 	["@wrench/hash"]: HashLibrary,
 	["@wrench/bigint"]: BigintLibrary,

@@ -1,9 +1,10 @@
 //! Wrench: a terminal coding agent that makes its own tools. docs/architecture.md is the map.
 //!
-//! Each folder imports only from those below it: cli, ui, compose, host, script, agent, model,
-//! session, net, snapshot, sandbox, process, shell, files, kernel.
+//! Each folder imports only from those below it: cli, ui, compose, host, app, script, agent,
+//! provider, model, session, net, snapshot, sandbox, process, shell, files, kernel.
 
 mod agent;
+mod app;
 mod cli;
 mod compose;
 mod files;
@@ -12,6 +13,7 @@ mod kernel;
 mod model;
 mod net;
 mod process;
+mod provider;
 mod sandbox;
 mod script;
 mod session;

@@ -11,6 +11,7 @@ mod guesses;
 mod headless;
 mod install;
 mod keys;
+mod layers;
 mod lifecycle;
 mod live;
 mod local_servers;

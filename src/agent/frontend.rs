@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Agent, Answer, Approval, Outcome};
+use super::{Answer, Approval, Outcome};
 use crate::{
     kernel::{Json, Level, Result, Task},
+    sandbox::Environment,
     session::{ToolResult, Usage},
 };
 
@@ -62,6 +63,30 @@ pub enum Event {
     TurnEnd(Outcome),
 }
 
+impl Event {
+    /// Masks keys in the parts that come straight from the model. The rest is masked where it is made.
+    pub(super) fn redact(&mut self, env: &Environment) {
+        match self {
+            Self::Text { delta } | Self::Reasoning { delta } => env.redact_in_place(delta),
+            Self::ToolCall { name, args, .. } => {
+                env.redact_in_place(name);
+                env.redact_json(args);
+            }
+            Self::ToolResult(result) => env.redact_in_place(&mut result.name),
+            _ => {}
+        }
+    }
+}
+
+/// The agent that an event comes from.
+#[derive(Clone)]
+pub struct Sender {
+    pub id: Rc<str>,
+    pub is_subagent: bool,
+    /// It is in a turn.
+    pub is_busy: bool,
+}
+
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Span {
@@ -86,7 +111,7 @@ pub enum Format {
 }
 
 pub trait Frontend {
-    fn event(&self, agent: &Rc<Agent>, event: Event);
+    fn event(&self, sender: &Sender, event: Event);
 
     fn notice(&self, level: Level, text: &str);
 
@@ -120,6 +145,6 @@ pub trait Frontend {
         None
     }
 
-    /// Turns to another session.
-    fn focus(&self, _agent: Rc<Agent>) {}
+    /// Turns to the open session of that id.
+    fn focus(&self, _session: Rc<str>) {}
 }

@@ -2,29 +2,12 @@
 
 use std::rc::Rc;
 
-use serde::Deserialize;
-
-use super::{Approval, Authority, Call};
-use crate::kernel::{Error, Lease, Listener, Origin, Phase, Row, State, Value, error, object};
-
-/// Mildest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Ruling {
-    Allow,
-    Ask,
-    Deny,
-    Cancel,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Verdict {
-    pub kind: Ruling,
-    pub reason: Option<String>,
-    #[serde(default)]
-    human: bool,
-}
+use super::{
+    Approval, ApprovalKind, Authority, Call,
+    approval::{Ruling, Verdict},
+    approver, events,
+};
+use crate::kernel::{Error, Kernel, Lease, Listener, Origin, Row, State, Value, error, object};
 
 #[derive(Default)]
 pub(super) struct Decision {
@@ -54,90 +37,100 @@ impl Decision {
     }
 }
 
-impl Call {
-    /// `rows` holds the required rows steady, so that no guard is absent while the others are heard.
-    pub(super) async fn decide(
-        self: &Rc<Self>,
-        payload: &Value,
-        plugin: &Rc<str>,
-        rows: Vec<(Rc<Row>, Lease)>,
-    ) -> Decision {
-        let kernel = &self.agent.runtime.kernel;
-        for (row, _) in rows.iter().filter(|(row, _)| row.required.get()) {
-            let fault = match kernel.state(row) {
-                State::Active | State::Disabled => continue,
-                State::Failed(error) => format!("has failed ({error})"),
-                State::Pending(services) => format!("is waiting for {}", services.join(", ")),
-            };
-            let (id, cure) =
-                (&row.id, "repair or remove it, disable its row, or start with --safe");
-            return Decision::refuse(
-                id,
-                error!(Denied, "no tool runs while the required plugin `{id}` {fault}; {cure}"),
-            );
-        }
+/// What one guard said.
+struct Vote {
+    guard: Rc<str>,
+    verdict: Verdict,
+}
 
-        let mut verdicts = Vec::new();
-        for guard in kernel.bus.listeners("tools/pre-execute", Some(&self.agent.id)) {
-            verdicts.push((guard.scope.owner.clone(), self.call_listener(&guard, payload).await));
-        }
-        drop(rows);
-        let strictest =
-            verdicts.iter().map(|(_, verdict)| verdict.kind).max().unwrap_or(Ruling::Allow);
-        verdicts.retain(|(_, verdict)| verdict.kind == strictest && strictest != Ruling::Allow);
-        let Some((by, _)) = verdicts.first() else { return Decision::default() };
-        let reason = |(row, it): &(Rc<str>, Verdict)| {
-            format!("{} (`{row}`)", it.reason.as_deref().unwrap_or("a guard objects"))
-        };
-        let reasons = verdicts.iter().map(reason).collect::<Vec<_>>().join("; ");
-        if strictest != Ruling::Ask {
-            let refusal = Refusal {
-                by: by.clone(),
-                error: error!(Denied, "{reasons}"),
-                ends_turn: strictest == Ruling::Cancel,
-            };
-            return Decision { asked: false, refusal: Some(refusal) };
-        }
+impl Vote {
+    fn reason(&self) -> String {
+        format!(
+            "{} (`{}`)",
+            self.verdict.reason.as_deref().unwrap_or("a guard objects"),
+            self.guard
+        )
+    }
+}
 
-        let approval = Approval {
-            kind: "tool",
-            subject: self.name.clone(),
-            title: format!("call the tool `{}`", self.name),
-            detail: spelled_out(&self.args),
-            reason: Some(reasons),
-            plugin: plugin.clone(),
-            authority: if verdicts.iter().any(|(_, it)| it.human) {
-                Authority::TypedCallOrPrompt
-            } else {
-                Authority::Anyone
-            },
+/// `rows` holds the required rows steady, so that no guard is absent while the others are heard.
+/// `plugin` is the tool's.
+pub(super) async fn decide(
+    call: &Call,
+    payload: &Value,
+    plugin: &Rc<str>,
+    rows: Vec<(Rc<Row>, Lease)>,
+) -> Decision {
+    let runtime = &call.agent.runtime;
+    if let Some(refusal) = rows.iter().find_map(|(row, _)| refuse_if_absent(&runtime.kernel, row)) {
+        return refusal;
+    }
+    let mut votes = Vec::new();
+    for guard in runtime.kernel.bus.listeners(events::PRE_EXECUTE, Some(&call.agent.id)) {
+        votes.push(ask_guard(&runtime.kernel, &guard, payload).await);
+    }
+    drop(rows);
+
+    let strictest = votes.iter().map(|vote| vote.verdict.kind).max().unwrap_or(Ruling::Allow);
+    if strictest == Ruling::Allow {
+        return Decision::default();
+    }
+    votes.retain(|vote| vote.verdict.kind == strictest);
+    let reasons = votes.iter().map(Vote::reason).collect::<Vec<_>>().join("; ");
+    if strictest != Ruling::Ask {
+        let refusal = Refusal {
+            by: votes[0].guard.clone(),
+            error: error!(Denied, "{reasons}"),
+            ends_turn: strictest == Ruling::Cancel,
         };
-        let answer = self.agent.runtime.approve(approval).await;
-        Decision {
-            asked: true,
-            refusal: answer.err().map(|error| Refusal {
-                by: "user".into(),
-                error,
-                ends_turn: false,
-            }),
-        }
+        return Decision { asked: false, refusal: Some(refusal) };
     }
 
-    async fn call_listener(&self, guard: &Listener, payload: &Value) -> Verdict {
-        let origin = Origin { phase: Some(Phase::Guard), read_only: false, ..Origin::current() };
-        let answer = origin.run(self.agent.runtime.kernel.call_listener(guard, payload)).await;
-        let plain = |kind, reason| Verdict { kind, reason, human: false };
-        let verdict = answer.and_then(|answer| {
-            answer.decode::<Option<Verdict>>().map_err(|error| error.within("its answer"))
-        });
-        match verdict {
-            Ok(verdict) => verdict.unwrap_or(plain(Ruling::Allow, None)),
-            Err(error) => {
-                let cure = "the user can mend, disable or detach its plugin";
-                plain(Ruling::Deny, Some(format!("a guard failed, which denies: {error}; {cure}")))
-            }
-        }
+    let needs_person = votes.iter().any(|vote| vote.verdict.human);
+    let approval = Approval {
+        kind: ApprovalKind::Tool,
+        subject: call.name.clone(),
+        title: format!("call the tool `{}`", call.name),
+        detail: spelled_out(&call.args),
+        reason: Some(reasons),
+        plugin: plugin.clone(),
+        authority: if needs_person { Authority::TypedCallOrPrompt } else { Authority::Anyone },
+    };
+    match approver::approve(runtime, approval).await {
+        Ok(_) => Decision { asked: true, refusal: None },
+        Err(error) => Decision { asked: true, ..Decision::refuse("user", error) },
     }
+}
+
+/// A refusal, if the row is required and not at work.
+fn refuse_if_absent(kernel: &Kernel, row: &Row) -> Option<Decision> {
+    if !row.required.get() {
+        return None;
+    }
+    let fault = match kernel.state(row) {
+        State::Active | State::Disabled => return None,
+        State::Failed(error) => format!("has failed ({error})"),
+        State::Pending(services) => format!("is waiting for {}", services.join(", ")),
+    };
+    let id = &row.id;
+    let hint = "repair or remove it, disable its row, or start with --safe";
+    let error = error!(Denied, "no tool runs while the required plugin `{id}` {fault}; {hint}");
+    Some(Decision::refuse(id, error))
+}
+
+async fn ask_guard(kernel: &Kernel, guard: &Listener, payload: &Value) -> Vote {
+    let answer = Origin::current().in_guard().run(kernel.bus.call_listener(guard, payload)).await;
+    let decoded = answer.and_then(|it| it.decode().map_err(|error| error.within("its answer")));
+    let verdict = match decoded {
+        Ok(Some(verdict)) => verdict,
+        Ok(None) => Verdict { kind: Ruling::Allow, reason: None, human: false },
+        Err(error) => {
+            let hint = "the user can mend, disable or detach its plugin";
+            let reason = format!("a guard failed, which denies: {error}; {hint}");
+            Verdict { kind: Ruling::Deny, reason: Some(reason), human: false }
+        }
+    };
+    Vote { guard: guard.scope.owner.clone(), verdict }
 }
 
 /// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.

@@ -1,163 +1,112 @@
-//! An agent: one session, from opening to closing. Every interface and plugin uses this one handle.
+//! An agent: one session, made of its journal, its inbox and its access. Every interface and plugin
+//! uses this one handle.
 
 use std::{
-    cell::{Cell, RefCell},
-    collections::VecDeque,
-    rc::Rc,
+    cell::RefCell,
+    rc::{Rc, Weak},
+    sync::Arc,
 };
 
-use tokio_util::sync::CancellationToken;
-
-use super::{Event, Input, Outcome, Runtime, ToolFilter, mode::Entered};
+use super::{
+    Event, Outcome, Runtime, Sender, Tool,
+    access::{Access, Mode},
+    events,
+    inbox::Inbox,
+    journal::Journal,
+};
 use crate::{
-    files::Names,
     kernel::{
-        Audience, EffectList, Gauge, Level, Origin, Result, Scope, Value, bail, detached, object,
+        Audience, Clock, Entry, Origin, Result, Scope, Value, Worker, bail, detached, object,
     },
+    model::call_tool,
     sandbox::PermissionMode,
-    session::{Choices, History, Log},
+    session::{History, Line, Log, Record},
 };
 
-const MAX_DEPTH: usize = 3;
-const MAX_SUBAGENTS: usize = 16;
-const MAX_AGENTS: usize = 1000;
-
-#[derive(Clone, Default)]
-pub enum Start {
-    #[default]
-    New,
-    Resume(String),
-    Under(Rc<Agent>),
-    /// For a single call or command, with no log.
-    Unlogged,
-}
-
-#[derive(Clone, Default)]
-pub struct Opening {
-    pub start: Start,
-    pub choices: Choices,
-    /// Only narrows.
-    pub permissions: Option<PermissionMode>,
-    /// What the user granted in the session that opens this one, in place of the configured mode.
-    pub carried: Option<PermissionMode>,
-    pub mask: Option<ToolFilter>,
+/// What an agent is made from.
+pub(super) struct Parts {
+    pub id: Rc<str>,
+    pub parent: Option<Rc<Agent>>,
+    pub log: Option<Log>,
+    pub history: History,
+    pub resumed: bool,
+    pub granted: PermissionMode,
     pub max_steps: Option<u64>,
 }
 
 pub struct Agent {
     pub id: Rc<str>,
     pub parent: Option<Rc<Agent>>,
-    pub runtime: Rc<Runtime>,
-    pub scope: Rc<Scope>,
     pub resumed: bool,
-    /// `session/start` has fired.
-    pub started: Cell<bool>,
-    pub history: RefCell<History>,
-    pub tool_filters: EffectList<ToolFilter>,
-    /// Deferred tools that are shown to the model.
-    pub offers: EffectList<Names>,
-    /// The scopes behind each plugin's `agent.ctx`, with the scopes they were made from.
-    scopes: RefCell<Vec<(Rc<Scope>, Rc<Scope>)>>,
-    pub(super) log: RefCell<Option<Log>>,
-    pub(super) choices: RefCell<Choices>,
-    pub(super) granted: Cell<PermissionMode>,
-    pub(super) entered: RefCell<Option<Entered>>,
+    pub runtime: Rc<Runtime>,
+    /// Ends when the agent closes.
+    pub scope: Rc<Scope>,
+    pub journal: Journal,
+    pub access: Rc<Access>,
+    pub(super) inbox: Inbox,
     pub(super) max_steps: Option<u64>,
-    pub(super) inbox: RefCell<VecDeque<Input>>,
-    pub(super) working: Rc<Gauge>,
-    /// Tool calls that have not yet been logged as ended.
-    pub(super) calls: Rc<Gauge>,
-    pub(super) cancel: RefCell<CancellationToken>,
-    pub(super) outcome: RefCell<Option<Outcome>>,
-    pub(super) closed: Cell<bool>,
-    /// One question at a time, for a session and its subagents.
-    pub(super) asking: tokio::sync::Mutex<()>,
-    /// The chain of plugins that started it, if it is a subagent.
-    chain: Vec<Rc<str>>,
+    pub(super) question_queue: Arc<tokio::sync::Mutex<()>>,
+    /// A subagent shares its session's.
+    clock: Rc<Clock>,
+    /// For a subagent, the chain of plugins that started it.
+    started_by: Origin,
+    plugin_scopes: RefCell<Vec<PluginScope>>,
 }
 
-impl Runtime {
-    pub async fn open(self: &Rc<Self>, opening: Opening) -> Result<Rc<Agent>> {
-        if let Start::Resume(id) = &opening.start
-            && let Some(agent) = self.opened(id)
-        {
-            return Ok(agent);
-        }
-        let agent = self.load(&opening)?;
-        self.agents.borrow_mut().insert(agent.id.clone(), agent.clone());
-        if let Err(error) = agent.prepare(opening).await {
-            agent.release().await;
-            return Err(error);
-        }
-        agent.show(Event::Session { resumed: agent.resumed });
-        agent.started.set(true);
-        agent.announce("session/start", object! { "resumed": agent.resumed }).await;
-        Ok(agent)
-    }
+/// The scope behind one plugin's `agent.ctx`.
+struct PluginScope {
+    outer: Rc<Scope>,
+    own: Rc<Scope>,
+}
 
-    fn load(self: &Rc<Self>, opening: &Opening) -> Result<Rc<Agent>> {
-        if self.agents.borrow().len() >= MAX_AGENTS {
-            bail!(Limit, "{MAX_AGENTS} sessions are open; close some first");
-        }
-        let new = |id: String| (Some(Log::new(self.catalog.path(&id))), id, History::default());
-        let (log, id, history) = match &opening.start {
-            Start::New => new(self.catalog.new_id()),
-            Start::Under(parent) => new(parent.subagent_id()?),
-            Start::Unlogged => (None, self.catalog.new_id(), History::default()),
-            Start::Resume(id) => {
-                let id = self.catalog.find(id)?;
-                let (log, contents) = Log::open(self.catalog.path(&id))?;
-                if contents.damaged > 0 {
-                    let text = format!(
-                        "{} damaged lines of {} were passed over",
-                        contents.damaged,
-                        log.path().display()
-                    );
-                    self.kernel.notify(Level::Warning, text);
-                }
-                (Some(log), id, History::fold(contents.lines))
-            }
-        };
-        let parent =
-            if let Start::Under(parent) = &opening.start { Some(parent.clone()) } else { None };
-        let usual = opening.carried.unwrap_or(self.options.borrow().permissions);
-        let inherited = parent.as_ref().map_or(usual, |_| PermissionMode::Full);
-        Ok(Rc::new(Agent {
-            scope: Scope::new(id.as_str().into(), None),
-            id: id.into(),
-            runtime: self.clone(),
-            resumed: matches!(opening.start, Start::Resume(_)),
-            chain: parent.as_ref().map_or(Vec::new(), |_| Origin::current().chain),
-            parent,
-            choices: RefCell::new(history.choices.clone()),
-            history: RefCell::new(history),
-            log: RefCell::new(log),
-            granted: Cell::new(opening.permissions.map_or(inherited, |asked| asked.min(inherited))),
-            max_steps: opening.max_steps,
-            tool_filters: EffectList::default(),
-            offers: EffectList::default(),
-            scopes: RefCell::default(),
-            entered: RefCell::default(),
-            inbox: RefCell::default(),
-            working: Rc::default(),
-            calls: Rc::default(),
-            cancel: RefCell::default(),
-            outcome: RefCell::default(),
-            closed: Cell::default(),
-            asking: Default::default(),
-            started: Cell::default(),
-        }))
+impl Worker for Agent {
+    fn clock(&self) -> &Rc<Clock> {
+        &self.clock
     }
 }
 
 impl Agent {
-    /// The agent that the running code works for.
-    pub fn current() -> Option<Rc<Self>> {
-        Origin::current().agent?.downcast().ok()
+    pub(super) fn new(runtime: &Rc<Runtime>, parts: Parts) -> Rc<Self> {
+        let Parts { id, parent, log, history, resumed, granted, max_steps } = parts;
+        let mode = if history.choices.mode.is_some() { Mode::Missing } else { Mode::None };
+        let started_by = if parent.is_some() { Origin::current() } else { Origin::host() };
+        Rc::new_cyclic(|this: &Weak<Self>| {
+            let this = this.clone();
+            let on_line = move |line: &Line| {
+                if let Some(agent) = this.upgrade() {
+                    agent.emit_line(line);
+                }
+            };
+            Self {
+                scope: Scope::new(id.clone(), None),
+                journal: Journal::new(id.clone(), runtime.sandbox.clone(), log, history, on_line),
+                access: Access::new(parent.as_ref().map(|it| it.access.clone()), granted, mode),
+                clock: parent.as_ref().map(|it| it.clock.clone()).unwrap_or_default(),
+                started_by: started_by.only_chain(),
+                id,
+                parent,
+                resumed,
+                max_steps,
+                runtime: runtime.clone(),
+                inbox: Inbox::default(),
+                question_queue: Arc::default(),
+                plugin_scopes: RefCell::default(),
+            }
+        })
     }
 
+    /// The agent that the running code works for.
+    pub fn current() -> Option<Rc<Self>> {
+        Origin::current().agent()
+    }
+
+    pub fn current_id() -> Option<Rc<str>> {
+        Self::current().map(|agent| agent.id.clone())
+    }
+
+    /// For work that starts afresh on this agent's behalf.
     pub fn origin(self: &Rc<Self>) -> Origin {
-        Origin { agent: Some(self.clone()), chain: self.chain.clone(), ..Origin::default() }
+        self.started_by.clone().for_agent(self.clone())
     }
 
     pub fn value(self: &Rc<Self>) -> Value {
@@ -182,86 +131,178 @@ impl Agent {
     }
 
     /// Like `scope_under`, but the same one each time.
-    pub fn shared_scope(&self, scope: &Rc<Scope>) -> Result<Rc<Scope>> {
-        let mut scopes = self.scopes.borrow_mut();
-        scopes.retain(|(outer, _)| outer.require_alive().is_ok());
-        if let Some((_, own)) = scopes.iter().find(|(outer, _)| Rc::ptr_eq(outer, scope)) {
-            return Ok(own.clone());
+    pub fn shared_scope(&self, outer: &Rc<Scope>) -> Result<Rc<Scope>> {
+        let mut scopes = self.plugin_scopes.borrow_mut();
+        scopes.retain(|it| it.outer.require_alive().is_ok());
+        if let Some(known) = scopes.iter().find(|it| Rc::ptr_eq(&it.outer, outer)) {
+            return Ok(known.own.clone());
         }
-        let own = self.scope_under(scope)?;
-        scopes.push((scope.clone(), own.clone()));
+        let own = self.scope_under(outer)?;
+        scopes.push(PluginScope { outer: outer.clone(), own: own.clone() });
         Ok(own)
     }
 
-    pub(super) fn show(self: &Rc<Self>, event: Event) {
-        self.runtime.frontend.event(self, event);
+    pub fn redact(&self, mut text: String) -> String {
+        self.runtime.sandbox.env.redact_in_place(&mut text);
+        text
     }
 
-    /// Tells the listeners of an awaited event about this agent.
+    pub(super) fn show(&self, mut event: Event) {
+        event.redact(&self.runtime.sandbox.env);
+        let is_subagent = self.parent.is_some();
+        let sender = Sender { id: self.id.clone(), is_subagent, is_busy: self.is_busy() };
+        self.runtime.frontend.event(&sender, event);
+    }
+
+    /// Tells the listeners of an event about this agent, and waits for them.
     pub(super) async fn announce(self: &Rc<Self>, event: &str, payload: Value) {
-        let origin = Origin { chain: Origin::current().chain, ..self.origin() };
+        let origin = Origin::current().only_chain().for_agent(self.clone());
         let payload = payload.merged(&object! { "agent": self.value() });
-        origin.run(self.runtime.kernel.awaited(event, Some(&self.id), &payload)).await;
+        origin.run(self.runtime.kernel.bus.awaited(event, Some(&self.id), &payload)).await;
     }
 
-    fn subagent_id(self: &Rc<Self>) -> Result<String> {
-        let (runtime, root) = (&self.runtime, self.root());
-        let agents = runtime.agents();
-        if self.lineage().count() > MAX_DEPTH {
-            bail!(Limit, "subagents go at most {MAX_DEPTH} deep; do this part yourself");
-        }
-        if agents.iter().filter(|it| it.root().id == root.id).count() > MAX_SUBAGENTS {
-            bail!(
-                Limit,
-                "a session has at most {MAX_SUBAGENTS} subagents at once; wait for some to finish"
-            );
-        }
-        Ok(format!("{}.{:06x}", self.id, fastrand::u32(..1 << 24)))
+    fn emit_line(self: &Rc<Self>, line: &Line) {
+        let payload = || object! { "agent": self.value(), "record": Value::of(line) };
+        let emit = || self.runtime.kernel.bus.emit(events::SESSION_EVENT, Some(&self.id), payload);
+        Origin::current().for_agent(self.clone()).enter(emit);
     }
 
-    async fn prepare(self: &Rc<Self>, Opening { choices, mask, .. }: Opening) -> Result<()> {
-        self.close_open_calls()?;
-        if let Some(mask) = mask {
-            self.tool_filters.add(&self.scope, "", Rc::new(mask))?;
+    pub fn mode(&self) -> Option<String> {
+        self.journal.choices().mode.clone()
+    }
+
+    /// `provider/name`.
+    pub fn model(&self) -> Result<String> {
+        if let Some(chosen) = self.journal.choices().model.clone() {
+            return Ok(chosen);
         }
-        match choices.mode {
-            Some(mode) => self.set_mode(Some(&mode)).await?,
-            None => self.restore_mode().await,
+        let models = &self.runtime.models;
+        let inherited =
+            self.parent.as_ref().map_or_else(|| models.default_model(), |it| it.model());
+        match self.access.preset().and_then(|preset| preset.model.clone()) {
+            Some(name) => models.qualify(&name, inherited.ok().as_deref(), Some(&self.id)),
+            None => inherited,
         }
-        match choices.model {
-            Some(model) => self.set_model(&model)?,
-            None => self.restore_model(),
+    }
+
+    pub fn set_model(&self, name: &str) -> Result<()> {
+        let models = &self.runtime.models;
+        let id = models.qualify(name, self.model().ok().as_deref(), Some(&self.id))?;
+        models.conceal_key(&id, Some(&self.id));
+        self.journal.choose(|choices| choices.model = Some(id))
+    }
+
+    /// Fails, saying what to do, unless a request could be sent.
+    pub fn require_model(&self) -> Result<()> {
+        let id = self.model()?;
+        self.runtime.models.conceal_key(&id, Some(&self.id));
+        let (provider, _) = self.runtime.models.model(&id, Some(&self.id))?;
+        self.runtime.gateway.route(&provider).map(drop)
+    }
+
+    pub fn effort(&self) -> Option<String> {
+        self.lineage().find_map(|agent| agent.journal.choices().effort.clone())
+    }
+
+    pub fn set_effort(&self, effort: Option<String>) -> Result<()> {
+        self.journal.choose(|choices| choices.effort = effort)
+    }
+
+    /// `Usage` in the Lua API.
+    pub fn usage(&self) -> Value {
+        let model = self.model().and_then(|id| self.runtime.models.model(&id, Some(&self.id)));
+        let window = model.map(|(_, model)| model.settings).unwrap_or_default().window();
+        let history = self.journal.history();
+        Value::of(&history.usage).merged(&object! {
+            "requests": history.cache.requests(),
+            "context": history.context(),
+            "context_window": window,
+            "cache_break": Value::of(&history.cache.last_break()),
+        })
+    }
+
+    /// The tools that it may call, by name.
+    pub fn tools(&self) -> Vec<Rc<Entry<Tool>>> {
+        let mut tools = self.runtime.tools.list(Some(&self.id));
+        tools.retain(|tool| self.access.permits(&tool.name));
+        tools
+    }
+
+    pub fn tool(&self, name: &str) -> Option<Rc<Entry<Tool>>> {
+        self.runtime.tools.get(name, Some(&self.id)).filter(|_| self.access.permits(name))
+    }
+
+    /// The tools whose schemas the model gets, by name.
+    pub fn offered_tools(&self) -> Vec<Rc<Entry<Tool>>> {
+        let mut tools = self.tools();
+        tools.retain(|tool| !tool.deferred || self.access.is_offered(&tool.name));
+        tools
+    }
+
+    /// Whether a plugin has a tool named `call_tool`, to which Wrench's gives way.
+    pub(super) fn has_own_call_tool(&self) -> bool {
+        self.runtime.tools.get(call_tool::NAME, Some(&self.id)).is_some()
+    }
+
+    /// Waits until that tool is there or no longer expected; with no name, until none is expected.
+    pub async fn await_tools(&self, name: Option<&str>) {
+        let tools = &self.runtime.tools;
+        let has_arrived = || name.is_some_and(|name| tools.get(name, Some(&self.id)).is_some());
+        self.runtime.pending_tools.wait(&self.id, name, has_arrived).await;
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.inbox.is_busy()
+    }
+
+    /// Waits until it is idle, and returns how its last turn ended; None if that was cancelled before it began.
+    pub async fn wait(&self) -> Option<Outcome> {
+        self.inbox.wait().await
+    }
+
+    /// Stops the turn and every running call. What the person typed meanwhile waits for the next turn.
+    pub fn cancel(&self) {
+        self.inbox.cancel();
+    }
+
+    pub fn rewind(&self, to: u64) -> Result<()> {
+        if self.is_busy() {
+            bail!(Conflict, "a session can be rewound only between turns");
         }
-        self.conceal_key();
-        choices.effort.map_or(Ok(()), |effort| self.set_effort(Some(effort)))
+        self.journal.rewind(to)
     }
 
     /// Ends its turn, its subagents, and all that plugins made for it.
     pub async fn close(self: &Rc<Self>) {
-        let agent = self.clone();
-        if !self.closed.replace(true) {
-            detached(async move {
-                agent.cancel();
-                agent.working.idle().await;
-                agent.calls.idle().await;
-                agent.announce("session/end", object! {}).await;
-                agent.release().await;
-            })
-            .await;
+        if self.inbox.is_closed() {
+            return;
         }
+        self.inbox.close();
+        let agent = self.clone();
+        detached(async move {
+            agent.cancel();
+            agent.inbox.drain().await;
+            agent.announce(events::SESSION_END, object! {}).await;
+            agent.release().await;
+        })
+        .await;
     }
 
-    async fn release(&self) {
-        self.closed.set(true);
+    pub(super) async fn release(&self) {
+        self.inbox.close();
         self.scope.dispose().await;
-        self.log.take();
-        // Each plugin that has seen the handle keeps it until its next collection, which may be far off.
-        // A subagent's history stays, for the plugin that ran it to read.
-        if self.parent.is_none() {
-            self.history.borrow_mut().forget();
+        self.journal.close();
+        self.access.set_mode(if self.mode().is_some() { Mode::Missing } else { Mode::None });
+        self.plugin_scopes.take();
+        match &self.parent {
+            // A subagent's history stays, for the plugin that ran it to read.
+            Some(parent) if self.journal.next_seq() > 0 => {
+                let spent = self.journal.history().usage;
+                parent.journal.record(Record::Usage(spent)).ok();
+            }
+            Some(_) => {}
+            // Each plugin that has seen the handle keeps it until its next collection, which may be far off.
+            None => self.journal.forget_history(),
         }
-        self.entered.take();
-        self.scopes.take();
-        self.runtime.agents.borrow_mut().remove(&self.id);
     }
 }

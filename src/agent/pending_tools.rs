@@ -2,55 +2,55 @@
 
 use std::{rc::Rc, time::Duration};
 
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Agent, Runtime};
 use crate::{
     files::Names,
-    kernel::{Effect, Result, Scope},
+    kernel::{Effect, EffectList, Result, Scope},
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub(super) struct Expected {
+struct Expectation {
     /// None for any.
     names: Option<Names>,
-    scope: Rc<Scope>,
     over: DropGuard,
 }
 
-impl Runtime {
-    pub fn expect(&self, scope: &Rc<Scope>, names: Option<Names>) -> Result<Effect> {
-        let expected =
-            Expected { names, scope: scope.clone(), over: CancellationToken::new().drop_guard() };
-        self.expected.add(scope, "expectation", Rc::new(expected))
+impl Expectation {
+    fn covers(&self, tool: Option<&str>) -> bool {
+        self.names.as_ref().zip(tool).is_none_or(|(names, tool)| names.contains(tool))
     }
 }
 
-impl Agent {
-    /// Waits until that tool is there or no longer expected; with no name, until none is expected.
-    pub async fn await_tools(&self, name: Option<&str>) {
-        let runtime = &self.runtime;
-        let concerns = |it: &&Rc<Expected>| {
-            it.scope.serves(Some(&self.id))
-                && it.names.as_ref().zip(name).is_none_or(|(names, name)| names.contains(name))
-        };
-        let next = || {
-            let is_missing =
-                name.is_none_or(|name| runtime.tools.get(name, Some(&self.id)).is_none());
-            Some(
-                is_missing
-                    .then(|| runtime.expected.items())?
-                    .iter()
-                    .find(concerns)?
-                    .over
-                    .token()
-                    .clone(),
-            )
-        };
-        let deadline = tokio::time::Instant::now() + PATIENCE;
-        while let Some(over) = next()
-            && tokio::time::timeout_at(deadline, over.cancelled()).await.is_ok()
-        {}
+#[derive(Default)]
+pub struct PendingTools(EffectList<Expectation>);
+
+impl PendingTools {
+    pub fn expect(&self, scope: &Rc<Scope>, names: Option<Names>) -> Result<Effect> {
+        let over = CancellationToken::new().drop_guard();
+        self.0.add(scope, "expectation", Rc::new(Expectation { names, over }))
+    }
+
+    /// Waits until `tool` (with None, any tool) is no longer expected for `agent`, or has arrived.
+    pub(super) async fn wait(
+        &self,
+        agent: &str,
+        tool: Option<&str>,
+        has_arrived: impl Fn() -> bool,
+    ) {
+        let deadline = Instant::now() + ARRIVAL_TIMEOUT;
+        while !has_arrived() {
+            let Some(over) = self.next_end(agent, tool) else { return };
+            if timeout_at(deadline, over.cancelled()).await.is_err() {
+                return;
+            }
+        }
+    }
+
+    fn next_end(&self, agent: &str, tool: Option<&str>) -> Option<CancellationToken> {
+        let expected = self.0.items_for(Some(agent));
+        Some(expected.iter().find(|it| it.covers(tool))?.over.token().clone())
     }
 }

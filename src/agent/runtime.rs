@@ -1,55 +1,54 @@
-//! What all agents of one process share.
+//! What all agents of one workspace share.
 
 use std::{
-    cell::{OnceCell, RefCell},
-    collections::BTreeMap,
+    cell::{Cell, OnceCell},
     rc::Rc,
+    sync::Arc,
 };
 
 use tokio::sync::Mutex;
 
-use super::{
-    Agent, Frontend, ModelCatalogue, Preset, Provider, Section, Tool, pending_tools::Expected,
-};
+use super::{Frontend, Preset, Tool, pending_tools::PendingTools};
 use crate::{
-    kernel::{Callback, EffectList, Kernel, Origin, Registry, Value},
-    model::Client,
-    sandbox::{Actor, PermissionMode, Rights, Sandbox},
+    kernel::{Callback, EffectList, Kernel, Registry, Value},
+    provider::{Gateway, Models},
+    sandbox::{PermissionMode, Sandbox},
     session::Catalog,
 };
 
-#[derive(Clone, Default)]
-pub struct Options {
-    pub permissions: PermissionMode,
-    /// The configuration's model, which the environment and the session override.
-    pub model: Option<String>,
+/// What the command line agreed to in advance.
+#[derive(Clone, Copy, Default)]
+pub struct Consent {
     pub yes: bool,
     /// The person typed the very call that is being made, so `yes` is a human answer.
     pub typed: bool,
+}
+
+/// A part of the system prompt.
+pub struct Section {
+    pub order: f64,
+    /// Text, or a function of the agent.
+    pub text: Value,
 }
 
 pub struct Runtime {
     pub kernel: Rc<Kernel>,
     pub sandbox: Rc<Sandbox>,
     pub frontend: Rc<dyn Frontend>,
-    pub options: RefCell<Options>,
     pub catalog: Catalog,
-    pub client: Client,
+    pub models: Models,
+    pub gateway: Gateway,
     pub tools: Rc<Registry<Tool>>,
+    pub pending_tools: PendingTools,
     pub sections: Rc<Registry<Section>>,
-    pub providers: Rc<Registry<Provider>>,
-    pub model_catalogue: ModelCatalogue,
-    /// What plugins have found out about models, by `provider/name`.
-    pub model_descriptions: Rc<Registry<Value>>,
     pub presets: Rc<Registry<Preset>>,
     /// Each catches up with saved files, so that a step need not wait for the watcher.
     pub refreshers: EffectList<Callback>,
-    /// Set for a rehearsal: it runs in place of every tool, and no plugin may change anything.
-    pub stand_in: OnceCell<Callback>,
-    pub(super) agents: RefCell<BTreeMap<Rc<str>, Rc<Agent>>>,
-    pub(super) expected: EffectList<Expected>,
-    /// For questions that concern no session: one at a time.
-    pub(super) asking: Mutex<()>,
+    pub(super) consent: Consent,
+    /// For questions that concern no session.
+    pub(super) question_queue: Arc<Mutex<()>>,
+    default_permissions: Cell<PermissionMode>,
+    stand_in: OnceCell<Callback>,
 }
 
 impl Runtime {
@@ -57,53 +56,49 @@ impl Runtime {
         kernel: Rc<Kernel>,
         sandbox: Sandbox,
         frontend: Rc<dyn Frontend>,
-        options: Options,
+        consent: Consent,
     ) -> Rc<Self> {
+        let sandbox = Rc::new(sandbox);
         Rc::new(Self {
             catalog: Catalog::new(&sandbox.places),
-            model_catalogue: ModelCatalogue::new(kernel.clone(), &sandbox.places.wrench_home),
+            models: Models::new(&kernel, &sandbox),
+            gateway: Gateway::new(&sandbox),
             kernel,
-            sandbox: Rc::new(sandbox),
+            sandbox,
             frontend,
-            options: RefCell::new(options),
-            client: Client::default(),
             tools: Registry::new("tool"),
+            pending_tools: PendingTools::default(),
             sections: Registry::new("section"),
-            providers: Registry::new("provider"),
-            model_descriptions: Registry::new("model"),
             presets: Registry::new("preset"),
             refreshers: EffectList::default(),
+            consent,
+            question_queue: Arc::default(),
+            default_permissions: Cell::default(),
             stand_in: OnceCell::new(),
-            agents: RefCell::default(),
-            expected: EffectList::default(),
-            asking: Mutex::default(),
         })
     }
 
-    pub fn agents(&self) -> Vec<Rc<Agent>> {
-        self.agents.borrow().values().cloned().collect()
+    /// The permission mode of new sessions, and of code that works for none.
+    pub fn default_permissions(&self) -> PermissionMode {
+        self.default_permissions.get()
     }
 
-    /// The open session of that id, or of an unambiguous start or end of it.
-    pub fn opened(&self, id: &str) -> Option<Rc<Agent>> {
-        let agents = self.agents.borrow();
-        agents.get(id).or_else(|| agents.get(self.catalog.find(id).ok()?.as_str())).cloned()
+    pub fn set_default_permissions(&self, mode: PermissionMode) {
+        self.default_permissions.set(mode);
+    }
+
+    /// From now on `stand_in` runs in place of every tool, and no plugin may change anything.
+    pub fn rehearse(&self, stand_in: Callback) {
+        self.stand_in.set(stand_in).ok();
+    }
+
+    pub fn stand_in(&self) -> Option<&Callback> {
+        self.stand_in.get()
     }
 
     pub async fn refresh(&self) {
         for refresher in self.refreshers.items() {
             refresher.call(Vec::new()).await.ok();
-        }
-    }
-
-    /// A plugin's rights, under the limits of whatever call is running.
-    pub fn actor(&self, rights: &Rc<Rights>) -> Actor {
-        let mode = Agent::current()
-            .map_or_else(|| self.options.borrow().permissions, |agent| agent.permissions());
-        Actor {
-            rights: rights.clone(),
-            mode,
-            read_only: Origin::current().read_only || self.stand_in.get().is_some(),
         }
     }
 }

@@ -1,14 +1,17 @@
 //! A tool, as a plugin registers it.
 
-use serde::Deserialize;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::schema::Schema;
 use crate::{
-    kernel::{Callback, Entry, Origin, Phase, Result, Value, bail, object},
+    kernel::{Callback, Entry, Origin, Result, Value, bail, object, within},
     session::ToolSchema,
 };
 
 const MAX_DESCRIPTION: usize = 32 << 10;
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,6 +22,7 @@ pub struct ToolSpec {
     parameters: Value,
     #[serde(default)]
     read_only: Value,
+    touches: Option<Callback>,
     #[serde(default)]
     parallel: bool,
     #[serde(default)]
@@ -41,6 +45,16 @@ pub struct Tool {
     pub(super) meta: Value,
     pub(super) run: Callback,
     read_only: Value,
+    touches: Option<Callback>,
+}
+
+/// What a tool declares that a call would touch.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Touches {
+    pub reads: Vec<String>,
+    pub writes: Vec<String>,
+    pub commands: Vec<String>,
 }
 
 impl Tool {
@@ -50,6 +64,7 @@ impl Tool {
             description,
             parameters,
             read_only,
+            touches,
             parallel,
             deferred,
             keep_nulls,
@@ -83,14 +98,30 @@ impl Tool {
             meta.to_json().map_err(|error| error.within("meta"))?.into()
         };
         let schema = Schema::of_object(&parameters).map_err(|error| error.within("parameters"))?;
-        Ok(Self { description, schema, deferred, parallel, keep_nulls, meta, run, read_only })
+        Ok(Self {
+            description,
+            schema,
+            deferred,
+            parallel,
+            keep_nulls,
+            meta,
+            run,
+            read_only,
+            touches,
+        })
     }
 
     pub(super) async fn is_read_only(&self, args: &Value) -> Result<bool> {
-        let Value::Function(decide) = &self.read_only else { return Ok(self.read_only.is_true()) };
-        // It runs before the gate, so it may change nothing.
-        let origin = Origin { read_only: true, phase: Some(Phase::Guard), ..Origin::current() };
-        Ok(origin.run(decide.call(vec![args.clone()])).await?.is_true())
+        match &self.read_only {
+            Value::Function(decide) => Ok(query(decide, args).await?.is_true()),
+            flag => Ok(flag.is_true()),
+        }
+    }
+
+    /// None if the tool does not say.
+    pub(super) async fn touches(&self, args: &Value) -> Result<Option<Touches>> {
+        let Some(declare) = &self.touches else { return Ok(None) };
+        query(declare, args).await?.decode().map_err(|error| error.within("touches"))
     }
 
     pub(super) fn schema_of(entry: &Entry<Self>) -> ToolSchema {
@@ -122,4 +153,10 @@ impl Tool {
             "meta": entry.meta.clone(),
         }
     }
+}
+
+/// These functions run before the gate, so they may change nothing.
+async fn query(function: &Callback, args: &Value) -> Result<Value> {
+    let call = Origin::current().in_query().run(function.call(vec![args.clone()]));
+    within(QUERY_TIMEOUT, call).await
 }

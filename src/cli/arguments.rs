@@ -1,10 +1,16 @@
 //! The command line.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{ffi::OsString, path::PathBuf, rc::Rc};
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueHint, builder::PossibleValuesParser};
 
-use crate::{compose, kernel::text::nearest, sandbox::PermissionMode};
+use crate::{
+    agent::{Agent, Opening, Start},
+    compose::{self, Composer},
+    kernel::{Result, text::nearest},
+    sandbox::PermissionMode,
+    session::Choices,
+};
 
 const EFFORTS: [&str; 7] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const EPILOGUE: &str = "\
@@ -308,4 +314,24 @@ pub fn read() -> Arguments {
         }
     }
     Arguments::parse_from(own.into_iter().chain(["--".into()]).chain(words))
+}
+
+impl Global {
+    pub fn opening(&self, start: Start, max_steps: Option<u64>) -> Opening {
+        let choices = Choices {
+            model: self.model.clone(),
+            effort: self.effort.clone(),
+            mode: self.mode.clone(),
+        };
+        Opening { start, choices, max_steps, ..Opening::default() }
+    }
+
+    pub async fn open(
+        &self,
+        composer: &Composer,
+        start: Start,
+        max_steps: Option<u64>,
+    ) -> Result<Rc<Agent>> {
+        composer.app.agents.open(self.opening(start, max_steps)).await
+    }
 }

@@ -6,7 +6,14 @@ use std::{
     rc::Rc,
 };
 
-use super::{Arguments, FAILED, Signals, arguments, read_stdin, serve, supervise, with_plugins};
+use super::{
+    arguments::{self, Arguments},
+    exit::FAILED,
+    serve,
+    signals::Signals,
+    stdin::read_stdin,
+    supervise::{supervise, with_plugins},
+};
 use crate::{
     agent::Start,
     compose::{self, Composer, Interface, Setup},
@@ -35,13 +42,14 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         let console = Console::headless(*json);
         let turn = async |composer: &Rc<Composer>| {
             console
-                .turn(&composer.shared, &global.open(composer, start, *max_steps).await?, &prompt)
+                .turn(&composer.app, &global.open(composer, start, *max_steps).await?, &prompt)
                 .await
         };
         return with_plugins(setup, console.clone(), turn).await;
     }
 
-    let (interface, usual) = (setup.interface()?, global.opening(Start::New, *max_steps));
+    let interface = compose::interface(&setup)?;
+    let defaults = global.opening(Start::New, *max_steps);
     if arguments.port.is_some() && interface != Interface::Web {
         bail!(Invalid, "--port goes with --profile web");
     }
@@ -69,17 +77,18 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
                 setup.profile
             )
         }
-        Interface::Sdk => return serve::sdk(setup, usual).await,
-        Interface::Acp => return serve::acp(setup, usual).await,
-        Interface::Web => return serve::web(setup, usual, arguments.port.unwrap_or(0)).await,
+        Interface::Sdk => return serve::sdk(setup, defaults).await,
+        Interface::Acp => return serve::acp(setup, defaults).await,
+        Interface::Web => return serve::web(setup, defaults, arguments.port.unwrap_or(0)).await,
     }
     if wants_repl && !has_subcommand {
         // Nothing may fail between taking the terminal and `supervise`, or it would be left raw.
-        let (prompt, signals) = (prompt_of(words)?, Signals::but_interrupt()?);
+        let prompt = prompt_of(words)?;
+        let signals = Signals::but_interrupt()?;
         let repl = Repl::open(&setup.places)?;
         let session = async |composer: &Rc<Composer>| {
             Ok(repl
-                .run(&composer.shared, global.open(composer, start, *max_steps).await?, prompt)
+                .run(&composer.app, global.open(composer, start, *max_steps).await?, prompt)
                 .await)
         };
         let status = supervise(setup, repl.clone(), signals, session).await;
@@ -90,23 +99,26 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
     let console = if is_shell { Console::asking() } else { Console::headless(*json) };
     let reads_lines = interface != Interface::Headless;
     let work = async |composer: &Rc<Composer>| {
-        let is_subcommand = composer.shared.is_subcommand(words).await?;
+        let is_subcommand = composer.app.subcommands.accept(words).await?;
         let subcommand = words.split_first().filter(|_| is_subcommand);
-        subcommand.inspect(|_| console.print_plainly());
+        if is_subcommand {
+            console.print_plainly();
+        }
         let agent = global.open(composer, start, *max_steps).await?;
         if let Some((name, rest)) = subcommand {
             let rest = rest.iter().cloned().chain(json.then(|| "--json".to_owned())).collect();
             return Ok(composer
-                .shared
-                .run_subcommand(&agent, name, rest)
+                .app
+                .subcommands
+                .run(&agent, name, rest)
                 .await
-                .inspect_err(super::complain)
+                .inspect_err(super::exit::complain)
                 .unwrap_or(FAILED));
         }
         match prompt_of(words)? {
             _ if *json && reads_lines => bail!(Invalid, "--json goes with -p"),
-            prompt if reads_lines => Ok(console.converse(&composer.shared, agent, prompt).await),
-            Some(prompt) => console.turn(&composer.shared, &agent, &prompt).await,
+            prompt if reads_lines => Ok(console.converse(&composer.app, agent, prompt).await),
+            Some(prompt) => console.turn(&composer.app, &agent, &prompt).await,
             None => bail!(Invalid, "give a prompt: wrench -p PROMPT"),
         }
     };
@@ -129,10 +141,11 @@ fn prompt_of(words: &[String]) -> Result<Option<String>> {
 /// Only the profile's plugins can say, and the answer decides which interface they start with, so they are
 /// started once without any. A signal breaks off with an exit status.
 async fn is_subcommand(words: &[String], setup: &Setup) -> Result<ControlFlow<u8, bool>> {
-    let (mut signals, composer) = (Signals::all()?, compose::boot(setup.clone(), Console::mute())?);
+    let mut signals = Signals::all()?;
+    let composer = compose::boot(setup.clone(), Console::mute())?;
     let ask = async {
         composer.start().await?;
-        composer.shared.is_subcommand(words).await
+        composer.app.subcommands.accept(words).await
     };
     let answer = tokio::select! {
         biased;

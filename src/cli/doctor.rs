@@ -1,10 +1,13 @@
-//! `wrench doctor`: what is set up, what is not, and the cure. It sends nothing anywhere.
+//! `wrench doctor`: what is set up, what is not, and the hint. It sends nothing anywhere.
 
-use super::{DONE, FAILED, Global, with_plugins};
+use super::{
+    arguments::Global,
+    exit::{DONE, FAILED},
+    supervise::with_plugins,
+};
 use crate::{
     agent::Start,
-    compose::{Composer, Setup},
-    host,
+    compose::{Composer, Setup, waiting_for},
     kernel::{Result, State},
     ui::{self, Console},
 };
@@ -37,7 +40,7 @@ async fn model(composer: &Composer, global: &Global) -> Finding {
     let describe = async {
         let agent = global.open(composer, Start::Unlogged, None).await?;
         agent.require_model()?;
-        let (provider, model) = agent.runtime.model(&agent.model()?, None)?;
+        let (provider, model) = agent.runtime.models.model(&agent.model()?, None)?;
         let server =
             provider.url.map_or("a plugin".to_owned(), |url| url.origin().ascii_serialization());
         let has_key =
@@ -57,7 +60,7 @@ async fn model(composer: &Composer, global: &Global) -> Finding {
 }
 
 fn sandbox(composer: &Composer) -> Vec<Finding> {
-    match composer.shared.runtime.sandbox.confinement() {
+    match composer.app.runtime.sandbox.confinement() {
         Err(why) => vec![Err(format!("commands are not confined, so each one asks first: {why}"))],
         Ok(gaps) => {
             let confined = "commands are confined by namespaces, Landlock and seccomp".to_owned();
@@ -71,7 +74,7 @@ fn sandbox(composer: &Composer) -> Vec<Finding> {
 }
 
 fn plugins(composer: &Composer) -> Vec<Finding> {
-    let kernel = &composer.shared.runtime.kernel;
+    let kernel = &composer.app.runtime.kernel;
     let rows = kernel.rows();
     let mut findings = vec![Ok(format!(
         "{} of {} are active",
@@ -79,7 +82,8 @@ fn plugins(composer: &Composer) -> Vec<Finding> {
         rows.len()
     ))];
     for row in &rows {
-        let (id, info) = (&row.id, host::info(&composer.shared, row));
+        let id = &row.id;
+        let info = composer.app.describe_row(row);
         let [path, error] =
             ["path", "error"].map(|key| info.get(key).as_text().unwrap_or_default().into_owned());
         let stakes = if row.required.get() {
@@ -97,7 +101,7 @@ fn plugins(composer: &Composer) -> Vec<Finding> {
             )),
             State::Pending(services) => Err(format!(
                 "`{id}` is pending, {}\nmount a plugin that provides it, or mend `inject` in {path}{stakes}",
-                composer.waiting_for(&services)
+                waiting_for(kernel, &services)
             )),
         });
     }

@@ -1,6 +1,6 @@
 //! The help and the completions, which also show the subcommands that shipped plugins add.
 
-use super::{DONE, arguments};
+use super::{arguments, exit::DONE};
 use crate::{
     compose::{self, Setup},
     kernel::Result,
@@ -15,7 +15,7 @@ async fn with_shipped_subcommands(mut command: clap::Command, mut setup: Setup) 
         return command;
     };
     if composer.start().await.is_ok() {
-        for entry in composer.shared.subcommands.list(None) {
+        for entry in composer.app.subcommands.registry.list(None) {
             if command.find_subcommand(&entry.name).is_none() {
                 let name: &str = entry.name.clone().leak();
                 command =

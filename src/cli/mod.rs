@@ -3,6 +3,7 @@
 mod arguments;
 mod chat;
 mod doctor;
+mod exit;
 mod help;
 mod live;
 mod plugin;
@@ -11,6 +12,8 @@ mod scaffold;
 mod serve;
 mod session;
 mod signals;
+mod stdin;
+mod supervise;
 mod tool;
 
 use std::{
@@ -18,25 +21,19 @@ use std::{
     rc::Rc,
 };
 
-use arguments::{Arguments, Command, Global};
-use signals::Signals;
+use arguments::{Arguments, Command};
+use exit::{DONE, MISUSED, complain};
+use supervise::with_plugins;
 
 use crate::{
-    agent::{Agent, Frontend, Opening, Start},
+    agent::Consent,
     compose::{self, Composer, Setup},
     files,
     kernel::{Error, Kind, Result, bail, detached, error},
     process::orphans,
     sandbox::Places,
-    script,
-    session::Choices,
     ui::{self, Console},
 };
-
-const DONE: u8 = 0;
-const FAILED: u8 = 1;
-/// An `Err` from a subcommand means this: Wrench was used or configured wrongly.
-const MISUSED: u8 = 2;
 
 pub fn main() -> u8 {
     let arguments = arguments::read();
@@ -55,21 +52,10 @@ pub fn main() -> u8 {
     })
 }
 
-fn complain(error: &Error) {
-    ui::err(&format!(
-        "wrench: {}",
-        if error.kind == Kind::Denied { error.to_string() } else { error.plain() }
-    ));
-}
-
-/// For work that was asked for rightly, but may fail.
-fn status(outcome: Result<()>) -> u8 {
-    outcome.inspect_err(complain).map_or(FAILED, |()| DONE)
-}
-
 async fn run(mut arguments: Arguments) -> Result<u8> {
     let setup = setup(&arguments)?;
-    let (global, is_safe) = (&arguments.global, setup.safe);
+    let global = &arguments.global;
+    let is_safe = setup.safe;
     let status = match arguments.command.take() {
         Some(_) if !arguments.words.is_empty() || arguments.print.is_some() => {
             bail!(Invalid, "give a prompt or a subcommand, not both")
@@ -89,8 +75,7 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
         Some(Command::Doctor { live: true }) => live::run(setup, global).await,
         None if arguments.dump_config => {
             let composer = compose::boot(setup, Console::headless(false))?;
-            composer.plan().await?;
-            ui::out(&composer.dump());
+            ui::out(&compose::dump(&composer.plan().await?));
             Ok(DONE)
         }
         None => chat::run(arguments, setup).await,
@@ -106,7 +91,7 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
 }
 
 async fn list_subcommands(composer: &Rc<Composer>) -> Result<u8> {
-    match composer.shared.subcommand_help() {
+    match composer.app.subcommands.help() {
         none if none.is_empty() => ui::err("this profile's plugins add no subcommands"),
         help => ui::columns(help.into_iter()),
     }
@@ -143,77 +128,7 @@ fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
         trust: global.trust,
         safe: global.safe,
         permissions: global.permissions,
-        yes: global.yes,
-        typed: false,
+        consent: Consent { yes: global.yes, typed: false },
         jail: None,
     })
-}
-
-/// Mounts the plugins, does `work`, and takes everything down, however `work` or the process ends.
-async fn with_plugins(
-    setup: Setup,
-    frontend: Rc<dyn Frontend>,
-    work: impl AsyncFnOnce(&Rc<Composer>) -> Result<u8>,
-) -> Result<u8> {
-    supervise(setup, frontend, Signals::all()?, work).await
-}
-
-async fn supervise(
-    setup: Setup,
-    frontend: Rc<dyn Frontend>,
-    mut signals: Signals,
-    work: impl AsyncFnOnce(&Rc<Composer>) -> Result<u8>,
-) -> Result<u8> {
-    let composer = compose::boot(setup, frontend)?;
-    let live = async {
-        composer.start().await?;
-        tokio::select! {
-            status = work(&composer) => status,
-            never = composer.follow() => never,
-        }
-    };
-    let status = tokio::select! {
-        biased;
-        status = signals.next() => Ok(status),
-        status = composer.shared.exit.wait() => Ok(*status),
-        status = live => status,
-    };
-    tokio::select! {
-        () = script::before_exit(composer.stop()) => {}
-        _ = signals.next() => {}
-    }
-    status
-}
-
-impl Global {
-    fn opening(&self, start: Start, max_steps: Option<u64>) -> Opening {
-        let choices = Choices {
-            model: self.model.clone(),
-            effort: self.effort.clone(),
-            mode: self.mode.clone(),
-        };
-        Opening { start, choices, max_steps, ..Opening::default() }
-    }
-
-    async fn open(
-        &self,
-        composer: &Composer,
-        start: Start,
-        max_steps: Option<u64>,
-    ) -> Result<Rc<Agent>> {
-        composer.shared.runtime.open(self.opening(start, max_steps)).await
-    }
-}
-
-fn read_stdin() -> Result<String> {
-    use std::io::Read;
-    let mut bytes = Vec::new();
-    std::io::stdin()
-        .take((16 << 20) + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|cause| error!(Failed, "cannot read stdin: {cause}"))?;
-    if bytes.len() > 16 << 20 {
-        bail!(Limit, "stdin holds more than 16 MB; put it in a file and name that");
-    }
-    Ok(crate::kernel::text::without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
 }

@@ -8,13 +8,16 @@ use std::{
 use tokio::sync::Notify;
 
 use super::{
-    DONE, FAILED, Global, Signals, arguments::PluginCommand, scaffold, status, with_plugins,
+    arguments::{Global, PluginCommand},
+    exit::{DONE, FAILED, status},
+    scaffold,
+    signals::Signals,
+    supervise::with_plugins,
 };
 use crate::{
     compose::{self, Composer, Setup, install, testing},
     files::Watch,
-    host,
-    kernel::{Error, Result, Scope, State, Task, Value, bail},
+    kernel::{Error, Result, Scope, State, Task, bail, error},
     ui::{self, Console},
 };
 
@@ -27,7 +30,7 @@ pub async fn run(command: PluginCommand, setup: Setup, global: &Global) -> Resul
     let existing = |path: &Path| {
         path.metadata()
             .map_err(|cause| Error::io(path, cause))
-            .and_then(|_| composer.shared.runtime.sandbox.resolve(path))
+            .and_then(|_| composer.app.runtime.sandbox.resolve(path))
     };
     let report = |outcome: Result<String>| status(outcome.map(|text| ui::out(&text)));
     let work = async {
@@ -72,7 +75,8 @@ pub async fn run(command: PluginCommand, setup: Setup, global: &Global) -> Resul
 }
 
 fn list(composer: &Composer, json: bool) -> Result<u8> {
-    let (shared, kernel) = (&composer.shared, &composer.shared.runtime.kernel);
+    let app = &composer.app;
+    let kernel = &app.runtime.kernel;
     for warning in composer
         .warnings()
         .into_iter()
@@ -81,22 +85,16 @@ fn list(composer: &Composer, json: bool) -> Result<u8> {
         ui::err(&format!("warning: {warning}"));
     }
     if json {
-        ui::json(
-            &kernel
-                .rows()
-                .iter()
-                .map(|row| host::info(shared, row))
-                .collect::<Value>()
-                .to_json()?,
-        );
+        ui::json(&app.describe_rows().to_json()?);
         return Ok(DONE);
     }
     ui::columns(kernel.rows().iter().map(|row| {
-        let (state, info) = (kernel.state(row), host::info(shared, row));
+        let state = kernel.state(row);
+        let info = app.describe_row(row);
         let field = |key: &str| info.get(key).as_text().unwrap_or_default().into_owned();
         let detail = match &state {
             State::Failed(_) => field("error"),
-            State::Pending(services) => composer.waiting_for(services),
+            State::Pending(services) => compose::waiting_for(kernel, services),
             _ => field("description"),
         };
         vec![row.id.to_string(), state.name().to_owned(), field("layer"), detail]
@@ -106,25 +104,32 @@ fn list(composer: &Composer, json: bool) -> Result<u8> {
 
 async fn check(composer: &Composer, path: &Path) -> Result<u8> {
     composer.plan().await?;
-    let rows = match compose::inspect(composer, path).await {
-        Ok(rows) if rows.is_empty() => {
-            return Ok(status(Err(crate::kernel::error!(
-                Invalid,
-                "{} would mount nothing",
-                path.display()
-            ))));
+    let plugins = match composer.inspect(path).await {
+        Ok(survey) if survey.plugins.is_empty() => {
+            return Ok(status(Err(error!(Invalid, "{} would mount nothing", path.display()))));
         }
-        Ok(rows) => rows,
+        Ok(survey) => survey.plugins,
         Err(error) => return Ok(status(Err(error))),
     };
-    for (id, outcome) in &rows {
-        match outcome {
-            Ok(rights) if rights.is_empty() => ui::out(&format!("{id}: ok, and needs no rights")),
-            Ok(rights) => ui::out(&format!("{id}: ok, and may: {}", rights.join(", "))),
-            Err(error) => ui::err(&format!("{id}: {error}")),
+    let mut worst = DONE;
+    for (id, plugin) in plugins {
+        let plugin = match plugin {
+            Ok(plugin) => plugin,
+            Err(error) => {
+                ui::err(&format!("{id}: {error}"));
+                worst = FAILED;
+                continue;
+            }
         };
+        match plugin.rights().declared.items().join(", ").as_str() {
+            "" => ui::out(&format!("{id}: ok, and needs no rights")),
+            rights => ui::out(&format!("{id}: ok, and may: {rights}")),
+        }
+        for warning in plugin.lint()? {
+            ui::err(&format!("warning: {warning}"));
+        }
     }
-    Ok(if rows.iter().all(|(_, outcome)| outcome.is_ok()) { DONE } else { FAILED })
+    Ok(worst)
 }
 
 struct Tests<'a> {
@@ -136,7 +141,8 @@ struct Tests<'a> {
 
 impl Tests<'_> {
     async fn run(&self) -> Result<u8> {
-        let (mut passed, mut failed) = (0, 0);
+        let mut passed = 0;
+        let mut failed = 0;
         for path in self.paths.iter().flat_map(|path| testing::find(path)) {
             let file = path.strip_prefix(&self.setup.places.workspace).unwrap_or(&path).display();
             let mut tally = |name: &str, outcome: Result<()>| {
@@ -148,7 +154,7 @@ impl Tests<'_> {
             };
             let opened = async {
                 let suite = testing::Suite::open(&path, self.setup)?;
-                Ok((suite.names(self.composer).await?, suite))
+                Ok((suite.names().await?, suite))
             };
             match opened.await {
                 Err(error) => tally("loading", Err(error)),
@@ -173,7 +179,8 @@ impl Tests<'_> {
     }
 
     async fn watch(&self) -> Result<u8> {
-        let (roots, saved) = (self.paths.clone(), Rc::new(Notify::new()));
+        let roots = self.paths.clone();
+        let saved = Rc::new(Notify::new());
         let folders = move || {
             let walks = roots.iter().flat_map(|root| {
                 ignore::Walk::new(if root.is_file() { root.parent().unwrap_or(root) } else { root })
@@ -191,11 +198,11 @@ impl Tests<'_> {
             Box::pin(async {})
         };
         self.composer
-            .shared
+            .app
             .watch(&Scope::new("wrench".into(), None), Watch::new(folders, changed))?;
         let rounds = async {
             loop {
-                self.run().await.inspect_err(super::complain).ok();
+                self.run().await.inspect_err(super::exit::complain).ok();
                 ui::out("waiting for a save; Ctrl-C ends");
                 saved.notified().await;
             }

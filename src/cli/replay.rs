@@ -8,14 +8,18 @@ use std::{
     rc::Rc,
 };
 
-use super::{DONE, FAILED, with_plugins};
+use super::{
+    exit::{DONE, FAILED},
+    supervise::with_plugins,
+};
 use crate::{
     agent::{
-        Agent, Answer, Approval, Call, Delivery, Event, Format, Frontend, Input, Opening, Provider,
-        Span, Start, message_value,
+        Answer, Approval, Call, Delivery, Event, Format, Frontend, Input, Opening, Sender, Span,
+        Start, modes, turn,
     },
     compose::{Composer, Setup},
     kernel::{Callback, Level, Reply, Result, Task, Value, error, object, text, text::counted},
+    provider::{Provider, message_value},
     session::{
         Assistant, Choices, History, Line, Message, Record, ToolResult, ToolSchema, User, in_effect,
     },
@@ -97,19 +101,19 @@ pub async fn run(lines: Vec<Line>, setup: Setup) -> Result<u8> {
         replay.stand_in(composer)?;
         let choices = Choices { model: Some("replay/log".into()), ..Choices::default() };
         let agent = composer
-            .shared
-            .runtime
+            .app
+            .agents
             .open(Opening { start: Start::Unlogged, choices, ..Opening::default() })
             .await?;
         for (message, steps) in turns {
             let mode = steps.first().and_then(|step| step.mode.clone());
             if mode != agent.mode()
-                && let Err(error) = agent.set_mode(mode.as_deref()).await
+                && let Err(error) = modes::set(&agent, mode.as_deref()).await
             {
                 replay.differ(error.message);
             }
             replay.coming.replace(steps.into());
-            agent.send(Input { message, delivery: Delivery::Queue })?;
+            turn::send(&agent, Input { message, delivery: Delivery::Queue })?;
             agent.wait().await;
             if !replay.coming.borrow().is_empty() {
                 replay.differ("the turn now ends here, before its next recorded step".to_owned());
@@ -128,7 +132,9 @@ pub async fn run(lines: Vec<Line>, setup: Setup) -> Result<u8> {
 
 impl Replay {
     fn stand_in(self: &Rc<Self>, composer: &Composer) -> Result<()> {
-        let (runtime, model, tools) = (&composer.shared.runtime, self.clone(), self.clone());
+        let runtime = &composer.app.runtime;
+        let model = self.clone();
+        let tools = self.clone();
         let result = move |_| {
             let result = tools.recorded().map(|it| {
                 vec![
@@ -140,12 +146,13 @@ impl Replay {
                 result.ok_or_else(|| error!(NotFound, "the log has no result for this call")),
             )
         };
-        runtime.stand_in.set(Callback::new(result)).ok();
+        runtime.rehearse(Callback::new(result));
         let stream = Callback::new(move |request: Vec<Value>| {
             Reply::Now(model.reply(request.first().unwrap_or(&Value::Nil)).map(|it| vec![it]))
         });
         let spec = object! { "name": "replay", "stream": stream, "settings": object! { "context_window": u32::MAX } };
         runtime
+            .models
             .providers
             .add(
                 &crate::kernel::Scope::new("replay".into(), None),
@@ -233,7 +240,7 @@ fn decision(result: &ToolResult) -> String {
 }
 
 impl Frontend for Replay {
-    fn event(&self, _: &Rc<Agent>, event: Event) {
+    fn event(&self, _: &Sender, event: Event) {
         let Event::ToolResult(now) = event else { return };
         let step = self.current.borrow().clone();
         if let Some(then) =

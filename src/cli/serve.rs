@@ -2,19 +2,19 @@
 
 use std::rc::Rc;
 
-use super::{DONE, Signals, with_plugins};
+use super::{exit::DONE, signals::Signals, supervise::with_plugins};
 use crate::{
     agent::Opening,
     compose::{Composer, Setup},
     kernel::Result,
-    net::Site,
+    net::HttpServer,
     ui::{self, Acp, Remote, Sdk},
 };
 
-pub async fn sdk(setup: Setup, usual: Opening) -> Result<u8> {
+pub async fn sdk(setup: Setup, defaults: Opening) -> Result<u8> {
     let sdk = Sdk::open();
     let work = async |composer: &Rc<Composer>| {
-        sdk.run(&composer.shared, usual).await;
+        sdk.run(&composer.app, defaults).await;
         Ok(DONE)
     };
     let status = with_plugins(setup, sdk.remote.clone(), work).await;
@@ -22,14 +22,15 @@ pub async fn sdk(setup: Setup, usual: Opening) -> Result<u8> {
     status
 }
 
-pub async fn acp(setup: Setup, usual: Opening) -> Result<u8> {
-    Ok(Acp::serve(setup, usual, Signals::all()?.next()).await)
+pub async fn acp(setup: Setup, defaults: Opening) -> Result<u8> {
+    Ok(Acp::serve(setup, defaults, Signals::all()?.next()).await)
 }
 
-pub async fn web(setup: Setup, usual: Opening, port: u16) -> Result<u8> {
-    let (site, remote) = (Site::bind(port)?, Remote::new());
+pub async fn web(setup: Setup, defaults: Opening, port: u16) -> Result<u8> {
+    let server = HttpServer::bind(port)?;
+    let remote = Remote::new();
     let work = async |composer: &Rc<Composer>| {
-        ui::web::serve(site, remote.clone(), composer.shared.clone(), usual).await
+        ui::web::serve(server, remote.clone(), composer.app.clone(), defaults).await
     };
     with_plugins(setup, remote.clone(), work).await
 }

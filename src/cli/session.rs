@@ -2,7 +2,11 @@
 
 use std::io::Write;
 
-use super::{DONE, arguments::SessionCommand, replay, status};
+use super::{
+    arguments::SessionCommand,
+    exit::{DONE, status},
+    replay,
+};
 use crate::{
     compose::Setup,
     kernel::{Error, Result, error},

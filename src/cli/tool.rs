@@ -2,9 +2,14 @@
 
 use std::rc::Rc;
 
-use super::{DONE, FAILED, Global, arguments::ToolCommand, read_stdin, with_plugins};
+use super::{
+    arguments::{Global, ToolCommand},
+    exit::{DONE, FAILED},
+    stdin::read_stdin,
+    supervise::with_plugins,
+};
 use crate::{
-    agent::{Caller, Start, Tool},
+    agent::{Caller, Consent, Start, Tool, call_tool},
     compose::{Composer, Setup},
     kernel::{Json, Result, Value, bail, error},
     ui::{self, Console},
@@ -33,7 +38,8 @@ pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<
             }
             let call = async |composer: &Rc<Composer>| {
                 let agent = global.open(composer, Start::Unlogged, None).await?;
-                let result = agent.origin().run(agent.call(Caller::User, &name, args)).await?;
+                let result =
+                    agent.origin().run(call_tool(&agent, Caller::User, &name, args)).await?;
                 if result.error {
                     ui::err(&result.text);
                 } else {
@@ -41,7 +47,8 @@ pub async fn run(command: ToolCommand, setup: Setup, global: &Global) -> Result<
                 }
                 Ok(if result.error { FAILED } else { DONE })
             };
-            with_plugins(Setup { typed: true, ..setup }, Console::asking(), call).await
+            let consent = Consent { typed: true, ..setup.consent };
+            with_plugins(Setup { consent, ..setup }, Console::asking(), call).await
         }
     }
 }

@@ -1,224 +1,126 @@
-//! Changes to rows that plugins ask for: switching, attaching, detaching and keeping.
+//! Plugins that are attached to one session: checked, tested and approved before they are mounted.
 
-use std::{path::PathBuf, rc::Rc};
+use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
-use super::{Composer, patch::check_name, testing};
+use super::{Setup, patch::check_name, rows::Rows, setup::Jail, status::waiting_for};
 use crate::{
-    agent::{Agent, Approval, Authority},
-    files::DirEntryRef,
-    host::{Attachment, Blueprint, Claim, Claims, Manager, Plugin, Switch},
-    kernel::{Audience, Effect, Mount, Result, State, Task, bail, detached, error, text},
-    sandbox::{PermissionMode, Power},
+    agent::{Agent, Approval, ApprovalKind, Authority, approver},
+    app::{App, Attachment},
+    host::{Blueprint, BundleOptions, Claim, Claims, Plugin},
+    kernel::{Audience, Effect, Kernel, Mount, Result, State, Task, bail, detached, error, text},
+    sandbox::Power,
     script::{Limits, Source},
 };
 
 const MAX_SOURCE: usize = 256 << 10;
 const MAX_ATTACHED: usize = 100;
 
-pub(super) struct Attached {
-    pub attachment: Attachment,
-    agent: Rc<str>,
+/// A test that came with attached source, and the Wrench to run it in.
+pub struct AttachedTest {
+    pub setup: Setup,
+    pub file: String,
+    pub test: String,
+    pub plugins: Vec<Attachment>,
+}
+
+pub type TestRunner = fn(AttachedTest) -> Task<Result<()>>;
+
+/// Source that may be mounted.
+#[derive(Clone)]
+struct Vetted {
+    attachment: Attachment,
+    agent: Rc<Agent>,
+    plugin: Rc<Plugin>,
     /// The rights that the user has agreed to under this name.
     granted: Vec<String>,
     claims: Rc<Claims>,
+}
+
+struct Attached {
+    vetted: Vetted,
     /// Unmounts it when its session ends.
     tie: Effect,
 }
 
-impl Manager for Composer {
-    fn provenance(&self, id: &str) -> Option<(String, String)> {
-        let of_files = self
-            .tried
-            .borrow()
-            .get(id)
-            .map(|tried| (tried.spec.layer().to_owned(), tried.spec.path.clone()));
-        of_files.or_else(|| Some(("session".to_owned(), format!("{id}.luau"))))
-    }
-
-    fn switch(self: Rc<Self>, id: String, switch: Switch) -> Task<Result<()>> {
-        Box::pin(detached(async move {
-            if !self.tried.borrow().contains_key(id.as_str()) {
-                bail!(Invalid, "`{id}` is attached to a session; attach it again, or detach it");
-            }
-            if switch != Switch::Reload {
-                self.disabled.borrow_mut().insert(id.clone(), switch == Switch::Disable);
-            }
-            self.reconcile((switch == Switch::Reload).then_some(&id)).await
-        }))
-    }
-
-    fn attach(self: Rc<Self>, agent: Rc<Agent>, attachment: Attachment) -> Task<Result<()>> {
-        Box::pin(async move {
-            let claims = self.claims_of(&agent, &attachment.name);
-            let (plugin, granted) = self.vet(&agent, &attachment, &claims).await?;
-            loop {
-                claims.take_refused();
-                let mounting = self.clone().mount(
-                    agent.clone(),
-                    attachment.clone(),
-                    plugin.clone(),
-                    granted.clone(),
-                    claims.clone(),
-                );
-                let composer = self.clone();
-                let name = attachment.name.clone();
-                let outcome = detached(async move {
-                    let outcome = mounting.await;
-                    composer.restore_fallback_row(&name).await;
-                    outcome
-                });
-                match (outcome.await, claims.take_refused()) {
-                    (Err(_), Some(claim)) => self.ask_to_take(&attachment, &claim, &claims).await?,
-                    (outcome, _) => return outcome,
-                }
-            }
-        })
-    }
-
-    fn detach(self: Rc<Self>, agent: Rc<Agent>, name: String) -> Task<Result<()>> {
-        Box::pin(detached(async move {
-            self.own(&agent, &name)?;
-            self.unmount(&name).await;
-            self.restore_fallback_row(&name).await;
-            Ok(())
-        }))
-    }
-
-    fn keep(
-        self: Rc<Self>,
-        agent: Rc<Agent>,
-        name: String,
-        in_project: bool,
-    ) -> Task<Result<String>> {
-        Box::pin(async move {
-            let attachment = self.own(&agent, &name)?;
-            let folder =
-                if in_project { &self.project.folder } else { &self.setup.places.wrench_home }
-                    .join("plugins");
-            if in_project && self.skips_project() || self.setup.safe {
-                bail!(
-                    Denied,
-                    "{} is not in use in this run, so a plugin kept there would not load",
-                    folder.display()
-                );
-            }
-            let test = attachment.test.map(|test| (folder.join(format!("{name}.test.luau")), test));
-            let files: Vec<_> = [(folder.join(format!("{name}.luau")), attachment.source)]
-                .into_iter()
-                .chain(test)
-                .collect();
-            self.ask_to_keep(&agent, &name, &files).await?;
-            detached(async move { self.save(&name, &files, in_project).await }).await
-        })
-    }
-
-    fn attached(&self, agent: &Agent) -> Vec<Attachment> {
-        self.attached
-            .borrow()
-            .iter()
-            .filter(|it| it.agent == agent.id)
-            .map(|it| it.attachment.clone())
-            .collect()
-    }
+pub struct Attachments {
+    app: Rc<App>,
+    setup: Rc<Setup>,
+    rows: Rc<Rows>,
+    run_test: TestRunner,
+    attached: RefCell<Vec<Attached>>,
 }
 
-impl Composer {
-    fn own(&self, agent: &Agent, name: &str) -> Result<Attachment> {
-        let own = Manager::attached(self, agent);
-        let unknown = || {
-            error!(
-                NotFound,
-                "this session has attached no plugin `{name}`{}",
-                text::suggest(name, own.iter().map(|it| &it.name))
-            )
-        };
-        own.iter().find(|it| it.name == name).cloned().ok_or_else(unknown)
-    }
-
-    /// What has been approved for the plugin of that name, in this session.
-    fn claims_of(&self, agent: &Agent, name: &str) -> Rc<Claims> {
-        let attached = self.attached.borrow();
-        let earlier = attached.iter().find(|it| it.agent == agent.id && it.attachment.name == name);
-        earlier.map(|it| it.claims.clone()).unwrap_or_default()
-    }
-
-    async fn ask_to_take(
-        &self,
-        attachment: &Attachment,
-        claim: &Claim,
-        claims: &Claims,
-    ) -> Result<()> {
-        let approval = Approval {
-            kind: "plugin",
-            subject: attachment.name.clone(),
-            title: format!("attach the plugin `{}`", attachment.name),
-            detail: attachment.source.clone(),
-            reason: Some(format!(
-                "it replaces the {} `{}` of `{}`",
-                claim.noun, claim.name, claim.holder
-            )),
-            plugin: attachment.name.as_str().into(),
-            authority: Authority::Flag,
-        };
-        self.shared.runtime.approve(approval).await?;
-        claims.approve(claim);
-        Ok(())
-    }
-
-    /// The claim to the id of a fallback row, if one has that id. A row that is required stays.
-    fn row_claim(&self, name: &str) -> Option<Claim> {
-        let tried = self.tried.borrow();
-        let spec = &tried.get(name)?.spec;
-        let is_required = self.shared.runtime.kernel.row(name)?.required.get();
-        (spec.fallback && !is_required).then(|| Claim {
-            noun: "row",
-            name: name.to_owned(),
-            holder: spec.layer().to_owned(),
+impl Attachments {
+    pub fn new(
+        app: &Rc<App>,
+        setup: &Rc<Setup>,
+        rows: &Rc<Rows>,
+        run_test: TestRunner,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            app: app.clone(),
+            setup: setup.clone(),
+            rows: rows.clone(),
+            run_test,
+            attached: RefCell::default(),
         })
     }
 
-    /// Mounts the fallback row that an attached plugin had displaced, once that is gone.
-    async fn restore_fallback_row(&self, name: &str) {
-        let kernel = &self.shared.runtime.kernel;
-        let is_wanted =
-            self.composition.borrow().rows.iter().any(|row| *row.id == *name && row.fallback);
-        if is_wanted
-            && self.started.get()
-            && kernel.row(name).is_none()
-            && let Err(error) = self.reconcile(None).await
-        {
-            kernel.report(name, error);
+    fn kernel(&self) -> &Rc<Kernel> {
+        &self.app.runtime.kernel
+    }
+
+    fn of(&self, agent: &Agent) -> Vec<Vetted> {
+        let attached = self.attached.borrow();
+        attached.iter().map(|it| &it.vetted).filter(|it| it.agent.id == agent.id).cloned().collect()
+    }
+
+    fn find(&self, agent: &Agent, name: &str) -> Option<Vetted> {
+        self.of(agent).into_iter().find(|it| it.attachment.name == name)
+    }
+
+    pub fn list(&self, agent: &Agent) -> Vec<Attachment> {
+        self.of(agent).into_iter().map(|it| it.attachment).collect()
+    }
+
+    pub fn get(&self, agent: &Agent, name: &str) -> Result<Attachment> {
+        self.find(agent, name).map(|it| it.attachment).ok_or_else(|| {
+            let advice = text::suggest(name, self.list(agent).into_iter().map(|it| it.name));
+            error!(NotFound, "this session has attached no plugin `{name}`{advice}")
+        })
+    }
+
+    pub async fn attach(self: Rc<Self>, agent: Rc<Agent>, attachment: Attachment) -> Result<()> {
+        let vetted = self.vet(agent, attachment).await?;
+        // Each round either mounts it, or gets one more of the names that it takes approved.
+        loop {
+            vetted.claims.take_refused();
+            let outcome = detached(self.clone().mount_or_restore(vetted.clone())).await;
+            match (outcome, vetted.claims.take_refused()) {
+                (Err(_), Some(claim)) => self.ask_to_take(&vetted, &claim).await?,
+                (outcome, _) => return outcome,
+            }
         }
     }
 
-    fn require_free_name(&self, agent: &Agent, name: &str) -> Result<()> {
-        if self.shared.runtime.kernel.row(name).is_some() && self.own(agent, name).is_err() {
-            bail!(
-                Exists,
-                "`{name}` is a plugin that this session did not attach; choose another name"
-            );
-        }
-        Ok(())
+    pub async fn detach(&self, name: &str) {
+        self.unmount(name).await;
+        self.restore_fallback_row(name).await;
     }
 
-    /// Everything that comes before mounting. Returns the plugin and all rights granted so far.
-    async fn vet(
-        &self,
-        agent: &Rc<Agent>,
-        attachment: &Attachment,
-        claims: &Rc<Claims>,
-    ) -> Result<(Rc<Plugin>, Vec<String>)> {
-        let Attachment { name, source, test } = attachment;
+    async fn vet(&self, agent: Rc<Agent>, attachment: Attachment) -> Result<Vetted> {
+        let Attachment { name, source, test } = &attachment;
         check_name(name)?;
         let row_claim = self.row_claim(name);
         if row_claim.is_none() {
-            self.require_free_name(agent, name)?;
+            self.require_free_name(&agent, name)?;
         }
-        if source.len() + test.as_ref().map_or(0, String::len) > MAX_SOURCE
-            || self.attached.borrow().len() >= MAX_ATTACHED
-        {
+        let size = source.len() + test.as_ref().map_or(0, String::len);
+        if size > MAX_SOURCE || self.attached.borrow().len() >= MAX_ATTACHED {
             bail!(Limit, "at most {MAX_ATTACHED} plugins of 256 KB each can be attached");
         }
+        let earlier = self.find(&agent, name);
+        let claims = earlier.as_ref().map(|it| it.claims.clone()).unwrap_or_default();
         let blueprint = Blueprint {
             id: name.as_str().into(),
             source: Source::inline(&format!("{name}.luau"), source),
@@ -228,104 +130,162 @@ impl Composer {
             data: format!("{name}@{}", agent.id),
             is_users_config: false,
             fallback: false,
-            bundle: Default::default(),
+            bundle: BundleOptions::default(),
             claims: Some(claims.clone()),
         };
-        let plugin = Plugin::load(&self.shared, blueprint).await?;
-        if let Some(test) = test.as_ref().filter(|test| !test.trim().is_empty()) {
-            testing::vet(self, attachment, test, Manager::attached(self, agent)).await?;
-        }
+        let plugin = Plugin::load(&self.app, blueprint, None).await?;
+        self.test(&agent, &attachment).await?;
 
-        let mut granted = self
-            .attached
-            .borrow()
-            .iter()
-            .find(|it| it.attachment.name == *name)
-            .map_or(Vec::new(), |it| it.granted.clone());
-        let rights = plugin.rights().declared.items();
-        if rights.iter().any(|right| !granted.contains(right)) {
-            let exceeds = self.shared.runtime.sandbox.exceeds(plugin.rights(), agent.permissions());
-            let approval = Approval {
-                kind: "plugin",
-                subject: name.clone(),
-                title: format!("attach the plugin `{name}`"),
-                detail: source.clone(),
-                reason: Some(format!("it asks for: {}", rights.join(", "))),
-                plugin: name.as_str().into(),
-                authority: if exceeds { Authority::PromptOnly } else { Authority::Flag },
-            };
-            self.shared.runtime.approve(approval).await?;
-            granted.extend(rights);
-        }
+        let granted = earlier.map(|it| it.granted).unwrap_or_default();
+        let mut vetted = Vetted { attachment, agent, plugin, granted, claims };
+        self.ask_for_rights(&mut vetted).await?;
         if let Some(claim) = row_claim {
-            self.ask_to_take(attachment, &claim, claims).await?;
+            self.ask_to_take(&vetted, &claim).await?;
         }
-        Ok((plugin, granted))
+        Ok(vetted)
     }
 
-    async fn mount(
-        self: Rc<Self>,
-        agent: Rc<Agent>,
-        attachment: Attachment,
-        plugin: Rc<Plugin>,
-        granted: Vec<String>,
-        claims: Rc<Claims>,
+    async fn test(&self, agent: &Agent, attachment: &Attachment) -> Result<()> {
+        let Some(test) = attachment.test.clone().filter(|test| !test.trim().is_empty()) else {
+            return Ok(());
+        };
+        if self.setup.jail.is_some() {
+            bail!(Limit, "a test of attached source cannot itself attach with a test");
+        }
+        let mut plugins = self.list(agent);
+        plugins.retain(|other| other.name != attachment.name);
+        plugins.push(attachment.clone());
+        // Each test fills in its own folder.
+        let jail =
+            Jail { folder: PathBuf::new(), secrets: self.app.runtime.sandbox.secrets().to_vec() };
+        let setup = Setup {
+            plugins: Vec::new(),
+            patches: Vec::new(),
+            profile: "repl".into(),
+            jail: Some(jail),
+            ..Setup::clone(&self.setup)
+        };
+        let file = format!("{}.test.luau", attachment.name);
+        (self.run_test)(AttachedTest { setup, file, test, plugins }).await
+    }
+
+    async fn ask(
+        &self,
+        attachment: &Attachment,
+        reason: String,
+        authority: Authority,
     ) -> Result<()> {
-        let agent = &agent;
-        let (kernel, name) = (&self.shared.runtime.kernel, attachment.name.clone());
-        let _turn = self.known.lock().await;
-        if self.row_claim(&name).is_some_and(|claim| claims.is_approved(&claim)) {
-            self.tried.borrow_mut().remove(name.as_str());
+        let name = &attachment.name;
+        let approval = Approval {
+            kind: ApprovalKind::Plugin,
+            subject: name.clone(),
+            title: format!("attach the plugin `{name}`"),
+            detail: attachment.source.clone(),
+            reason: Some(reason),
+            plugin: name.as_str().into(),
+            authority,
+        };
+        approver::approve(&self.app.runtime, approval).await.map(drop)
+    }
+
+    async fn ask_for_rights(&self, vetted: &mut Vetted) -> Result<()> {
+        let rights = vetted.plugin.rights();
+        let wanted = rights.declared.items();
+        if wanted.iter().all(|right| vetted.granted.contains(right)) {
+            return Ok(());
+        }
+        let exceeds = self.app.runtime.sandbox.exceeds(rights, vetted.agent.access.permissions());
+        let authority = if exceeds { Authority::PromptOnly } else { Authority::Flag };
+        self.ask(&vetted.attachment, format!("it asks for: {}", wanted.join(", ")), authority)
+            .await?;
+        vetted.granted.extend(wanted);
+        Ok(())
+    }
+
+    async fn ask_to_take(&self, vetted: &Vetted, claim: &Claim) -> Result<()> {
+        let reason =
+            format!("it replaces the {} `{}` of `{}`", claim.noun, claim.name, claim.holder);
+        self.ask(&vetted.attachment, reason, Authority::Flag).await?;
+        vetted.claims.approve(claim);
+        Ok(())
+    }
+
+    /// The claim to the id of a fallback row, if one has that id. A row that is required stays.
+    fn row_claim(&self, name: &str) -> Option<Claim> {
+        let spec = self.rows.spec(name)?;
+        let is_required = self.kernel().row(name)?.required.get();
+        let claim = Claim { noun: "row", name: name.to_owned(), holder: spec.layer().to_owned() };
+        (spec.fallback && !is_required).then_some(claim)
+    }
+
+    fn require_free_name(&self, agent: &Agent, name: &str) -> Result<()> {
+        if self.kernel().row(name).is_some() && self.find(agent, name).is_none() {
+            bail!(
+                Exists,
+                "`{name}` is a plugin that this session did not attach; choose another name"
+            );
+        }
+        Ok(())
+    }
+
+    async fn mount_or_restore(self: Rc<Self>, vetted: Vetted) -> Result<()> {
+        let name = vetted.attachment.name.clone();
+        let outcome = self.mount(vetted).await;
+        self.restore_fallback_row(&name).await;
+        outcome
+    }
+
+    /// If it fails, the version that was attached before stays.
+    async fn mount(self: &Rc<Self>, vetted: Vetted) -> Result<()> {
+        let name = vetted.attachment.name.clone();
+        let agent = &vetted.agent;
+        let _lock = self.rows.lock().await;
+        agent.scope.require_open()?;
+        if self.row_claim(&name).is_some_and(|claim| vetted.claims.is_approved(&claim)) {
             self.remove_row(&name).await;
         }
         self.require_free_name(agent, &name)?;
-        agent.scope.require_open()?;
-        let previous = kernel.row(&name).and_then(|row| row.program::<Plugin>());
-        let Err(error) = self.swap(agent, plugin).await else {
-            let (composer, own) = (Rc::downgrade(&self), name.clone());
-            let tie = agent.scope.slow_effect("", async move {
-                if let Some(composer) = composer.upgrade() {
-                    composer.unmount(&own).await;
-                    composer.restore_fallback_row(&own).await;
-                }
-            })?;
-            self.forget(&name);
-            self.attached.borrow_mut().push(Attached {
-                attachment,
-                agent: agent.id.clone(),
-                granted,
-                claims,
-                tie,
-            });
-            return Ok(());
-        };
-        let is_restored = kernel.row(&name).is_some_and(|row| row.is_active());
-        match previous {
-            Some(previous) if !is_restored => drop(self.swap(agent, previous).await),
-            Some(_) => {}
-            None => self.remove_row(&name).await,
+        self.rows.reserve(&name);
+        let previous = self.find(agent, &name);
+        if let Err(error) = self.swap(agent, vetted.plugin.clone()).await {
+            let is_restored = self.kernel().row(&name).is_some_and(|row| row.is_active());
+            match previous {
+                Some(_) if is_restored => {}
+                Some(previous) => drop(self.swap(agent, previous.plugin).await),
+                None => self.unmount(&name).await,
+            }
+            return Err(error);
         }
-        Err(error)
+        let this = Rc::downgrade(self);
+        let own_name = name.clone();
+        let tie = agent.scope.slow_effect("", async move {
+            if let Some(this) = this.upgrade() {
+                this.detach(&own_name).await;
+            }
+        })?;
+        self.forget(&name);
+        self.attached.borrow_mut().push(Attached { vetted, tie });
+        Ok(())
     }
 
     async fn swap(&self, agent: &Agent, plugin: Rc<Plugin>) -> Result<()> {
-        let (kernel, id) = (&self.shared.runtime.kernel, plugin.blueprint.id.clone());
+        let kernel = self.kernel();
+        let id = plugin.blueprint.id.clone();
         let audience = Some(Audience { agent: agent.id.clone(), subagents: true });
         let queue = kernel.queue().await;
-        let required = plugin.rights().has(Power::Guard)
-            || kernel.row(&id).is_some_and(|row| row.required.get());
+        let was_required = kernel.row(&id).is_some_and(|row| row.required.get());
+        let required = plugin.rights().has(Power::Guard) || was_required;
         queue.mount(Mount { id: id.clone(), program: Some(Ok(plugin)), required, audience }).await;
         queue.settle().await;
         let row = kernel.row(&id).ok_or_else(|| error!(Gone, "`{id}` was unloaded meanwhile"))?;
-        row.required
-            .set(row.program::<Plugin>().is_some_and(|plugin| plugin.rights().has(Power::Guard)));
+        row.required.set(row.program::<Plugin>().is_some_and(|it| it.rights().has(Power::Guard)));
         match (kernel.state(&row), row.reload_error.take()) {
             (State::Failed(error), _) | (_, Some(error)) => Err(error),
             (State::Pending(services), _) => {
                 bail!(
                     NotFound,
                     "it would be {}, which nothing provides",
-                    self.waiting_for(&services)
+                    waiting_for(kernel, &services)
                 )
             }
             _ => Ok(()),
@@ -333,70 +293,34 @@ impl Composer {
     }
 
     fn forget(&self, name: &str) {
-        self.attached
-            .borrow_mut()
-            .extract_if(.., |it| it.attachment.name == name)
-            .for_each(|it| it.tie.forget());
+        let mut attached = self.attached.borrow_mut();
+        for old in attached.extract_if(.., |it| it.vetted.attachment.name == name) {
+            old.tie.forget();
+        }
     }
 
     async fn remove_row(&self, name: &str) {
-        let queue = self.shared.runtime.kernel.queue().await;
+        let queue = self.kernel().queue().await;
         queue.unmount(name).await;
         queue.settle().await;
     }
 
-    async fn unmount(&self, name: &str) {
+    pub async fn unmount(&self, name: &str) {
         self.forget(name);
         self.remove_row(name).await;
+        self.rows.release(name);
     }
 
-    async fn ask_to_keep(
-        &self,
-        agent: &Agent,
-        name: &str,
-        files: &[(PathBuf, String)],
-    ) -> Result<()> {
-        let change = |(path, text): &(PathBuf, String)| {
-            format!(
-                "--- {}\n{}",
-                path.display(),
-                text::diff(&std::fs::read_to_string(path).unwrap_or_default(), text)
-            )
-        };
-        let plugin = self.shared.runtime.kernel.row(name).and_then(|row| row.program::<Plugin>());
-        let rights = plugin.map_or(Vec::new(), |plugin| plugin.rights().declared.items());
-        let rights = if rights.is_empty() { "no rights".to_owned() } else { rights.join(", ") };
-        let approval = Approval {
-            kind: "write",
-            subject: name.to_owned(),
-            title: format!("keep the plugin `{name}`"),
-            detail: files.iter().map(change).collect(),
-            reason: Some(format!("it will load at every start, with: {rights}")),
-            plugin: name.into(),
-            authority: if agent.permissions() == PermissionMode::Full {
-                Authority::Flag
-            } else {
-                Authority::PromptOnly
-            },
-        };
-        self.shared.runtime.approve(approval).await.map(drop)
-    }
-
-    async fn save(
-        &self,
-        name: &str,
-        files: &[(PathBuf, String)],
-        in_project: bool,
-    ) -> Result<String> {
-        // Whatever else is new in the project is judged first, so that only this change is let in.
-        self.reconcile(None).await?;
-        let (file_mode, folder_mode) = if in_project { (0o666, 0o777) } else { (0o600, 0o700) };
-        for (path, text) in files {
-            DirEntryRef::make(path, folder_mode)?.replace(text.as_bytes(), file_mode, false)?;
+    /// Mounts the fallback row that an attached plugin had displaced, once that is gone.
+    async fn restore_fallback_row(&self, name: &str) {
+        let is_wanted =
+            self.rows.configuration.composition().rows.iter().any(|row| *row.id == *name);
+        if is_wanted
+            && self.rows.is_running()
+            && self.kernel().row(name).is_none()
+            && let Err(error) = self.rows.reconcile(None).await
+        {
+            self.kernel().report(name, error);
         }
-        self.unmount(name).await;
-        self.project.expects_change.set(in_project && !self.skips_project());
-        self.reconcile(None).await?;
-        Ok(files.first().map(|(path, _)| path.display().to_string()).unwrap_or_default())
     }
 }

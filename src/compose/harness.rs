@@ -4,14 +4,20 @@ use std::{cell::RefCell, collections::VecDeque, path::PathBuf, rc::Rc};
 
 use bytes::Bytes;
 
-use super::{Composer, layers::COMMAND_LINE, patch::Patch, patch::check_name, spec::Layer};
+use super::{
+    Composer,
+    composition::Layer,
+    layers::COMMAND_LINE,
+    patch::{Patch, check_name},
+};
 use crate::{
     agent::{
-        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Span,
-        Start,
+        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Sender,
+        Span, Start, approver, call_tool, turn,
     },
+    app::CommandLine,
     files::{self, DirEntryRef},
-    host::{self, Many, Methods, Shared, methods},
+    host::{Many, Methods, methods},
     kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
     script::Root,
 };
@@ -24,6 +30,8 @@ pub const METHODS: Methods<Harness> = methods!(
 #[derive(Default)]
 pub struct Scripted {
     shown: RefCell<Vec<String>>,
+    /// The session that a plugin has turned to, until the harness follows.
+    focus: RefCell<Option<Rc<str>>>,
     agent: RefCell<Option<Rc<Agent>>>,
     progress: RefCell<Vec<String>>,
     approvals: RefCell<Vec<Value>>,
@@ -39,7 +47,7 @@ impl Scripted {
 }
 
 impl Frontend for Scripted {
-    fn event(&self, _: &Rc<Agent>, event: Event) {
+    fn event(&self, _: &Sender, event: Event) {
         if let Event::ToolProgress { text, .. } = event {
             self.progress.borrow_mut().push(text);
         }
@@ -60,7 +68,7 @@ impl Frontend for Scripted {
     fn approve(&self, approval: Approval) -> Task<Answer> {
         let worded =
             object! { "title": approval.title.as_str(), "detail": approval.detail.as_str() };
-        self.approvals.borrow_mut().push(approval.value().merged(&worded));
+        self.approvals.borrow_mut().push(approver::payload(&approval).merged(&worded));
         let answer = match self.answers.borrow_mut().pop_front().as_deref() {
             Some("once") => Answer::Once,
             Some("session") => Answer::Session,
@@ -77,8 +85,8 @@ impl Frontend for Scripted {
         Box::pin(async { answer })
     }
 
-    fn focus(&self, agent: Rc<Agent>) {
-        self.agent.replace(Some(agent));
+    fn focus(&self, session: Rc<str>) {
+        self.focus.replace(Some(session));
     }
 }
 
@@ -90,11 +98,14 @@ pub struct Harness {
 
 impl Harness {
     fn agent(&self) -> Result<Rc<Agent>> {
+        if let Some(session) = self.user.focus.take() {
+            self.user.agent.replace(self.composer.app.agents.get(&session));
+        }
         self.user.agent.borrow().clone().ok_or_else(|| error!(Gone, "the test has no session"))
     }
 
     fn path(&self, path: &str) -> Result<PathBuf> {
-        let path = files::resolve(&self.composer.setup.places.workspace.join(path))?;
+        let path = files::resolve(&self.composer.app.runtime.sandbox.places.workspace.join(path))?;
         if !path.starts_with(&self.scratch) {
             bail!(Denied, "{} is outside the test's scratch folder", path.display());
         }
@@ -107,7 +118,8 @@ fn write(harness: &Rc<Harness>, (path, content): (String, Bytes)) -> Result<()> 
 }
 
 fn read(harness: &Rc<Harness>, (path,): (String,)) -> Result<Vec<u8>> {
-    let (path, mut content) = (harness.path(&path)?, Vec::new());
+    let path = harness.path(&path)?;
+    let mut content = Vec::new();
     std::io::Read::read_to_end(&mut files::open_plain(&path)?, &mut content)
         .map_err(|cause| Error::io(&path, cause))?;
     Ok(content)
@@ -119,12 +131,12 @@ fn answer(harness: &Rc<Harness>, answers: Vec<String>) -> Result<()> {
 }
 
 fn setenv(harness: &Rc<Harness>, (name, value): (String, Option<String>)) -> Result<()> {
-    harness.composer.shared.runtime.sandbox.env.set(&name, value.as_deref());
+    harness.composer.app.runtime.sandbox.env.set(&name, value.as_deref());
     Ok(())
 }
 
 fn prompt(harness: &Rc<Harness>, (text,): (String,)) -> Result<()> {
-    harness.agent()?.send(Input::typed(text, Delivery::Steer))
+    turn::send(&harness.agent()?, Input::typed(text, Delivery::Steer))
 }
 
 fn agent(harness: &Rc<Harness>, (): ()) -> Result<Value> {
@@ -152,28 +164,26 @@ async fn open(harness: Rc<Harness>, (): ()) -> Result<()> {
         }
         Err(_) => Start::New,
     };
-    let agent =
-        harness.composer.shared.runtime.open(Opening { start, ..Opening::default() }).await?;
+    let agent = harness.composer.app.agents.open(Opening { start, ..Opening::default() }).await?;
     harness.user.agent.replace(Some(agent));
     Ok(())
 }
 
 async fn call(harness: Rc<Harness>, (name, args): (String, Option<Fields>)) -> Result<Many> {
-    let (agent, args) = (harness.agent()?, Value::from(args.unwrap_or_default()).to_json()?);
+    let agent = harness.agent()?;
+    let args = Value::from(args.unwrap_or_default()).to_json()?;
     agent.runtime.refresh().await;
-    let result = agent.origin().run(agent.call(Caller::User, &name, args)).await?;
-    if result.error {
-        Err(Error::parse(&result.text))
-    } else {
-        Ok(Many(vec![result.text.into(), result.data.into()]))
-    }
+    let result =
+        agent.origin().run(call_tool(&agent, Caller::User, &name, args)).await?.succeeded()?;
+    Ok(Many(vec![result.text.into(), result.data.into()]))
 }
 
 async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
-    let (name, text) = Shared::parse_command(&line)
+    let line = CommandLine::parse(&line)
         .ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
-    let (agent, before) = (harness.agent()?, harness.user.shown.borrow().len());
-    harness.composer.shared.run_command(&agent, name, text).await?;
+    let agent = harness.agent()?;
+    let before = harness.user.shown.borrow().len();
+    harness.composer.app.commands.run(&agent, line).await?;
     if harness.agent()?.id != agent.id {
         agent.close().await;
     }
@@ -181,7 +191,7 @@ async fn command(harness: Rc<Harness>, (line,): (String,)) -> Result<String> {
 }
 
 async fn complete(harness: Rc<Harness>, (line,): (String,)) -> Result<Value> {
-    Ok(Value::of(&harness.composer.shared.complete_line(&harness.agent()?, &line).await))
+    Ok(Value::of(&harness.composer.app.commands.complete(&harness.agent()?, &line).await))
 }
 
 async fn subcommand(
@@ -191,8 +201,9 @@ async fn subcommand(
     let before = harness.user.shown.borrow().len();
     let status = harness
         .composer
-        .shared
-        .run_subcommand(&harness.agent()?, &name, words.unwrap_or_default())
+        .app
+        .subcommands
+        .run(&harness.agent()?, &name, words.unwrap_or_default())
         .await?;
     Ok(Many(vec![
         harness.user.shown.borrow()[before..].join("\n").into(),
@@ -201,27 +212,31 @@ async fn subcommand(
 }
 
 async fn patch(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
-    let (composer, places) = (&harness.composer, &harness.composer.setup.places);
+    let places = &harness.composer.app.runtime.sandbox.places;
     let patch =
         Patch::parse(&text, "the patch")?.anchored(|path| places.expand(&places.workspace, path));
     let root = Root::Folder(places.workspace.clone());
-    composer.extra.borrow_mut().push(Layer {
-        name: COMMAND_LINE.into(),
-        root,
-        patch: Ok(patch),
-        fence: Some(harness.scratch.clone()),
-    });
-    composer.reconcile(None).await?;
-    composer.composition.borrow().strays.first().map_or(Ok(()), |(_, error)| Err(error.clone()))
+    harness
+        .composer
+        .add_layer(Layer {
+            name: COMMAND_LINE.into(),
+            root,
+            patch: Ok(patch),
+            fence: Some(harness.scratch.clone()),
+        })
+        .await
 }
 
 async fn mount(harness: Rc<Harness>, (name, source): (String, Bytes)) -> Result<Option<Value>> {
-    let Composer { shared, setup, .. } = &*harness.composer;
+    let app = &harness.composer.app;
     check_name(&name)?;
     write(
         &harness,
-        (format!("{}/plugins/{name}.luau", setup.places.wrench_home.display()), source),
+        (
+            format!("{}/plugins/{name}.luau", app.runtime.sandbox.places.wrench_home.display()),
+            source,
+        ),
     )?;
-    harness.composer.reconcile(None).await?;
-    Ok(shared.runtime.kernel.row(&name).map(|row| host::info(shared, &row)))
+    harness.composer.reload().await?;
+    Ok(app.runtime.kernel.row(&name).map(|row| app.describe_row(&row)))
 }

@@ -8,13 +8,13 @@ use std::{
 
 use super::{
     Composer,
-    layers::{shipped_bundle, shipped_bundles},
+    composition::Layer,
     lock::{Entry, Lock, SHIPPED, tree, tree_hash},
     patch::Patch,
-    spec::Layer,
+    shipped::{shipped_bundle, shipped_bundles},
 };
 use crate::{
-    agent::{Approval, Authority},
+    agent::{Approval, ApprovalKind, Authority, approver},
     files::{self, state},
     kernel::{Error, Result, bail, error, text},
     script::Root,
@@ -34,7 +34,7 @@ fn is_git(source: &str) -> bool {
 
 /// A source and a ref, as the lock file keeps them.
 fn parse(composer: &Composer, given: &str) -> Result<(String, Option<String>)> {
-    let folder = composer.shared.runtime.sandbox.resolve(given)?;
+    let folder = composer.app.runtime.sandbox.resolve(given)?;
     let (address, reference) =
         given.split_once('#').map_or((given, None), |(address, it)| (address, Some(it.to_owned())));
     if given.starts_with('-')
@@ -54,7 +54,7 @@ fn parse(composer: &Composer, given: &str) -> Result<(String, Option<String>)> {
         }
         None if folder.is_dir() => (folder.display().to_string(), None),
         None if reference.is_some() && Path::new(address).is_dir() => (
-            format!("file://{}", composer.shared.runtime.sandbox.resolve(address)?.display()),
+            format!("file://{}", composer.app.runtime.sandbox.resolve(address)?.display()),
             reference,
         ),
         None => bail!(
@@ -116,148 +116,148 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-impl Composer {
-    fn wrench_home(&self) -> &Path {
-        &self.setup.places.wrench_home
-    }
+fn wrench_home(composer: &Composer) -> &Path {
+    &composer.app.runtime.sandbox.places.wrench_home
+}
 
-    async fn fetch(&self, mut entry: Entry) -> Result<Candidate> {
-        let scratch = || {
-            tempfile::Builder::new()
-                .prefix("wrench-")
-                .tempdir()
-                .map_err(|cause| Error::io(&std::env::temp_dir(), cause))
-        };
-        let (root, staged) = if entry.source == SHIPPED {
-            let name = entry.r#ref.take().unwrap_or(entry.name.clone());
-            (
-                shipped_bundle(&name)
-                    .ok_or_else(|| error!(NotFound, "this Wrench does not ship `{name}`"))?,
-                None,
-            )
-        } else {
-            let (checkout, staged) = (scratch()?, scratch()?);
-            if is_git(&entry.source) {
-                entry.commit =
-                    Some(clone(&entry.source, entry.r#ref.as_deref(), checkout.path()).await?);
-            }
-            let from =
-                if is_git(&entry.source) { checkout.path() } else { Path::new(&entry.source) };
-            if !from.join(super::patch::MANIFEST).is_file() {
-                bail!(
-                    NotFound,
-                    "{} has no bundle.toml at its top, so it is not a bundle; `wrench plugin new` shows one",
-                    entry.source
-                );
-            }
-            copy(from, staged.path())?;
-            entry.hash = Some(tree_hash(staged.path(), |_| true)?);
-            (Root::Folder(files::resolve(staged.path())?), Some(staged))
-        };
-        let source = entry.source.clone();
-        let patch = Patch::manifest(&root).map_err(|error| Error {
-            place: error.place.map(|it| it.replace(&root.describe(""), &format!("{source}/"))),
-            ..error
-        })?;
-        let bundle =
-            patch.bundle.clone().ok_or_else(|| error!(Invalid, "the manifest has no [bundle]"))?;
-        if source != SHIPPED && shipped_bundle(&bundle.name).is_some() {
+async fn fetch(composer: &Composer, mut entry: Entry) -> Result<Candidate> {
+    let scratch = || {
+        tempfile::Builder::new()
+            .prefix("wrench-")
+            .tempdir()
+            .map_err(|cause| Error::io(&std::env::temp_dir(), cause))
+    };
+    let (root, staged) = if entry.source == SHIPPED {
+        let name = entry.r#ref.take().unwrap_or(entry.name.clone());
+        (
+            shipped_bundle(&name)
+                .ok_or_else(|| error!(NotFound, "this Wrench does not ship `{name}`"))?,
+            None,
+        )
+    } else {
+        let checkout = scratch()?;
+        let staged = scratch()?;
+        if is_git(&entry.source) {
+            entry.commit =
+                Some(clone(&entry.source, entry.r#ref.as_deref(), checkout.path()).await?);
+        }
+        let from = if is_git(&entry.source) { checkout.path() } else { Path::new(&entry.source) };
+        if !from.join(super::patch::MANIFEST).is_file() {
             bail!(
-                Exists,
-                "Wrench ships a bundle named `{}`; give this one another name",
-                bundle.name
-            );
-        }
-
-        let mut before = self.composition.borrow().clone();
-        before.rows.retain(|row| row.layer() != bundle.name);
-        let survey = self
-            .survey(
-                &before,
-                &[Layer { name: bundle.name.clone(), root, patch: Ok(patch.clone()), fence: None }],
-            )
-            .await;
-        survey
-            .strays
-            .into_iter()
-            .chain(survey.plugins.into_iter().filter_map(|(_, plugin)| plugin.err()))
-            .next()
-            .map_or(Ok(()), Err)?;
-        if patch.mcp.is_empty()
-            && !patch.row.iter().any(|row| row.plugin.is_some() && row.disabled != Some(true))
-        {
-            bail!(
-                Invalid,
-                "the bundle `{}` would mount nothing; give it a [[row]] with an `id` and a `plugin`",
-                bundle.name
-            );
-        }
-        Ok(Candidate {
-            entry: Entry { name: bundle.name, granted: survey.asks, ..entry },
-            version: bundle.version,
-            staged,
-        })
-    }
-
-    async fn agree(
-        &self,
-        verb: &str,
-        Candidate { entry, .. }: &Candidate,
-        granted: &[String],
-    ) -> Result<()> {
-        let new: Vec<&str> =
-            entry.granted.iter().filter(|ask| !granted.contains(ask)).map(String::as_str).collect();
-        if new.is_empty() || entry.source == SHIPPED {
-            return Ok(());
-        }
-        let approval = Approval {
-            kind: "plugin",
-            subject: entry.name.clone(),
-            title: format!("{verb} the bundle `{}`", entry.name),
-            detail: format!("from {}", entry.source),
-            reason: Some(new.join("; ")),
-            plugin: "wrench".into(),
-            authority: Authority::Flag,
-        };
-        self.shared.runtime.approve(approval).await.map(drop)
-    }
-
-    /// Puts `entry` in the lock file under `name`, or takes that name out, and clears away other versions.
-    fn commit(&self, name: &str, entry: Option<Entry>, staged: Option<&Path>) -> Result<()> {
-        let home = self.wrench_home();
-        state::make_folder(home)?;
-        let guard = std::fs::File::open(home).and_then(|folder| folder.lock().map(|()| folder));
-        let _guard = guard.map_err(|cause| Error::io(home, cause))?;
-        let (mut lock, kept) = (Lock::read(home)?, entry.as_ref().map(|entry| entry.folder(home)));
-        if let Some((staged, folder)) = staged.zip(kept.as_ref()) {
-            std::fs::remove_dir_all(folder).ok();
-            copy(staged, folder).inspect_err(|_| drop(std::fs::remove_dir_all(folder)))?;
-        }
-        let position = lock.bundle.iter().position(|it| it.name == name);
-        lock.bundle
-            .splice(position.map_or(lock.bundle.len()..lock.bundle.len(), |at| at..at + 1), entry);
-        lock.write(home)?;
-        let versions = home.join("installed").join(name);
-        let old: Vec<PathBuf> =
-            versions.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
-        old.iter()
-            .filter(|path| Some(*path) != kept.as_ref())
-            .for_each(|path| drop(std::fs::remove_dir_all(path)));
-        versions.ancestors().take(2).for_each(|folder| drop(std::fs::remove_dir(folder)));
-        Ok(())
-    }
-
-    fn installed(&self, name: &str) -> Result<Entry> {
-        let lock = Lock::read(self.wrench_home())?;
-        let unknown = || {
-            error!(
                 NotFound,
-                "no bundle `{name}` is installed{}",
-                text::suggest(name, lock.bundle.iter().map(|it| &it.name))
-            )
-        };
-        lock.bundle.iter().find(|it| it.name == name).cloned().ok_or_else(unknown)
+                "{} has no bundle.toml at its top, so it is not a bundle; `wrench plugin new` shows one",
+                entry.source
+            );
+        }
+        copy(from, staged.path())?;
+        entry.hash = Some(tree_hash(staged.path(), |_| true)?);
+        (Root::Folder(files::resolve(staged.path())?), Some(staged))
+    };
+    let source = entry.source.clone();
+    let patch = Patch::manifest(&root).map_err(|error| Error {
+        place: error.place.map(|it| it.replace(&root.describe(""), &format!("{source}/"))),
+        ..error
+    })?;
+    let bundle =
+        patch.bundle.clone().ok_or_else(|| error!(Invalid, "the manifest has no [bundle]"))?;
+    if source != SHIPPED && shipped_bundle(&bundle.name).is_some() {
+        bail!(Exists, "Wrench ships a bundle named `{}`; give this one another name", bundle.name);
     }
+
+    let mut before = composer.composition();
+    before.rows.retain(|row| row.layer() != bundle.name);
+    let survey = composer
+        .survey(
+            &before,
+            &[Layer { name: bundle.name.clone(), root, patch: Ok(patch.clone()), fence: None }],
+        )
+        .await;
+    survey
+        .strays
+        .into_iter()
+        .chain(survey.plugins.into_iter().filter_map(|(_, plugin)| plugin.err()))
+        .next()
+        .map_or(Ok(()), Err)?;
+    if patch.mcp.is_empty()
+        && !patch.row.iter().any(|row| row.plugin.is_some() && row.disabled != Some(true))
+    {
+        bail!(
+            Invalid,
+            "the bundle `{}` would mount nothing; give it a [[row]] with an `id` and a `plugin`",
+            bundle.name
+        );
+    }
+    Ok(Candidate {
+        entry: Entry { name: bundle.name, granted: survey.asks, ..entry },
+        version: bundle.version,
+        staged,
+    })
+}
+
+async fn agree(
+    composer: &Composer,
+    verb: &str,
+    Candidate { entry, .. }: &Candidate,
+    granted: &[String],
+) -> Result<()> {
+    let new: Vec<&str> =
+        entry.granted.iter().filter(|ask| !granted.contains(ask)).map(String::as_str).collect();
+    if new.is_empty() || entry.source == SHIPPED {
+        return Ok(());
+    }
+    let approval = Approval {
+        kind: ApprovalKind::Plugin,
+        subject: entry.name.clone(),
+        title: format!("{verb} the bundle `{}`", entry.name),
+        detail: format!("from {}", entry.source),
+        reason: Some(new.join("; ")),
+        plugin: "wrench".into(),
+        authority: Authority::Flag,
+    };
+    approver::approve(&composer.app.runtime, approval).await.map(drop)
+}
+
+/// Puts `entry` in the lock file under `name`, or takes that name out, and clears away other versions.
+fn commit(
+    composer: &Composer,
+    name: &str,
+    entry: Option<Entry>,
+    staged: Option<&Path>,
+) -> Result<()> {
+    let home = wrench_home(composer);
+    state::make_folder(home)?;
+    let guard = std::fs::File::open(home).and_then(|folder| folder.lock().map(|()| folder));
+    let _guard = guard.map_err(|cause| Error::io(home, cause))?;
+    let mut lock = Lock::read(home)?;
+    let kept = entry.as_ref().map(|entry| entry.folder(home));
+    if let Some((staged, folder)) = staged.zip(kept.as_ref()) {
+        std::fs::remove_dir_all(folder).ok();
+        copy(staged, folder).inspect_err(|_| drop(std::fs::remove_dir_all(folder)))?;
+    }
+    let position = lock.bundle.iter().position(|it| it.name == name);
+    lock.bundle
+        .splice(position.map_or(lock.bundle.len()..lock.bundle.len(), |at| at..at + 1), entry);
+    lock.write(home)?;
+    let versions = home.join("installed").join(name);
+    let old: Vec<PathBuf> =
+        versions.read_dir().into_iter().flatten().flatten().map(|it| it.path()).collect();
+    old.iter()
+        .filter(|path| Some(*path) != kept.as_ref())
+        .for_each(|path| drop(std::fs::remove_dir_all(path)));
+    versions.ancestors().take(2).for_each(|folder| drop(std::fs::remove_dir(folder)));
+    Ok(())
+}
+
+fn installed(composer: &Composer, name: &str) -> Result<Entry> {
+    let lock = Lock::read(wrench_home(composer))?;
+    let unknown = || {
+        error!(
+            NotFound,
+            "no bundle `{name}` is installed{}",
+            text::suggest(name, lock.bundle.iter().map(|it| &it.name))
+        )
+    };
+    lock.bundle.iter().find(|it| it.name == name).cloned().ok_or_else(unknown)
 }
 
 fn summary(verb: &str, Candidate { entry, version, .. }: &Candidate) -> String {
@@ -281,11 +281,13 @@ fn summary(verb: &str, Candidate { entry, version, .. }: &Candidate) -> String {
 /// Each of these returns what to tell the user.
 pub async fn add(composer: &Composer, given: &str, profile: Option<String>) -> Result<String> {
     let (source, r#ref) = parse(composer, given)?;
-    let mut candidate = composer
-        .fetch(Entry { source, r#ref, profiles: profile.into_iter().collect(), ..Entry::default() })
-        .await?;
-    let (name, old) =
-        (candidate.entry.name.clone(), composer.installed(&candidate.entry.name).ok());
+    let mut candidate = fetch(
+        composer,
+        Entry { source, r#ref, profiles: profile.into_iter().collect(), ..Entry::default() },
+    )
+    .await?;
+    let name = candidate.entry.name.clone();
+    let old = installed(composer, &name).ok();
     if let Some(old) = &old {
         if old.source != candidate.entry.source {
             bail!(
@@ -302,8 +304,9 @@ pub async fn add(composer: &Composer, given: &str, profile: Option<String>) -> R
             both.into_iter().collect()
         };
     }
-    composer.agree("install", &candidate, &old.map_or(Vec::new(), |old| old.granted)).await?;
-    composer.commit(
+    agree(composer, "install", &candidate, &old.map_or(Vec::new(), |old| old.granted)).await?;
+    commit(
+        composer,
         &name,
         Some(candidate.entry.clone()),
         candidate.staged.as_ref().map(tempfile::TempDir::path),
@@ -312,13 +315,13 @@ pub async fn add(composer: &Composer, given: &str, profile: Option<String>) -> R
 }
 
 pub fn names(composer: &Composer) -> Result<Vec<String>> {
-    Ok(Lock::read(composer.wrench_home())?.bundle.into_iter().map(|entry| entry.name).collect())
+    Ok(Lock::read(wrench_home(composer))?.bundle.into_iter().map(|entry| entry.name).collect())
 }
 
 /// `show` gets the changes before anything is asked.
 pub async fn update(composer: &Composer, name: &str, show: impl Fn(String)) -> Result<String> {
-    let old = composer.installed(name)?;
-    let candidate = composer.fetch(old.clone()).await?;
+    let old = installed(composer, name)?;
+    let candidate = fetch(composer, old.clone()).await?;
     if candidate.entry.name != name {
         bail!(
             Conflict,
@@ -328,14 +331,14 @@ pub async fn update(composer: &Composer, name: &str, show: impl Fn(String)) -> R
         );
     }
     if (&candidate.entry.hash, &candidate.entry.commit) == (&old.hash, &old.commit)
-        && old.root(composer.wrench_home()).is_ok()
+        && old.root(wrench_home(composer)).is_ok()
     {
         return Ok(format!("{name} is up to date"));
     }
     let staged = candidate.staged.as_ref().map(tempfile::TempDir::path);
-    staged.iter().for_each(|new| show(changes(&old.folder(composer.wrench_home()), new)));
-    composer.agree("update", &candidate, &old.granted).await?;
-    composer.commit(name, Some(candidate.entry.clone()), staged)?;
+    staged.iter().for_each(|new| show(changes(&old.folder(wrench_home(composer)), new)));
+    agree(composer, "update", &candidate, &old.granted).await?;
+    commit(composer, name, Some(candidate.entry.clone()), staged)?;
     Ok(summary("updated", &candidate))
 }
 
@@ -354,7 +357,7 @@ fn changes(old: &Path, new: &Path) -> String {
 }
 
 pub fn remove(composer: &Composer, name: &str, profile: Option<&str>) -> Result<String> {
-    let mut entry = composer.installed(name)?;
+    let mut entry = installed(composer, name)?;
     if let Some(profile) = profile {
         if !entry.profiles.iter().any(|it| it == profile) {
             bail!(
@@ -364,7 +367,8 @@ pub fn remove(composer: &Composer, name: &str, profile: Option<&str>) -> Result<
         }
         entry.profiles.retain(|it| it != profile);
     }
-    composer.commit(
+    commit(
+        composer,
         name,
         (profile.is_some() && !entry.profiles.is_empty()).then_some(entry),
         None,

@@ -7,10 +7,12 @@ use std::{
 
 use super::{
     Setup,
+    composition::{Layer, PROJECT},
+    location,
     lock::Lock,
+    mcp_json::{self, MCP_JSON},
     patch::{Interface, MANIFEST, Patch, RowPatch, check_name},
-    servers::{self, MCP_JSON},
-    spec::{self, Layer},
+    shipped::{shipped_bundle, shipped_bundles, shipped_profiles},
 };
 use crate::{
     files,
@@ -22,56 +24,32 @@ pub const COMMAND_LINE: &str = "command line";
 
 /// One pass over the files.
 pub struct Reader<'a> {
-    pub setup: &'a Setup,
+    setup: &'a Setup,
     /// The last good version of each file, which stands in for a broken save.
-    pub known: &'a mut HashMap<String, Patch>,
+    last_good: &'a mut HashMap<String, Patch>,
     /// What was read or looked for.
     pub paths: Vec<PathBuf>,
     pub faults: Vec<Error>,
 }
 
-fn names(suffix: &str) -> Vec<String> {
-    shipped::list("bundles")
-        .iter()
-        .filter_map(|path| Some(path.strip_suffix(suffix)?.to_owned()))
-        .collect()
-}
-
-pub fn shipped_bundles() -> Vec<String> {
-    names("/bundle.toml").into_iter().filter(|name| !name.contains('/')).collect()
-}
-
-pub fn shipped_profiles() -> Vec<String> {
-    names(".toml")
-        .iter()
-        .filter_map(|path| Some(path.strip_prefix("profiles/")?.to_owned()))
-        .collect()
-}
-
-pub fn shipped_bundle(name: &str) -> Option<Root> {
-    let root = shipped::root(&format!("bundles/{name}"));
-    (check_name(name).is_ok() && matches!(root.read(MANIFEST), Ok(Some(_)))).then_some(root)
-}
-
 /// As `count.LUAU`, or `count.luau.txt` from an editor that hides endings.
 fn is_misnamed(path: &Path) -> bool {
-    !spec::is_lua(path)
-        && spec::is_lua(Path::new(path.to_string_lossy().to_lowercase().trim_end_matches(".txt")))
+    !location::is_lua(path)
+        && location::is_lua(Path::new(
+            path.to_string_lossy().to_lowercase().trim_end_matches(".txt"),
+        ))
 }
 
-impl Setup {
-    pub fn interface(&self) -> Result<Interface> {
-        let mut reader = Reader {
-            setup: self,
-            known: &mut HashMap::new(),
-            paths: Vec::new(),
-            faults: Vec::new(),
-        };
-        Ok(reader.profile()?.patch?.profile.map(|profile| profile.interface).unwrap_or_default())
+pub fn interface(setup: &Setup) -> Result<Interface> {
+    let patch = Reader::new(setup, &mut HashMap::new()).profile()?.patch?;
+    Ok(patch.profile.map(|profile| profile.interface).unwrap_or_default())
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(setup: &'a Setup, last_good: &'a mut HashMap<String, Patch>) -> Self {
+        Self { setup, last_good, paths: Vec::new(), faults: Vec::new() }
     }
-}
 
-impl Reader<'_> {
     /// The profile's bundles, the installed ones, the profile's rows, and the home folder.
     pub fn user(&mut self) -> Result<Vec<Layer>> {
         let home = self.setup.places.wrench_home.clone();
@@ -126,14 +104,14 @@ impl Reader<'_> {
             }
             let is_types = path.to_string_lossy().ends_with(".d.luau");
             if path.join(MANIFEST).is_file()
-                || spec::has_entry(&path)
-                || spec::is_lua(&path) && !spec::is_test(&path) && !is_types
+                || location::has_entry(&path)
+                || location::is_lua(&path) && !location::is_test(&path) && !is_types
             {
-                layers.push(self.dropped(name, &path)?);
+                layers.push(self.by_path(name, &path)?);
             } else if is_misnamed(&path) {
-                let cure =
+                let hint =
                     "it is not loaded; a plugin's name ends in .luau or .lua, in small letters";
-                self.faults.push(error!(Invalid, "{cure}").at(path.display()));
+                self.faults.push(error!(Invalid, "{hint}").at(path.display()));
             }
         }
         layers.extend(self.file(name, &folder.join("config.toml"))?);
@@ -144,11 +122,11 @@ impl Reader<'_> {
     pub fn project(&mut self, folder: &Path) -> Result<Vec<Layer>> {
         let workspace = &self.setup.places.workspace;
         self.paths.push(workspace.join(MCP_JSON));
-        let listed = servers::read(workspace)
+        let listed = mcp_json::read(workspace)
             .transpose()
             .map(|read| self.or_last_good(MCP_JSON.to_owned(), read));
         let layer = |patch| Layer {
-            name: spec::PROJECT.to_owned(),
+            name: PROJECT.to_owned(),
             root: Root::Folder(workspace.clone()),
             patch: Ok(patch),
             fence: None,
@@ -157,14 +135,14 @@ impl Reader<'_> {
             .transpose()?
             .map(layer)
             .into_iter()
-            .chain(self.folder(spec::PROJECT, folder)?)
+            .chain(self.folder(PROJECT, folder)?)
             .collect())
     }
 
     pub fn command_line(&mut self) -> Result<Vec<Layer>> {
         let mut layers = Vec::new();
         for path in &self.setup.plugins {
-            layers.push(self.dropped(COMMAND_LINE, path)?);
+            layers.push(self.by_path(COMMAND_LINE, path)?);
         }
         for path in &self.setup.patches {
             layers.extend(self.file(COMMAND_LINE, path)?);
@@ -173,12 +151,12 @@ impl Reader<'_> {
     }
 
     /// A plugin or a bundle that is given by its path alone.
-    pub fn dropped(&mut self, layer: &str, path: &Path) -> Result<Layer> {
+    pub fn by_path(&mut self, layer: &str, path: &Path) -> Result<Layer> {
         let name = if path.is_dir() { path.file_name() } else { path.file_stem() };
         let id = name.unwrap_or_default().to_string_lossy().into_owned();
         if path.join(MANIFEST).is_file() {
             let bundle = self.bundle(&id, Root::Folder(files::resolve(path)?));
-            return Ok(if layer == spec::PROJECT && bundle.patch.is_ok() {
+            return Ok(if layer == PROJECT && bundle.patch.is_ok() {
                 Layer { name: layer.to_owned(), ..bundle }
             } else {
                 bundle
@@ -204,10 +182,12 @@ impl Reader<'_> {
     }
 
     fn profile(&mut self) -> Result<Layer> {
-        let (name, folder) = (&self.setup.profile, self.setup.places.wrench_home.join("profiles"));
+        let name = &self.setup.profile;
+        let folder = self.setup.places.wrench_home.join("profiles");
         check_name(name)?;
         let file = format!("{name}.toml");
-        let (root, label) = (shipped::root("bundles/profiles"), format!("profile {name}"));
+        let root = shipped::root("bundles/profiles");
+        let label = format!("profile {name}");
         let of_ours = Patch::read(&root, &file)?.map(|patch| Layer {
             name: label.clone(),
             root,
@@ -302,7 +282,8 @@ impl Reader<'_> {
 
     fn file(&mut self, layer: &str, path: &Path) -> Result<Option<Layer>> {
         self.paths.push(path.to_owned());
-        let (real, folder) = (files::resolve(path)?, path.parent().unwrap_or(path));
+        let real = files::resolve(path)?;
+        let folder = path.parent().unwrap_or(path);
         let holder = Root::Folder(real.parent().unwrap_or(&real).to_owned());
         let Some(read) =
             Patch::read(&holder, &real.file_name().unwrap_or_default().to_string_lossy())
@@ -320,7 +301,7 @@ impl Reader<'_> {
         }
         let places = &self.setup.places;
         let patch = patch.anchored(|it| places.expand(&places.workspace, it));
-        let fence = self.setup.jail.as_ref().map(|(jail, _)| jail.clone());
+        let fence = self.setup.jail.as_ref().map(|jail| jail.folder.clone());
         Ok(Some(Layer {
             name: layer.to_owned(),
             root: Root::Folder(folder.to_owned()),
@@ -330,8 +311,8 @@ impl Reader<'_> {
     }
 
     fn or_last_good(&mut self, key: String, read: Result<Patch>) -> Result<Patch> {
-        match (read, self.known.get(&key)) {
-            (Ok(patch), _) => Ok(self.known.entry(key).insert_entry(patch).get().clone()),
+        match (read, self.last_good.get(&key)) {
+            (Ok(patch), _) => Ok(self.last_good.entry(key).insert_entry(patch).get().clone()),
             (Err(error), Some(last)) => {
                 self.faults.push(Error {
                     message: format!("{}\n  the last good version stays in use", error.message),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{layers::shipped_bundle, patch::check_name};
+use super::{patch::check_name, shipped::shipped_bundle};
 use crate::{
     files::state,
     kernel::{Error, Result, bail, error, text},

@@ -5,13 +5,13 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::Deserialize;
 
 use crate::{
-    host::ServerSpec,
+    app::ServerSpec,
+    host::API_LEVEL,
     kernel::{Error, Json, Result, Value, bail, error, text::without_bom},
     sandbox::{PermissionMode, Settings},
     script::Root,
 };
 
-const API: u64 = 1;
 pub const MANIFEST: &str = "bundle.toml";
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -32,6 +32,7 @@ pub struct Bundle {
     pub name: String,
     pub version: String,
     pub description: Option<String>,
+    /// The least level of the Lua API that it needs.
     api: u64,
     #[serde(default)]
     pub weak_fallbacks: bool,
@@ -108,11 +109,11 @@ impl Patch {
         })?;
         let document = Value::from_toml(table.into());
         // A newer bundle may have keys that are unknown here; its `api` is the better explanation.
-        let api = document.get("bundle").get("api").decode::<u64>().unwrap_or(API);
-        if api != API {
+        let api = document.get("bundle").get("api").decode::<u64>().unwrap_or(API_LEVEL);
+        if !(1..=API_LEVEL).contains(&api) {
             return Err(error!(
                 Invalid,
-                "this bundle needs api {api}, and this Wrench has api {API}"
+                "this bundle needs api {api}, and this Wrench has api {API_LEVEL}"
             )
             .at(file));
         }
@@ -150,7 +151,7 @@ impl Patch {
         if patch.bundle.is_none() {
             return Err(error!(
                 Invalid,
-                "a manifest starts with [bundle], and its name, version and api = {API}"
+                "a manifest starts with [bundle], and its name, version and api = {API_LEVEL}"
             )
             .at(file));
         }
@@ -182,7 +183,7 @@ impl Patch {
 
 /// Adds the line of an unknown key.
 fn placed(error: Error, text: &str, file: &str) -> Error {
-    let key = error.message.split("unknown key `").nth(1).and_then(|rest| rest.split('`').next());
+    let key = error.key.as_deref();
     let starts = |line: &str, key: &str| {
         line.trim_start_matches([' ', '\t', '['])
             .strip_prefix(key)

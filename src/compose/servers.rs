@@ -1,84 +1,42 @@
-//! MCP servers in the layers: reading `.mcp.json`, and keeping the declared ones in line with the files.
+//! Keeps the declared MCP servers in line with the files.
 
-use std::{collections::BTreeMap, path::Path, rc::Rc};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
-use serde::Deserialize;
+use futures_util::future::join_all;
 
-use super::{Composer, patch::Patch};
+use super::composition::Composition;
 use crate::{
-    host::ServerSpec,
-    kernel::{Level, Result, Scope, Value, error, text::without_bom},
-    script::Root,
+    app::{App, ServerSpec},
+    kernel::{Level, Scope},
 };
 
-pub const MCP_JSON: &str = ".mcp.json";
-
-/// Other programs read the same file, so their keys are passed over.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Shared {
-    mcp_servers: BTreeMap<String, Listed>,
+struct Declared {
+    spec: ServerSpec,
+    scope: Rc<Scope>,
 }
 
-#[derive(Deserialize)]
-struct Listed {
-    command: Option<String>,
-    args: Option<Vec<String>>,
-    env: Option<BTreeMap<String, String>>,
-    url: Option<String>,
-    headers: Option<BTreeMap<String, String>>,
-    disabled: Option<bool>,
-}
+#[derive(Default)]
+pub struct Servers(RefCell<BTreeMap<String, Declared>>);
 
-/// None if the workspace lists no servers.
-pub fn read(workspace: &Path) -> Result<Option<Patch>> {
-    let bytes = Root::Folder(workspace.to_owned()).read(MCP_JSON)?.unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    if without_bom(&text).trim().is_empty() {
-        return Ok(None);
-    }
-    let Shared { mcp_servers } = serde_json::from_str(without_bom(&text))
-        .map_err(|cause| error!(Invalid, "{cause}").at(MCP_JSON))?;
-    let convert = |(name, Listed { command, args, env, url, headers, disabled })| {
-        (name, ServerSpec { command, args, env, url, headers, disabled, ..ServerSpec::default() })
-    };
-    let mcp: BTreeMap<_, _> = mcp_servers.into_iter().map(convert).collect();
-    Ok((!mcp.is_empty()).then(|| Patch { mcp, ..Patch::default() }))
-}
-
-/// The keys that are set, as TOML.
-pub fn spell(spec: &ServerSpec) -> String {
-    let mut json = Value::of(spec).to_json().unwrap_or_default();
-    json.as_object_mut()
-        .into_iter()
-        .for_each(|keys| keys.retain(|_, value| *value != serde_json::json!({})));
-    toml::Value::try_from(json).map_or(String::new(), |table| table.to_string())
-}
-
-impl Composer {
+impl Servers {
     /// Changes only the servers that differ.
-    pub(super) async fn follow_servers(&self) {
-        let mut wanted = self.composition.borrow().servers.clone();
+    pub async fn follow(&self, app: &App, composition: &Composition) {
+        let mut wanted = composition.servers.clone();
         wanted.retain(|_, (_, spec)| spec.disabled != Some(true));
-        let is_stale = |name: &String, (old, _): &mut (ServerSpec, Rc<Scope>)| {
-            wanted.get(name).is_none_or(|(_, spec)| spec != old)
-        };
-        let stale: Vec<_> = self.servers.borrow_mut().extract_if(.., is_stale).collect();
-        futures_util::future::join_all(stale.iter().map(|(_, (_, scope))| scope.dispose())).await;
-        wanted.retain(|name, _| !self.servers.borrow().contains_key(name));
+        self.remove(|name, old| wanted.get(name).is_none_or(|(_, spec)| spec != old)).await;
+        wanted.retain(|name, _| !self.0.borrow().contains_key(name));
         for (name, (layer, spec)) in wanted {
             let scope = Scope::new(layer.into(), None);
-            let declared = self
-                .scope
-                .hold(&scope)
-                .and_then(|()| self.shared.declare_server(&scope, &name, spec.clone()));
-            if let Err(error) = declared {
-                self.shared
-                    .runtime
-                    .kernel
-                    .notify(Level::Error, format!("MCP server `{name}`: {error}"));
+            if let Err(error) = app.mcp_servers.declare_own(&scope, &name, spec.clone()) {
+                app.runtime.kernel.notify(Level::Error, format!("MCP server `{name}`: {error}"));
             }
-            self.servers.borrow_mut().insert(name, (spec, scope));
+            self.0.borrow_mut().insert(name, Declared { spec, scope });
         }
+    }
+
+    pub async fn remove(&self, is_stale: impl Fn(&str, &ServerSpec) -> bool) {
+        let stale: Vec<_> =
+            self.0.borrow_mut().extract_if(.., |name, it| is_stale(name, &it.spec)).collect();
+        join_all(stale.iter().map(|(_, it)| it.scope.dispose())).await;
     }
 }

@@ -1,11 +1,11 @@
 //! Finds out what layers would do, for the user to see before they are granted anything.
 
-use std::{collections::HashMap, path::Path, rc::Rc};
+use std::rc::Rc;
 
 use super::{
-    Composer,
-    layers::{COMMAND_LINE, Reader},
-    spec::{Composition, Layer},
+    composition::{Composition, Layer, RowSpec},
+    loader::Loader,
+    patch::Patch,
 };
 use crate::{
     host::Plugin,
@@ -21,59 +21,56 @@ pub struct Survey {
     pub strays: Vec<Error>,
 }
 
-impl Composer {
-    /// Runs only the top level of each plugin, which has no rights.
-    pub(super) async fn survey(&self, before: &Composition, layers: &[Layer]) -> Survey {
-        let (mut after, mut survey) =
-            (Composition { strays: Vec::new(), ..before.clone() }, Survey::default());
-        for layer in layers {
-            after.apply(layer, &self.setup.places.workspace);
-            for patch in layer.patch.iter() {
-                let settings = serde_json::json!({
-                    "model": patch.model,
-                    "permissions": patch.permissions,
-                    "sandbox": patch.sandbox,
-                });
-                let server = |(name, spec)| {
-                    format!(
-                        "sets the MCP server `{name}`, which runs outside the sandbox: {}",
-                        super::servers::spell(spec)
-                    )
-                };
-                survey.asks.extend(patch.mcp.iter().map(server));
-                survey.asks.extend(
-                    spell("", &settings).into_iter().map(|setting| format!("sets {setting}")),
-                );
-            }
-        }
-        for row in &after.rows {
-            let old = before.rows.iter().find(|old| old.id == row.id);
-            if let Some(old) = old.filter(|old| *old != row) {
-                let changes = serde_json::json!({
-                    "plugin": (old.path != row.path).then(|| row.location.as_ref().map(|it| &it.entry).ok()),
-                    "config": (old.config != row.config).then(|| row.config.to_string()),
-                    "disabled": (old.disabled != row.disabled).then_some(row.disabled),
-                    "required": (old.required != row.required).then_some(row.required),
-                    "fallback": (old.fallback != row.fallback).then_some(row.fallback),
-                    "limits": (old.limits != row.limits)
-                        .then(|| format!("{} MB, {} ms", row.limits.memory_mb, row.limits.cpu_ms)),
-                });
-                survey.asks.extend(
-                    spell("", &changes)
-                        .into_iter()
-                        .map(|change| format!("changes the row `{}`: {change}", row.id)),
-                );
-            }
-            if old.is_none_or(|old| old.path != row.path) {
-                let plugin = self.load(row).await.1;
-                let rights = plugin.iter().flat_map(|plugin| plugin.rights().declared.items());
-                survey.asks.extend(rights.map(|right| format!("`{}` may: {right}", row.id)));
-                survey.plugins.push((row.id.clone(), plugin));
-            }
-        }
-        survey.strays = after.strays.into_iter().map(|(_, error)| error).collect();
-        survey
+/// Runs only the top level of each plugin, which has no rights.
+pub async fn survey(loader: &Loader, before: &Composition, layers: &[Layer]) -> Survey {
+    let mut after = Composition { strays: Vec::new(), ..before.clone() };
+    let mut survey = Survey::default();
+    for layer in layers {
+        after.apply(layer, loader.workspace());
+        survey.asks.extend(layer.patch.iter().flat_map(settings_of));
     }
+    for row in &after.rows {
+        let old = before.rows.iter().find(|old| old.id == row.id);
+        if let Some(old) = old {
+            survey.asks.extend(changes(old, row));
+        }
+        if old.is_none_or(|old| old.path != row.path) {
+            let plugin = loader.load(row, None).await.plugin;
+            let rights = plugin.iter().flat_map(|plugin| plugin.rights().declared.items());
+            survey.asks.extend(rights.map(|right| format!("`{}` may: {right}", row.id)));
+            survey.plugins.push((row.id.clone(), plugin));
+        }
+    }
+    survey.strays = after.strays.into_iter().map(|stray| stray.error).collect();
+    survey
+}
+
+fn settings_of(patch: &Patch) -> Vec<String> {
+    let servers = patch.mcp.iter().map(|(name, spec)| {
+        format!("sets the MCP server `{name}`, which runs outside the sandbox: {}", spec.to_toml())
+    });
+    let settings = serde_json::json!({
+        "model": patch.model,
+        "permissions": patch.permissions,
+        "sandbox": patch.sandbox,
+    });
+    servers.chain(spell("", &settings).iter().map(|setting| format!("sets {setting}"))).collect()
+}
+
+fn changes(old: &RowSpec, row: &RowSpec) -> Vec<String> {
+    let changes = serde_json::json!({
+        "plugin": (old.path != row.path).then(|| row.location.as_ref().map(|it| &it.entry).ok()),
+        "config": (old.config != row.config).then(|| row.config.to_string()),
+        "disabled": (old.disabled != row.disabled).then_some(row.disabled),
+        "required": (old.required != row.required).then_some(row.required),
+        "fallback": (old.fallback != row.fallback).then_some(row.fallback),
+        "limits": (old.limits != row.limits)
+            .then(|| format!("{} MB, {} ms", row.limits.memory_mb, row.limits.cpu_ms)),
+    });
+    spell("", &changes)
+        .iter()
+        .map(|change| format!("changes the row `{}`: {change}", row.id))
+        .collect()
 }
 
 /// `a.b = value` for each value that is set.
@@ -88,31 +85,4 @@ fn spell(path: &str, json: &Json) -> Vec<String> {
         Json::String(text) => vec![format!("{path} = {text}")],
         other => vec![format!("{path} = {other}")],
     }
-}
-
-/// Checks a plugin or bundle without applying it. Gives each row's id, and its rights or its fault.
-pub async fn inspect(
-    composer: &Composer,
-    path: &Path,
-) -> Result<Vec<(Rc<str>, Result<Vec<String>>)>> {
-    let mut known = HashMap::new();
-    let mut reader =
-        Reader { setup: &composer.setup, known: &mut known, paths: Vec::new(), faults: Vec::new() };
-    let layer = reader.dropped(COMMAND_LINE, path)?;
-    let mut before = composer.composition.borrow().clone();
-    let own = |id: &str| {
-        layer
-            .patch
-            .iter()
-            .flat_map(|patch| &patch.row)
-            .any(|row| row.id == id && row.plugin.is_some())
-    };
-    before.rows.retain(|row| !own(&row.id));
-    let survey = composer.survey(&before, std::slice::from_ref(&layer)).await;
-    survey.strays.into_iter().next().map_or(Ok(()), Err)?;
-    Ok(survey
-        .plugins
-        .into_iter()
-        .map(|(id, plugin)| (id, plugin.map(|it| it.rights().declared.items())))
-        .collect())
 }

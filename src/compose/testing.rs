@@ -7,22 +7,26 @@ use std::{
 };
 
 use super::{
-    Composer, Setup, boot,
+    Composer, Setup,
+    attach::AttachedTest,
     harness::{self, Harness, Scripted},
+    location::{Location, has_entry, is_test},
     patch::MANIFEST,
-    spec::{Location, has_entry, is_test},
+    setup::Jail,
 };
 use crate::{
+    agent::Consent,
+    app::Attachment,
     files::{self, state},
-    host::{Attachment, Ctx, Identity, SERVICES, View},
+    host::{Allowances, Ctx, Identity, SERVICE_NAMES, View},
     kernel::{
-        Callback, Error, Fields, Origin, Result, Scope, State, Value, bail, detached, error, object,
+        Callback, Error, Origin, Result, Scope, State, Task, Value, bail, detached, error, object,
     },
-    sandbox::{PermissionMode, Places, Rights},
+    sandbox::{PermissionMode, Places},
     script::{Limits, Root, Source, Vm},
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TEST_TIMEOUT: Duration = Duration::from_secs(60);
 const ID: &str = "test";
 
 /// A test file, and what it is a test of.
@@ -77,14 +81,9 @@ impl Suite {
         Ok(Self { source, setup: Setup { plugins, ..setup.clone() }, attachments: Vec::new() })
     }
 
-    pub async fn names(&self, composer: &Composer) -> Result<Vec<String>> {
+    pub async fn names(&self) -> Result<Vec<String>> {
         let id: Rc<str> = ID.into();
-        let vm = Vm::new(
-            id.clone(),
-            self.source.clone(),
-            Limits::default(),
-            View::new(&composer.shared, &id),
-        )?;
+        let vm = Vm::new(id.clone(), self.source.clone(), Limits::default(), View::new(&id))?;
         let names: Vec<String> = self.tests(&vm).await?.into_keys().collect();
         if names.is_empty() { Err(self.misshapen()) } else { Ok(names) }
     }
@@ -102,23 +101,26 @@ impl Suite {
     }
 
     pub async fn run(&self, name: &str) -> Result<()> {
-        let (suite, name) = (self.clone(), name.to_owned());
+        let suite = self.clone();
+        let name = name.to_owned();
         let (waiting, abandoned) = tokio::sync::oneshot::channel::<()>();
-        let run = Origin::default().run(async move {
+        let run = Origin::host().run(async move {
             let scratch = tempfile::TempDir::with_prefix("wrench-test-");
             let scratch = scratch.map_err(|cause| Error::io(&std::env::temp_dir(), cause))?;
             let user = Rc::new(Scripted::default());
-            let (scratch_path, scope) =
-                (files::resolve(scratch.path())?, Scope::new(ID.into(), None));
-            let composer = boot(suite.prepare(&scratch_path)?, user.clone())?;
+            let scratch_path = files::resolve(scratch.path())?;
+            let scope = Scope::new(ID.into(), None);
+            let composer =
+                Composer::new(suite.prepare(&scratch_path)?, user.clone(), test_attachment)?;
             let harness = Rc::new(Harness {
                 composer: composer.clone(),
                 user: user.clone(),
                 scratch: scratch_path,
             });
             let late =
-                |_| bail!(Timeout, "the test did not finish within {} s", PATIENCE.as_secs());
-            let performed = tokio::time::timeout(PATIENCE, suite.perform(&harness, &scope, &name));
+                |_| bail!(Timeout, "the test did not finish within {} s", TEST_TIMEOUT.as_secs());
+            let performed =
+                tokio::time::timeout(TEST_TIMEOUT, suite.perform(&harness, &scope, &name));
             let result = tokio::select! {
                 result = performed => result.unwrap_or_else(late),
                 _ = abandoned => Ok(()),
@@ -153,7 +155,8 @@ impl Suite {
         let directive = |name: &str| {
             text.lines().take(3).find_map(|line| Some(line.split_once(name)?.1.trim()))
         };
-        let (mode, profile) = (directive("--!permissions "), directive("--!profile "));
+        let mode = directive("--!permissions ");
+        let profile = directive("--!profile ");
         let kept = self
             .setup
             .variables
@@ -165,37 +168,33 @@ impl Suite {
             permissions: Some(
                 Value::from(mode).decode::<Option<PermissionMode>>()?.unwrap_or_default(),
             ),
-            jail: self.setup.jail.clone().map(|(_, outer)| (scratch.to_owned(), outer)),
+            jail: self.setup.jail.clone().map(|jail| Jail { folder: scratch.to_owned(), ..jail }),
             profile: profile.unwrap_or(&self.setup.profile).to_owned(),
             places,
             trust: false,
             safe: false,
-            yes: false,
-            typed: false,
+            consent: Consent::default(),
             ..self.setup.clone()
         })
     }
 
     async fn perform(&self, harness: &Rc<Harness>, scope: &Rc<Scope>, name: &str) -> Result<()> {
-        let Composer { shared, setup, .. } = &*harness.composer;
+        let app = &harness.composer.app;
+        let sandbox = &app.runtime.sandbox;
         harness.composer.start().await?;
-        for row in shared.runtime.kernel.rows() {
-            if let State::Failed(error) = shared.runtime.kernel.state(&row) {
+        for row in app.runtime.kernel.rows() {
+            if let State::Failed(error) = app.runtime.kernel.state(&row) {
                 return Err(error);
             }
         }
         let everything = object! {
             "write": Value::from_iter([harness.scratch.as_path()]),
             "net": Value::from_iter(["*"]),
-            "exec": "session", "tools": "session", "steer": true, "guard": true, "approve": true, "mcp": true,
+            "exec": "session", "tools": "session", "steer": true, "guard": true, "approve": true,
+            "mcp": true, "listen": true,
         };
-        // What an agent wrote gets no port of its own.
-        let everything = everything.merged(&object! { "listen": setup.jail.is_none() });
-        let rights = Rights::new(
-            everything.decode()?,
-            &setup.places,
-            setup.places.wrench_home.join("data").join(ID),
-        )?;
+        let data = sandbox.places.wrench_home.join("data").join(ID);
+        let rights = sandbox.rights(everything.decode()?, data)?;
         let identity = Rc::new(Identity {
             rights: Rc::new(rights),
             limits: Limits::default(),
@@ -203,33 +202,22 @@ impl Suite {
             fallback: false,
             claims: None,
             key_commands: Vec::new(),
+            allowances: Allowances::default(),
+            new_host: View::granted,
         });
-        let ctx = Ctx::new(
-            shared.clone(),
-            identity,
-            scope.clone(),
-            SERVICES.iter().map(|(name, _)| *name),
-        );
-        let ctx = Rc::new(ctx.connect(shared.runtime.kernel.services.list(None)).await?);
-        let view = View::new(shared, &scope.owner);
-        view.grant(ctx.clone());
+        let ctx = Ctx::new(app.clone(), identity, scope.clone(), SERVICE_NAMES);
+        let ctx = Rc::new(ctx.connect(app.runtime.kernel.services.list(None)).await?);
         let vm = Vm::new(
             scope.owner.clone(),
             self.source.clone(),
             Limits { memory_mb: 256, cpu_ms: 20_000 },
-            view,
+            View::granted(ctx.clone()),
         )?;
         let kept = vm.clone();
         scope.effect("", move || kept.close())?;
 
         let test = self.tests(&vm).await?.remove(name);
-        let run: Callback = vm
-            .require("@wrench/testing")
-            .await?
-            .decode::<Fields>()?
-            .remove("run")
-            .unwrap_or_default()
-            .decode()?;
+        let run: Callback = vm.require("@wrench/testing").await?.get("run").decode()?;
         run.call(vec![Value::Handle(ctx), harness::METHODS.table(harness, "t"), test.into()])
             .await
             .map(drop)
@@ -237,35 +225,20 @@ impl Suite {
 }
 
 /// Runs the test that came with attached source. Neither is trusted yet, so both are kept to a scratch folder.
-pub(super) async fn vet(
-    composer: &Composer,
-    attachment: &Attachment,
-    test: &str,
-    mut others: Vec<Attachment>,
-) -> Result<()> {
-    if composer.setup.jail.is_some() {
-        bail!(Limit, "a test of attached source cannot itself attach with a test");
-    }
-    others.retain(|other| other.name != attachment.name);
-    let file = format!("{}.test.luau", attachment.name);
-    let jail = Some((PathBuf::new(), composer.shared.runtime.sandbox.clone()));
-    let setup = Setup {
-        plugins: Vec::new(),
-        patches: Vec::new(),
-        profile: "repl".into(),
-        jail,
-        ..composer.setup.clone()
-    };
-    let attachments = others.into_iter().chain([attachment.clone()]).collect();
-    let suite = Suite { source: Source::inline(&file, test), setup, attachments };
-    let names = suite.names(composer).await?;
-    if names.len() > 100 {
-        bail!(Limit, "an attached plugin has at most 100 tests");
-    }
-    for name in names {
-        suite.run(&name).await.map_err(|error| {
-            error!(Failed, "the test \"{name}\" failed, so nothing was attached: {error}")
-        })?;
-    }
-    Ok(())
+pub(super) fn test_attachment(
+    AttachedTest { setup, file, test, plugins }: AttachedTest,
+) -> Task<Result<()>> {
+    let suite = Suite { source: Source::inline(&file, &test), setup, attachments: plugins };
+    Box::pin(async move {
+        let names = suite.names().await?;
+        if names.len() > 100 {
+            bail!(Limit, "an attached plugin has at most 100 tests");
+        }
+        for name in names {
+            suite.run(&name).await.map_err(|error| {
+                error!(Failed, "the test \"{name}\" failed, so nothing was attached: {error}")
+            })?;
+        }
+        Ok(())
+    })
 }

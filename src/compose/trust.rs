@@ -1,57 +1,62 @@
-//! Whether a workspace's `.wrench/` and `.mcp.json` may run, and what is remembered about that and about guards.
+//! Whether a workspace's `.wrench/` and `.mcp.json` may run.
+//!
+//! Trust is in one version of those files, told by their hash. A version that is not trusted is let in:
+//!
+//! 1. unasked, if an earlier version is trusted in this run and the new one wants nothing more;
+//! 2. unasked, if the user has just agreed to the change, by keeping a plugin there;
+//! 3. otherwise only if the user, shown what it wants, says yes. They are asked once for each version.
+//!
+//! Until then the version that was last trusted in this run goes on, or the project is skipped.
 
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     path::{Path, PathBuf},
+    rc::Rc,
 };
-
-use serde::{Deserialize, Serialize};
 
 use super::{
-    Composer,
+    Setup,
+    composition::{Composition, Layer},
+    grants::{Grant, Grants},
     layers::Reader,
+    loader::Loader,
+    location::is_lua,
     lock::{tree, tree_hash},
-    servers::MCP_JSON,
-    spec::{Composition, Layer, is_lua},
+    mcp_json::MCP_JSON,
+    survey::survey,
 };
 use crate::{
-    agent::{Approval, Authority},
-    files::state,
-    kernel::{Level, Result, text},
+    agent::{Approval, ApprovalKind, Authority, Runtime, approver},
+    files,
+    kernel::{Error, Level, Result, text},
     script::Root,
 };
 
-/// `grants.json`.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Grants {
-    workspaces: BTreeMap<String, Grant>,
-    /// The plugins that declared `guard` when they were last loaded, by path.
-    pub guards: BTreeSet<String>,
+/// The project's layers that may be used.
+pub enum ProjectLayers {
+    /// They are what the files say now.
+    Current(Vec<Layer>),
+    /// The files have changed and are not trusted, so the rows must not be read afresh.
+    Held(Vec<Layer>),
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Grant {
-    hash: String,
-    asks: BTreeSet<String>,
-}
-
-impl Grants {
-    pub fn path(home: &Path) -> PathBuf {
-        home.join("grants.json")
-    }
+#[derive(Clone)]
+struct Trusted {
+    grant: Grant,
+    layers: Vec<Layer>,
 }
 
 pub struct Project {
     /// Its real path at the start, so that a link put in its place later leads nowhere.
     pub folder: PathBuf,
-    /// What is trusted in this run, and the layers that were let in under it.
-    trusted: RefCell<Option<(Grant, Vec<Layer>)>>,
-    /// The version that was last turned down, which is not asked about again.
+    setup: Rc<Setup>,
+    runtime: Rc<Runtime>,
+    loader: Loader,
+    trusted: RefCell<Option<Trusted>>,
+    /// The hash of the version that was last turned down.
     refused: RefCell<Option<String>>,
-    /// The next change is one that the user has just agreed to.
-    pub expects_change: Cell<bool>,
+    expects_change: Cell<bool>,
 }
 
 fn is_code(path: &Path) -> bool {
@@ -59,163 +64,166 @@ fn is_code(path: &Path) -> bool {
 }
 
 impl Project {
-    pub fn new(folder: PathBuf) -> Self {
-        Self {
-            folder,
+    pub fn new(setup: &Rc<Setup>, runtime: &Rc<Runtime>, loader: &Loader) -> Result<Self> {
+        Ok(Self {
+            folder: files::resolve(&setup.places.workspace.join(".wrench"))?,
+            setup: setup.clone(),
+            runtime: runtime.clone(),
+            loader: loader.clone(),
             trusted: RefCell::default(),
             refused: RefCell::default(),
             expects_change: Cell::default(),
-        }
-    }
-
-    pub fn code(&self) -> Vec<PathBuf> {
-        tree(&self.folder).unwrap_or_default().into_iter().filter(|path| is_code(path)).collect()
+        })
     }
 
     pub fn is_trusted(&self) -> bool {
-        self.trusted.borrow().is_some()
+        self.setup.trust || self.trusted.borrow().is_some()
     }
 
     pub fn is_skipped(&self) -> bool {
         self.refused.borrow().is_some()
     }
-}
 
-impl Composer {
-    /// The project's layers that may be used, and whether its files may be read afresh.
-    pub(super) async fn project_layers(
+    /// The next change is one that the user has just agreed to.
+    pub fn expect_change(&self) {
+        self.expects_change.set(!self.is_skipped());
+    }
+
+    /// `before` is what the layers under the project's give.
+    pub async fn layers(
         &self,
         reader: &mut Reader<'_>,
         before: &Composition,
-    ) -> Result<(Vec<Layer>, bool)> {
-        let (project, places) = (&self.project, &self.setup.places);
-        if self.setup.safe || project.folder == places.wrench_home {
-            return Ok((Vec::new(), true));
+    ) -> Result<ProjectLayers> {
+        if self.setup.safe || self.folder == self.setup.places.wrench_home {
+            return Ok(ProjectLayers::Current(Vec::new()));
         }
-        let faults = reader.faults.len();
-        let mut layers = reader.project(&project.folder);
-        layers.iter_mut().flatten().for_each(|layer| layer.fence = Some(project.folder.clone()));
-        let was_expected = project.expects_change.take();
-        if self.setup.trust || layers.as_ref().is_ok_and(Vec::is_empty) {
-            project.refused.take();
-            return Ok((layers?, true));
+        let earlier_faults = reader.faults.len();
+        let mut read = reader.project(&self.folder);
+        for layer in read.iter_mut().flatten() {
+            layer.fence = Some(self.folder.clone());
         }
-
-        let hash =
-            self.project_hash().unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
-        let (key, grants) =
-            (places.workspace.to_string_lossy().into_owned(), Grants::path(&places.wrench_home));
-        let current = project.trusted.borrow().clone();
-        let stored =
-            state::load::<Grants>(&grants).ok().and_then(|mut it| it.workspaces.remove(&key));
-        if let Some(grant) =
-            current.iter().map(|(grant, _)| grant).chain(&stored).find(|grant| grant.hash == hash)
-        {
-            project.refused.take();
-            return Ok((
-                project.trusted.borrow_mut().insert((grant.clone(), layers?)).1.clone(),
-                true,
-            ));
+        let was_expected = self.expects_change.take();
+        if self.setup.trust || read.as_ref().is_ok_and(Vec::is_empty) {
+            self.refused.take();
+            return read.map(ProjectLayers::Current);
         }
 
-        let is_interactive = self.shared.runtime.frontend.is_interactive();
-        let is_new = project.refused.replace(Some(hash.clone())) != Some(hash.clone());
-        let mut problem = layers.as_ref().err().map(|error| format!(" ({error})"));
-        if let (Ok(layers), true) =
-            (layers, is_new && (is_interactive || current.is_some() || was_expected))
-        {
-            let asks: BTreeSet<String> =
-                self.survey(before, &layers).await.asks.into_iter().collect();
-            let granted = current.as_ref().map(|(grant, _)| grant.asks.clone());
-            let is_covered =
-                was_expected || granted.as_ref().is_some_and(|granted| asks.is_subset(granted));
-            if is_covered || self.ask_trust(&asks, granted.as_ref(), stored.is_some()).await {
-                // What was approved is what was shown; a save during the question is looked at again.
-                if self.project_hash().as_ref() != Ok(&hash) {
-                    return Box::pin(self.project_layers(reader, before)).await;
-                }
-                let grant = Grant {
-                    hash,
-                    asks: asks.into_iter().chain(granted.into_iter().flatten()).collect(),
-                };
-                state::update(&grants, |grants: &mut Grants| {
-                    grants.workspaces.insert(key, grant.clone());
-                    Ok(())
-                })?;
-                project.refused.take();
-                project.trusted.replace(Some((grant, layers.clone())));
-                return Ok((layers, true));
-            }
-            problem = None;
+        // Files that cannot be hashed match no grant.
+        let hash = self.hash().unwrap_or_else(|error| format!("{error} {}", fastrand::u64(..)));
+        if let Some(grant) = self.grant_for(&hash) {
+            return Ok(self.admit(grant, read?));
         }
-        if current.is_none() {
-            reader.faults.truncate(faults);
-        }
+        let is_new = self.refused.replace(Some(hash.clone())).as_ref() != Some(&hash);
         if is_new {
-            let what = if current.is_some() {
-                "wants more than it was granted, so the change is not loaded"
-            } else {
-                "is not trusted, so it is skipped"
-            };
-            let text = format!(
-                "{} {what}{}; answer in the REPL, or pass --trust",
-                self.project_name(),
-                problem.unwrap_or_default()
-            );
-            self.shared.runtime.kernel.notify(Level::Warning, text);
+            if let Ok(layers) = &read
+                && let Some(asks) = self.agreed_asks(before, layers, was_expected).await
+            {
+                // What was approved is what was shown; a save during the question is looked at again.
+                if self.hash().as_ref() != Ok(&hash) {
+                    return Box::pin(self.layers(reader, before)).await;
+                }
+                let grant = Grant { hash, asks };
+                self.grants().trust(&self.setup.places.workspace, grant.clone())?;
+                return Ok(self.admit(grant, layers.clone()));
+            }
+            self.warn_of_refusal(read.as_ref().err());
         }
-        Ok((current.map(|(_, layers)| layers).unwrap_or_default(), false))
+        let held = self.trusted.borrow().clone();
+        if held.is_none() {
+            reader.faults.truncate(earlier_faults);
+        }
+        Ok(ProjectLayers::Held(held.map(|it| it.layers).unwrap_or_default()))
     }
 
-    /// Of all that trust is about: the code and TOML under `.wrench/`, and `.mcp.json` if there is one.
-    fn project_hash(&self) -> Result<String> {
-        let Project { folder, .. } = &self.project;
-        let own = folder.exists().then(|| tree_hash(folder, is_code)).transpose()?;
-        let servers = Root::Folder(self.setup.places.workspace.clone()).read(MCP_JSON)?;
-        Ok(own
-            .into_iter()
-            .chain(servers.map(|bytes| text::sha256(&bytes)))
-            .collect::<Vec<_>>()
-            .join("+"))
+    fn grants(&self) -> Grants {
+        Grants::new(&self.setup.places.wrench_home)
     }
 
-    pub fn project_name(&self) -> String {
-        let parts = [self.project.folder.clone(), self.setup.places.workspace.join(MCP_JSON)];
-        parts
-            .iter()
-            .filter(|path| path.exists())
-            .map(|path| path.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join(" with ")
+    fn grant_for(&self, hash: &str) -> Option<Grant> {
+        let in_this_run = self.trusted.borrow().as_ref().map(|it| it.grant.clone());
+        let stored = self.grants().trust_in(&self.setup.places.workspace);
+        in_this_run.into_iter().chain(stored).find(|grant| grant.hash == hash)
     }
 
-    async fn ask_trust(
+    fn admit(&self, grant: Grant, layers: Vec<Layer>) -> ProjectLayers {
+        self.refused.take();
+        self.trusted.replace(Some(Trusted { grant, layers: layers.clone() }));
+        ProjectLayers::Current(layers)
+    }
+
+    /// All that the user has agreed to, if that covers these layers.
+    async fn agreed_asks(
         &self,
-        asks: &BTreeSet<String>,
-        granted: Option<&BTreeSet<String>>,
-        was_trusted: bool,
-    ) -> bool {
-        let files = self
-            .project
-            .code()
-            .into_iter()
-            .filter(|_| granted.is_none())
-            .map(|path| format!("loads .wrench/{}", path.display()));
-        let new = asks.iter().filter(|ask| granted.is_none_or(|granted| !granted.contains(*ask)));
-        let reason = match (granted, was_trusted) {
-            (Some(_), _) => "it now wants more",
-            (None, true) => "it has changed since you trusted it",
-            (None, false) => "it has plugins or settings of its own",
+        before: &Composition,
+        layers: &[Layer],
+        was_expected: bool,
+    ) -> Option<BTreeSet<String>> {
+        let granted = self.trusted.borrow().as_ref().map(|it| it.grant.asks.clone());
+        if granted.is_none() && !was_expected && !self.runtime.frontend.is_interactive() {
+            return None;
+        }
+        let mut asks: BTreeSet<String> =
+            survey(&self.loader, before, layers).await.asks.into_iter().collect();
+        let is_covered = was_expected || granted.as_ref().is_some_and(|it| asks.is_subset(it));
+        if !is_covered {
+            approver::approve(&self.runtime, self.question(&asks, granted.as_ref())).await.ok()?;
+        }
+        asks.extend(granted.unwrap_or_default());
+        Some(asks)
+    }
+
+    fn question(&self, asks: &BTreeSet<String>, granted: Option<&BTreeSet<String>>) -> Approval {
+        let lines: Vec<String> = match granted {
+            Some(granted) => asks.difference(granted).cloned().collect(),
+            None => {
+                let code =
+                    tree(&self.folder).unwrap_or_default().into_iter().filter(|it| is_code(it));
+                let files = code.map(|path| format!("loads .wrench/{}", path.display()));
+                files.chain(asks.iter().cloned()).collect()
+            }
         };
-        let approval = Approval {
-            kind: "trust",
+        let reason = match (granted, self.grants().trust_in(&self.setup.places.workspace)) {
+            (Some(_), _) => "it now wants more",
+            (None, Some(_)) => "it has changed since you trusted it",
+            (None, None) => "it has plugins or settings of its own",
+        };
+        Approval {
+            kind: ApprovalKind::Trust,
             subject: String::new(),
-            title: format!("trust {}", self.project_name()),
-            detail: files.chain(new.cloned()).collect::<Vec<_>>().join("\n"),
+            title: format!("trust {}", self.name()),
+            detail: lines.join("\n"),
             reason: Some(reason.to_owned()),
             plugin: "wrench".into(),
             authority: Authority::PromptOnly,
+        }
+    }
+
+    fn warn_of_refusal(&self, fault: Option<&Error>) {
+        let what = match *self.trusted.borrow() {
+            Some(_) => "wants more than it was granted, so the change is not loaded",
+            None => "is not trusted, so it is skipped",
         };
-        self.shared.runtime.approve(approval).await.is_ok()
+        let fault = fault.map(|error| format!(" ({error})")).unwrap_or_default();
+        let text = format!("{} {what}{fault}; answer in the REPL, or pass --trust", self.name());
+        self.runtime.kernel.notify(Level::Warning, text);
+    }
+
+    /// Of all that trust is about: the code and TOML under `.wrench/`, and `.mcp.json` if there is one.
+    fn hash(&self) -> Result<String> {
+        let mut hashes = Vec::new();
+        if self.folder.exists() {
+            hashes.push(tree_hash(&self.folder, is_code)?);
+        }
+        if let Some(servers) = Root::Folder(self.setup.places.workspace.clone()).read(MCP_JSON)? {
+            hashes.push(text::sha256(&servers));
+        }
+        Ok(hashes.join("+"))
+    }
+
+    fn name(&self) -> String {
+        let parts = [self.folder.clone(), self.setup.places.workspace.join(MCP_JSON)];
+        let existing = parts.iter().filter(|path| path.exists());
+        existing.map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" with ")
     }
 }

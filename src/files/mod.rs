@@ -2,9 +2,11 @@
 
 mod globs;
 mod link_safe;
+mod paths;
 pub mod state;
 mod watch;
 
 pub use globs::{GLOB_SIGNS, Names, glob};
 pub use link_safe::{DirEntryRef, open_plain, resolve};
+pub use paths::is_within;
 pub use watch::{Watch, Watcher};

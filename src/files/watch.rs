@@ -22,7 +22,7 @@ use crate::kernel::{EffectList, Origin, Result, Scope, Task, detached};
 /// Files must hold still for this long.
 const QUIET: Duration = Duration::from_millis(8);
 /// How many such pauses a file that is absent or empty gets to come back.
-const PATIENCE: usize = 20;
+const MAX_PAUSES: usize = 20;
 /// How far the clock that stamps files may lag.
 const LAG: Duration = Duration::from_millis(10);
 
@@ -123,13 +123,13 @@ impl Watch {
         if self.checking.try_lock().is_ok() && !self.differs(&self.look()) {
             return;
         }
-        detached(Origin::default().run(async move {
+        detached(Origin::host().run(async move {
             let _turn = self.checking.lock().await;
             let mut seen = self.look();
             if !self.differs(&seen) {
                 return;
             }
-            for _ in 0..PATIENCE {
+            for _ in 0..MAX_PAUSES {
                 tokio::time::sleep(QUIET).await;
                 let before = std::mem::replace(&mut seen, self.look());
                 let had_content = |path: &PathBuf| {

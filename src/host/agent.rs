@@ -1,15 +1,19 @@
 //! The agent handle, as one plugin may use it.
 
-use std::rc::Rc;
+use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use serde::{Deserialize, Deserializer, de::Error as _};
+use serde::Deserialize;
 
-use super::{Ctx, Methods, methods};
+use super::{Ctx, Methods, message::PluginMessage, methods};
 use crate::{
-    agent::{Agent, Approval, Authority, Call, Delivery, Input, Tool, message_value},
-    kernel::{Json, Origin, Result, Value, bail, object},
+    agent::{
+        self, Agent, Approval, ApprovalKind, Authority, Call, Delivery, Input, Tool, modes, turn,
+    },
+    kernel::{Result, Value, bail, object},
+    provider::message_value,
     sandbox::{PermissionMode, Power},
-    session::{Assistant, Image, Message, ToolCall, ToolResult, User},
+    script::LocalTable,
+    session::{Image, User},
 };
 
 const METHODS: Methods<AgentHandle> = methods!(
@@ -33,24 +37,32 @@ impl AgentHandle {
 
     /// Refuses to wait for the very turn that the running call is part of.
     fn require_outside(&self, action: &str) -> Result<()> {
-        let inside = Call::current()
-            .is_some_and(|call| call.agent.lineage().any(|it| it.id == self.agent.id));
-        if inside && Origin::current().task_of.is_none() {
+        let is_inside = |call: Rc<Call>| call.agent.lineage().any(|it| it.id == self.agent.id);
+        if Call::waiting().is_some_and(is_inside) {
             bail!(Invalid, "a tool cannot {action} the agent that is calling it");
         }
         Ok(())
     }
 }
 
-/// An agent as an argument.
-pub(super) struct AgentArgument(pub Rc<Agent>);
+/// The tables behind `agent.state` in one VM, by the agent's id.
+#[derive(Default)]
+pub(super) struct States(Rc<RefCell<HashMap<Rc<str>, Rc<LocalTable>>>>);
 
-impl<'de> Deserialize<'de> for AgentArgument {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        Value::deserialize(source)?
-            .as_handle()
-            .map(Self)
-            .ok_or_else(|| D::Error::custom("expected an agent, such as `call.agent`"))
+impl States {
+    fn of(&self, viewer: &Ctx, agent: &Agent) -> Value {
+        if let Some(table) = self.0.borrow().get(&agent.id) {
+            return Value::Handle(table.clone());
+        }
+        let tables = self.0.clone();
+        let id = agent.id.clone();
+        let forget = move || drop(tables.borrow_mut().remove(&id));
+        let table = Rc::new(LocalTable::default());
+        // For an agent that has closed, the table is not kept.
+        if agent.shared_scope(&viewer.scope).and_then(|scope| scope.effect("", forget)).is_ok() {
+            self.0.borrow_mut().insert(agent.id.clone(), table.clone());
+        }
+        Value::Handle(table)
     }
 }
 
@@ -58,6 +70,7 @@ pub(super) fn keys() -> impl Iterator<Item = &'static str> {
     METHODS.names().chain([
         "id",
         "parent",
+        "root",
         "cwd",
         "mode",
         "permissions",
@@ -65,16 +78,24 @@ pub(super) fn keys() -> impl Iterator<Item = &'static str> {
         "effort",
         "busy",
         "ctx",
+        "state",
     ])
 }
 
-pub(super) fn field(viewer: &Rc<Ctx>, agent: Rc<Agent>, key: &str) -> Result<Option<Value>> {
+pub(super) fn field(
+    viewer: &Rc<Ctx>,
+    states: &States,
+    agent: Rc<Agent>,
+    key: &str,
+) -> Result<Option<Value>> {
     Ok(Some(match key {
         "id" => (*agent.id).into(),
         "parent" => agent.parent.as_ref().map(Agent::value).into(),
+        "root" => agent.root().value(),
+        "state" => states.of(viewer, &agent),
         "cwd" => viewer.sandbox().places.workspace.as_path().into(),
         "mode" => agent.mode().into(),
-        "permissions" => Value::of(&agent.permissions()),
+        "permissions" => Value::of(&agent.access.permissions()),
         "model" => agent.model().ok().into(),
         "effort" => agent.effort().into(),
         "busy" => agent.is_busy().into(),
@@ -109,7 +130,7 @@ fn send(handle: &Rc<AgentHandle>, (text, options): (String, Option<SendOptions>)
         bail!(Invalid, "a message needs some text");
     }
     let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), key: None };
-    handle.steered()?.send(Input { message, delivery: deliver })
+    turn::send(handle.steered()?, Input { message, delivery: deliver })
 }
 
 async fn wait(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
@@ -131,11 +152,11 @@ async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result
     let agent = handle.steered()?;
     if let Some(old) = agent.mode().filter(|old| {
         name.as_ref() != Some(old)
-            && agent.mode_restricts()
+            && agent.access.mode_restricts()
             && !handle.by.rights().has(Power::Approve)
     }) {
         let approval = Approval {
-            kind: "mode",
+            kind: ApprovalKind::Mode,
             title: format!("leave the mode `{old}`, and its limits"),
             detail: format!("next mode: {}", name.as_deref().unwrap_or("none")),
             subject: old,
@@ -143,9 +164,9 @@ async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result
             plugin: handle.by.scope.owner.clone(),
             authority: Authority::TypedCallOrPrompt,
         };
-        agent.runtime.approve(approval).await?;
+        handle.by.approve(approval).await?;
     }
-    agent.set_mode(name.as_deref()).await
+    modes::set(agent, name.as_deref()).await
 }
 
 fn set_model(handle: &Rc<AgentHandle>, (name,): (String,)) -> Result<()> {
@@ -157,17 +178,17 @@ fn set_effort(handle: &Rc<AgentHandle>, (effort,): (Option<String>,)) -> Result<
 }
 
 fn set_permissions(handle: &Rc<AgentHandle>, (mode,): (PermissionMode,)) -> Result<()> {
-    if mode > handle.agent.granted() {
+    if mode > handle.agent.access.granted() {
         handle.by.require(Power::Approve, "widen the permission mode")?;
     } else if !handle.by.rights().has(Power::Approve) {
         handle.steered()?;
     }
-    handle.agent.set_permissions(mode);
+    handle.agent.access.grant(mode);
     Ok(())
 }
 
 fn messages(handle: &Rc<AgentHandle>, (from,): (Option<i64>,)) -> Result<Value> {
-    let items = &handle.observed()?.history.borrow().items;
+    let items = &handle.observed()?.journal.history().items;
     let skipped = match from.unwrap_or(1) {
         back @ ..0 => items.len().saturating_sub(back.unsigned_abs() as usize),
         position => (position as usize).saturating_sub(1),
@@ -175,116 +196,32 @@ fn messages(handle: &Rc<AgentHandle>, (from,): (Option<i64>,)) -> Result<Value> 
     Ok(items.iter().skip(skipped).map(|item| message_value(item.seq, &item.message)).collect())
 }
 
-pub fn usage_of(agent: &Agent) -> Value {
-    let model = agent.model().and_then(|id| agent.runtime.model(&id, Some(&agent.id)));
-    let window = model.map(|(_, model)| model.settings).unwrap_or_default().window();
-    let history = agent.history.borrow();
-    Value::of(&history.usage).merged(&object! {
-        "requests": history.cache.requests(),
-        "context": history.context(),
-        "context_window": window,
-        "cache_break": Value::of(&history.cache.last_break()),
-    })
-}
-
 fn usage(handle: &Rc<AgentHandle>, (): ()) -> Result<Value> {
-    handle.observed().map(|agent| usage_of(agent))
+    handle.observed().map(|agent| agent.usage())
 }
 
 async fn preamble(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
     let agent = handle.observed()?;
-    let sections = agent
-        .sections()
+    let sections = agent::preamble::sections(agent)
         .await
         .into_iter()
         .map(|(name, text)| object! { "name": name, "text": text });
     Ok(object! {
         "sections": sections.collect::<Value>(),
-        "tools": agent.offered().iter().map(|it| Tool::info(it)).collect::<Value>(),
+        "tools": agent.offered_tools().iter().map(|it| Tool::info(it)).collect::<Value>(),
     })
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Role {
-    User,
-    Assistant,
-    Tool,
-}
-
-/// A message as a plugin writes it, or hands it back.
-#[derive(Deserialize)]
-pub(super) struct Written {
-    role: Role,
-    text: String,
-    #[serde(default)]
-    images: Vec<Image>,
-    #[serde(default)]
-    calls: Vec<WrittenCall>,
-    source: Option<String>,
-    key: Option<String>,
-    id: Option<String>,
-    name: Option<String>,
-    #[serde(default)]
-    error: bool,
-    data: Option<Json>,
-}
-
-#[derive(Deserialize)]
-struct WrittenCall {
-    id: String,
-    name: String,
-    args: Json,
-}
-
-impl Written {
-    pub fn message(self, plugin: &str) -> Result<Message> {
-        let Self { role, text, images, calls, source, key, id, name, error, data } = self;
-        images.iter().try_for_each(Image::check)?;
-        let call = |it: WrittenCall| ToolCall {
-            id: it.id,
-            name: it.name,
-            arguments: it.args.to_string(),
-            ..ToolCall::default()
-        };
-        Ok(match role {
-            Role::User => Message::User(User {
-                text,
-                images,
-                source: source.or(Some(plugin.to_owned())),
-                key,
-            }),
-            Role::Assistant => Message::Assistant(Assistant {
-                text,
-                calls: calls.into_iter().map(call).collect(),
-                ..Assistant::default()
-            }),
-            Role::Tool => {
-                let (id, name) = (id.unwrap_or_default(), name.unwrap_or_default());
-                Message::Tool(ToolResult {
-                    id,
-                    name,
-                    text,
-                    error,
-                    data,
-                    images,
-                    ..ToolResult::default()
-                })
-            }
-        })
-    }
 }
 
 fn replace(
     handle: &Rc<AgentHandle>,
-    (from, to, written): (usize, usize, Vec<Written>),
+    (from, to, written): (usize, usize, Vec<PluginMessage>),
 ) -> Result<()> {
     if from == 0 || to < from {
         bail!(Invalid, "positions count from 1, and `to` is not before `from`");
     }
     let messages =
         written.into_iter().map(|it| it.message(&handle.by.scope.owner)).collect::<Result<_>>()?;
-    handle.steered()?.replace(from - 1..=to - 1, messages)
+    handle.steered()?.journal.replace(from - 1..=to - 1, messages)
 }
 
 fn rewind(handle: &Rc<AgentHandle>, (seq,): (u64,)) -> Result<()> {

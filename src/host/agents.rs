@@ -4,15 +4,16 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::{Ctx, Methods, agent::usage_of, methods};
+use super::{Ctx, Methods, methods};
 use crate::{
-    agent::{Agent, Call, Input, Opening, Preset, Start, ToolFilter},
-    kernel::{Callback, Effect, Origin, Result, Scope, Task, Value, bail, detached, error, object},
+    agent::{Agent, Call, Enter, Input, Opening, Preset, Start, ToolFilter, turn},
+    kernel::{Callback, Effect, Origin, Result, Scope, Value, bail, detached, object},
     sandbox::{PermissionMode, Power},
-    session::{Choices, Record, User},
+    session::{Choices, User},
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: preset, presets, current, list; later: run, open);
+pub const METHODS: Methods<Ctx> =
+    methods!(now: preset, presets, current, list; later: run, start, open);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,7 +44,7 @@ struct Options {
 impl Options {
     fn opening(self, start: Start) -> Opening {
         let choices = Choices { model: self.model, mode: self.preset, effort: None };
-        let permissions = if Origin::current().read_only {
+        let permissions = if Origin::current().is_read_only() {
             Some(PermissionMode::ReadOnly)
         } else {
             self.permissions
@@ -53,7 +54,7 @@ impl Options {
             choices,
             permissions,
             carried: None,
-            mask: self.tools,
+            tools: self.tools,
             max_steps: self.max_steps,
         }
     }
@@ -61,22 +62,23 @@ impl Options {
 
 fn preset(ctx: &Rc<Ctx>, (spec,): (PresetSpec,)) -> Result<Effect> {
     ctx.require(Power::Steer, "add a mode")?;
-    let own = ctx.clone();
-    let enter = spec.apply.map(|apply| {
-        Box::new(move |scope: Rc<Scope>, agent: Rc<Agent>| -> Task<Result<()>> {
-            let (apply, ctx) =
-                (apply.clone(), Ctx { scope, agent: Some(agent.clone()), ..Ctx::clone(&own) });
-            Box::pin(async move { apply.call(vec![ctx.value(), agent.value()]).await.map(drop) })
-        }) as Box<_>
-    });
+    let enter = spec.apply.map(|apply| entering(ctx.clone(), apply));
     let preset = Preset {
         description: spec.description,
-        mask: spec.tools,
+        tools: spec.tools,
         permissions: spec.permissions,
         model: spec.model,
         enter,
     };
     ctx.register(ctx.priority(spec.fallback), &ctx.runtime().presets, &spec.name, preset)
+}
+
+fn entering(ctx: Rc<Ctx>, apply: Callback) -> Enter {
+    Box::new(move |scope, agent| {
+        let apply = apply.clone();
+        let ctx = Ctx { scope, agent: agent.as_handle(), ..Ctx::clone(&ctx) };
+        Box::pin(async move { apply.call(vec![ctx.value(), agent]).await.map(drop) })
+    })
 }
 
 fn presets(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
@@ -95,61 +97,63 @@ fn current(ctx: &Rc<Ctx>, (): ()) -> Result<Option<Value>> {
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     ctx.require(Power::Observe, "list agents")?;
-    Ok(ctx.runtime().agents().iter().map(Agent::value).collect())
+    Ok(ctx.app.agents.list().iter().map(Agent::value).collect())
 }
 
-async fn run(ctx: Rc<Ctx>, (mut options,): (Options,)) -> Result<Value> {
-    ctx.require(Power::Steer, "start a subagent")?;
-    Origin::current().require_free("start a subagent")?;
-    let text =
-        options.prompt.take().ok_or_else(|| error!(Invalid, "agents.run needs a `prompt`"))?;
-    let parent = ctx.require_agent("start a subagent")?;
+async fn run(ctx: Rc<Ctx>, (options,): (Options,)) -> Result<Value> {
+    let parent = parent_for_subagent(&ctx)?;
+    if options.prompt.is_none() {
+        bail!(Invalid, "agents.run needs a `prompt`");
+    }
     // It ends with the call, the plugin or the parent, whichever goes first, or when the caller stops waiting.
     let scope = parent.scope_under(&ctx.scope)?;
-    if let Some(of_call) = Call::current().and_then(|call| call.scope_under(&ctx.scope).ok()) {
+    let _end_if_abandoned = scope.dispose_on_drop();
+    if let Some(of_call) = Call::waiting_scope(&ctx.scope) {
         of_call.hold(&scope)?;
     }
-    let (waiting, abandoned) = tokio::sync::oneshot::channel::<()>();
-    let work = detached(async move {
-        let outcome =
-            subagent(&ctx, &scope, options.opening(Start::Under(parent)), text, abandoned).await;
-        scope.dispose().await;
-        outcome
-    });
-    let outcome = work.await;
-    drop(waiting);
-    outcome
+    let agent = detached(open_subagent(ctx, scope.clone(), parent, options)).await?;
+    let outcome = Value::of(&agent.wait().await);
+    let outcome = outcome.merged(&object! { "id": &*agent.id, "usage": agent.usage() });
+    scope.dispose().await;
+    Ok(outcome)
 }
 
-async fn subagent(
-    ctx: &Ctx,
-    scope: &Rc<Scope>,
-    opening: Opening,
-    text: String,
-    abandoned: impl Future,
-) -> Result<Value> {
-    let agent = ctx.runtime().open(opening).await?;
+async fn start(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
+    let parent = parent_for_subagent(&ctx)?;
+    let scope = parent.scope_under(&ctx.scope)?;
+    let end_if_abandoned = scope.dispose_on_drop();
+    let agent = detached(open_subagent(ctx, scope, parent, options.unwrap_or_default())).await?;
+    end_if_abandoned.disarm();
+    Ok(agent.value())
+}
+
+fn parent_for_subagent(ctx: &Ctx) -> Result<Rc<Agent>> {
+    ctx.require(Power::Steer, "start a subagent")?;
+    Origin::current().require_free("start a subagent")?;
+    ctx.require_agent("start a subagent")
+}
+
+/// The subagent and `scope` end together.
+async fn open_subagent(
+    ctx: Rc<Ctx>,
+    scope: Rc<Scope>,
+    parent: Rc<Agent>,
+    mut options: Options,
+) -> Result<Rc<Agent>> {
+    let prompt = options.prompt.take();
+    let agent = ctx.app.agents.open(options.opening(Start::Under(parent))).await?;
     let own = agent.clone();
-    let ending = scope.slow_effect("subagent", async move {
-        own.close().await;
-        let spent = own.history.borrow().usage;
-        own.parent.as_ref().map(|parent| parent.record(Record::Usage(spent)));
-    });
-    if let Err(error) = ending {
+    if let Err(error) = scope.slow_effect("subagent", async move { own.close().await }) {
         agent.close().await;
         return Err(error);
     }
-    agent.send(Input {
-        message: User { text, source: Some(scope.owner.to_string()), ..User::default() },
-        ..Input::default()
-    })?;
-    tokio::select! {
-        outcome = agent.wait() => Ok(Value::of(&outcome).merged(&object! {
-            "id": &*agent.id,
-            "usage": usage_of(&agent),
-        })),
-        _ = abandoned => bail!(Cancelled, "nobody waits for the subagent any more"),
+    let end_of_scope = scope.dispose_on_drop();
+    agent.scope.effect("", move || drop(end_of_scope))?;
+    if let Some(text) = prompt {
+        let message = User { text, source: Some(scope.owner.to_string()), ..User::default() };
+        turn::send(&agent, Input { message, ..Input::default() })?;
     }
+    Ok(agent)
 }
 
 async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
@@ -162,12 +166,12 @@ async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
     }
     let mut options = options.unwrap_or_default();
     let start = options.resume.take().map_or(Start::New, Start::Resume);
-    let (runtime, mut opening) = (ctx.runtime().clone(), options.opening(start));
+    let mut opening = options.opening(start);
     // What the user chose in this shell carries over.
     let opener = ctx.acting_agent();
-    opening.carried = opener.as_ref().map(|agent| agent.root().granted());
+    opening.carried = opener.as_ref().map(|agent| agent.root().access.granted());
     if let (Start::New, None) = (&opening.start, &opening.choices.model) {
-        opening.choices.model = opener.and_then(|agent| agent.choices().model);
+        opening.choices.model = opener.and_then(|agent| agent.journal.choices().model.clone());
     }
-    Ok(detached(async move { runtime.open(opening).await }).await?.value())
+    Ok(detached(async move { ctx.app.agents.open(opening).await }).await?.value())
 }

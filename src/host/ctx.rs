@@ -2,47 +2,14 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::{
-    Claims, Methods, Shared, agents, app, commands, env, events, exec, fs, http, index, llm, mcp,
-    plugins, prompt, services, session, store, tasks, tools, ui,
-};
+use super::{Claims, allowances::Allowances, names::is_host_service};
 use crate::{
-    agent::{Agent, Runtime},
-    kernel::{
-        Effect, Priority, Registry, Result, Scope, Value, bail, error, object, text::suggest,
-    },
+    agent::{Agent, Approval, Grant, Runtime, approver},
+    app::App,
+    kernel::{Effect, Level, Origin, Priority, Registry, Result, Scope, Value, bail, error, text},
     sandbox::{Actor, Power, Rights, Sandbox},
-    script::Limits,
+    script::{Host, Limits},
 };
-
-pub static SERVICES: [(&str, Methods<Ctx>); 16] = [
-    ("agents", agents::METHODS),
-    ("app", app::METHODS),
-    ("commands", commands::METHODS),
-    ("env", env::METHODS),
-    ("exec", exec::METHODS),
-    ("fs", fs::METHODS),
-    ("http", http::METHODS),
-    ("index", index::METHODS),
-    ("llm", llm::METHODS),
-    ("mcp", mcp::METHODS),
-    ("plugins", plugins::METHODS),
-    ("prompt", prompt::METHODS),
-    ("session", session::METHODS),
-    ("store", store::METHODS),
-    ("tools", tools::METHODS),
-    ("ui", ui::METHODS),
-];
-
-static OWN: [Methods<Ctx>; 3] = [events::METHODS, services::METHODS, tasks::METHODS];
-
-pub(super) fn is_host_service(name: &str) -> bool {
-    SERVICES.iter().any(|(known, _)| *known == name)
-}
-
-pub(super) fn own_keys() -> impl Iterator<Item = &'static str> {
-    OWN.iter().flat_map(Methods::names).chain(["id", "paths"])
-}
 
 /// What is the same in every `ctx` of one plugin.
 pub struct Identity {
@@ -56,11 +23,14 @@ pub struct Identity {
     pub claims: Option<Rc<Claims>>,
     /// The only ones that its providers may have: those that the user wrote in its config.
     pub key_commands: Vec<String>,
+    pub allowances: Allowances,
+    /// Makes the host for one more VM of the plugin's.
+    pub new_host: fn(Rc<Ctx>) -> Rc<dyn Host>,
 }
 
 #[derive(Clone)]
 pub struct Ctx {
-    pub shared: Rc<Shared>,
+    pub app: Rc<App>,
     pub identity: Rc<Identity>,
     pub scope: Rc<Scope>,
     /// Set on `agent.ctx`.
@@ -69,17 +39,10 @@ pub struct Ctx {
     pub(super) services: Rc<BTreeMap<String, Value>>,
 }
 
-/// `ctx.fs` and its like.
-pub(super) struct Service {
-    pub ctx: Rc<Ctx>,
-    pub name: &'static str,
-    pub methods: &'static Methods<Ctx>,
-}
-
 impl Ctx {
     /// With these of the host's services, and no others yet.
     pub fn new<'a>(
-        shared: Rc<Shared>,
+        app: Rc<App>,
         identity: Rc<Identity>,
         scope: Rc<Scope>,
         inject: impl IntoIterator<Item = &'a str>,
@@ -88,7 +51,7 @@ impl Ctx {
             .into_iter()
             .filter(|name| is_host_service(name))
             .map(|name| (name.to_owned(), Value::Nil));
-        Self { shared, identity, scope, agent: None, services: Rc::new(services.collect()) }
+        Self { app, identity, scope, agent: None, services: Rc::new(services.collect()) }
     }
 
     pub(super) fn within(&self, scope: Rc<Scope>) -> Self {
@@ -100,19 +63,30 @@ impl Ctx {
     }
 
     pub(super) fn runtime(&self) -> &Rc<Runtime> {
-        &self.shared.runtime
+        &self.app.runtime
     }
 
     pub(super) fn sandbox(&self) -> &Rc<Sandbox> {
-        &self.shared.runtime.sandbox
+        &self.app.runtime.sandbox
     }
 
     pub(super) fn rights(&self) -> &Rights {
         &self.identity.rights
     }
 
+    /// The plugin's rights, under the limits of whatever call is running.
     pub(super) fn actor(&self) -> Actor {
-        self.runtime().actor(&self.identity.rights)
+        self.actor_with(&self.identity.rights)
+    }
+
+    pub(super) fn actor_with(&self, rights: &Rc<Rights>) -> Actor {
+        let runtime = self.runtime();
+        let mode = Agent::current().map(|agent| agent.access.permissions());
+        Actor {
+            rights: rights.clone(),
+            mode: mode.unwrap_or(runtime.default_permissions()),
+            read_only: Origin::current().is_read_only() || runtime.stand_in().is_some(),
+        }
     }
 
     pub(super) fn require(&self, power: Power, action: &str) -> Result<()> {
@@ -130,7 +104,7 @@ impl Ctx {
 
     /// Like `acting_agent`, but a timer or watcher may also mean the only session that there is.
     pub(super) fn require_agent(&self, action: &str) -> Result<Rc<Agent>> {
-        let mut roots = self.runtime().agents().into_iter().filter(|agent| agent.parent.is_none());
+        let mut roots = self.app.agents.list().into_iter().filter(|agent| agent.parent.is_none());
         let only = roots.next().filter(|_| roots.next().is_none());
         self.acting_agent().or(only).ok_or_else(|| {
             error!(Invalid, "there is no agent to {action} for; do it through `agent.ctx`")
@@ -148,7 +122,7 @@ impl Ctx {
 
     pub(super) fn register<T: 'static>(
         &self,
-        usual: Priority,
+        priority: Priority,
         registry: &Rc<Registry<T>>,
         name: &str,
         item: T,
@@ -165,64 +139,21 @@ impl Ctx {
         if let Some(claims) = &self.identity.claims {
             claims.check(registry, name, &self.scope.owner)?;
         }
-        registry.add(&self.scope, name, usual, item)
+        registry.add(&self.scope, name, priority, item)
     }
 
-    /// How many of the whole plugin's effects have that label.
-    pub(super) fn effects_labelled(&self, label: &str) -> usize {
-        let row = self.runtime().kernel.row(&self.scope.owner);
-        row.map_or(0, |row| row.effects().iter().filter(|it| *it == label).count())
+    /// The plugin's own words. A flood of them is dropped.
+    pub(super) fn notice(&self, level: Level, line: &str) {
+        if self.identity.allowances.notices.admits(1) {
+            self.runtime().kernel.notify(level, text::excerpt(line, 16 << 10));
+        }
+    }
+
+    pub(super) async fn approve(&self, approval: Approval) -> Result<Grant> {
+        approver::approve(self.runtime(), approval).await
     }
 
     pub(super) fn is_usable(&self) -> Result<()> {
         self.scope.require_alive()
-    }
-
-    pub(super) fn keys(&self) -> Vec<String> {
-        own_keys().map(str::to_owned).chain(self.services.keys().cloned()).collect()
-    }
-
-    pub(super) fn field(self: &Rc<Self>, key: &str) -> Result<Value> {
-        let host = SERVICES.iter().find(|(name, _)| *name == key);
-        match (key, self.services.get(key), host) {
-            ("id", ..) => return Ok((*self.scope.owner).into()),
-            ("paths", ..) => {
-                return Ok(Value::of(&self.sandbox().places)
-                    .merged(&object! { "data": &*self.rights().data }));
-            }
-            (_, Some(_), Some((name, methods))) => {
-                return Ok(Value::Handle(Rc::new(Service { ctx: self.clone(), name, methods })));
-            }
-            (_, Some(provided), None) => return Ok(provided.clone()),
-            _ => {}
-        }
-        if let Some(method) =
-            OWN.iter().find_map(|methods| methods.bind(self, "ctx", key, Self::is_usable))
-        {
-            return Ok(method);
-        }
-        if host.is_some()
-            || self.runtime().kernel.services.get(key, self.agent_id().as_deref()).is_some()
-        {
-            let names: Vec<String> = self
-                .services
-                .keys()
-                .map(String::as_str)
-                .chain([key])
-                .map(|name| format!("{name:?}"))
-                .collect();
-            bail!(
-                Invalid,
-                "the service `{key}` was not injected\n  write in the plugin:  inject = {{ {} }}",
-                names.join(", ")
-            );
-        }
-        let known =
-            self.keys().into_iter().chain(SERVICES.iter().map(|(name, _)| (*name).to_owned()));
-        bail!(
-            Invalid,
-            "ctx has no `{key}`{}",
-            suggest(key, known.collect::<std::collections::BTreeSet<_>>())
-        )
     }
 }

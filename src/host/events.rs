@@ -4,34 +4,18 @@ use std::{cell::Cell, rc::Rc, time::Duration};
 
 use serde::Deserialize;
 
-use super::{Ctx, Methods, methods};
+use super::{
+    Ctx, Methods,
+    event_names::{self, EventName},
+    methods,
+};
 use crate::{
-    kernel::{Callback, Effect, Listener, Result, Value, bail, object, text::suggest},
-    sandbox::Power,
+    agent::events,
+    kernel::{Callback, Effect, Fields, Listener, Result, Value, bail, object},
     script,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: on, emit; later: serial, waterfall);
-
-const HOST_EVENTS: [(&str, Option<Power>); 17] = [
-    ("plugin/status", None),
-    ("bus/trace", Some(Power::Observe)),
-    ("session/event", Some(Power::Observe)),
-    ("session/start", Some(Power::Observe)),
-    ("session/end", Some(Power::Observe)),
-    ("turn/start", Some(Power::Observe)),
-    ("turn/end", Some(Power::Observe)),
-    ("tools/result", Some(Power::Observe)),
-    ("agent/input", Some(Power::Steer)),
-    ("agent/pre-step", Some(Power::Steer)),
-    ("agent/turn-stopping", Some(Power::Steer)),
-    ("llm/request", Some(Power::Steer)),
-    ("llm/error", Some(Power::Steer)),
-    ("tools/post-execute", Some(Power::Steer)),
-    ("tools/pre-execute", Some(Power::Guard)),
-    ("approval/request", Some(Power::Approve)),
-    ("approval/answer", Some(Power::Approve)),
-];
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,28 +24,14 @@ struct Options {
     timeout: Option<u64>,
 }
 
-/// Names near the host's are reserved too, so that a slip is an error and not a listener that never runs.
-fn is_reserved(event: &str) -> bool {
-    let family = |name: &str| {
-        name.split_once(['/', ':', '.']).map(|(family, _)| family.trim_end_matches('s').to_owned())
-    };
-    HOST_EVENTS.iter().any(|(known, _)| family(known) == family(event))
-}
-
 fn on(
     ctx: &Rc<Ctx>,
     (event, callback, options): (String, Callback, Option<Options>),
 ) -> Result<Effect> {
-    match HOST_EVENTS.iter().find(|(known, _)| *known == event) {
-        Some((_, Some(power))) => ctx.require(*power, &format!("listen to `{event}`"))?,
-        None if is_reserved(&event) => {
-            bail!(
-                Invalid,
-                "there is no event `{event}`{}",
-                suggest(&event, HOST_EVENTS.map(|it| it.0))
-            )
-        }
-        _ => {}
+    match event_names::classify(&event)? {
+        EventName::Host(Some(power)) => ctx.require(power, &format!("listen to `{event}`"))?,
+        EventName::Misspelt(warning) => ctx.app.warn(&ctx.scope, warning)?,
+        EventName::Host(None) | EventName::Plugin => {}
     }
     let Options { order, timeout } = options.unwrap_or_default();
     if event.len() > 200
@@ -75,35 +45,32 @@ fn on(
     }
     let listener = Rc::new(Listener {
         scope: ctx.scope.clone(),
-        inherited: event == "tools/pre-execute",
+        inherited: event == events::PRE_EXECUTE,
         event,
         order: order.unwrap_or(0.0),
         timeout: Duration::from_millis(timeout.unwrap_or(10_000)),
         callback: script::frozen(callback),
         removed: Cell::default(),
     });
-    let kernel = &ctx.runtime().kernel;
-    let effect = kernel.bus.on(listener.clone())?;
-    if listener.event == "session/start" {
-        for agent in ctx
-            .runtime()
-            .agents()
-            .iter()
-            .filter(|it| it.started.get() && ctx.scope.serves(Some(&it.id)))
-        {
-            agent.origin().enter(|| {
-                kernel.spawn_listener(
-                    listener.clone(),
-                    object! { "agent": agent.value(), "resumed": agent.resumed },
-                )
-            });
-        }
+    let effect = ctx.runtime().kernel.bus.on(listener.clone())?;
+    if listener.event == events::SESSION_START {
+        announce_open_sessions(ctx, &listener);
     }
     Ok(effect)
 }
 
+fn announce_open_sessions(ctx: &Ctx, listener: &Rc<Listener>) {
+    let bus = &ctx.runtime().kernel.bus;
+    for agent in ctx.app.agents.list() {
+        if ctx.app.agents.has_started(&agent) && ctx.scope.serves(Some(&agent.id)) {
+            let payload = object! { "agent": agent.value(), "resumed": agent.resumed };
+            agent.origin().enter(|| bus.spawn_listener(listener.clone(), payload));
+        }
+    }
+}
+
 fn require_own(event: &str) -> Result<()> {
-    if is_reserved(event) {
+    if event_names::is_reserved(event) {
         bail!(Denied, "`{event}` is the host's to send; name your events \"plugin-name/event\"");
     }
     Ok(())
@@ -111,7 +78,7 @@ fn require_own(event: &str) -> Result<()> {
 
 fn emit(ctx: &Rc<Ctx>, (event, payload): (String, Value)) -> Result<()> {
     require_own(&event)?;
-    ctx.runtime().kernel.emit(&event, ctx.agent_id().as_deref(), || payload);
+    ctx.runtime().kernel.bus.emit(&event, ctx.agent_id().as_deref(), || payload);
     Ok(())
 }
 
@@ -120,15 +87,13 @@ async fn serial(ctx: Rc<Ctx>, (event, payload): (String, Value)) -> Result<Optio
     Ok(ctx
         .runtime()
         .kernel
+        .bus
         .serial(&event, ctx.agent_id().as_deref(), &payload)
         .await
-        .map(|(_, answer)| answer))
+        .map(|answer| answer.value))
 }
 
-async fn waterfall(
-    ctx: Rc<Ctx>,
-    (event, payload): (String, crate::kernel::Fields),
-) -> Result<Value> {
+async fn waterfall(ctx: Rc<Ctx>, (event, payload): (String, Fields)) -> Result<Value> {
     require_own(&event)?;
-    ctx.runtime().kernel.waterfall(&event, ctx.agent_id().as_deref(), payload.into()).await
+    ctx.runtime().kernel.bus.waterfall(&event, ctx.agent_id().as_deref(), payload.into()).await
 }

@@ -8,24 +8,22 @@ use tokio::{io::AsyncWriteExt, task::spawn_local, time::timeout};
 
 use super::{
     Ctx, Methods,
+    arguments::duration,
     capture::{Capture, Pipe},
     methods,
     process::{DRAIN_TIMEOUT, Overflow, Process, release, status_value},
-    tasks::duration,
 };
 use crate::{
-    agent::{Approval, Authority, Call, Grant},
+    agent::{Approval, ApprovalKind, Authority, Call, Grant},
     kernel::{Effect, Result, Value, bail, object, text},
     process::{Child, Errors, Pipes},
-    sandbox::{Actor, PermissionMode, Reach},
+    sandbox::{Actor, Invocation, PermissionMode, Reach},
     shell,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
 
 const MAX_OUTPUT: usize = 16 << 20;
-const MAX_PROCESSES: usize = 128;
-const LABEL: &str = "process";
 const AS_A_LIST: &str =
     "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program";
 
@@ -88,7 +86,8 @@ impl Ctx {
         options: &Options,
         takes_input: bool,
     ) -> Result<Started> {
-        let (sandbox, rights) = (self.sandbox(), self.rights());
+        let sandbox = self.sandbox();
+        let rights = self.rights();
         let (line, words) = match command.as_text() {
             Some(line) => {
                 (line.to_string(), vec!["bash".to_owned(), "-c".to_owned(), line.into_owned()])
@@ -116,35 +115,37 @@ impl Ctx {
             error.message.extend(command.as_text().map(|_| AS_A_LIST));
             return Err(error);
         }
-        if self.effects_labelled(LABEL) >= MAX_PROCESSES {
-            bail!(Limit, "this plugin has {MAX_PROCESSES} commands running; end some first");
-        }
+        let lease = self.identity.allowances.process()?;
 
-        let (program, cwd) = (program?, sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?);
+        let program = program?;
+        let cwd = sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?;
         let reach = self.reach(&self.actor(), &line, options).await?;
-        let launch = sandbox.launch(
-            &self.actor(),
-            reach,
-            (&program, arguments),
-            &cwd,
-            &options.variables(),
-            !takes_input,
-        )?;
+        let variables = options.variables();
+        let invocation = Invocation {
+            program: &program,
+            arguments,
+            cwd: &cwd,
+            variables: &variables,
+            null_input: !takes_input,
+        };
+        let launch = sandbox.launch(&self.actor(), reach, &invocation)?;
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
-        let (child, pipes, effect) = Child::spawn_in(&self.scope, LABEL, launch, errors)?;
+        let (child, pipes, effect) =
+            Child::spawn_in(&self.scope, "process", launch, errors, Some(lease))?;
         Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined })
     }
 
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
-        let (sandbox, session) = (self.sandbox(), actor.rights.declared.exec.is_session());
-        let is_free =
-            actor.mode == PermissionMode::Full && actor.may_change() && sandbox.jail.is_none();
+        if !actor.rights.may_leave_sandbox() {
+            return Ok(Reach::Confined);
+        }
+        let session = actor.rights.declared.exec.is_session();
+        let is_free = actor.mode == PermissionMode::Full && actor.may_change();
         if is_free && session {
             return Ok(Reach::Unconfined);
         }
         let wish = options.unconfined.as_ref().filter(|_| session);
-        let (reason, can_confine) = match (sandbox.confinement(), wish) {
-            _ if sandbox.jail.is_some() => return Ok(Reach::Confined),
+        let (reason, can_confine) = match (self.sandbox().confinement(), wish) {
             (Ok(_), None) => return Ok(Reach::Confined),
             (Err(_), _) if is_free => return Ok(Reach::Unconfined),
             (Err(why), _) => {
@@ -159,7 +160,7 @@ impl Ctx {
         let variables = options.env.iter().map(|(name, value)| format!("# with {name}={value}\n"));
         let input = options.stdin.iter().map(|input| format!("# with the input {input:?}\n"));
         let approval = Approval {
-            kind: "command",
+            kind: ApprovalKind::Command,
             subject: line.to_owned(),
             title: "run a command outside the sandbox".to_owned(),
             detail: cwd.chain(variables).chain(input).chain([line.to_owned()]).collect(),
@@ -167,7 +168,7 @@ impl Ctx {
             plugin: self.scope.owner.clone(),
             authority: if actor.may_change() { Authority::Anyone } else { Authority::PromptOnly },
         };
-        let grant = self.runtime().approve(approval).await?;
+        let grant = self.approve(approval).await?;
         Ok(if grant == Grant::Flag && can_confine { Reach::Wide } else { Reach::Unconfined })
     }
 }
@@ -192,15 +193,15 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     if options.raw {
         bail!(Invalid, "`raw` is for exec.spawn; with exec.run, raise `max_bytes` instead");
     }
-    let patience = duration(options.timeout.unwrap_or(120_000.0))?;
+    let time_limit = duration(options.timeout.unwrap_or(120_000.0))?;
     let text = options.stdin.clone();
     let Started { child, effect, pipes, confined } =
         ctx.start(&command, &options, text.is_some()).await?;
     let mut stdout = Pipe(Some(pipes.output));
     let mut stderr = Pipe(pipes.errors);
     // A cancelled call waits for its scope, and so for the command to be gone.
-    let (of_call, ending) =
-        (Call::current().and_then(|call| call.scope_under(&ctx.scope).ok()), child.clone());
+    let of_call = Call::waiting_scope(&ctx.scope);
+    let ending = child.clone();
     let waiter =
         of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
     let mut unfinished =
@@ -210,15 +211,15 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     }
 
     let limit = options.max_bytes();
-    let (mut out, mut err) =
-        (Capture::new(limit, Some(ctx.sandbox().clone())), Capture::new(limit, None));
+    let mut out = Capture::new(limit, Some(ctx.sandbox().clone()));
+    let mut err = Capture::new(limit, None);
     let mut timed_out = false;
     let status = {
         let mut pump = std::pin::pin!(async {
             tokio::join!(stdout.pump(|it| out.push(it)), stderr.pump(|it| err.push(it)))
         });
         let mut exit = std::pin::pin!(async {
-            timed_out = timeout(patience, child.exit()).await.is_err();
+            timed_out = timeout(time_limit, child.exit()).await.is_err();
             if timed_out {
                 child.end().await;
             }
@@ -231,7 +232,8 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     };
     unfinished.0 = None;
     waiter.iter().for_each(Effect::forget);
-    let (leftover, note) = (child.is_alive(), child.undo_settings());
+    let leftover = child.is_alive();
+    let note = child.undo_settings();
     if leftover {
         // Closing the pipes would kill a background server at its next line of output.
         spawn_local(async move {

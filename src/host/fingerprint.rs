@@ -8,8 +8,9 @@ use std::{
     rc::Rc,
 };
 
-use super::{Ctx, search::off_thread};
+use super::Ctx;
 use crate::kernel::Result;
+use crate::kernel::off_thread;
 
 /// Some file systems keep times this coarsely, in seconds.
 const SETTLING: i64 = 2;

@@ -1,9 +1,11 @@
 //! `ctx.fs`: files, under the plugin's rights and the session's policy.
 
 use std::{
+    ffi::OsStr,
     fs::TryLockError,
     io::{Read, Seek, SeekFrom},
-    path::{Path, PathBuf},
+    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    path::Path,
     rc::Rc,
     time::{Duration, Instant},
 };
@@ -15,18 +17,17 @@ use sha2::Digest;
 
 use super::{
     Ctx, Methods,
+    arguments::{PathArgument, duration},
     fingerprint::fingerprint,
     methods,
-    search::{glob, grep, ignored, off_thread},
+    search::{glob, grep, ignored},
     snapshot::{compare, restore, snapshot},
-    tasks::duration,
     watch::watch,
 };
+use crate::kernel::off_thread;
 use crate::{
-    agent::{Approval, Authority},
     files::DirEntryRef,
     kernel::{Effect, Error, Kind, Result, Value, bail, error, object, text},
-    sandbox::Consent,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
@@ -35,62 +36,6 @@ pub const METHODS: Methods<Ctx> = methods!(
 );
 
 const MAX_BYTES: u64 = 32 << 20;
-
-impl Ctx {
-    pub(super) fn readable(&self, path: &str) -> Result<PathBuf> {
-        let path = self.sandbox().resolve(path)?;
-        self.sandbox().check_read(&self.actor(), &path)?;
-        Ok(path)
-    }
-
-    /// Like `resolve`, but a link at the very end is not followed.
-    pub(super) fn entry(&self, path: &str) -> Result<PathBuf> {
-        let path = self.sandbox().places.expand(&self.sandbox().places.workspace, path);
-        match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => Ok(self.sandbox().resolve(folder)?.join(name)),
-            _ => self.sandbox().resolve(path),
-        }
-    }
-
-    /// Checks a change to `path`, asking the user where the policy says to.
-    pub(super) async fn permit(
-        &self,
-        verb: &str,
-        path: &Path,
-        whole: bool,
-        detail: impl FnOnce() -> String,
-    ) -> Result<()> {
-        let (authority, why) = match self.sandbox().check_write(&self.actor(), path, whole)? {
-            Consent::None => return Ok(()),
-            Consent::Ordinary => (Authority::Anyone, "it is outside the workspace"),
-            Consent::Protected => (
-                Authority::PromptOnly,
-                "it is protected, since Wrench or git runs or obeys what is there",
-            ),
-        };
-        let subject = path.display().to_string();
-        let (title, plugin) = (format!("{verb} {subject}"), self.scope.owner.clone());
-        let approval = Approval {
-            kind: "write",
-            subject,
-            title,
-            detail: detail(),
-            reason: Some(why.to_owned()),
-            plugin,
-            authority,
-        };
-        self.runtime().approve(approval).await.map(drop)
-    }
-
-    /// The modes of new files and folders, before the umask.
-    fn modes(&self, path: &Path) -> (u32, u32) {
-        if path.starts_with(&self.sandbox().places.wrench_home) {
-            (0o600, 0o700)
-        } else {
-            (0o666, 0o777)
-        }
-    }
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -117,7 +62,10 @@ fn load(path: &Path, Span { offset, length }: Span) -> Result<Vec<u8>> {
     read.map(|_| content).map_err(|cause| Error::io(path, cause))
 }
 
-fn read(ctx: &Rc<Ctx>, (path, span): (String, Option<Span>)) -> Result<Vec<u8>> {
+fn read(
+    ctx: &Rc<Ctx>,
+    (PathArgument(path), span): (PathArgument, Option<Span>),
+) -> Result<Vec<u8>> {
     load(&ctx.readable(&path)?, span.unwrap_or_default())
 }
 
@@ -140,32 +88,43 @@ struct WriteOptions {
 
 async fn write(
     ctx: Rc<Ctx>,
-    (path, content, options): (String, Bytes, Option<WriteOptions>),
+    (PathArgument(path), content, options): (PathArgument, Bytes, Option<WriteOptions>),
 ) -> Result<()> {
-    let (path, WriteOptions { mode, sync, if_hash }) =
-        (ctx.sandbox().resolve(path)?, options.unwrap_or_default());
+    let path = ctx.sandbox().resolve(path)?;
+    let WriteOptions { mode, sync, if_hash } = options.unwrap_or_default();
     if content.len() as u64 > MAX_BYTES {
         bail!(Limit, "one write takes 32 MB; append the rest");
     }
     ctx.permit("write", &path, false, || change(&path, &content, mode)).await?;
-    if let Some(expected) = if_hash
-        && load(&path, Span::default()).map(|old| text::sha256(&old)).ok() != Some(expected)
-    {
-        bail!(Conflict, "{} has changed since it was read", path.display());
+    if let Some(expected) = if_hash {
+        require_hash(&path, &expected).await?;
     }
     let (file_mode, folder_mode) = ctx.modes(&path);
-    let slot = DirEntryRef::make(&path, folder_mode)?;
+    let entry = DirEntryRef::make(&path, folder_mode)?;
     match mode {
-        WriteMode::Replace => slot.replace(&content, file_mode, sync),
-        WriteMode::Create => slot.create(&content, file_mode, sync),
-        WriteMode::Append => slot.append(&content, file_mode, sync),
+        WriteMode::Replace => entry.replace(&content, file_mode, sync),
+        WriteMode::Create => entry.create(&content, file_mode, sync),
+        WriteMode::Append => entry.append(&content, file_mode, sync),
     }
 }
 
-fn change(path: &Path, content: &Bytes, manner: WriteMode) -> String {
+/// Other calls run while the file is hashed, so its stamp must not have changed meanwhile either.
+async fn require_hash(path: &Path, expected: &str) -> Result<()> {
+    let stamp = || {
+        let file = path.symlink_metadata().ok()?;
+        Some((file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    };
+    let before = stamp();
+    if before.is_none() || hash_of(path).await? != expected || stamp() != before {
+        bail!(Conflict, "{} has changed since it was read", path.display());
+    }
+    Ok(())
+}
+
+fn change(path: &Path, content: &Bytes, mode: WriteMode) -> String {
     let old =
         String::from_utf8_lossy(&load(path, Span::default()).unwrap_or_default()).into_owned();
-    let kept = if manner == WriteMode::Append { old.as_str() } else { "" };
+    let kept = if mode == WriteMode::Append { old.as_str() } else { "" };
     text::diff(&old, &format!("{kept}{}", String::from_utf8_lossy(content)))
 }
 
@@ -179,9 +138,9 @@ fn describe(stat: &rustix::fs::Stat, link: bool) -> Value {
     object! { "kind": kind, "size": stat.st_size, "modified": modified, "link": link }
 }
 
-fn stat(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<Option<Value>> {
+fn stat(ctx: &Rc<Ctx>, (PathArgument(name),): (PathArgument,)) -> Result<Option<Value>> {
     let path = ctx.readable(&name)?;
-    match DirEntryRef::find(&path).and_then(|slot| slot.stat()) {
+    match DirEntryRef::find(&path).and_then(|entry| entry.stat()) {
         Ok(stat) => Ok(Some(describe(&stat, ctx.entry(&name)? != path))),
         Err(error) if error.kind == Kind::NotFound || path.ancestors().any(Path::is_file) => {
             Ok(None)
@@ -190,7 +149,7 @@ fn stat(ctx: &Rc<Ctx>, (name,): (String,)) -> Result<Option<Value>> {
     }
 }
 
-fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
+fn list(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<Value> {
     use rustix::fs::{AtFlags, Dir, statat};
     let path = ctx.readable(&path)?;
     let folder = DirEntryRef::find(&path)?.open_folder()?;
@@ -205,10 +164,8 @@ fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
         let link = FileType::from_raw_mode(own.st_mode).is_symlink();
         // What a link points to is described only if the plugin may read it.
         let target = link.then(|| {
-            DirEntryRef::find(&ctx.readable(path.join(name.to_str().ok()?).to_str()?).ok()?)
-                .ok()?
-                .stat()
-                .ok()
+            let target = ctx.readable(path.join(OsStr::from_bytes(name.to_bytes()))).ok()?;
+            DirEntryRef::find(&target).ok()?.stat().ok()
         });
         Some(
             describe(&target.flatten().unwrap_or(own), link)
@@ -218,25 +175,29 @@ fn list(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
     Ok(names.into_iter().filter_map(entry).collect())
 }
 
-fn resolve(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<Value> {
+fn resolve(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<Value> {
     Ok(ctx.sandbox().resolve(path)?.as_path().into())
 }
 
-async fn mkdir(ctx: Rc<Ctx>, (path,): (String,)) -> Result<()> {
+async fn mkdir(ctx: Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<()> {
     let path = ctx.sandbox().resolve(path)?;
     ctx.permit("make the folder", &path, false, String::new).await?;
     let (_, mode) = ctx.modes(&path);
     DirEntryRef::make(&path, mode)?.make_folder(mode)
 }
 
-async fn remove(ctx: Rc<Ctx>, (path,): (String,)) -> Result<()> {
+async fn remove(ctx: Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<()> {
     let path = ctx.entry(&path)?;
     ctx.permit("remove", &path, true, String::new).await?;
     DirEntryRef::find(&path)?.remove()
 }
 
-async fn rename(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<()> {
-    let (from, to) = (ctx.entry(&from)?, ctx.entry(&to)?);
+async fn rename(
+    ctx: Rc<Ctx>,
+    (PathArgument(from), PathArgument(to)): (PathArgument, PathArgument),
+) -> Result<()> {
+    let from = ctx.entry(&from)?;
+    let to = ctx.entry(&to)?;
     for path in [&from, &to] {
         ctx.permit("move", path, true, || {
             format!("from {}\nto   {}", from.display(), to.display())
@@ -248,11 +209,16 @@ async fn rename(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<()> {
     source.rename(&DirEntryRef::make(&to, ctx.modes(&to).1)?)
 }
 
-async fn hash(ctx: Rc<Ctx>, (path,): (String,)) -> Result<String> {
-    let path = ctx.readable(&path)?;
+async fn hash(ctx: Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<String> {
+    hash_of(&ctx.readable(&path)?).await
+}
+
+async fn hash_of(path: &Path) -> Result<String> {
+    let path = path.to_owned();
     let (mut file, _) = DirEntryRef::find(&path)?.open(OFlags::RDONLY, 0)?;
     off_thread(move |cancel| {
-        let (mut hasher, mut block) = (sha2::Sha256::new(), vec![0; 64 << 10]);
+        let mut hasher = sha2::Sha256::new();
+        let mut block = vec![0; 64 << 10];
         while let (length @ 1.., false) =
             (file.read(&mut block).map_err(|cause| Error::io(&path, cause))?, cancel.is_cancelled())
         {
@@ -263,8 +229,12 @@ async fn hash(ctx: Rc<Ctx>, (path,): (String,)) -> Result<String> {
     .await
 }
 
-async fn lock(ctx: Rc<Ctx>, (path, timeout): (String, Option<f64>)) -> Result<Effect> {
-    let (path, patience) = (ctx.sandbox().resolve(path)?, duration(timeout.unwrap_or(10_000.0))?);
+async fn lock(
+    ctx: Rc<Ctx>,
+    (PathArgument(path), timeout): (PathArgument, Option<f64>),
+) -> Result<Effect> {
+    let path = ctx.sandbox().resolve(path)?;
+    let time_limit = duration(timeout.unwrap_or(10_000.0))?;
     ctx.permit("lock", &path, false, String::new).await?;
     let (file_mode, folder_mode) = ctx.modes(&path);
     let (file, _) =
@@ -275,7 +245,7 @@ async fn lock(ctx: Rc<Ctx>, (path, timeout): (String, Option<f64>)) -> Result<Ef
             // A child that is being started shares the descriptor for a moment, so closing it is not enough.
             Ok(()) => return ctx.scope.effect("lock", move || file.unlock().unwrap_or_default()),
             Err(TryLockError::Error(cause)) => return Err(Error::io(&path, cause)),
-            Err(TryLockError::WouldBlock) if started.elapsed() >= patience => {
+            Err(TryLockError::WouldBlock) if started.elapsed() >= time_limit => {
                 return Err(error!(
                     Timeout,
                     "{} is locked by another process or call",

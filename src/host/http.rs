@@ -1,21 +1,18 @@
 //! `ctx.http`: requests, with the `net` right checked at every redirect.
 
-use std::{collections::BTreeMap, net::SocketAddr, rc::Rc};
+use std::{collections::BTreeMap, net::SocketAddr, rc::Rc, time::Duration};
 
 use bytes::Bytes;
-use reqwest::{
-    Client, Method, Response,
-    header::{HeaderMap, HeaderName, HeaderValue},
-};
+use reqwest::{Client, Method, Response};
 use serde::Deserialize;
 use url::Url;
 
-use super::{Ctx, Methods, methods, serve::serve, tasks::duration};
+use super::{Ctx, Methods, arguments::duration, methods, serve::serve};
 use crate::{
-    agent::{Approval, Authority},
-    kernel::{Callback, Error, Fields, Result, Value, bail, error, object},
-    net::{Clients, describe},
-    sandbox::{Hosts, PermissionMode, is_private},
+    agent::{Approval, ApprovalKind, Authority},
+    kernel::{Callback, Error, Result, Value, bail, error, object, within},
+    net::{Clients, describe, headers_value},
+    sandbox::{HostAccess, Hosts, PermissionMode, host_and_port, is_private},
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: serve; later: request, stream);
@@ -25,59 +22,50 @@ const MAX_BODY: usize = 32 << 20;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Spec {
+struct RequestSpec {
     url: String,
     method: Option<String>,
     #[serde(default)]
     headers: BTreeMap<String, String>,
     body: Option<Bytes>,
     timeout: Option<f64>,
+    idle_timeout: Option<f64>,
     max_bytes: Option<usize>,
 }
 
-async fn request(ctx: Rc<Ctx>, (spec,): (Spec,)) -> Result<Value> {
-    ctx.runtime()
-        .kernel
-        .clock
-        .within(duration(spec.timeout.unwrap_or(30_000.0))?, fetch(&ctx, spec, None))
-        .await
+impl RequestSpec {
+    fn timeout(&self) -> Result<Duration> {
+        let default = if self.idle_timeout.is_some() { f64::MAX } else { 30_000.0 };
+        duration(self.timeout.unwrap_or(default))
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.max_bytes.unwrap_or(if self.idle_timeout.is_some() { usize::MAX } else { 8_000_000 })
+    }
 }
 
-async fn stream(ctx: Rc<Ctx>, (spec, chunk): (Spec, Callback)) -> Result<Value> {
-    ctx.runtime()
-        .kernel
-        .clock
-        .within(duration(spec.timeout.unwrap_or(30_000.0))?, fetch(&ctx, spec, Some(chunk)))
-        .await
+async fn request(ctx: Rc<Ctx>, (spec,): (RequestSpec,)) -> Result<Value> {
+    within(spec.timeout()?, fetch(&ctx, spec, None)).await
 }
 
-pub(super) fn headers_value(headers: &HeaderMap) -> Value {
-    headers
-        .iter()
-        .map(|(name, value)| (name.to_string(), value.as_bytes().to_vec().into()))
-        .collect::<Fields>()
-        .into()
-}
-
-pub(super) fn parse_headers(headers: &BTreeMap<String, String>) -> Result<HeaderMap> {
-    let parse = |(name, value): (&String, &String)| {
-        let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
-        parsed.ok_or_else(|| {
-            error!(Invalid, "the header {name:?} has a character that no header may have")
-        })
-    };
-    headers.iter().map(parse).collect()
+async fn stream(ctx: Rc<Ctx>, (spec, chunk): (RequestSpec, Callback)) -> Result<Value> {
+    within(spec.timeout()?, fetch(&ctx, spec, Some(chunk))).await
 }
 
 fn failed(url: &Url, cause: &reqwest::Error) -> Error {
     error!(Failed, "{}: {}", url.origin().ascii_serialization(), describe(cause))
 }
 
-async fn fetch(ctx: &Ctx, spec: Spec, sink: Option<Callback>) -> Result<Value> {
-    let limit = spec.max_bytes.unwrap_or(8_000_000);
-    let mut response = follow(ctx, spec).await?;
-    let (url, mut body, mut total) = (response.url().clone(), Vec::new(), 0);
-    while let Some(chunk) = response.chunk().await.map_err(|cause| failed(&url, &cause))? {
+async fn fetch(ctx: &Ctx, spec: RequestSpec, sink: Option<Callback>) -> Result<Value> {
+    let limit = spec.max_bytes();
+    let idle_timeout = duration(spec.idle_timeout.unwrap_or(f64::MAX))?;
+    let mut response = within(idle_timeout, follow(ctx, spec)).await?;
+    let url = response.url().clone();
+    let mut body = Vec::new();
+    let mut total = 0;
+    loop {
+        let next = async { response.chunk().await.map_err(|cause| failed(&url, &cause)) };
+        let Some(chunk) = within(idle_timeout, next).await? else { break };
         total += chunk.len();
         if total > limit || body.len() > MAX_BODY {
             bail!(Limit, "the response is longer than {} bytes", limit.min(total));
@@ -98,7 +86,7 @@ async fn fetch(ctx: &Ctx, spec: Spec, sink: Option<Callback>) -> Result<Value> {
 
 async fn follow(
     ctx: &Ctx,
-    Spec { url, method, mut headers, mut body, .. }: Spec,
+    RequestSpec { url, method, mut headers, mut body, .. }: RequestSpec,
 ) -> Result<Response> {
     let mut url =
         Url::parse(&url).map_err(|cause| error!(Invalid, "`{url}` is not a URL: {cause}"))?;
@@ -140,19 +128,13 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
     let (Some(name), "http" | "https") = (url.host_str(), url.scheme()) else {
         bail!(Invalid, "only http and https URLs can be fetched")
     };
-    let host = url.port().map_or(name.to_owned(), |port| format!("{name}:{port}"));
-    let (rights, shared) =
-        (ctx.rights(), || ctx.runtime().client.http.get(url).map_err(|cause| failed(url, &cause)));
-    if !rights.hosts.allows(url) && !rights.declared.net.is_session() {
-        return Err(rights.missing("connect to", "net", &host));
-    }
-    if ctx.sandbox().jail.is_some() {
-        bail!(Denied, "a test of attached source has no network");
-    }
-    if rights.hosts.allows(url) || ctx.actor().mode == PermissionMode::Full {
+    let host = host_and_port(url);
+    let shared = || ctx.runtime().gateway.client.http.get(url).map_err(|cause| failed(url, &cause));
+    let access = ctx.rights().host_access(url)?;
+    if access == HostAccess::Declared || ctx.actor().mode == PermissionMode::Full {
         return shared();
     }
-    let may_be_private = Hosts::new(&ctx.sandbox().settings.borrow().private_hosts)?.allows(url);
+    let may_be_private = Hosts::new(&ctx.sandbox().settings().private_hosts)?.allows(url);
     let refusal = || {
         error!(
             Denied,
@@ -166,17 +148,16 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
     }
     // The user is asked before the name is looked up, since a lookup already carries data out.
     if !approved.contains(&host) {
-        let (title, plugin) = (format!("connect to {host}"), ctx.scope.owner.clone());
         let approval = Approval {
-            kind: "net",
+            kind: ApprovalKind::Net,
             subject: host.clone(),
-            title,
+            title: format!("connect to {host}"),
             detail: url.to_string(),
             reason: None,
-            plugin,
+            plugin: ctx.scope.owner.clone(),
             authority: Authority::Anyone,
         };
-        ctx.runtime().approve(approval).await?;
+        ctx.approve(approval).await?;
         approved.push(host.clone());
     }
     if may_be_private || url.domain().is_none() {

@@ -11,7 +11,8 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior, params};
 use rust_stemmers::{Algorithm, Stemmer};
 use serde::Deserialize;
 
-use super::{Ctx, Many, Methods, methods, search::off_thread};
+use super::{Ctx, Many, Methods, methods};
+use crate::kernel::off_thread;
 use crate::{
     files::state,
     kernel::{Callback, Json, Result, Value, error, object, text},

@@ -6,14 +6,15 @@ use serde::Deserialize;
 
 use super::{
     Ctx, Methods,
-    agent::Written,
+    message::PluginMessage,
     methods,
     models::{catalogue, describe, model, query, update_catalogue},
 };
 use crate::{
-    agent::{Login, Provider, ProviderSpec, Route},
+    agent::approver,
     kernel::{Effect, Error, Level, Origin, Result, Value, error, object},
     model::{Cause, Failure, Request},
+    provider::{LoginAttempt, Provider, ProviderSpec, Route},
     sandbox::Power,
     session::{Item, Parameters, Preamble, Record},
 };
@@ -31,15 +32,12 @@ fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
             "provider `{}`: `key_command` is ignored; it counts only in a row's config in your own config.toml",
             spec.name
         );
-        ctx.shared.notice(Level::Warning, &text);
+        ctx.notice(Level::Warning, &text);
     }
-    let (name, provider) = (spec.name.clone(), Provider::new(spec)?);
-    if let Some(url) = provider.url.as_ref().filter(|url| !ctx.rights().hosts.allows(url)) {
-        return Err(ctx.rights().missing(
-            "send requests to",
-            "net",
-            url.host_str().unwrap_or_default(),
-        ));
+    let name = spec.name.clone();
+    let provider = Provider::new(spec)?;
+    if let Some(url) = &provider.url {
+        ctx.rights().require_declared_host("send requests to", url)?;
     }
     if let Some(variable) = &provider.spec.key_env {
         ctx.rights().require_env(variable)?;
@@ -48,12 +46,17 @@ fn provider(ctx: &Rc<Ctx>, (mut spec,): (ProviderSpec,)) -> Result<Effect> {
             false => ctx.sandbox().env.conceal(variable),
         }
     }
-    ctx.register(ctx.priority(provider.spec.fallback), &ctx.runtime().providers, &name, provider)
+    ctx.register(
+        ctx.priority(provider.spec.fallback),
+        &ctx.runtime().models.providers,
+        &name,
+        provider,
+    )
 }
 
 fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     let describe = |(provider, plugin): (Provider, Rc<str>)| {
-        let ready = ctx.runtime().route(&provider).is_ok();
+        let ready = ctx.runtime().gateway.route(&provider).is_ok();
         let base_url = provider.public_url();
         let spec = provider.spec;
         object! {
@@ -69,7 +72,7 @@ fn providers(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
             "default_model": spec.default_model,
         }
     };
-    Ok(ctx.runtime().providers().into_iter().map(describe).collect())
+    Ok(ctx.runtime().models.list(ctx.agent_id().as_deref()).into_iter().map(describe).collect())
 }
 
 fn raise(ctx: &Ctx, failure: &Failure) -> Error {
@@ -82,24 +85,36 @@ fn raise(ctx: &Ctx, failure: &Failure) -> Error {
 
 fn route(ctx: &Ctx, provider: &Provider) -> Result<Route> {
     ctx.require(Power::Steer, "use a model")?;
-    ctx.runtime().route(provider)
+    ctx.runtime().gateway.route(provider)
 }
 
 async fn login(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
     ctx.require(Power::Steer, "ask for a key")?;
     Origin::current().require_free("ask for a key")?;
-    let provider = ctx.runtime().provider(&name, "", ctx.agent_id().as_deref())?;
-    let login: Login = ctx.runtime().login(&provider).await?;
-    Ok(Value::of(&login))
+    let runtime = ctx.runtime();
+    let agent = ctx.agent_id();
+    let provider = runtime.models.provider(&name, "", agent.as_deref())?;
+    let attempt = LoginAttempt {
+        models: &runtime.models,
+        gateway: &runtime.gateway,
+        env: &runtime.sandbox.env,
+        agent: agent.as_deref(),
+        selected_model: selected_model(&ctx).ok(),
+    };
+    let ask = async |question| approver::ask_secret(runtime, question).await;
+    Ok(Value::of(&attempt.run(&provider, ask).await?))
+}
+
+fn selected_model(ctx: &Ctx) -> Result<String> {
+    ctx.acting_agent().map_or_else(|| ctx.runtime().models.default_model(), |agent| agent.model())
 }
 
 async fn models(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
-    let provider = ctx.runtime().provider(&name, "", ctx.agent_id().as_deref())?;
+    let provider = ctx.runtime().models.provider(&name, "", ctx.agent_id().as_deref())?;
     match route(&ctx, &provider)? {
         Route::Server(endpoint) => {
-            let runtime = ctx.runtime();
-            let listing =
-                runtime.with_key(&endpoint, async |endpoint| runtime.client.models(endpoint).await);
+            let gateway = &ctx.runtime().gateway;
+            let listing = gateway.with_key(&endpoint, async |it| gateway.client.models(it).await);
             Ok(listing.await.map_err(|it| raise(&ctx, &it))?.into_iter().collect())
         }
         Route::Plugin(_) => Ok(provider.spec.default_model.into_iter().collect()),
@@ -112,7 +127,7 @@ struct Completion {
     model: Option<String>,
     #[serde(default)]
     system: String,
-    messages: Vec<Written>,
+    messages: Vec<PluginMessage>,
     max_tokens: Option<u64>,
 }
 
@@ -120,14 +135,19 @@ async fn complete(
     ctx: Rc<Ctx>,
     (Completion { model, system, messages, max_tokens },): (Completion,),
 ) -> Result<String> {
-    let (runtime, agent, audience) = (ctx.runtime(), ctx.acting_agent(), ctx.agent_id());
-    let usual = agent.as_ref().map_or_else(|| runtime.default_model(), |agent| agent.model());
-    let id = model.map_or(usual.clone(), |name| {
-        runtime.qualify(&name, usual.ok().as_deref(), audience.as_deref())
-    })?;
-    let (provider, model) = runtime.model(&id, audience.as_deref())?;
-    let item =
-        |(seq, written): (u64, Written)| Ok(Item::new(seq, 0, written.message(&ctx.scope.owner)?));
+    let models = &ctx.runtime().models;
+    let agent = ctx.acting_agent();
+    let audience = ctx.agent_id();
+    let id = match model {
+        Some(name) => {
+            models.qualify(&name, selected_model(&ctx).ok().as_deref(), audience.as_deref())?
+        }
+        None => selected_model(&ctx)?,
+    };
+    let (provider, model) = models.model(&id, audience.as_deref())?;
+    let item = |(seq, written): (u64, PluginMessage)| {
+        Ok(Item::new(seq, 0, written.message(&ctx.scope.owner)?))
+    };
     let history: Vec<_> = (0..).zip(messages).map(item).collect::<Result<_>>()?;
     let request = Request {
         parameters: Parameters { model: id, max_tokens, ..Parameters::default() },
@@ -139,12 +159,13 @@ async fn complete(
         model,
         history,
     };
-    let completion = runtime
-        .complete(&route(&ctx, &provider)?, &request, Rc::new(|_| {}))
-        .await
-        .map_err(|it| raise(&ctx, &it))?;
+    let route = route(&ctx, &provider)?;
+    let handle = agent.as_ref().map(|agent| agent.value()).into();
+    let completion =
+        ctx.runtime().gateway.complete(&route, &request, handle, Rc::new(|_| {})).await;
+    let completion = completion.map_err(|it| raise(&ctx, &it))?;
     if let Some(agent) = agent {
-        agent.record(Record::Usage(completion.reply.usage))?;
+        agent.journal.record(Record::Usage(completion.reply.usage))?;
     }
     Ok(completion.reply.text)
 }

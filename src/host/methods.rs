@@ -70,7 +70,8 @@ impl<T> Methods<T> {
     }
 
     pub fn names(&self) -> impl Iterator<Item = &'static str> + use<T> {
-        self.0.iter().map(|(name, _)| *name)
+        // `try` is a keyword in Rust.
+        self.0.iter().map(|(name, _)| name.trim_start_matches("r#"))
     }
 
     /// The method `key`, which raises unless `usable` agrees at the time of each call.
@@ -81,8 +82,9 @@ impl<T> Methods<T> {
         key: &str,
         usable: fn(&T) -> Result<()>,
     ) -> Option<Value> {
-        let (_, method) = *self.0.iter().find(|(name, _)| *name == key)?;
-        let (this, name) = (this.clone(), format!("{owner}.{key}"));
+        let (_, method) = self.0[self.names().position(|name| name == key)?];
+        let this = this.clone();
+        let name = format!("{owner}.{key}");
         let call = move |arguments| match usable(&this) {
             Ok(()) => method(this.clone(), &name, arguments),
             Err(error) => Reply::Now(Err(error)),

@@ -4,10 +4,16 @@ use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
 use serde::Deserialize;
 
-use super::{Claims, Ctx, Identity, Shared, View, config::Filler, ctx::is_host_service};
+use super::{
+    Allowances, Claims, Ctx, Identity, View, config::Filler, event_names, names::is_host_service,
+    services::applying,
+};
 use crate::{
     agent::schema::Schema,
-    kernel::{Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail},
+    app::App,
+    kernel::{
+        Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail, object,
+    },
     sandbox::{Permissions, Rights},
     script::{Limits, Source, Vm},
 };
@@ -68,22 +74,19 @@ struct Instance {
 
 pub struct Plugin {
     pub blueprint: Blueprint,
-    pub name: Option<String>,
-    pub description: Option<String>,
-    pub inject: Vec<String>,
+    name: Option<String>,
+    description: Option<String>,
+    inject: Vec<String>,
     pub identity: Rc<Identity>,
-    shared: Rc<Shared>,
+    app: Rc<App>,
     config: Value,
     /// The VM that was used for checking, which the first `apply` takes over.
-    spare: RefCell<Option<Instance>>,
+    checked: RefCell<Option<Instance>>,
 }
 
 impl Instance {
-    async fn new(
-        shared: &Rc<Shared>,
-        Blueprint { id, source, limits, bundle, .. }: &Blueprint,
-    ) -> Result<Self> {
-        let view = View::new(shared, id);
+    async fn new(Blueprint { id, source, limits, bundle, .. }: &Blueprint) -> Result<Self> {
+        let view = View::new(id);
         let vm = Vm::new(id.clone(), source.clone(), *limits, view.clone())?;
         if bundle.plain_errors {
             vm.use_plain_errors();
@@ -105,14 +108,21 @@ impl Instance {
 }
 
 impl Plugin {
-    pub async fn load(shared: &Rc<Shared>, blueprint: Blueprint) -> Result<Rc<Self>> {
+    /// `previous` is the source of the version that it would replace.
+    pub async fn load(
+        app: &Rc<App>,
+        blueprint: Blueprint,
+        previous: Option<&Source>,
+    ) -> Result<Rc<Self>> {
         let entry = blueprint.source.entry.clone();
-        Self::check(shared, blueprint).await.map(Rc::new).map_err(|error| error.at(entry))
+        Self::check(app, blueprint, previous).await.map(Rc::new).map_err(|error| error.at(entry))
     }
 
-    async fn check(shared: &Rc<Shared>, blueprint: Blueprint) -> Result<Self> {
-        let instance = Instance::new(shared, &blueprint).await?;
-        let (manifest, sandbox) = (&instance.manifest, &shared.runtime.sandbox);
+    async fn check(app: &Rc<App>, blueprint: Blueprint, previous: Option<&Source>) -> Result<Self> {
+        let instance = Instance::new(&blueprint).await?;
+        instance.vm.check_modules(previous)?;
+        let manifest = &instance.manifest;
+        let sandbox = &app.runtime.sandbox;
 
         let mut filler = Filler { sandbox, base: &blueprint.base, variables: Vec::new() };
         let config = match &manifest.config {
@@ -126,13 +136,9 @@ impl Plugin {
             Value::Function(decide) => decide.call(vec![config.clone()]).await?,
             table => table.clone(),
         };
-        let rights = permissions(&declared, filler.variables).and_then(|permissions| {
-            Rights::new(
-                permissions,
-                &sandbox.places,
-                sandbox.places.wrench_home.join("data").join(&blueprint.data),
-            )
-        });
+        let data = sandbox.places.wrench_home.join("data").join(&blueprint.data);
+        let rights =
+            permissions(&declared, filler.variables).and_then(|it| sandbox.rights(it, data));
         let rights = Rc::new(rights.map_err(|error| error.within("permissions"))?);
         Ok(Self {
             name: manifest.name.clone(),
@@ -144,21 +150,28 @@ impl Plugin {
                 weak_fallbacks: blueprint.bundle.weak_fallbacks,
                 fallback: blueprint.fallback,
                 claims: blueprint.claims.clone(),
+                allowances: Allowances::default(),
+                new_host: View::granted,
                 key_commands: if blueprint.is_users_config {
                     key_commands(&blueprint.config)
                 } else {
                     Vec::new()
                 },
             }),
-            shared: shared.clone(),
+            app: app.clone(),
             blueprint,
             config,
-            spare: RefCell::new(Some(instance)),
+            checked: RefCell::new(Some(instance)),
         })
     }
 
     pub fn rights(&self) -> &Rights {
         &self.identity.rights
+    }
+
+    /// What its code shows to be probably wrong, without running `apply`.
+    pub fn lint(&self) -> Result<Vec<String>> {
+        event_names::lint(&self.blueprint.source)
     }
 
     async fn start(
@@ -167,16 +180,16 @@ impl Plugin {
         activity: Rc<Activity>,
         services: Services,
     ) -> Result<()> {
-        let spare = self.spare.take();
-        let Instance { vm, view, manifest } = match spare {
+        let checked = self.checked.take();
+        let Instance { vm, view, manifest } = match checked {
             Some(instance) => instance,
-            None => Instance::new(&self.shared, &self.blueprint).await?,
+            None => Instance::new(&self.blueprint).await?,
         };
         vm.activity.replace(activity);
         // The first effect is undone last, so the plugin's own undo functions can still run.
         scope.effect("", move || vm.close())?;
         let ctx = Ctx::new(
-            self.shared.clone(),
+            self.app.clone(),
             self.identity.clone(),
             scope,
             self.inject.iter().map(String::as_str),
@@ -221,6 +234,15 @@ impl Program for Plugin {
         self.inject.iter().filter(|name| !is_host_service(name)).cloned().collect()
     }
 
+    fn describe(&self) -> Value {
+        object! {
+            "name": self.name.clone(),
+            "description": self.description.clone(),
+            "inject": Value::of(&self.inject),
+            "permissions": self.rights().declared.declared(),
+        }
+    }
+
     fn apply_order(&self) -> usize {
         self.blueprint.bundle.position.unwrap_or(usize::MAX)
     }
@@ -235,10 +257,9 @@ impl Program for Plugin {
         activity: Rc<Activity>,
         services: Services,
     ) -> Task<Result<()>> {
-        Box::pin(async move {
-            self.start(scope, activity, services)
-                .await
-                .map_err(|error| error.at(&self.blueprint.source.entry))
-        })
+        Box::pin(applying(async move {
+            let entry = &self.blueprint.source.entry;
+            self.start(scope, activity, services).await.map_err(|error| error.at(entry))
+        }))
     }
 }

@@ -15,9 +15,9 @@ use tokio::{
 
 use super::{
     Methods,
+    arguments::duration,
     capture::{Capture, Pipe},
     methods,
-    tasks::duration,
 };
 use crate::{
     kernel::{Effect, Result, Value, error, object},

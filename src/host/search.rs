@@ -13,7 +13,8 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Ctx, Many};
+use super::{Ctx, Many, arguments::PathArgument};
+use crate::kernel::off_thread;
 use crate::{
     files::{self, DirEntryRef},
     kernel::{Result, Value, error, object, text},
@@ -21,17 +22,6 @@ use crate::{
 
 const MAX_LIMIT: usize = 100_000;
 const MAX_LINE: usize = 500;
-
-/// Runs blocking work on tokio's pool. The token fires if the caller stops waiting.
-pub(super) async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce(&CancellationToken) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    let cancel = CancellationToken::new();
-    let _guard = cancel.clone().drop_guard();
-    tokio::task::spawn_blocking(move || work(&cancel))
-        .await
-        .map_err(|cause| error!(Failed, "{cause}"))?
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -105,7 +95,8 @@ impl Walk {
         let mut builder = WalkBuilder::new(&self.root);
         builder.standard_filters(!self.ignored).hidden(false).require_git(false);
         builder.filter_entry(move |entry| {
-            entry.file_name() != ".git" && !hidden.iter().any(|it| entry.path().starts_with(it))
+            entry.file_name() != ".git"
+                && !hidden.iter().any(|it| files::is_within(entry.path(), it))
         });
         let found = Mutex::new(Found { items: BTreeMap::new(), more: false });
         let lock = || found.lock().unwrap_or_else(PoisonError::into_inner);
@@ -142,7 +133,7 @@ impl Walk {
 }
 
 /// Walks only the folders on the way to the file.
-pub(super) fn ignored(ctx: &Rc<Ctx>, (path,): (String,)) -> Result<bool> {
+pub(super) fn ignored(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<bool> {
     let (path, mut walk) =
         (ctx.readable(&path)?, WalkBuilder::new(&ctx.sandbox().places.workspace));
     let target = path.clone();

@@ -6,19 +6,16 @@ use bytes::Bytes;
 use hyper::StatusCode;
 use serde::Deserialize;
 
-use super::{Ctx, Many, http::headers_value};
+use super::{Ctx, Many};
 use crate::{
-    kernel::{Callback, Result, Value, bail, error, object},
-    net::{Page, Site, Visit},
+    kernel::{Callback, Result, Value, error, object},
+    net::{HttpRequest, HttpResponse, HttpServer, headers_value, parse_headers},
     sandbox::Power,
 };
 
-const LABEL: &str = "server";
-const MAX_SERVERS: usize = 16;
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Served {
+struct PluginResponse {
     status: Option<u16>,
     headers: BTreeMap<String, String>,
     body: Bytes,
@@ -26,42 +23,40 @@ struct Served {
 
 pub(super) fn serve(ctx: &Rc<Ctx>, (answer, port): (Callback, Option<u16>)) -> Result<Many> {
     ctx.require(Power::Listen, "serve on loopback")?;
-    if ctx.sandbox().jail.is_some() {
-        bail!(Denied, "a test of attached source has no network");
-    }
-    if ctx.effects_labelled(LABEL) >= MAX_SERVERS {
-        bail!(Limit, "a plugin has at most {MAX_SERVERS} servers; close some first");
-    }
-    let (site, own) = (Site::bind(port.unwrap_or(0))?, ctx.clone());
-    let url = site.url();
-    let effect = ctx.scope.spawn(LABEL, async move {
-        let answer = async |visit| {
-            respond(&answer, visit).await.unwrap_or_else(|error| {
+    let lease = ctx.identity.allowances.server()?;
+    let server = HttpServer::bind(port.unwrap_or(0))?;
+    let own = ctx.clone();
+    let url = server.url();
+    let effect = ctx.scope.spawn("server", async move {
+        let _lease = lease;
+        let answer = async |request| {
+            respond(&answer, request).await.unwrap_or_else(|error| {
                 own.runtime()
                     .kernel
                     .report(&own.scope.owner, format_args!("its server failed: {error}"));
-                Site::plain(
+                HttpServer::plain(
                     StatusCode::INTERNAL_SERVER_ERROR,
                     "the plugin failed; Wrench shows why",
                 )
             })
         };
-        site.serve(answer).await
+        server.serve(answer).await
     })?;
     Ok(Many(vec![url.into(), effect.into()]))
 }
 
 async fn respond(
     answer: &Callback,
-    Visit { method, path, query, headers, body }: Visit,
-) -> Result<Page> {
-    let (query, headers) = (Value::of(&query), headers_value(&headers));
-    let visit = object! { "method": method, "path": path, "query": query, "headers": headers, "body": body };
-    let Served { status, headers, body } = answer.call(vec![visit]).await?.decode()?;
-    let mut page = Site::whole("text/html; charset=utf-8", body);
+    HttpRequest { method, path, query, headers, body }: HttpRequest,
+) -> Result<HttpResponse> {
+    let query = Value::of(&query);
+    let headers = headers_value(&headers);
+    let request = object! { "method": method, "path": path, "query": query, "headers": headers, "body": body };
+    let PluginResponse { status, headers, body } = answer.call(vec![request]).await?.decode()?;
+    let mut page = HttpServer::whole("text/html; charset=utf-8", body);
     let status =
         StatusCode::from_u16(status.unwrap_or(200)).ok().filter(|it| !it.is_informational());
     *page.status_mut() = status.ok_or_else(|| error!(Invalid, "a status is from 200 to 999"))?;
-    page.headers_mut().extend(super::http::parse_headers(&headers)?);
+    page.headers_mut().extend(parse_headers(&headers)?);
     Ok(page)
 }

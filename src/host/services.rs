@@ -5,19 +5,19 @@ use std::{rc::Rc, time::Duration};
 use serde::Deserialize;
 
 use super::{
-    Ctx, Methods,
-    ctx::{is_host_service, own_keys},
-    methods,
+    Ctx, Methods, methods,
+    names::{is_host_service, is_reserved},
 };
 use crate::kernel::{
-    Activity, Callback, Effect, Fields, Origin, Phase, Program, Result, Scope, Services, Task,
-    Value, bail, object,
+    Activity, Callback, Effect, Fields, Kind, Origin, Phase, Program, Result, Scope, Services,
+    Task, Value, bail, object, within,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(now: provide, inject; later: effect);
 const CONSUMER: Methods<Ctx> = methods!(later: effect);
 
-const UNDO_LIMIT: Duration = Duration::from_secs(2);
+const APPLY_TIMEOUT: Duration = Duration::from_secs(10);
+const UNDO_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Another plugin's service, as one consumer sees it.
 pub(super) struct Provided {
@@ -36,22 +36,34 @@ fn provide(
     ctx: &Rc<Ctx>,
     (name, methods, options): (String, Value, Option<ProvideOptions>),
 ) -> Result<Option<Effect>> {
-    if is_host_service(&name) || own_keys().any(|key| key == name) {
+    if is_reserved(&name) {
         bail!(Exists, "`{name}` belongs to the host; give the service another name");
     }
     if !matches!(methods, Value::Object(_) | Value::Function(_)) {
         bail!(Invalid, "a service is a table of functions, or a function that returns one");
     }
-    let (kernel, scope) = (ctx.runtime().kernel.clone(), ctx.scope.child(None)?);
+    let kernel = ctx.runtime().kernel.clone();
+    let scope = ctx.scope.child(None)?;
     let priority = ctx.priority(options.is_some_and(|options| options.fallback));
     ctx.within(scope.clone()).register(priority, &kernel.services, &name, methods)?;
-    if Origin::current().phase != Some(Phase::Apply) {
+    if Origin::current().phase() != Some(Phase::Apply) {
         kernel.settle_soon();
     }
     scope.effect("", move || kernel.settle_soon())?;
     Ok(scope.as_effect())
 }
 
+/// Every other change of rows waits for an `apply`, so it has a deadline.
+pub(super) async fn applying(work: impl Future<Output = Result<()>>) -> Result<()> {
+    within(APPLY_TIMEOUT, work).await.map_err(|mut error| {
+        if error.kind == Kind::Timeout && error.place.is_none() {
+            error.message += "; `apply` must return, so put long work in ctx.spawn";
+        }
+        error
+    })
+}
+
+/// The program behind `ctx.inject`.
 struct Optional {
     ctx: Rc<Ctx>,
     names: Vec<String>,
@@ -69,12 +81,12 @@ impl Program for Optional {
         _: Rc<Activity>,
         services: Services,
     ) -> Task<Result<()>> {
-        Box::pin(async move {
+        Box::pin(applying(async move {
             let mut ctx = self.ctx.within(scope);
             Rc::make_mut(&mut ctx.services)
                 .extend(self.names.iter().map(|name| (name.clone(), Value::Nil)));
             self.apply.call(vec![ctx.connect(services).await?.value()]).await.map(drop)
-        })
+        }))
     }
 }
 
@@ -89,14 +101,13 @@ async fn effect(ctx: Rc<Ctx>, (setup,): (Callback,)) -> Result<Effect> {
         .await?
         .decode::<Option<Callback>>()
         .map_err(|error| error.within("what `setup` returned"))?;
-    let (kernel, plugin) = (ctx.runtime().kernel.clone(), ctx.scope.owner.clone());
+    let kernel = ctx.runtime().kernel.clone();
+    let plugin = ctx.scope.owner.clone();
     // An undo is under the limits of the call that set it up.
-    let origin =
-        Origin { phase: Some(Phase::Undo), chain: Vec::new(), task_of: None, ..Origin::current() };
+    let origin = Origin::current().in_undo();
     ctx.scope.slow_effect("effect", async move {
         let Some(undo) = undo else { return };
-        if let Err(error) = origin.run(kernel.clock.within(UNDO_LIMIT, undo.call(Vec::new()))).await
-        {
+        if let Err(error) = origin.run(within(UNDO_TIMEOUT, undo.call(Vec::new()))).await {
             kernel.report(&plugin, format_args!("an undo failed: {error}"));
         }
     })
@@ -115,7 +126,8 @@ impl Ctx {
                 }
                 table => table.clone(),
             };
-            let (name, provider) = (service.name.clone(), &service.scope.owner);
+            let name = service.name.clone();
+            let provider = &service.scope.owner;
             let Value::Object(methods) = methods else {
                 bail!(Invalid, "`{provider}` gave no table for its service `{name}`")
             };

@@ -6,7 +6,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::{Ctx, search::off_thread};
+use super::Ctx;
+use crate::kernel::off_thread;
 use crate::{
     files::DirEntryRef,
     kernel::{Result, Value, bail, text},
@@ -23,7 +24,7 @@ impl Ctx {
         let folder = self.rights().data.join("snapshots").join(text::head(&tag, 16));
         let open = || Arc::new(Mutex::new(Archive::new(folder.clone(), workspace)));
         let archive =
-            self.shared.archives.borrow_mut().entry(folder.clone()).or_insert_with(open).clone();
+            self.app.archives.borrow_mut().entry(folder.clone()).or_insert_with(open).clone();
         off_thread(move |_| work(&mut archive.lock().unwrap_or_else(PoisonError::into_inner))).await
     }
 }

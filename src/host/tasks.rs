@@ -1,31 +1,23 @@
-//! Tasks, timers, deadlines and throw-away scripts.
+//! Tasks, timers, scopes, deadlines and throw-away scripts.
 
 use std::{rc::Rc, time::Duration};
 
 use futures_util::future::try_join_all;
 
-use super::{Ctx, Many, Methods, View, methods};
+use super::{Ctx, Many, Methods, arguments::duration, methods};
 use crate::{
     agent::Call,
-    kernel::{Callback, Effect, Fields, Kind, Level, Origin, Result, Value, bail, detached},
-    script::{Source, Vm},
+    kernel::{
+        Callback, Effect, Fields, Kind, Level, Origin, Result, Value, bail, detached, within,
+    },
+    script::{Source, Vm, by_reference},
 };
 
 pub const METHODS: Methods<Ctx> =
-    methods!(now: spawn, after, every, log; later: sleep, all, timeout, shield, eval);
+    methods!(now: spawn, after, every, log; later: sleep, scope, all, timeout, shield, eval);
 
 const LONGEST_SHIELD: Duration = Duration::from_secs(30);
 const MAX_SIDE_BY_SIDE: usize = 1000;
-const MAX_SCRIPTS: usize = 64;
-const SCRIPT: &str = "script";
-
-pub(super) fn duration(ms: f64) -> Result<Duration> {
-    const YEAR: f64 = 365.0 * 86_400_000.0;
-    if ms.is_nan() || ms < 0.0 {
-        bail!(Invalid, "a time is a number of milliseconds, 0 or more");
-    }
-    Ok(Duration::from_secs_f64(ms.min(YEAR) / 1000.0))
-}
 
 impl Ctx {
     /// Calls a function whose failure has no caller to go to.
@@ -35,7 +27,7 @@ impl Ctx {
             .as_ref()
             .filter(|error| error.kind != Kind::Gone || self.scope.require_open().is_ok())
         {
-            self.shared.notice(
+            self.notice(
                 Level::Error,
                 &format!("plugin `{}`: a task failed: {error}", self.scope.owner),
             );
@@ -52,7 +44,8 @@ fn spawn(ctx: &Rc<Ctx>, (task,): (Callback,)) -> Result<Effect> {
 }
 
 fn after(ctx: &Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Effect> {
-    let (own, delay) = (ctx.clone(), duration(ms)?);
+    let own = ctx.clone();
+    let delay = duration(ms)?;
     ctx.scope.spawn("timer", async move {
         tokio::time::sleep(delay).await;
         own.run_task(&task).await;
@@ -61,7 +54,8 @@ fn after(ctx: &Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Effect> {
 
 fn every(ctx: &Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Effect> {
     const MAX_FAILURES: usize = 3;
-    let (own, period) = (ctx.clone(), duration(ms)?.max(Duration::from_millis(1)));
+    let own = ctx.clone();
+    let period = duration(ms)?.max(Duration::from_millis(1));
     ctx.scope.spawn("timer", async move {
         let mut failures = 0;
         while failures < MAX_FAILURES {
@@ -80,7 +74,7 @@ fn log(ctx: &Rc<Ctx>, words: Vec<Value>) -> Result<()> {
         (_, Ok(json)) if !json.is_null() => json.to_string(),
         _ => word.type_name().to_owned(),
     };
-    ctx.shared.notice(
+    ctx.notice(
         Level::Info,
         &format!("[{}] {}", ctx.scope.owner, words.iter().map(spell).collect::<Vec<_>>().join(" ")),
     );
@@ -95,15 +89,30 @@ async fn sleep(_: Rc<Ctx>, (ms,): (f64,)) -> Result<()> {
     Ok(())
 }
 
+async fn scope(ctx: Rc<Ctx>, (body,): (Option<Callback>,)) -> Result<Many> {
+    let scope = ctx.scope.child(None)?;
+    let child = ctx.within(scope.clone()).value();
+    let Some(body) = body else { return Ok(Many(vec![child, scope.as_effect().into()])) };
+    let _end_if_cancelled = scope.dispose_on_drop();
+    // A cancelled call is reported only once the scope has ended.
+    if let Some(of_call) = Call::waiting_scope(&ctx.scope) {
+        of_call.hold(&scope)?;
+    }
+    let results = by_reference(body).call_many(vec![child]).await;
+    scope.dispose().await;
+    results.map(Many)
+}
+
 async fn all(_: Rc<Ctx>, (tasks,): (Vec<Callback>,)) -> Result<Value> {
     if tasks.len() > MAX_SIDE_BY_SIDE {
         bail!(Limit, "ctx.all takes at most {MAX_SIDE_BY_SIDE} functions");
     }
+    let tasks: Vec<_> = tasks.into_iter().map(by_reference).collect();
     Ok(try_join_all(tasks.iter().map(|task| task.call(Vec::new()))).await?.into_iter().collect())
 }
 
-async fn timeout(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
-    ctx.runtime().kernel.clock.within(duration(ms)?, task.call_many(Vec::new())).await.map(Many)
+async fn timeout(_: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
+    within(duration(ms)?, by_reference(task).call_many(Vec::new())).await.map(Many)
 }
 
 async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
@@ -114,13 +123,11 @@ async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
     let lease = ctx.runtime().kernel.row(&ctx.scope.owner).map(|row| row.activity.shields.lease());
     // A cancelled call is reported, and what it made is undone, only once the shield is down.
     let (down, is_down) = tokio::sync::oneshot::channel::<()>();
-    let holder = Call::current()
-        .and_then(|call| call.scope_under(&ctx.scope).ok())
-        .unwrap_or_else(|| ctx.scope.clone());
+    let holder = Call::waiting_scope(&ctx.scope).unwrap_or_else(|| ctx.scope.clone());
     let waiter = holder.slow_effect("shield", async move { is_down.await.unwrap_or_default() })?;
-    let origin = Origin { task_of: Some(ctx.scope.owner.clone()), ..Origin::current() };
+    let origin = Origin::current().shielded(&ctx.scope.owner);
     let work = origin.run(async move {
-        let results = tokio::time::timeout(limit, task.call_many(Vec::new())).await;
+        let results = tokio::time::timeout(limit, by_reference(task).call_many(Vec::new())).await;
         waiter.forget();
         drop((lease, down));
         results
@@ -130,22 +137,15 @@ async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
 }
 
 async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result<Many> {
-    if ctx.effects_labelled(SCRIPT) >= MAX_SCRIPTS {
-        bail!(
-            Limit,
-            "{MAX_SCRIPTS} scripts are running or hold registrations; reload the plugin to end them"
-        );
-    }
-    let view = View::new(&ctx.shared, &ctx.scope.owner);
-    view.grant(ctx.clone());
-    let vm = Vm::new(
-        ctx.scope.owner.clone(),
-        Source::inline("script.luau", &text),
-        ctx.identity.limits,
-        view,
-    )?;
+    let lease = ctx.identity.allowances.script()?;
+    let source = Source::inline("script.luau", &text);
+    let host = (ctx.identity.new_host)(ctx.clone());
+    let vm = Vm::new(ctx.scope.owner.clone(), source, ctx.identity.limits, host)?;
     let kept = vm.clone();
-    let effect = ctx.scope.effect(SCRIPT, move || kept.close())?;
+    let effect = ctx.scope.effect("script", move || {
+        kept.close();
+        drop(lease);
+    })?;
     let results = vm.evaluate(&globals.unwrap_or_default()).await;
     if !vm.is_in_use() {
         effect.forget();

@@ -6,18 +6,16 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods};
 use crate::{
-    agent::{Agent, Call, Caller, Tool, ToolFilter, ToolSpec},
+    agent::{Agent, Call, Caller, Tool, ToolFilter, ToolSpec, call_tool},
     files::Names,
-    kernel::{Effect, Error, Fields, Origin, Result, Value, bail, error, text},
+    kernel::{Effect, Fields, Origin, Result, Value, error, object, text},
     sandbox::Power,
-    session::Image,
+    session::{Image, ToolResult},
 };
 
 pub const METHODS: Methods<Ctx> =
-    methods!(now: register, list, has, restrict, offer, expect; later: call);
+    methods!(now: register, list, has, restrict, offer, expect; later: call, r#try);
 const CALL: Methods<Call> = methods!(now: progress, add_image);
-
-const MAX_IMAGES: usize = 20;
 
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     let name = spec.name.clone();
@@ -60,30 +58,42 @@ fn own_agent<'a>(ctx: &'a Ctx, method: &str) -> Result<&'a Rc<Agent>> {
     })
 }
 
-fn restrict(ctx: &Rc<Ctx>, (mask,): (ToolFilter,)) -> Result<Effect> {
-    own_agent(ctx, "restrict")?.tool_filters.add(&ctx.scope, "restriction", Rc::new(mask))
+fn restrict(ctx: &Rc<Ctx>, (filter,): (ToolFilter,)) -> Result<Effect> {
+    own_agent(ctx, "restrict")?.access.restrict(&ctx.scope, filter)
 }
 
 fn offer(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {
-    own_agent(ctx, "offer")?.offers.add(&ctx.scope, "offer", Rc::new(Names::new(&names)?))
+    own_agent(ctx, "offer")?.access.offer(&ctx.scope, Names::new(&names)?)
 }
 
 fn expect(ctx: &Rc<Ctx>, (names,): (Vec<String>,)) -> Result<Effect> {
-    ctx.runtime().expect(&ctx.scope, Some(Names::new(&names)?))
+    ctx.runtime().pending_tools.expect(&ctx.scope, Some(Names::new(&names)?))
 }
 
 async fn call(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<Many> {
-    Origin::current().require_free("call a tool")?;
-    ctx.rights().require_tool(&name)?;
-    let args = Value::from(args.unwrap_or_default()).to_json()?;
-    let result = ctx
-        .require_agent("call a tool")?
-        .call(Caller::Plugin(ctx.scope.owner.clone()), &name, args)
-        .await?;
-    if result.error {
-        return Err(Error::parse(&result.text));
-    }
+    let result = attempt(&ctx, &name, args).await?.succeeded()?;
     Ok(Many(vec![result.text.into(), result.data.into()]))
+}
+
+async fn r#try(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<Value> {
+    let result = attempt(&ctx, &name, args).await.unwrap_or_else(|error| ToolResult {
+        denied_by: Some("host".to_owned()),
+        ..ToolResult::failure("", &name, error)
+    });
+    Ok(object! {
+        "text": result.text,
+        "data": result.data,
+        "error": result.error,
+        "denied_by": result.denied_by,
+    })
+}
+
+async fn attempt(ctx: &Ctx, name: &str, args: Option<Fields>) -> Result<ToolResult> {
+    Origin::current().require_free("call a tool")?;
+    ctx.rights().require_tool(name)?;
+    let args = Value::from(args.unwrap_or_default()).to_json()?;
+    let agent = ctx.require_agent("call a tool")?;
+    call_tool(&agent, Caller::Plugin(ctx.scope.owner.clone()), name, args).await
 }
 
 pub(super) fn call_keys() -> impl Iterator<Item = &'static str> {
@@ -106,10 +116,5 @@ fn progress(call: &Rc<Call>, (line,): (String,)) -> Result<()> {
 }
 
 fn add_image(call: &Rc<Call>, (image,): (Image,)) -> Result<()> {
-    image.check()?;
-    if call.images.borrow().len() >= MAX_IMAGES {
-        bail!(Limit, "a result has at most {MAX_IMAGES} images");
-    }
-    call.images.borrow_mut().push(image);
-    Ok(())
+    call.add_image(image)
 }

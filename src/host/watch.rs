@@ -2,27 +2,14 @@
 
 use std::{path::PathBuf, rc::Rc, time::Duration};
 
-use super::{Ctx, Shared};
+use super::Ctx;
 use crate::{
     files::Watch,
-    kernel::{Callback, Effect, Origin, Reply, Result, Scope, Task, bail},
+    kernel::{Callback, Effect, Origin, Result, Task, bail},
 };
 
 const MAX_PATHS: usize = 256;
-
-impl Shared {
-    pub fn watch(&self, scope: &Rc<Scope>, watch: Rc<Watch>) -> Result<()> {
-        self.watcher.add(scope, watch.clone())?;
-        let refresh = Callback::new(move |_| {
-            let check = watch.clone().check();
-            Reply::Later(Box::pin(async move {
-                check.await;
-                Ok(Vec::new())
-            }))
-        });
-        self.runtime.refreshers.add(scope, "", Rc::new(refresh)).map(drop)
-    }
-}
+const CALLBACK_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) fn watch(
     ctx: &Rc<Ctx>,
@@ -36,17 +23,18 @@ pub(super) fn watch(
         .iter()
         .map(|it| ctx.readable(it).map(|_| places.expand(&places.workspace, it)))
         .collect::<Result<_>>()?;
-    let (own, origin) =
-        (ctx.clone(), Origin { phase: None, chain: Vec::new(), ..Origin::current() });
-    let tell = move || -> Task<()> {
-        let (ctx, changed) = (own.clone(), changed.clone());
-        let told = async move {
-            drop(tokio::time::timeout(Duration::from_secs(10), ctx.run_task(&changed)).await)
-        };
-        Box::pin(origin.clone().run(told))
+    let own = ctx.clone();
+    let origin = Origin::current().later();
+    let on_change = move || -> Task<()> {
+        let ctx = own.clone();
+        let changed = changed.clone();
+        Box::pin(origin.clone().run(async move {
+            tokio::time::timeout(CALLBACK_TIMEOUT, ctx.run_task(&changed)).await.ok();
+        }))
     };
-    let (scope, watch) = (ctx.scope.child(None)?, Watch::new(move || paths.clone(), tell));
+    let scope = ctx.scope.child(None)?;
+    let watch = Watch::new(move || paths.clone(), on_change);
     watch.reset();
-    ctx.shared.watch(&scope, watch)?;
+    ctx.app.watch(&scope, watch)?;
     Ok(scope.as_effect())
 }

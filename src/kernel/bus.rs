@@ -3,13 +3,17 @@
 use std::{
     cell::{Cell, RefCell},
     collections::HashMap,
+    fmt::Display,
     rc::Rc,
     time::{Duration, Instant},
 };
 
-use super::{Callback, Effect, Kernel, Origin, Result, Scope, Value, bail, object};
+use serde::de::DeserializeOwned;
 
-const TRACE: &str = "bus/trace";
+use super::{Callback, Effect, Origin, Result, Scope, Value, bail, object, within};
+
+/// Sent after each listener of any other event.
+pub const TRACE: &str = "bus/trace";
 
 pub struct Listener {
     pub scope: Rc<Scope>,
@@ -30,15 +34,31 @@ impl Listener {
     }
 }
 
-#[derive(Default)]
-pub struct Bus(RefCell<HashMap<String, Vec<Rc<Listener>>>>);
+/// The first answer to an event.
+pub struct Answered {
+    pub plugin: Rc<str>,
+    pub value: Value,
+}
+
+/// Takes a plugin's id, and a fault of its listener that no caller will hear of.
+type Reporter = Box<dyn Fn(&str, &dyn Display)>;
+
+pub struct Bus {
+    events: RefCell<HashMap<String, Vec<Rc<Listener>>>>,
+    report: Reporter,
+}
 
 impl Bus {
+    pub(super) fn new(report: impl Fn(&str, &dyn Display) + 'static) -> Rc<Self> {
+        Rc::new(Self { events: RefCell::default(), report: Box::new(report) })
+    }
+
     pub fn on(self: &Rc<Self>, listener: Rc<Listener>) -> Result<Effect> {
-        let (bus, own) = (self.clone(), listener.clone());
+        let bus = self.clone();
+        let own = listener.clone();
         let effect =
             listener.scope.effect(format!("on:{}", listener.event), move || bus.remove(&own))?;
-        let mut events = self.0.borrow_mut();
+        let mut events = self.events.borrow_mut();
         let listeners = events.entry(listener.event.clone()).or_default();
         let before = |other: &Rc<Listener>| {
             (other.order, &other.scope.owner) <= (listener.order, &listener.scope.owner)
@@ -49,7 +69,7 @@ impl Bus {
 
     fn remove(&self, listener: &Rc<Listener>) {
         listener.removed.set(true);
-        let mut events = self.0.borrow_mut();
+        let mut events = self.events.borrow_mut();
         let Some(listeners) = events.get_mut(&listener.event) else { return };
         listeners.retain(|other| !Rc::ptr_eq(other, listener));
         if listeners.is_empty() {
@@ -58,12 +78,10 @@ impl Bus {
     }
 
     pub fn listeners(&self, event: &str, agent: Option<&str>) -> Vec<Rc<Listener>> {
-        let events = self.0.borrow();
+        let events = self.events.borrow();
         events.get(event).into_iter().flatten().filter(|it| it.hears(agent)).cloned().collect()
     }
-}
 
-impl Kernel {
     /// Calls one listener, within its deadline.
     pub async fn call_listener(
         self: &Rc<Self>,
@@ -75,7 +93,7 @@ impl Kernel {
         }
         let started = Instant::now();
         let call = listener.callback.call(vec![payload.clone()]);
-        let answer = self.clock.within(listener.timeout, call).await;
+        let answer = within(listener.timeout, call).await;
         if listener.event != TRACE {
             self.emit(TRACE, None, || {
                 object! {
@@ -91,15 +109,15 @@ impl Kernel {
     }
 
     /// Calls one listener. Its failure is reported, and counts as no answer.
-    pub async fn call_listener_or_report(
+    async fn call_listener_or_report(
         self: &Rc<Self>,
         listener: &Listener,
         payload: &Value,
     ) -> Value {
         self.call_listener(listener, payload).await.unwrap_or_else(|error| {
-            self.report(
+            (self.report)(
                 &listener.scope.owner,
-                format_args!("its `{}` listener failed: {error}", listener.event),
+                &format_args!("its `{}` listener failed: {error}", listener.event),
             );
             Value::Nil
         })
@@ -112,7 +130,7 @@ impl Kernel {
         agent: Option<&str>,
         payload: impl FnOnce() -> Value,
     ) {
-        let listeners = self.bus.listeners(event, agent);
+        let listeners = self.listeners(event, agent);
         if listeners.is_empty() {
             return;
         }
@@ -123,33 +141,47 @@ impl Kernel {
     }
 
     pub fn spawn_listener(self: &Rc<Self>, listener: Rc<Listener>, payload: Value) {
-        let (kernel, scope) = (self.clone(), listener.scope.clone());
-        // Keeping the chain bounds listeners that emit to one another for ever.
-        let origin = Origin { phase: None, task_of: None, ..Origin::current() };
-        let told = origin
-            .run(async move { drop(kernel.call_listener_or_report(&listener, &payload).await) });
+        let bus = self.clone();
+        let scope = listener.scope.clone();
+        let call = Origin::current().in_listener().run(async move {
+            bus.call_listener_or_report(&listener, &payload).await;
+        });
         // A plugin that is unloading, or swamped, misses the event.
-        scope.spawn("", told).ok();
+        scope.spawn("", call).ok();
+    }
+
+    /// Calls one listener. A failure, or an answer of the wrong shape, is reported and counts as none.
+    pub async fn ask<T: DeserializeOwned>(
+        self: &Rc<Self>,
+        listener: &Listener,
+        payload: &Value,
+    ) -> Option<T> {
+        let answer = self.call_listener_or_report(listener, payload).await;
+        answer.decode().unwrap_or_else(|error| {
+            let event = &listener.event;
+            (self.report)(&listener.scope.owner, &format_args!("its answer to `{event}`: {error}"));
+            None
+        })
     }
 
     /// Tells each listener in turn, and waits.
     pub async fn awaited(self: &Rc<Self>, event: &str, agent: Option<&str>, payload: &Value) {
-        for listener in self.bus.listeners(event, agent) {
+        for listener in self.listeners(event, agent) {
             self.call_listener_or_report(&listener, payload).await;
         }
     }
 
-    /// The first answer that is not nil, and whose it is.
+    /// The first answer that is not nil.
     pub async fn serial(
         self: &Rc<Self>,
         event: &str,
         agent: Option<&str>,
         payload: &Value,
-    ) -> Option<(Rc<str>, Value)> {
-        for listener in self.bus.listeners(event, agent) {
+    ) -> Option<Answered> {
+        for listener in self.listeners(event, agent) {
             let answer = self.call_listener_or_report(&listener, payload).await;
             if !answer.is_nil() {
-                return Some((listener.scope.owner.clone(), answer));
+                return Some(Answered { plugin: listener.scope.owner.clone(), value: answer });
             }
         }
         None
@@ -162,7 +194,7 @@ impl Kernel {
         agent: Option<&str>,
         mut payload: Value,
     ) -> Result<Value> {
-        for listener in self.bus.listeners(event, agent) {
+        for listener in self.listeners(event, agent) {
             let subject = || format!("the `{event}` listener of `{}`", listener.scope.owner);
             match self
                 .call_listener(&listener, &payload)

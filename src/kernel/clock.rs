@@ -1,4 +1,4 @@
-//! Deadlines that stand still while the user is being asked something.
+//! Time that stands still while the user is being asked something. Each session has its own.
 
 use std::{
     cell::Cell,
@@ -7,41 +7,52 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Gauge, Result, bail};
+use super::{Gauge, Lease};
 
 #[derive(Default)]
 pub struct Clock {
     questions: Rc<Gauge>,
-    paused: Cell<Duration>,
+    total_paused: Cell<Duration>,
+}
+
+/// Holds a clock still until it is dropped.
+pub(super) struct Pause {
+    clock: Rc<Clock>,
+    since: Instant,
+    _question: Lease,
+}
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.clock.total_paused.update(|paused| paused + self.since.elapsed());
+    }
 }
 
 impl Clock {
-    pub async fn paused<T>(&self, question: impl Future<Output = T>) -> T {
-        let (_lease, since) = (self.questions.lease(), Instant::now());
-        let answer = question.await;
-        self.paused.update(|paused| paused + since.elapsed());
-        answer
+    pub(super) fn pause(self: &Rc<Self>) -> Pause {
+        Pause { clock: self.clone(), since: Instant::now(), _question: self.questions.lease() }
     }
 
-    pub async fn within<T>(
+    /// None if `work` takes longer than `limit`, not counting pauses.
+    pub(super) async fn timeout<T>(
         &self,
         limit: Duration,
-        work: impl Future<Output = Result<T>>,
-    ) -> Result<T> {
+        work: impl Future<Output = T>,
+    ) -> Option<T> {
         let mut work = pin!(work);
         let mut left = limit;
         while !left.is_zero() {
-            let paused = self.paused.get();
+            let paused_before = self.total_paused.get();
             let expired = async {
                 tokio::time::sleep(left).await;
                 self.questions.idle().await;
             };
             tokio::select! {
                 biased;
-                result = &mut work => return result,
-                () = expired => left = (self.paused.get() - paused).min(limit),
+                result = &mut work => return Some(result),
+                () = expired => left = (self.total_paused.get() - paused_before).min(limit),
             }
         }
-        bail!(Timeout, "it did not finish within {} ms", limit.as_millis())
+        None
     }
 }

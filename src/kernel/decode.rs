@@ -38,7 +38,8 @@ impl de::Error for Error {
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
-        error!(Invalid, "unknown key `{key}`{}", suggest(key, known))
+        let error = error!(Invalid, "unknown key `{key}`{}", suggest(key, known));
+        Error { key: Some(key.into()), ..error }
     }
 
     fn unknown_variant(word: &str, known: &'static [&'static str]) -> Self {

@@ -2,26 +2,51 @@
 
 use std::{cell::RefCell, rc::Rc};
 
+use tokio::sync::watch;
+
 use super::{Effect, Result, Scope};
 
-pub struct EffectList<T>(Rc<RefCell<Vec<Rc<T>>>>);
+struct Added<T> {
+    scope: Rc<Scope>,
+    item: Rc<T>,
+}
+
+pub struct EffectList<T> {
+    added: Rc<RefCell<Vec<Added<T>>>>,
+    changed: watch::Sender<()>,
+}
 
 impl<T> Default for EffectList<T> {
     fn default() -> Self {
-        Self(Rc::default())
+        Self { added: Rc::default(), changed: watch::Sender::default() }
     }
 }
 
 impl<T: 'static> EffectList<T> {
     pub fn add(&self, scope: &Rc<Scope>, label: &str, item: Rc<T>) -> Result<Effect> {
-        let (items, own) = (self.0.clone(), item.clone());
-        let effect = scope
-            .effect(label, move || items.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own)))?;
-        self.0.borrow_mut().push(item);
+        let added = self.added.clone();
+        let changed = self.changed.clone();
+        let own = item.clone();
+        let effect = scope.effect(label, move || {
+            added.borrow_mut().retain(|other| !Rc::ptr_eq(&other.item, &own));
+            changed.send_replace(());
+        })?;
+        self.added.borrow_mut().push(Added { scope: scope.clone(), item });
+        self.changed.send_replace(());
         Ok(effect)
     }
 
     pub fn items(&self) -> Vec<Rc<T>> {
-        self.0.borrow().clone()
+        self.added.borrow().iter().map(|added| added.item.clone()).collect()
+    }
+
+    /// The items that are meant for that agent; with None, those that are meant for all.
+    pub fn items_for(&self, agent: Option<&str>) -> Vec<Rc<T>> {
+        let added = self.added.borrow();
+        added.iter().filter(|it| it.scope.serves(agent)).map(|it| it.item.clone()).collect()
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
     }
 }

@@ -49,30 +49,25 @@ pub struct Error {
     pub message: String,
     /// A file, or `file:line`.
     pub place: Option<String>,
+    /// The key of a table that is at fault, for whoever can find its line.
+    pub key: Option<Box<str>>,
 }
 
 impl Error {
     pub fn new(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), place: None }
+        Self { kind, message: message.into(), place: None, key: None }
     }
 
-    /// Reads back what `prefixed` or `Display` wrote.
-    pub fn parse(text: &str) -> Self {
-        let known = |text: &str| {
-            PREFIXES
-                .iter()
-                .find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
-        };
-        let placed = || {
-            text.split_once(": ")
-                .filter(|(place, _)| place.contains(".lua") && !place.contains(' '))
-                .and_then(|(place, rest)| Some(known(rest)?.at(place)))
-        };
-        known(text).or_else(placed).unwrap_or_else(|| Self::new(Kind::Raised, text))
+    /// The error that `text` spells, if it starts with the prefix of a kind.
+    pub fn from_prefixed(text: &str) -> Option<Self> {
+        PREFIXES
+            .iter()
+            .find_map(|(kind, prefix)| Some(Self::new(*kind, text.strip_prefix(prefix)?)))
     }
 
     pub fn io(path: &Path, cause: impl Into<io::Error>) -> Self {
-        let (cause, path) = (cause.into(), path.display());
+        let cause = cause.into();
+        let path = path.display();
         match cause.kind() {
             io::ErrorKind::NotFound => error!(NotFound, "{path} does not exist"),
             io::ErrorKind::AlreadyExists => error!(Exists, "{path} already exists"),

@@ -1,4 +1,17 @@
 //! Mounting, swapping and unloading rows, one change at a time.
+//!
+//! A row's state is derived, never stored:
+//!
+//! | State | When |
+//! |---|---|
+//! | disabled | it has no program |
+//! | pending | a service that it needs has no provider |
+//! | active | `apply` succeeded; all that it made is in its scope |
+//! | failed | its source could not be loaded, or `apply` failed |
+//!
+//! Whoever holds the `Queue` mounts and unmounts rows, and then calls `settle`. That applies each
+//! program whose services exist, and stops each whose providers have changed, until nothing is left
+//! to do. A new version that fails is replaced by the previous one, and the row keeps the error.
 
 use std::{
     cell::{Cell, RefCell},
@@ -10,16 +23,16 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, OwnedMutexGuard, watch};
 
 use super::{
-    Bus, Clock, Effect, Kind, Lease, Mount, Origin, Phase, Priority, Program, Registry, Result,
-    Row, Scope, Services, State, Value,
-    row::{Run, Unit},
+    Bus, Effect, Kind, Lease, Mount, Origin, Phase, Priority, Program, Registry, Result, Row,
+    Scope, Services, State, Value,
+    row::{Application, Unit},
 };
 
-const DRAIN: Duration = Duration::from_secs(5);
-const APPLY: Duration = Duration::from_secs(10);
+/// How long running calls get to finish before their plugin is unloaded.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -41,13 +54,13 @@ pub enum Notice {
 
 pub struct Kernel {
     pub bus: Rc<Bus>,
-    pub clock: Clock,
     pub services: Rc<Registry<Value>>,
     rows: RefCell<BTreeMap<Rc<str>, Rc<Row>>>,
     optional: RefCell<Vec<Rc<Unit>>>,
     queue: Arc<Mutex<()>>,
     unsettled: Cell<bool>,
-    sink: Box<dyn Fn(Notice)>,
+    sink: Rc<dyn Fn(Notice)>,
+    rows_changed: watch::Sender<()>,
 }
 
 /// The right to change rows. Finish with `settle`.
@@ -58,15 +71,17 @@ pub struct Queue {
 
 impl Kernel {
     pub fn new(sink: impl Fn(Notice) + 'static) -> Rc<Self> {
+        let sink = Rc::new(sink);
+        let faults = sink.clone();
         Rc::new(Self {
-            bus: Rc::default(),
-            clock: Clock::default(),
+            bus: Bus::new(move |plugin, fault| faults(fault_notice(plugin, fault))),
             services: Registry::new("service"),
             rows: RefCell::default(),
             optional: RefCell::default(),
             queue: Arc::default(),
             unsettled: Cell::default(),
-            sink: Box::new(sink),
+            sink,
+            rows_changed: watch::Sender::default(),
         })
     }
 
@@ -76,7 +91,12 @@ impl Kernel {
 
     /// Tells the user of a plugin's fault that no caller will hear of.
     pub fn report(&self, plugin: &str, fault: impl Display) {
-        self.notify(Level::Error, format!("plugin `{plugin}`: {fault}"));
+        (self.sink)(fault_notice(plugin, &fault));
+    }
+
+    /// Fires after rows were mounted, swapped or unmounted.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.rows_changed.subscribe()
     }
 
     pub fn rows(&self) -> Vec<Rc<Row>> {
@@ -93,7 +113,7 @@ impl Kernel {
             Some(Err(error)) => return State::Failed(error),
             Some(Ok(unit)) => unit,
         };
-        match unit.run.borrow().as_ref().map(|run| &run.outcome) {
+        match unit.applied.borrow().as_ref().map(|run| &run.outcome) {
             Some(Ok(_)) => State::Active,
             Some(Err(error)) => State::Failed(error.clone()),
             None => State::Pending(self.resolve(&unit).err().unwrap_or_default()),
@@ -107,11 +127,11 @@ impl Kernel {
     /// Waits until no row that `matters` is being swapped, and holds off the swap of each for a while.
     pub async fn steady(self: &Rc<Self>, matters: impl Fn(&Row) -> bool) -> Vec<(Rc<Row>, Lease)> {
         // A row's own calls go on, since its swap is waiting for them.
-        let chain = Origin::current().chain;
+        let origin = Origin::current();
         loop {
             let rows: Vec<_> =
                 self.rows.borrow().values().filter(|row| matters(row)).cloned().collect();
-            if !rows.iter().any(|row| row.swapping.get() && !chain.contains(&row.id)) {
+            if !rows.iter().any(|row| row.swapping.get() && !origin.passed_through(&row.id)) {
                 return rows
                     .into_iter()
                     .map(|row| (row.clone(), row.activity.calls.lease()))
@@ -126,9 +146,14 @@ impl Kernel {
         parent.require_open()?;
         let label = format!("inject:{}", program.needs().join(","));
         let owner = parent.owner.clone();
-        let unit =
-            Rc::new(Unit { owner, program, parent: Some(parent.clone()), run: RefCell::default() });
-        let (kernel, own) = (self.clone(), unit.clone());
+        let unit = Rc::new(Unit {
+            owner,
+            program,
+            parent: Some(parent.clone()),
+            applied: RefCell::default(),
+        });
+        let kernel = self.clone();
+        let own = unit.clone();
         let effect = parent.slow_effect(label, async move {
             kernel.optional.borrow_mut().retain(|other| !Rc::ptr_eq(other, &own));
             if let Some(scope) = own.scope() {
@@ -155,7 +180,8 @@ impl Kernel {
     /// The providers for a unit, or the names that have none.
     fn resolve(&self, unit: &Unit) -> Result<Services, Vec<String>> {
         let audience = self.row(&unit.owner).and_then(|row| row.audience.clone());
-        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        let mut found = Vec::new();
+        let mut missing = Vec::new();
         for name in unit.program.needs() {
             let beneath =
                 |rank| !unit.program.covers(&name) || rank < (Priority::Override, &*unit.owner);
@@ -183,10 +209,12 @@ impl Kernel {
 
     /// The units that were applied against a service from within `scope`.
     fn users_of(&self, scope: &Rc<Scope>) -> Vec<Rc<Unit>> {
-        let uses = |run: &Run| run.services.iter().any(|service| service.scope.is_within(scope));
+        let uses = |applied: &Application| {
+            applied.services.iter().any(|service| service.scope.is_within(scope))
+        };
         self.units()
             .into_iter()
-            .filter(|unit| unit.run.borrow().as_ref().is_some_and(uses))
+            .filter(|unit| unit.applied.borrow().as_ref().is_some_and(uses))
             .collect()
     }
 
@@ -222,7 +250,7 @@ impl Queue {
         }
         row.swapping.set(true);
         row.reload_error.take();
-        row.fallback.replace(working.map(|unit| unit.program.clone()));
+        row.previous.replace(working.map(|unit| unit.program.clone()));
         row.unit.replace(mount.program.map(|program| Ok(unit_of(&row, program?))));
     }
 
@@ -247,16 +275,18 @@ impl Queue {
     pub async fn settle(self) {
         self.converge().await;
         // A name that was taken may have been freed by this very change.
-        let clashed = |run: &mut Run| run.outcome.as_ref().is_err_and(|it| it.kind == Kind::Exists);
+        let clashed = |applied: &mut Application| {
+            applied.outcome.as_ref().is_err_and(|it| it.kind == Kind::Exists)
+        };
         let swapped =
             self.kernel.rows().iter().filter(|row| row.swapping.get()).cloned().collect::<Vec<_>>();
         for unit in self.kernel.rows().iter().filter_map(|row| row.unit()) {
-            unit.run.borrow_mut().take_if(clashed);
+            unit.applied.borrow_mut().take_if(clashed);
         }
         self.converge().await;
         for row in self.kernel.rows() {
             row.swapping.set(false);
-            row.fallback.take();
+            row.previous.take();
             let now = Some((self.kernel.state(&row), row.reload_error.borrow().clone()));
             let before = row.announced.replace(now.clone());
             if before != now || swapped.iter().any(|it| Rc::ptr_eq(it, &row)) {
@@ -266,6 +296,7 @@ impl Queue {
                 });
             }
         }
+        self.kernel.rows_changed.send_replace(());
     }
 
     async fn converge(&self) {
@@ -282,7 +313,7 @@ impl Queue {
 
     async fn adjust(&self, unit: &Rc<Unit>) -> bool {
         let wanted = self.kernel.resolve(unit).ok();
-        let bound = unit.run.borrow().as_ref().map(|run| run.services.clone());
+        let bound = unit.applied.borrow().as_ref().map(|applied| applied.services.clone());
         match (bound, wanted) {
             (None, None) => return false,
             (Some(a), Some(b)) if a.iter().zip(&b).all(|(a, b)| Rc::ptr_eq(a, b)) => return false,
@@ -295,14 +326,14 @@ impl Queue {
     async fn start(&self, unit: &Rc<Unit>, services: Services) {
         let row = self.kernel.row(&unit.owner);
         let outcome = self.apply(unit, row.as_deref(), services.clone()).await;
-        unit.run.replace(Some(Run { services, outcome: outcome.clone() }));
+        unit.applied.replace(Some(Application { services, outcome: outcome.clone() }));
         match (outcome, row.filter(|_| unit.parent.is_none())) {
             (Ok(_), _) => {}
             (Err(error), None) => {
                 self.kernel.report(&unit.owner, format_args!("ctx.inject failed: {error}"))
             }
             (Err(error), Some(row)) => {
-                if let Some(previous) = row.fallback.take() {
+                if let Some(previous) = row.previous.take() {
                     row.reload_error.replace(Some(error));
                     row.unit.replace(Some(Ok(unit_of(&row, previous))));
                 }
@@ -321,10 +352,7 @@ impl Queue {
             activity,
             services,
         ));
-        if let Err(mut error) = self.kernel.clock.within(APPLY, work).await {
-            if error.kind == Kind::Timeout && error.place.is_none() {
-                error.message += "; `apply` must return, so put long work in ctx.spawn";
-            }
+        if let Err(error) = work.await {
             scope.dispose().await;
             return Err(error);
         }
@@ -334,20 +362,28 @@ impl Queue {
     async fn stop(&self, unit: &Rc<Unit>) {
         let row = self.kernel.row(&unit.owner).filter(|_| unit.parent.is_none());
         if let Some(scope) = unit.scope() {
-            row.iter().for_each(|row| row.swapping.set(true));
+            if let Some(row) = &row {
+                row.swapping.set(true);
+            }
             for user in self.kernel.users_of(&scope) {
                 Box::pin(self.stop(&user)).await;
             }
             if let Some(row) = &row {
-                row.activity.drain(DRAIN).await;
+                row.activity.drain(DRAIN_TIMEOUT).await;
             }
             scope.dispose().await;
-            row.iter().for_each(|row| row.activity.memory.set(0));
+            if let Some(row) = &row {
+                row.activity.memory.set(0);
+            }
         }
-        unit.run.take();
+        unit.applied.take();
     }
 }
 
 fn unit_of(row: &Row, program: Rc<dyn Program>) -> Rc<Unit> {
-    Rc::new(Unit { owner: row.id.clone(), program, parent: None, run: RefCell::default() })
+    Rc::new(Unit { owner: row.id.clone(), program, parent: None, applied: RefCell::default() })
+}
+
+fn fault_notice(plugin: &str, fault: &dyn Display) -> Notice {
+    Notice::Text(Level::Error, format!("plugin `{plugin}`: {fault}"))
 }

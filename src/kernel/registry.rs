@@ -2,6 +2,8 @@
 
 use std::{cell::RefCell, collections::BTreeMap, ops::Deref, rc::Rc};
 
+use tokio::sync::watch;
+
 use super::{Effect, Result, Scope, bail};
 
 /// Where an entry stands among those of its name, lowest first.
@@ -49,11 +51,12 @@ impl<T> Deref for Entry<T> {
 pub struct Registry<T> {
     noun: &'static str,
     stacks: RefCell<BTreeMap<String, Vec<Rc<Entry<T>>>>>,
+    changed: watch::Sender<()>,
 }
 
 impl<T: 'static> Registry<T> {
     pub fn new(noun: &'static str) -> Rc<Self> {
-        Rc::new(Self { noun, stacks: RefCell::default() })
+        Rc::new(Self { noun, stacks: RefCell::default(), changed: watch::Sender::default() })
     }
 
     pub fn noun(&self) -> &'static str {
@@ -85,7 +88,8 @@ impl<T: 'static> Registry<T> {
             );
         }
         let entry = Rc::new(Entry { name: name.to_owned(), scope: scope.clone(), priority, item });
-        let (registry, own) = (self.clone(), entry.clone());
+        let registry = self.clone();
+        let own = entry.clone();
         let effect = scope.effect(format!("{noun}:{name}"), move || {
             registry.change(&own.name, |stack| stack.retain(|other| !Rc::ptr_eq(other, &own)));
         })?;
@@ -103,6 +107,11 @@ impl<T: 'static> Registry<T> {
         if stack.is_empty() {
             stacks.remove(name);
         }
+        self.changed.send_replace(());
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
     }
 
     /// All entries of that name, the one on top last.

@@ -26,6 +26,11 @@ pub trait Program: Any {
         usize::MAX
     }
 
+    /// What it says of itself, for listings.
+    fn describe(&self) -> Value {
+        Value::Nil
+    }
+
     fn apply(
         self: Rc<Self>,
         scope: Rc<Scope>,
@@ -66,18 +71,19 @@ pub(super) struct Unit {
     pub owner: Rc<str>,
     pub program: Rc<dyn Program>,
     pub parent: Option<Rc<Scope>>,
-    pub run: RefCell<Option<Run>>,
+    pub applied: RefCell<Option<Application>>,
 }
 
+/// How `apply` went, and against which services.
 #[derive(Clone)]
-pub(super) struct Run {
+pub(super) struct Application {
     pub services: Services,
     pub outcome: Result<Rc<Scope>>,
 }
 
 impl Unit {
     pub fn scope(&self) -> Option<Rc<Scope>> {
-        self.run.borrow().as_ref()?.outcome.clone().ok()
+        self.applied.borrow().as_ref()?.outcome.clone().ok()
     }
 }
 
@@ -91,7 +97,7 @@ pub struct Row {
     pub(super) audience: Option<Audience>,
     pub(super) unit: RefCell<Option<Result<Rc<Unit>>>>,
     /// The version to go back to if the new one fails to apply.
-    pub(super) fallback: RefCell<Option<Rc<dyn Program>>>,
+    pub(super) previous: RefCell<Option<Rc<dyn Program>>>,
     pub(super) announced: RefCell<Option<(State, Option<Error>)>>,
 }
 
@@ -105,7 +111,7 @@ impl Row {
             activity: Rc::default(),
             reload_error: RefCell::default(),
             unit: RefCell::default(),
-            fallback: RefCell::default(),
+            previous: RefCell::default(),
             announced: RefCell::default(),
         })
     }
@@ -117,6 +123,11 @@ impl Row {
     /// The version in use, if it is a `T`.
     pub fn program<T: Program>(&self) -> Option<Rc<T>> {
         (self.unit()?.program.clone() as Rc<dyn Any>).downcast().ok()
+    }
+
+    /// What the version in use says of itself.
+    pub fn description(&self) -> Value {
+        self.unit().map(|unit| unit.program.describe()).unwrap_or_default()
     }
 
     pub fn is_active(&self) -> bool {

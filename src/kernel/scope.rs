@@ -21,7 +21,7 @@ pub struct Audience {
 }
 
 impl Audience {
-    /// A subagent's id is its parent's, a dot and a number.
+    /// Ids form a tree, as dotted paths do: `a.b` is below `a`.
     pub fn is_ancestor_of(&self, agent: &str) -> bool {
         agent.strip_prefix(&*self.agent).is_some_and(|rest| rest.starts_with('.'))
     }
@@ -43,7 +43,7 @@ pub struct Scope {
     parent: Weak<Scope>,
     /// The effects by which other scopes hold this one.
     holders: RefCell<Vec<Effect>>,
-    slots: RefCell<BTreeMap<u64, EffectEntry>>,
+    effects: RefCell<BTreeMap<u64, EffectEntry>>,
     next: Cell<u64>,
     total: Rc<Gauge>,
     closing: Cell<bool>,
@@ -59,7 +59,7 @@ pub struct Effect {
 
 impl Effect {
     fn take(&self) -> Option<EffectEntry> {
-        self.scope.upgrade()?.slots.borrow_mut().remove(&self.id)
+        self.scope.upgrade()?.effects.borrow_mut().remove(&self.id)
     }
 
     /// Returns whatever part of the undoing has to be waited for.
@@ -101,7 +101,7 @@ impl Scope {
             parent,
             total,
             holders: RefCell::default(),
-            slots: RefCell::default(),
+            effects: RefCell::default(),
             next: Cell::default(),
             closing: Cell::default(),
             closed: Cell::default(),
@@ -170,8 +170,7 @@ impl Scope {
         });
         let effect = self.insert(label.to_owned(), undo, Weak::new())?;
         let own = effect.clone();
-        let task_of = Some(self.owner.clone());
-        let origin = Origin { chain: Vec::new(), phase: None, task_of, ..Origin::current() };
+        let origin = Origin::current().in_task_of(&self.owner);
         spawn_local(origin.run(async move {
             tokio::select! {
                 biased;
@@ -193,7 +192,7 @@ impl Scope {
             );
         }
         let id = self.next.replace(self.next.get() + 1);
-        self.slots
+        self.effects
             .borrow_mut()
             .insert(id, EffectEntry { label, undo, inner, _counted: self.total.lease() });
         Ok(Effect { scope: Rc::downgrade(self), id })
@@ -227,10 +226,10 @@ impl Scope {
     }
 
     pub fn labels(&self) -> Vec<String> {
-        let of = |slot: &EffectEntry| {
-            slot.inner.upgrade().map_or(vec![slot.label.clone()], |it| it.labels())
+        let of = |entry: &EffectEntry| {
+            entry.inner.upgrade().map_or(vec![entry.label.clone()], |it| it.labels())
         };
-        self.slots.borrow().values().flat_map(of).filter(|label| !label.is_empty()).collect()
+        self.effects.borrow().values().flat_map(of).filter(|label| !label.is_empty()).collect()
     }
 
     pub async fn dispose(self: &Rc<Self>) {
@@ -238,8 +237,8 @@ impl Scope {
         let scope = self.clone();
         detached(async move {
             let _turn = scope.disposal.lock().await;
-            while let Some(slot) = scope.pop() {
-                if let Some(rest) = (slot.undo)() {
+            while let Some(entry) = scope.pop() {
+                if let Some(rest) = (entry.undo)() {
                     rest.await;
                 }
             }
@@ -249,8 +248,30 @@ impl Scope {
         .await;
     }
 
+    /// Returns a guard that ends this scope when it is dropped, as it is when work is cancelled.
+    pub fn dispose_on_drop(self: &Rc<Self>) -> DisposeOnDrop {
+        DisposeOnDrop(Some(self.clone()))
+    }
+
     fn pop(&self) -> Option<EffectEntry> {
-        self.slots.borrow_mut().pop_last().map(|(_, slot)| slot)
+        self.effects.borrow_mut().pop_last().map(|(_, entry)| entry)
+    }
+}
+
+pub struct DisposeOnDrop(Option<Rc<Scope>>);
+
+impl DisposeOnDrop {
+    /// Lets the scope live on.
+    pub fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for DisposeOnDrop {
+    fn drop(&mut self) {
+        if let Some(scope) = self.0.take().filter(|scope| !scope.closing.get()) {
+            spawn_local(async move { scope.dispose().await });
+        }
     }
 }
 

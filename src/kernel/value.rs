@@ -3,9 +3,10 @@
 use std::{any::Any, borrow::Cow, collections::BTreeMap, path::Path, rc::Rc};
 
 use bytes::Bytes;
+use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 
-use super::{Callback, Result, bail};
+use super::{Result, bail};
 
 pub type Json = serde_json::Value;
 pub type Fields = BTreeMap<String, Value>;
@@ -105,6 +106,16 @@ impl Value {
         }
     }
 
+    /// The first integer in `json` that a double would round.
+    pub fn inexact_integer(json: &Json) -> Option<i128> {
+        match json {
+            Json::Number(number) => number.as_i128().filter(|it| *it as f64 as i128 != *it),
+            Json::Array(items) => items.iter().find_map(Self::inexact_integer),
+            Json::Object(fields) => fields.values().find_map(Self::inexact_integer),
+            _ => None,
+        }
+    }
+
     /// Dates become strings.
     pub fn from_toml(toml: toml::Value) -> Value {
         match toml {
@@ -137,6 +148,46 @@ impl Value {
                 bail!(Invalid, "{} cannot be written as JSON", self.type_name())
             }
         })
+    }
+}
+
+pub type Task<T> = LocalBoxFuture<'static, T>;
+
+/// Only a `Later` makes the caller yield, so a `Now` also works where Lua cannot.
+pub enum Reply {
+    Now(Result<Vec<Value>>),
+    Later(Task<Result<Vec<Value>>>),
+}
+
+pub trait Callable: Any {
+    fn start(&self, arguments: Vec<Value>) -> Reply;
+}
+
+impl<F: Fn(Vec<Value>) -> Reply + 'static> Callable for F {
+    fn start(&self, arguments: Vec<Value>) -> Reply {
+        self(arguments)
+    }
+}
+
+/// A function of the host or of a plugin, which either side can call.
+#[derive(Clone)]
+pub struct Callback(pub Rc<dyn Callable>);
+
+impl Callback {
+    pub fn new(callable: impl Callable) -> Self {
+        Self(Rc::new(callable))
+    }
+
+    pub async fn call_many(&self, arguments: Vec<Value>) -> Result<Vec<Value>> {
+        match self.0.start(arguments) {
+            Reply::Now(results) => results,
+            Reply::Later(task) => task.await,
+        }
+    }
+
+    /// Keeps the first result only.
+    pub async fn call(&self, arguments: Vec<Value>) -> Result<Value> {
+        Ok(self.call_many(arguments).await?.into_iter().next().unwrap_or_default())
     }
 }
 

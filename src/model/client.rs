@@ -133,9 +133,9 @@ impl Client {
     }
 
     pub async fn models(&self, endpoint: &Endpoint) -> Result<Vec<String>, Failure> {
-        let patience = Duration::from_secs(10);
+        let time_limit = Duration::from_secs(10);
         let response =
-            self.send(endpoint, "models", patience, |client, url| client.get(url)).await?;
+            self.send(endpoint, "models", time_limit, |client, url| client.get(url)).await?;
         let listing: Json =
             serde_json::from_str(&read_start(response, 16 << 20).await).map_err(|cause| {
                 Failure::new(Cause::Fatal, format!("the list of models is not JSON: {cause}"))
@@ -179,7 +179,7 @@ impl Client {
         &self,
         endpoint: &Endpoint,
         path: &str,
-        patience: Duration,
+        time_limit: Duration,
         build: impl Fn(reqwest::Client, Url) -> RequestBuilder,
     ) -> Result<Response, Failure> {
         let base = &endpoint.base_url;
@@ -197,7 +197,7 @@ impl Client {
         let client = self.http.get(base).map_err(unreachable)?;
         let send = async || {
             let builder = with_headers(build(client.clone(), url.clone()), endpoint);
-            timeout(patience, builder.send()).await.map_err(|_| silent(patience))
+            timeout(time_limit, builder.send()).await.map_err(|_| silent(time_limit))
         };
         let mut sent = send().await?;
         // A server may close an idle connection just as it is used again, which is no news.

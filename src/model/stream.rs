@@ -14,8 +14,8 @@ const MAX_STREAM: usize = 256 << 20;
 const MAX_EVENT: NonZeroUsize = NonZeroUsize::new(32 << 20).unwrap();
 pub(super) const MAX_ERROR: usize = 64 << 10;
 
-pub(super) fn silent(patience: Duration) -> Failure {
-    Failure::transient(format!("the server was silent for {} s", patience.as_secs_f64()))
+pub(super) fn silent(time_limit: Duration) -> Failure {
+    Failure::transient(format!("the server was silent for {} s", time_limit.as_secs_f64()))
 }
 
 pub(super) async fn read_start(mut response: Response, limit: usize) -> String {
@@ -65,12 +65,12 @@ pub(super) async fn read_stream(
     let (mut total, mut ended) = (0, false);
     while !ended {
         // After the end, reading on is only for usage figures and for reusing the connection.
-        let patience = match (draft.closed, draft.finished) {
+        let time_limit = match (draft.closed, draft.finished) {
             (true, _) => Duration::from_millis(20),
             (_, true) => idle.min(Duration::from_secs(3)),
             _ => idle,
         };
-        let mut chunk = match timeout(patience, chunks.recv()).await.map(Option::transpose) {
+        let mut chunk = match timeout(time_limit, chunks.recv()).await.map(Option::transpose) {
             Ok(Ok(Some(_))) if draft.closed => break,
             Ok(Ok(Some(chunk))) => chunk,
             Ok(Ok(None)) => {

@@ -22,7 +22,7 @@ use crate::kernel::{Result, error, text};
 
 const MAX_BODY: usize = 16 << 20;
 const MAX_CONNECTIONS: usize = 256;
-const PATIENCE: Duration = Duration::from_secs(30);
+const READ_TIMEOUT: Duration = Duration::from_secs(30);
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
                       connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; \
                       frame-ancestors 'none'";
@@ -35,9 +35,10 @@ const USUAL_HEADERS: [(header::HeaderName, &str); 5] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub type Page = Response<StreamBody<LocalBoxStream<'static, Result<Frame<Bytes>, Infallible>>>>;
+pub type HttpResponse =
+    Response<StreamBody<LocalBoxStream<'static, Result<Frame<Bytes>, Infallible>>>>;
 
-pub struct Visit {
+pub struct HttpRequest {
     pub method: String,
     /// What follows the token.
     pub path: String,
@@ -46,13 +47,13 @@ pub struct Visit {
     pub body: Bytes,
 }
 
-pub struct Site {
+pub struct HttpServer {
     listener: TcpListener,
     port: u16,
     token: String,
 }
 
-impl Site {
+impl HttpServer {
     /// Port 0 is any free one.
     pub fn bind(port: u16) -> Result<Self> {
         let bind = || {
@@ -78,7 +79,7 @@ impl Site {
     }
 
     /// Dropping the future closes every connection.
-    pub async fn serve(&self, answer: impl AsyncFn(Visit) -> Page) -> ! {
+    pub async fn serve(&self, answer: impl AsyncFn(HttpRequest) -> HttpResponse) -> ! {
         let mut connections = FuturesUnordered::new();
         loop {
             tokio::select! {
@@ -91,11 +92,15 @@ impl Site {
         }
     }
 
-    async fn converse(&self, stream: TcpStream, answer: &impl AsyncFn(Visit) -> Page) {
+    async fn converse(
+        &self,
+        stream: TcpStream,
+        answer: &impl AsyncFn(HttpRequest) -> HttpResponse,
+    ) {
         stream.set_nodelay(true).ok();
         let service = service_fn(|request| async {
             let mut page = match self.admit(request).await {
-                Ok(visit) => answer(visit).await,
+                Ok(request) => answer(request).await,
                 Err((status, why)) => Self::plain(status, why),
             };
             for (name, value) in USUAL_HEADERS {
@@ -104,11 +109,14 @@ impl Site {
             Ok::<_, Infallible>(page)
         });
         let mut server = http1::Builder::new();
-        server.timer(TokioTimer::new()).header_read_timeout(PATIENCE);
+        server.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT);
         server.serve_connection(TokioIo::new(stream), service).await.ok();
     }
 
-    async fn admit(&self, request: Request<Incoming>) -> Result<Visit, (StatusCode, &'static str)> {
+    async fn admit(
+        &self,
+        request: Request<Incoming>,
+    ) -> Result<HttpRequest, (StatusCode, &'static str)> {
         let (head, body) = request.into_parts();
         let is_own = |scheme: &str, value: &HeaderValue| {
             ["127.0.0.1", "localhost"]
@@ -127,10 +135,10 @@ impl Site {
         let Some((_, path)) = parts.filter(|(word, _)| is_token(word)) else {
             return Err((StatusCode::NOT_FOUND, "open the whole address that Wrench printed"));
         };
-        let body = tokio::time::timeout(PATIENCE, Limited::new(body, MAX_BODY).collect()).await;
+        let body = tokio::time::timeout(READ_TIMEOUT, Limited::new(body, MAX_BODY).collect()).await;
         let body = body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the body did not arrive"))?;
         let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
-        Ok(Visit {
+        Ok(HttpRequest {
             method: head.method.to_string(),
             path: format!("/{path}"),
             query: query.into_owned().collect(),
@@ -141,18 +149,21 @@ impl Site {
         })
     }
 
-    pub fn streamed(media_type: &'static str, pieces: impl Stream<Item = Bytes> + 'static) -> Page {
+    pub fn streamed(
+        media_type: &'static str,
+        pieces: impl Stream<Item = Bytes> + 'static,
+    ) -> HttpResponse {
         let mut page =
             Response::new(StreamBody::new(pieces.map(|it| Ok(Frame::data(it))).boxed_local()));
         page.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(media_type));
         page
     }
 
-    pub fn whole(media_type: &'static str, body: impl Into<Bytes>) -> Page {
+    pub fn whole(media_type: &'static str, body: impl Into<Bytes>) -> HttpResponse {
         Self::streamed(media_type, stream::iter([body.into()]))
     }
 
-    pub fn plain(status: StatusCode, text: impl Into<Bytes>) -> Page {
+    pub fn plain(status: StatusCode, text: impl Into<Bytes>) -> HttpResponse {
         let mut page = Self::whole("text/plain; charset=utf-8", text);
         *page.status_mut() = status;
         page

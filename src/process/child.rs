@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use super::{Launch, orphans, spawn::spawn};
-use crate::kernel::{Effect, Result, Scope, error};
+use crate::kernel::{Effect, Lease, Result, Scope, error};
 
 /// Where a command's stderr goes.
 #[derive(Clone, Copy)]
@@ -59,15 +59,18 @@ pub struct Child {
 
 impl Child {
     /// Starts a command that ends with `scope`. The effect comes first, so that it is never without an owner.
+    /// `lease` is held for as long as the effect.
     pub fn spawn_in(
         scope: &Rc<Scope>,
         label: &str,
         launch: Launch,
         errors: Errors,
+        lease: Option<Lease>,
     ) -> Result<(Rc<Self>, Pipes, Effect)> {
         let slot: Rc<OnceCell<Rc<Self>>> = Rc::default();
         let owned = slot.clone();
         let effect = scope.slow_effect(label, async move {
+            let _lease = lease;
             if let Some(child) = owned.get() {
                 child.end().await;
             }

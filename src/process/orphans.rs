@@ -22,7 +22,7 @@ use tokio::{
 /// A variable that tells which command a process stems from.
 pub(super) const MARK: &str = "WRENCH_JOB";
 const GRACE: Duration = Duration::from_millis(300);
-const PATIENCE: Duration = Duration::from_secs(2);
+const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 
 thread_local! {
     /// Children whose exit status someone is waiting for.
@@ -112,7 +112,7 @@ pub(super) async fn end(find: impl Fn() -> Vec<Pid>) {
     let mut warned = HashSet::new();
     loop {
         let living = find();
-        if living.is_empty() || started.elapsed() > PATIENCE {
+        if living.is_empty() || started.elapsed() > KILL_TIMEOUT {
             return;
         }
         let signal = if started.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };

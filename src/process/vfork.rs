@@ -32,29 +32,33 @@ pub unsafe fn start(
 ) -> io::Result<Pid> {
     // For a script with no `#!`, `execvpe` copies `argv` to the stack. A u128 is aligned as a stack must be.
     let mut stack: Box<[MaybeUninit<u128>]> = Box::new_uninit_slice(STACK / 16 + argv.len());
-    // SAFETY: the stack and the errand outlast the child's use of them, and all zeroes is the empty set.
-    let (pid, errand) = unsafe {
-        let (mut errand, mut all, mut usual) =
+    // SAFETY: the stack and the arguments outlast the child's use of them, and all zeroes is the empty set.
+    let (pid, arguments) = unsafe {
+        let (mut arguments, mut all, mut usual) =
             (ChildArgs { prepare, argv, envp, failure: None }, zeroed(), zeroed());
         // No handler of Wrench's may run in the child, where it would act on Wrench's memory.
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut usual);
         let flags = libc::CLONE_VM | libc::CLONE_VFORK | libc::SIGCHLD;
-        let pid =
-            libc::clone(run, stack.as_mut_ptr_range().end.cast(), flags, (&raw mut errand).cast());
+        let pid = libc::clone(
+            run,
+            stack.as_mut_ptr_range().end.cast(),
+            flags,
+            (&raw mut arguments).cast(),
+        );
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error);
         libc::pthread_sigmask(libc::SIG_SETMASK, &usual, null_mut());
-        (pid?, errand)
+        (pid?, arguments)
     };
-    let Some(failure) = errand.failure else { return Ok(pid) };
+    let Some(failure) = arguments.failure else { return Ok(pid) };
     waitpid(Some(pid), WaitOptions::empty()).ok();
     Err(failure)
 }
 
-extern "C" fn run(errand: *mut c_void) -> c_int {
-    // SAFETY: `start` passed its errand, and does not run meanwhile. The child's handlers are its own.
+extern "C" fn run(arguments: *mut c_void) -> c_int {
+    // SAFETY: `start` passed its arguments, and does not run meanwhile. The child's handlers are its own.
     unsafe {
-        let errand = &mut *errand.cast::<ChildArgs<'_>>();
+        let arguments = &mut *arguments.cast::<ChildArgs<'_>>();
         for signal in 1..libc::SIGRTMIN() {
             let mut action: libc::sigaction = zeroed();
             libc::sigaction(signal, null(), &mut action);
@@ -65,9 +69,9 @@ extern "C" fn run(errand: *mut c_void) -> c_int {
                 libc::signal(signal, libc::SIG_DFL);
             }
         }
-        errand.failure = Some((errand.prepare)().err().unwrap_or_else(|| {
+        arguments.failure = Some((arguments.prepare)().err().unwrap_or_else(|| {
             libc::sigprocmask(libc::SIG_SETMASK, &zeroed(), null_mut());
-            libc::execvpe(errand.argv[0], errand.argv.as_ptr(), errand.envp.as_ptr());
+            libc::execvpe(arguments.argv[0], arguments.argv.as_ptr(), arguments.envp.as_ptr());
             io::Error::last_os_error()
         }));
         libc::_exit(127)

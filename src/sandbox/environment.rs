@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::credentials::Credentials;
-use crate::kernel::Result;
+use crate::kernel::{Json, Result};
 
 /// Local servers take placeholder keys such as "none", which must not be masked out of ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -95,6 +95,18 @@ impl Environment {
             true => text.replace(key, "[masked key]").into(),
             false => text,
         })
+    }
+
+    pub fn redact_in_place(&self, text: &mut String) {
+        if let Cow::Owned(masked) = self.redact(text) {
+            *text = masked;
+        }
+    }
+
+    pub fn redact_json(&self, json: &mut Json) {
+        if let Cow::Owned(masked) = self.redact(&json.to_string()) {
+            *json = serde_json::from_str(&masked).unwrap_or_default();
+        }
     }
 
     /// The variables that `wanted` picks, less provider keys under any name.

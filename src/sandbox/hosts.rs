@@ -65,6 +65,12 @@ impl Hosts {
     }
 }
 
+/// The port is left out where it is the scheme's own.
+pub fn host_and_port(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default();
+    url.port().map_or(host.to_owned(), |port| format!("{host}:{port}"))
+}
+
 /// Whether an address is this machine's or a local network's, rather than the internet's.
 pub fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {

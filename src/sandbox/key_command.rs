@@ -83,7 +83,7 @@ impl KeyCommand {
         let scope = Scope::new("wrench".into(), None);
         let launch = launch(sandbox, &self.line)?;
         let (child, mut pipes, effect) =
-            Child::spawn_in(&scope, "key_command", launch, Errors::Apart)?;
+            Child::spawn_in(&scope, "key_command", launch, Errors::Apart, None)?;
         effect.forget();
         let mut output = Vec::new();
         let work = async {

@@ -6,9 +6,10 @@ use std::{
 };
 
 use super::{
-    Actor, PermissionMode, Sandbox,
+    Actor, PermissionMode, Rights, Sandbox,
     confine::{Confiner, Plan},
     git,
+    rights::Region,
 };
 use crate::{
     files::state,
@@ -31,9 +32,25 @@ pub enum Reach {
     Unconfined,
 }
 
+/// A command, as its caller asks for it.
+pub struct Invocation<'a> {
+    pub program: &'a Path,
+    pub arguments: &'a [String],
+    pub cwd: &'a Path,
+    pub variables: &'a BTreeMap<String, String>,
+    pub null_input: bool,
+}
+
+/// The places that a command may not change, though they lie where it may write.
+struct Protected {
+    existing: Vec<PathBuf>,
+    /// Git settings that do not exist, and so cannot be made read-only.
+    absent: Vec<PathBuf>,
+}
+
 impl Sandbox {
     fn confiner(&self) -> Result<&Confiner, String> {
-        if self.settings.borrow().confine == Some(false) {
+        if self.settings().confine == Some(false) {
             return Err("`confine = false` is set under [sandbox]".to_owned());
         }
         self.confiner.get_or_init(Confiner::probe).as_ref().map_err(Clone::clone)
@@ -63,15 +80,11 @@ impl Sandbox {
         std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
     }
 
-    pub fn launch(
-        &self,
-        actor: &Actor,
-        reach: Reach,
-        (program, arguments): (&Path, &[String]),
-        cwd: &Path,
-        variables: &BTreeMap<String, String>,
-        null_input: bool,
-    ) -> Result<Launch> {
+    pub fn launch(&self, actor: &Actor, reach: Reach, command: &Invocation<'_>) -> Result<Launch> {
+        let &Invocation { program, arguments, cwd, variables, null_input } = command;
+        if reach != Reach::Confined && !actor.rights.may_leave_sandbox() {
+            bail!(Denied, "a test of attached source runs nothing outside the sandbox");
+        }
         if !cwd.is_dir() {
             bail!(NotFound, "the folder {} does not exist", cwd.display());
         }
@@ -97,7 +110,20 @@ impl Sandbox {
         }
         let confiner =
             self.confiner().map_err(|why| error!(Denied, "commands cannot be confined: {why}"))?;
-        let (plan, absent) = self.plan(actor, reach, (program, cwd), null_input)?;
+        let mut writable = self.writable_for(actor, reach)?;
+        let Protected { existing: protected, absent } = self.protected_within(actor, &writable);
+        let is_protected = |root: &PathBuf| protected.iter().any(|place| root.starts_with(place));
+        writable.retain(|root| *root == actor.rights.data || !is_protected(root));
+        let plan = Plan {
+            writable,
+            protected,
+            hidden: self.hidden_from(actor).into_iter().filter(|path| path.exists()).collect(),
+            readable: self.readable_for(&actor.rights, program),
+            network: self.shares_network(actor, reach),
+            temp: self.temp()?,
+            cwd: cwd.to_owned(),
+            null_input,
+        };
         let confine = confiner
             .prepare(&plan)
             .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
@@ -105,73 +131,67 @@ impl Sandbox {
         Ok(Launch { confine: Some(confine), absent, ..launch })
     }
 
-    fn plan(
-        &self,
-        actor: &Actor,
-        reach: Reach,
-        (program, cwd): (&Path, &Path),
-        null_input: bool,
-    ) -> Result<(Plan, Vec<PathBuf>)> {
+    fn writable_for(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {
         let rights = &actor.rights;
-        let session = rights.declared.exec.is_session();
-        // A glob cannot be put to the kernel, so children do not get what a glob grants.
-        let roots = |regions: &[super::rights::Region]| -> Vec<PathBuf> {
-            regions.iter().filter(|it| it.glob.is_none()).map(|it| it.root.clone()).collect()
-        };
-        let named = if session { Vec::new() } else { roots(&rights.write) };
+        let as_session = rights.declared.exec.is_session();
         let mut writable = match reach {
             _ if !actor.may_change() => Vec::new(),
             Reach::Wide => vec!["/".into()],
-            _ if session || rights.declared.write.is_session() => self.writable(),
-            _ => named.clone(),
+            _ if as_session || rights.declared.write.is_session() => self.writable(),
+            _ => whole_roots(&rights.write),
         };
-        if !session {
+        if !as_session {
             state::make_folder(&rights.data)?;
             writable.push(rights.data.clone());
         }
-        writable.retain(|path| {
-            path.exists() && self.jail.as_ref().is_none_or(|jail| path.starts_with(jail))
-        });
+        writable.retain(|path| path.exists() && self.ceiling.admits(path));
+        Ok(writable)
+    }
 
-        let exposed = |path: &PathBuf| {
-            writable.iter().any(|root| path.starts_with(root))
-                || writable.iter().any(|root| root.starts_with(path) && *root != rights.data)
+    fn protected_within(&self, actor: &Actor, writable: &[PathBuf]) -> Protected {
+        let rights = &actor.rights;
+        let named =
+            if rights.declared.exec.is_session() { Vec::new() } else { whole_roots(&rights.write) };
+        let is_named = |place: &Path| named.iter().any(|root| root.starts_with(place));
+        let overlaps = |place: &Path, root: &Path| {
+            place.starts_with(root) || root.starts_with(place) && root != rights.data
         };
-        let mut protected =
+        let mut places =
             if actor.mode == PermissionMode::Full { Vec::new() } else { self.protected() };
-        protected
-            .retain(|place| exposed(place) && !named.iter().any(|root| root.starts_with(place)));
+        places
+            .retain(|place| !is_named(place) && writable.iter().any(|root| overlaps(place, root)));
         // Only what exists can be made read-only. An absent .wrench is untrusted if a command makes it.
-        for place in protected.iter().filter(|place| !place.exists()) {
+        for place in places.iter().filter(|place| !place.exists()) {
             let is_hooks = place.ends_with("hooks") && place.with_file_name("config").exists();
             if is_hooks || *place == self.places.wrench_home || self.is_loaded_folder(place) {
                 state::make_folder(place).ok();
             }
         }
-        let (protected, mut absent): (Vec<_>, Vec<_>) =
-            protected.into_iter().partition(|place| place.exists());
+        let (existing, mut absent): (Vec<_>, Vec<_>) =
+            places.into_iter().partition(|it| it.exists());
         absent.retain(|place| git::is_control_file(place));
-        writable.retain(|root| {
-            *root == rights.data || !protected.iter().any(|place| root.starts_with(place))
-        });
+        Protected { existing, absent }
+    }
 
-        let reads_all = session || rights.reads_as_session();
-        let readable = (!reads_all || self.jail.is_some() && !session).then(|| {
-            let mut own: Vec<PathBuf> = [roots(&rights.read), roots(&rights.write)].concat();
-            own.retain(|path| self.jail.as_ref().is_none_or(|jail| path.starts_with(jail)));
-            [own, self.toolchains(), vec![program.to_owned()]].concat()
-        });
-        let network = match session {
-            _ if self.jail.is_some() => false,
-            true => {
-                reach == Reach::Wide
-                    || actor.may_change() && self.settings.borrow().network == Some(true)
-            }
-            false => rights.hosts.is_unlimited(),
-        };
-        let hidden = self.hidden_from(actor).into_iter().filter(|path| path.exists()).collect();
-        let (temp, cwd) = (self.temp()?, cwd.to_owned());
-        Ok((Plan { writable, protected, hidden, readable, network, temp, cwd, null_input }, absent))
+    /// None for everything.
+    fn readable_for(&self, rights: &Rights, program: &Path) -> Option<Vec<PathBuf>> {
+        let reads_all = rights.reads_as_session() && self.ceiling.folder.is_none();
+        if rights.declared.exec.is_session() || reads_all {
+            return None;
+        }
+        let mut readable = [whole_roots(&rights.read), whole_roots(&rights.write)].concat();
+        readable.retain(|path| self.ceiling.admits(path));
+        readable.extend(self.toolchains());
+        readable.push(program.to_owned());
+        Some(readable)
+    }
+
+    fn shares_network(&self, actor: &Actor, reach: Reach) -> bool {
+        if !actor.rights.declared.exec.is_session() {
+            return actor.rights.reaches_every_host();
+        }
+        let is_allowed = actor.may_change() && self.settings().network == Some(true);
+        self.ceiling.network && (reach == Reach::Wide || is_allowed)
     }
 
     fn is_loaded_folder(&self, place: &Path) -> bool {
@@ -196,4 +216,9 @@ impl Sandbox {
         let standard = SYSTEM.iter().map(PathBuf::from);
         standard.chain(installs.chain(personal).filter(|path| !holds_work(path))).collect()
     }
+}
+
+/// A glob cannot be put to the kernel, so commands do not get what a glob grants.
+fn whole_roots(regions: &[Region]) -> Vec<PathBuf> {
+    regions.iter().filter(|it| it.glob.is_none()).map(|it| it.root.clone()).collect()
 }

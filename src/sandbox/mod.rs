@@ -9,12 +9,14 @@ mod git;
 mod hosts;
 mod key_command;
 mod launch;
+mod places;
 mod policy;
 mod rights;
 
 pub use environment::{Environment, is_key};
-pub use hosts::{Hosts, is_private};
+pub use hosts::{Hosts, host_and_port, is_private};
 pub use key_command::KeyCommand;
-pub use launch::Reach;
-pub use policy::{Actor, Consent, Places, Sandbox, Settings};
-pub use rights::{Allowed, PermissionMode, Permissions, Power, Rights};
+pub use launch::{Invocation, Reach};
+pub use places::Places;
+pub use policy::{Actor, Sandbox, Settings, WriteApproval};
+pub use rights::{Allowed, Ceiling, HostAccess, PermissionMode, Permissions, Power, Rights};

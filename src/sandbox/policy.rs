@@ -1,7 +1,7 @@
 //! Decides who may read and write which file. Paths given here have been through `files::resolve`.
 
 use std::{
-    cell::{OnceCell, RefCell},
+    cell::{OnceCell, Ref, RefCell},
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -9,9 +9,12 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use super::{Environment, PermissionMode, Rights, confine::Confiner, git, rights::Region};
+use super::{
+    Allowed, Ceiling, Environment, PermissionMode, Permissions, Places, Rights, confine::Confiner,
+    git, rights::Region,
+};
 use crate::{
-    files::resolve,
+    files::{is_within, resolve},
     kernel::{Error, Result, bail, error},
 };
 
@@ -30,22 +33,6 @@ const SECRETS: [&str; 12] = [
     ".netrc",
     ".pypirc",
 ];
-
-/// Real paths.
-#[derive(Clone, Serialize)]
-pub struct Places {
-    pub workspace: PathBuf,
-    pub home: PathBuf,
-    pub wrench_home: PathBuf,
-}
-
-impl Places {
-    /// Makes a path absolute. `~` is the user's home, and other relative paths start at `base`.
-    pub fn expand(&self, base: &Path, path: impl AsRef<Path>) -> PathBuf {
-        let path = path.as_ref();
-        path.strip_prefix("~").map_or_else(|_| base.join(path), |rest| self.home.join(rest))
-    }
-}
 
 /// The `[sandbox]` table of the configuration.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -84,7 +71,7 @@ impl Actor {
 
 /// What a write that is not refused still needs.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Consent {
+pub enum WriteApproval {
     None,
     /// It is outside the workspace.
     Ordinary,
@@ -95,38 +82,51 @@ pub enum Consent {
 pub struct Sandbox {
     pub places: Places,
     pub env: Rc<Environment>,
-    /// Set while untrusted code is tested: nothing outside this folder is in reach.
-    pub jail: Option<PathBuf>,
-    pub settings: RefCell<Settings>,
+    pub(super) ceiling: Rc<Ceiling>,
+    settings: RefCell<Settings>,
     /// The plugins, modules and patches in use.
-    pub mounted: RefCell<Vec<PathBuf>>,
+    pub(super) mounted: RefCell<Vec<PathBuf>>,
     /// Found once, since a command could rewrite the files that point to it.
     pub(super) repository: Option<PathBuf>,
     pub(super) confiner: OnceCell<Result<Confiner, String>>,
-    inherited_secrets: Vec<PathBuf>,
     secrets: RefCell<Option<Rc<[PathBuf]>>>,
     temp: RefCell<Option<(TempDir, PathBuf)>>,
 }
 
 impl Sandbox {
-    pub fn new(places: Places, env: Environment) -> Self {
+    pub fn new(places: Places, env: Environment, ceiling: Ceiling) -> Self {
         Self {
             repository: git::common_folder(&places.workspace),
             places,
             env: Rc::new(env),
-            jail: None,
+            ceiling: Rc::new(ceiling),
             settings: RefCell::default(),
             mounted: RefCell::default(),
             confiner: OnceCell::new(),
-            inherited_secrets: Vec::new(),
             secrets: RefCell::default(),
             temp: RefCell::default(),
         }
     }
 
-    /// Keeps everything to `folder`, and commands away from the secrets of `outer`.
-    pub fn jailed(self, folder: PathBuf, outer: &Self) -> Self {
-        Self { jail: Some(folder), inherited_secrets: outer.secrets().to_vec(), ..self }
+    /// What a plugin gets for what it declares. `data` is its private folder.
+    pub fn rights(&self, declared: Permissions, data: PathBuf) -> Result<Rights> {
+        Rights::new(declared, self.ceiling.clone(), &self.places, data)
+    }
+
+    /// The rights with which Wrench reaches the providers and runs the servers that the user has set up.
+    pub fn own_rights(&self) -> Result<Rights> {
+        let net = Allowed::Listed(vec!["*".to_owned()]);
+        let declared = Permissions { exec: Allowed::Session, net, ..Permissions::default() };
+        self.rights(declared, self.places.wrench_home.join("data/wrench"))
+    }
+
+    pub fn settings(&self) -> Ref<'_, Settings> {
+        self.settings.borrow()
+    }
+
+    /// Names the files, beyond the folders that are always protected, that decide what runs.
+    pub fn protect(&self, mounted: Vec<PathBuf>) {
+        self.mounted.replace(mounted);
     }
 
     pub fn configure(&self, settings: Settings) {
@@ -144,7 +144,7 @@ impl Sandbox {
         if let Some((_, path)) = &*temp {
             return Ok(path.clone());
         }
-        let base = self.jail.clone().unwrap_or_else(std::env::temp_dir);
+        let base = self.ceiling.folder.clone().unwrap_or_else(std::env::temp_dir);
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let made =
             tempfile::Builder::new().prefix("wrench-").permissions(private).tempdir_in(&base);
@@ -163,7 +163,7 @@ impl Sandbox {
             let own = self.places.wrench_home.join("credentials.toml");
             let all = standard.chain([own]).chain(self.settings.borrow().secrets.clone());
             all.filter_map(|path| self.resolve(path).ok())
-                .chain(self.inherited_secrets.clone())
+                .chain(self.ceiling.secrets.clone())
                 .collect()
         };
         self.secrets.borrow_mut().get_or_insert_with(gather).clone()
@@ -173,7 +173,7 @@ impl Sandbox {
     pub fn hidden_from(&self, actor: &Actor) -> Vec<PathBuf> {
         let named = |secret: &Path| actor.rights.readable().any(|it| it.root.starts_with(secret));
         let hidden = |secret: &&PathBuf| {
-            self.jail.is_some() || actor.mode != PermissionMode::Full && !named(secret)
+            self.ceiling.folder.is_some() || actor.mode != PermissionMode::Full && !named(secret)
         };
         self.secrets().iter().filter(hidden).cloned().collect()
     }
@@ -192,7 +192,7 @@ impl Sandbox {
         }
         let mut hidden = self.hidden_from(actor);
         hidden.push("/proc".into());
-        hidden.retain(|path| path.starts_with(root) || root.starts_with(path));
+        hidden.retain(|path| is_within(path, root) || is_within(root, path));
         Ok(hidden)
     }
 
@@ -219,14 +219,14 @@ impl Sandbox {
         if !session && !rights.readable().any(|region| region.contains(path)) {
             return Err(rights.missing("read", "read", &self.as_declared(path)));
         }
-        self.check_reach(actor, path, |secret| path.starts_with(secret))
+        self.check_reach(actor, path, |secret| is_within(path, secret))
     }
 
     /// `whole` is for moves, which also change all that is below the path.
-    pub fn check_write(&self, actor: &Actor, path: &Path, whole: bool) -> Result<Consent> {
+    pub fn check_write(&self, actor: &Actor, path: &Path, whole: bool) -> Result<WriteApproval> {
         let rights = &actor.rights;
         if path.starts_with(&rights.data) {
-            return Ok(Consent::None);
+            return Ok(WriteApproval::None);
         }
         let regions: Vec<&Region> =
             rights.write.iter().filter(|region| region.contains(path)).collect();
@@ -234,10 +234,10 @@ impl Sandbox {
             return Err(rights.missing("write", "write", &self.as_declared(path)));
         }
         actor.require_change(format_args!("write {}", path.display()))?;
-        let touches = |place: &Path| path.starts_with(place) || whole && place.starts_with(path);
+        let touches = |place: &Path| is_within(path, place) || whole && is_within(place, path);
         self.check_reach(actor, path, touches)?;
         if actor.mode == PermissionMode::Full {
-            return Ok(Consent::None);
+            return Ok(WriteApproval::None);
         }
         let named = |place: &Path| regions.iter().any(|region| region.root.starts_with(place));
         let guarded = self.protected().iter().any(|place| touches(place) && !named(place));
@@ -245,13 +245,13 @@ impl Sandbox {
             || git::is_control_file(path)
                 && !regions.iter().any(|it| git::is_control_file(&it.root))
         {
-            return Ok(Consent::Protected);
+            return Ok(WriteApproval::Protected);
         }
         let in_temp = self.temp.borrow().as_ref().is_some_and(|(_, temp)| path.starts_with(temp));
         let free = !regions.is_empty()
             || in_temp
             || self.writable().iter().any(|root| path.starts_with(root));
-        Ok(if free { Consent::None } else { Consent::Ordinary })
+        Ok(if free { WriteApproval::None } else { WriteApproval::Ordinary })
     }
 
     fn check_reach(
@@ -261,7 +261,7 @@ impl Sandbox {
         touches: impl Fn(&Path) -> bool,
     ) -> Result<()> {
         let shown = path.display();
-        if self.jail.as_ref().is_some_and(|jail| !path.starts_with(jail)) {
+        if !self.ceiling.admits(path) {
             bail!(Denied, "{shown} is outside the test's scratch workspace");
         }
         // A process's environment and memory hold its keys, whatever the mode.

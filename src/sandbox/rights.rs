@@ -3,12 +3,14 @@
 use std::{
     fmt,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use globset::GlobMatcher;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+use url::Url;
 
-use super::{Hosts, Places};
+use super::{Hosts, Places, host_and_port};
 use crate::{
     files::{self, GLOB_SIGNS, Names, glob},
     kernel::{Error, Result, Value, bail, error},
@@ -182,18 +184,58 @@ impl Region {
     }
 }
 
+/// The most that any plugin of one kernel gets, whatever it declares. `Rights` applies it, so a service that
+/// asks for a right cannot forget it.
+pub struct Ceiling {
+    /// No file outside this folder is in reach.
+    pub folder: Option<PathBuf>,
+    pub network: bool,
+    pub unconfined_commands: bool,
+    /// Hidden besides the kernel's own.
+    pub secrets: Vec<PathBuf>,
+}
+
+impl Ceiling {
+    pub const NONE: Self =
+        Self { folder: None, network: true, unconfined_commands: true, secrets: Vec::new() };
+
+    /// For a test of source that nobody has approved yet.
+    pub fn jail(folder: PathBuf, secrets: Vec<PathBuf>) -> Self {
+        Self { folder: Some(folder), network: false, unconfined_commands: false, secrets }
+    }
+
+    pub(super) fn admits(&self, path: &Path) -> bool {
+        self.folder.as_ref().is_none_or(|folder| path.starts_with(folder))
+    }
+}
+
+/// On what ground a plugin may reach a host.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HostAccess {
+    Declared,
+    /// As far as the session allows.
+    Session,
+}
+
 pub struct Rights {
+    /// As the plugin wrote them. What they grant is for the methods here to say.
     pub declared: Permissions,
+    ceiling: Rc<Ceiling>,
     /// The plugin's private folder.
     pub data: PathBuf,
-    pub hosts: Hosts,
+    hosts: Hosts,
     pub(super) read: Vec<Region>,
     pub(super) write: Vec<Region>,
     tools: Names,
 }
 
 impl Rights {
-    pub fn new(declared: Permissions, places: &Places, data: PathBuf) -> Result<Self> {
+    pub(super) fn new(
+        declared: Permissions,
+        ceiling: Rc<Ceiling>,
+        places: &Places,
+        data: PathBuf,
+    ) -> Result<Self> {
         let regions = |allowed: &Allowed| -> Result<Vec<Region>> {
             allowed.list().iter().map(|path| Region::new(path, places, &data)).collect()
         };
@@ -203,6 +245,7 @@ impl Rights {
             hosts: Hosts::new(declared.net.list()).map_err(|error| error.within("net"))?,
             tools: Names::new(declared.tools.list()).map_err(|error| error.within("tools"))?,
             declared,
+            ceiling,
             data,
         })
     }
@@ -222,7 +265,7 @@ impl Rights {
             Power::Steer => self.declared.steer,
             Power::Guard => self.declared.guard,
             Power::Approve => self.declared.approve,
-            Power::Listen => self.declared.listen,
+            Power::Listen => self.declared.listen && self.ceiling.network,
             Power::Mcp => self.declared.mcp,
         }
     }
@@ -236,10 +279,49 @@ impl Rights {
             Power::Listen => "listen",
             Power::Mcp => "mcp",
         };
+        if matches!(power, Power::Listen) {
+            self.require_network()?;
+        }
         if !self.has(power) {
             bail!(Denied, "this plugin may not {action}\n  add to its permissions:  {key} = true");
         }
         Ok(())
+    }
+
+    fn require_network(&self) -> Result<()> {
+        if !self.ceiling.network {
+            bail!(Denied, "a test of attached source has no network");
+        }
+        Ok(())
+    }
+
+    /// Fails unless the plugin declares that host. For an address that is only being written down.
+    pub fn require_declared_host(&self, action: &str, url: &Url) -> Result<()> {
+        if !self.hosts.allows(url) {
+            return Err(self.missing(action, "net", &host_and_port(url)));
+        }
+        Ok(())
+    }
+
+    pub fn require_host(&self, url: &Url) -> Result<()> {
+        self.require_declared_host("connect to", url)?;
+        self.require_network()
+    }
+
+    pub fn host_access(&self, url: &Url) -> Result<HostAccess> {
+        if self.declared.net.is_session() {
+            return self.require_network().map(|()| HostAccess::Session);
+        }
+        self.require_host(url).map(|()| HostAccess::Declared)
+    }
+
+    pub(super) fn reaches_every_host(&self) -> bool {
+        self.ceiling.network && self.hosts.is_unlimited()
+    }
+
+    /// Whether a command of the plugin's may ever run unconfined, if the user agrees.
+    pub fn may_leave_sandbox(&self) -> bool {
+        self.ceiling.unconfined_commands
     }
 
     pub fn require_tool(&self, name: &str) -> Result<()> {

@@ -1,25 +1,25 @@
 //! The few Rust functions that lua/prelude.luau is built on.
 
-use std::rc::{Rc, Weak};
+use std::{
+    any::Any,
+    rc::{Rc, Weak},
+};
 
 use mlua::{
     AnyUserData, FromLuaMulti, Function, LightUserData, MultiValue, Table, Value as Lua,
     chunk::ChunkMode,
 };
 
-use super::{Source, Vm, convert::HostHandle, shipped, source};
-use crate::kernel::{Callback, Reply, Result, Value, error, text::without_bom};
+use super::{
+    Source,
+    convert::{Converter, HostHandle},
+    embedded,
+    machine::{Machine, Prelude},
+    shipped, source,
+};
+use crate::kernel::{Callable, Callback, Fields, Reply, Result, Value, error, text::without_bom};
 
-pub(super) const WAIT: Lua = Lua::LightUserData(LightUserData(std::ptr::dangling_mut()));
-
-pub(super) struct Prelude {
-    pub wrap: Function,
-    pub proxy: Function,
-    pub import: Function,
-    pub enter: Function,
-    pub array: Table,
-    pub handles: Table,
-}
+const WAIT: Lua = Lua::LightUserData(LightUserData(std::ptr::dangling_mut()));
 
 pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
     // Every plugin gets handles, and mlua makes their metatable for the first.
@@ -32,7 +32,7 @@ pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
     host.raw_set("find", function(lua, find)?)?;
     host.raw_set("load", function(lua, load)?)?;
     host.raw_set("print", function(lua, print)?)?;
-    let bytecode = shipped::file("lua/prelude.luau").map_or(&[][..], |file| file.bytecode);
+    let bytecode = embedded::file("lua/prelude.luau").map_or(&[][..], |file| file.bytecode);
     let made: Table =
         lua.load(bytecode).set_name("=prelude").set_mode(ChunkMode::Binary).call(host)?;
     Ok(Prelude {
@@ -48,110 +48,102 @@ pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
 /// The VM is held weakly: a function that held it strongly would keep it alive from the inside.
 fn function<A: FromLuaMulti + 'static>(
     lua: &mlua::Lua,
-    body: impl Fn(&Rc<Vm>, A) -> Result<MultiValue> + 'static,
+    body: impl Fn(&Converter, A) -> Result<MultiValue> + 'static,
 ) -> mlua::Result<Function> {
     lua.create_function(move |lua, arguments: MultiValue| {
-        let vm = lua.app_data_ref::<Weak<Vm>>().and_then(|vm| vm.upgrade());
-        let vm = vm.ok_or_else(|| mlua::Error::runtime("the plugin is gone"))?;
+        let vm = lua.app_data_ref::<Weak<dyn Machine>>().and_then(|vm| vm.upgrade());
+        let vm = Converter(vm.ok_or_else(|| mlua::Error::runtime("the plugin is gone"))?);
         let arguments =
             A::from_lua_multi(arguments, lua).map_err(|_| error!(Invalid, "expected a string"));
         arguments.and_then(|arguments| body(&vm, arguments)).or_else(|error| vm.outcome(Err(error)))
     })
 }
 
-impl Vm {
-    /// `true` and the values, or `false` and a message.
-    pub(super) fn outcome(self: &Rc<Self>, result: Result<Vec<Value>>) -> mlua::Result<MultiValue> {
-        let imported = result.and_then(|values| {
-            values
-                .iter()
-                .map(|value| self.import(value, false))
-                .collect::<mlua::Result<Vec<_>>>()
-                .map_err(|it| self.fault(&it))
-        });
-        Ok(match imported {
-            Ok(values) => [Lua::Boolean(true)].into_iter().chain(values).collect(),
-            Err(error) => {
-                [Lua::Boolean(false), Lua::String(self.lua.create_string(error.prefixed())?)]
-                    .into_iter()
-                    .collect()
-            }
-        })
-    }
+fn answer(vm: &Converter, values: Vec<Value>) -> Result<MultiValue> {
+    vm.outcome(Ok(values)).map_err(|cause| vm.0.fault(&cause))
+}
 
-    fn answer(self: &Rc<Self>, values: Vec<Value>) -> Result<MultiValue> {
-        self.outcome(Ok(values)).map_err(|cause| self.fault(&cause))
+/// A function for a Lua file, and a string for a text file.
+///
+/// Text mode is forced for all but what was compiled into the binary: bytecode can break out of a VM.
+pub(super) fn compile(vm: &dyn Machine, source: &Source, path: &str, name: &str) -> Result<Lua> {
+    let missing = || error!(NotFound, "{} does not exist", source.root.describe(path));
+    let bytes = source.read(path)?.ok_or_else(missing)?;
+    let text = || without_bom(&String::from_utf8_lossy(&bytes)).to_owned();
+    if source::is_text(path) {
+        return vm.lua().create_string(text()).map(Lua::String).map_err(|cause| vm.fault(&cause));
     }
+    let chunk = match embedded::bytecode(&bytes) {
+        Some(bytecode) => vm.lua().load(bytecode).set_mode(ChunkMode::Binary),
+        None => vm.lua().load(text()).set_mode(ChunkMode::Text),
+    };
+    let function = chunk.set_name(format!("={name}")).into_function();
+    function.map(Lua::Function).map_err(|cause| vm.fault(&cause))
+}
 
-    /// Text mode is forced for all but what was compiled into the binary: bytecode can break out of a VM.
-    pub(super) fn compile(&self, source: &Source, path: &str, name: &str) -> Result<Lua> {
-        let bytes = source
-            .read(path)?
-            .ok_or_else(|| error!(NotFound, "{} does not exist", source.root.describe(path)))?;
-        let chunk = match shipped::bytecode(&bytes).filter(|_| !source::is_text(path)) {
-            Some(bytecode) => self.lua.load(bytecode).set_mode(ChunkMode::Binary),
-            None => {
-                let text = without_bom(&String::from_utf8_lossy(&bytes)).to_owned();
-                if source::is_text(path) {
-                    return self
-                        .lua
-                        .create_string(text)
-                        .map(Lua::String)
-                        .map_err(|cause| self.fault(&cause));
-                }
-                self.lua.load(text).set_mode(ChunkMode::Text)
-            }
-        };
-        chunk
-            .set_name(format!("={name}"))
-            .into_function()
-            .map(Lua::Function)
-            .map_err(|cause| self.fault(&cause))
+struct KeepsArguments(Callback);
+
+impl Callable for KeepsArguments {
+    fn start(&self, arguments: Vec<Value>) -> Reply {
+        self.0.0.start(arguments)
     }
+}
+
+/// For a host function that only stores its arguments: they stay in the caller's VM, and count towards its memory.
+pub fn keeping_arguments(callback: Callback) -> Callback {
+    Callback::new(KeepsArguments(callback))
 }
 
 /// For the prelude to wrap.
 pub(super) fn host_function(lua: &mlua::Lua, callback: Callback) -> mlua::Result<Function> {
-    function(lua, move |vm, arguments: MultiValue| match callback.0.start(vm.export(arguments)?) {
-        Reply::Now(values) => vm.answer(values?),
-        Reply::Later(task) => {
-            vm.waiting.set(Some(task));
-            Ok([WAIT].into_iter().collect())
+    let keeps = (&*callback.0 as &dyn Any).is::<KeepsArguments>();
+    function(lua, move |vm, arguments: MultiValue| {
+        let arguments = if keeps { vm.keep(arguments)? } else { vm.export(arguments)? };
+        match callback.0.start(arguments) {
+            Reply::Now(values) => answer(vm, values?),
+            Reply::Later(task) => {
+                vm.0.wait_for(task);
+                Ok(MultiValue::from_iter([WAIT]))
+            }
         }
     })
 }
 
-fn field(vm: &Rc<Vm>, (handle, key): (AnyUserData, String)) -> Result<MultiValue> {
-    let handle = handle.borrow::<HostHandle>().map_err(|cause| vm.fault(&cause))?.0.clone();
-    let value = vm.host.field(&handle, &key)?;
+fn handle_of(vm: &Converter, handle: &AnyUserData) -> Result<Rc<dyn Any>> {
+    Ok(handle.borrow::<HostHandle>().map_err(|cause| vm.0.fault(&cause))?.0.clone())
+}
+
+fn field(vm: &Converter, (handle, key): (AnyUserData, String)) -> Result<MultiValue> {
+    let value = vm.0.host().field(&handle_of(vm, &handle)?, &key)?;
     let lasting = key == "id" || matches!(value, Value::Function(_) | Value::Handle(_));
-    vm.answer(vec![value, lasting.into()])
+    answer(vm, vec![value, lasting.into()])
 }
 
-fn keys(vm: &Rc<Vm>, handle: AnyUserData) -> Result<MultiValue> {
-    let handle = handle.borrow::<HostHandle>().map_err(|cause| vm.fault(&cause))?.0.clone();
-    let keys: crate::kernel::Fields =
-        vm.host.keys(&handle).into_iter().map(|key| (key, true.into())).collect();
-    vm.answer(vec![keys.into()])
+fn keys(vm: &Converter, handle: AnyUserData) -> Result<MultiValue> {
+    let keys = vm.0.host().keys(&handle_of(vm, &handle)?);
+    let keys: Fields = keys.into_iter().map(|key| (key, true.into())).collect();
+    answer(vm, vec![keys.into()])
 }
 
-fn find(vm: &Rc<Vm>, (name, from): (String, Option<String>)) -> Result<MultiValue> {
-    vm.answer(vec![vm.source.find(&name, from.as_deref().unwrap_or(&vm.source.entry))?.into()])
+fn find(vm: &Converter, (name, from): (String, Option<String>)) -> Result<MultiValue> {
+    let source = vm.0.source();
+    answer(vm, vec![source.find(&name, from.as_deref().unwrap_or(&source.entry))?.into()])
 }
 
-fn load(vm: &Rc<Vm>, path: String) -> Result<MultiValue> {
+fn load(vm: &Converter, path: String) -> Result<MultiValue> {
     let module = match path.strip_prefix("@wrench/") {
         // Its frames count as the prelude's, so that a failed expectation is placed in the test.
         Some("testing") => {
-            vm.compile(&Source::new(shipped::root("lua"), "", false), "testing.luau", "prelude")?
+            let source = Source::new(shipped::root("lua"), "", false);
+            compile(&*vm.0, &source, "testing.luau", "prelude")?
         }
-        None if !path.starts_with('@') => vm.compile(&vm.source, &path, &path)?,
-        name => return vm.answer(vec![vm.host.library(name.unwrap_or(&path))?]),
+        None if !path.starts_with('@') => compile(&*vm.0, vm.0.source(), &path, &path)?,
+        name => return answer(vm, vec![vm.0.host().library(name.unwrap_or(&path))?]),
     };
-    Ok([Lua::Boolean(true), module].into_iter().collect())
+    Ok(MultiValue::from_iter([Lua::Boolean(true), module]))
 }
 
-fn print(vm: &Rc<Vm>, line: mlua::LuaString) -> Result<MultiValue> {
-    vm.host.print(&line.to_string_lossy());
-    vm.answer(Vec::new())
+fn print(vm: &Converter, line: mlua::LuaString) -> Result<MultiValue> {
+    vm.0.host().print(&line.to_string_lossy());
+    answer(vm, Vec::new())
 }

@@ -1,11 +1,16 @@
 //! Copies values into and out of a VM, within a budget: a small table can stand for a huge tree.
 
-use std::{any::Any, ffi::c_void, rc::Rc};
+use std::{
+    any::Any,
+    cell::OnceCell,
+    ffi::c_void,
+    rc::{Rc, Weak},
+};
 
 use bytes::Bytes;
-use mlua::{AnyUserData, LightUserData, Table, Value as Lua};
+use mlua::{AnyUserData, LightUserData, MultiValue, Table, Value as Lua};
 
-use super::{Vm, bridge, vm::Exported};
+use super::machine::Machine;
 use crate::kernel::{Fields, Result, Value, bail, error};
 
 const MAX_DEPTH: usize = 100;
@@ -13,6 +18,18 @@ const MAX_NODES: usize = 500_000;
 const MAX_BYTES: usize = 48 << 20;
 
 pub(super) struct HostHandle(pub Rc<dyn Any>);
+
+/// A value that stays in its VM while the host holds it. Another VM gets a copy.
+struct Kept {
+    owner: Weak<dyn Machine>,
+    value: Lua,
+}
+
+/// A table that lives as long as the host holds this. It is for one VM, and is made when that first sees it.
+#[derive(Default)]
+pub struct LocalTable(OnceCell<Table>);
+
+pub(super) struct Converter(pub Rc<dyn Machine>);
 
 #[derive(Default)]
 struct Budget {
@@ -37,16 +54,42 @@ impl Budget {
     }
 }
 
-impl Vm {
-    pub(super) fn export(
-        self: &Rc<Self>,
-        values: impl IntoIterator<Item = Lua>,
-    ) -> Result<Vec<Value>> {
+impl Converter {
+    pub fn export(&self, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
         let mut budget = Budget::default();
         values.into_iter().map(|value| self.export_one(value, &mut budget)).collect()
     }
 
-    fn export_one(self: &Rc<Self>, value: Lua, budget: &mut Budget) -> Result<Value> {
+    /// Like `export`, but tables and strings are not copied.
+    pub fn keep(&self, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
+        let keep = |value: Lua| match value {
+            Lua::Table(_) | Lua::String(_) | Lua::Buffer(_) | Lua::Thread(_) => {
+                Ok(Value::Handle(Rc::new(Kept { owner: Rc::downgrade(&self.0), value })))
+            }
+            plain => self.export_one(plain, &mut Budget::default()),
+        };
+        values.into_iter().map(keep).collect()
+    }
+
+    /// `true` and the values, or `false` and a message.
+    pub fn outcome(&self, result: Result<Vec<Value>>) -> mlua::Result<MultiValue> {
+        let imported = result.and_then(|values| {
+            let imported = values.iter().map(|value| self.import(value));
+            imported.collect::<mlua::Result<MultiValue>>().map_err(|cause| self.0.fault(&cause))
+        });
+        match imported {
+            Ok(mut values) => {
+                values.push_front(Lua::Boolean(true));
+                Ok(values)
+            }
+            Err(error) => {
+                let message = self.0.lua().create_string(error.prefixed())?;
+                Ok(MultiValue::from_iter([Lua::Boolean(false), Lua::String(message)]))
+            }
+        }
+    }
+
+    fn export_one(&self, value: Lua, budget: &mut Budget) -> Result<Value> {
         budget.spend(value.as_string().map_or(0, |text| text.as_bytes().len()))?;
         Ok(match value {
             Lua::Nil | Lua::LightUserData(_) => Value::Nil,
@@ -54,7 +97,7 @@ impl Vm {
             Lua::Integer(number) => number.into(),
             Lua::Number(number) => number.into(),
             Lua::String(text) => Bytes::copy_from_slice(&text.as_bytes()).into(),
-            Lua::Function(function) => self.callback(function)?.into(),
+            Lua::Function(function) => self.0.clone().export_function(function)?.into(),
             Lua::Table(table) => self.export_table(&table, budget)?,
             other => {
                 bail!(
@@ -66,7 +109,7 @@ impl Vm {
         })
     }
 
-    fn export_table(self: &Rc<Self>, table: &Table, budget: &mut Budget) -> Result<Value> {
+    fn export_table(&self, table: &Table, budget: &mut Budget) -> Result<Value> {
         let meta = table.metatable();
         let handle = meta.as_ref().and_then(|meta| meta.raw_get::<AnyUserData>(1).ok());
         if let Some(Ok(handle)) = handle.as_ref().map(AnyUserData::borrow::<HostHandle>) {
@@ -79,9 +122,10 @@ impl Vm {
             bail!(Limit, "tables are nested more than {MAX_DEPTH} deep");
         }
         budget.open.push(table.to_pointer());
-        let (mut items, mut fields) = (Vec::new(), Fields::new());
+        let mut items = Vec::new();
+        let mut fields = Fields::new();
         for pair in table.pairs::<Lua, Lua>() {
-            let (key, value) = pair.map_err(|cause| self.fault(&cause))?;
+            let (key, value) = pair.map_err(|cause| self.0.fault(&cause))?;
             let value = self.export_one(value, budget)?;
             match key {
                 Lua::Integer(index) => items.push((index, value)),
@@ -115,7 +159,7 @@ impl Vm {
             ));
         }
         let is_list = !items.is_empty()
-            || fields.is_empty() && meta.is_some_and(|meta| meta == self.prelude.array);
+            || fields.is_empty() && meta.is_some_and(|meta| meta == self.0.prelude().array);
         Ok(if is_list {
             items.into_iter().map(|(_, value)| value).collect()
         } else {
@@ -123,27 +167,35 @@ impl Vm {
         })
     }
 
+    pub fn import(&self, value: &Value) -> mlua::Result<Lua> {
+        self.import_unlimited(value, false)
+    }
+
+    pub fn import_frozen(&self, value: &Value) -> mlua::Result<Lua> {
+        self.import_unlimited(value, true)
+    }
+
     /// Under a memory limit, mlua guards each write with a call of its own, which is slow. So
     /// the limit is lifted for the copy, which checks it after each value.
-    pub(super) fn import(self: &Rc<Self>, value: &Value, freeze: bool) -> mlua::Result<Lua> {
+    fn import_unlimited(&self, value: &Value, freeze: bool) -> mlua::Result<Lua> {
         if matches!(value, Value::Nil | Value::Bool(_) | Value::Number(_) | Value::Text(_)) {
             return self.copy_in(value, freeze, usize::MAX);
         }
-        let limit = self.lua.set_memory_limit(0)?;
+        let limit = self.0.lua().set_memory_limit(0)?;
         let copy = self.copy_in(value, freeze, limit).and_then(|copy| self.within(limit, copy));
-        self.lua.set_memory_limit(limit).and(copy)
+        self.0.lua().set_memory_limit(limit).and(copy)
     }
 
     fn within(&self, limit: usize, copy: Lua) -> mlua::Result<Lua> {
-        if self.lua.used_memory() > limit {
+        if self.0.lua().used_memory() > limit {
             Err(mlua::Error::MemoryError(String::new()))
         } else {
             Ok(copy)
         }
     }
 
-    fn copy_in(self: &Rc<Self>, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
-        let (lua, prelude) = (&self.lua, &self.prelude);
+    fn copy_in(&self, value: &Value, freeze: bool, limit: usize) -> mlua::Result<Lua> {
+        let lua = self.0.lua();
         let inner = |value: &Value| {
             let copy = if value.is_nil() { Lua::NULL } else { self.copy_in(value, freeze, limit)? };
             self.within(limit, copy)
@@ -154,19 +206,13 @@ impl Vm {
             Value::Number(number) => return Ok(Lua::Number(*number)),
             Value::Text(bytes) => return lua.create_string(bytes).map(Lua::String),
             Value::Function(callback) => {
-                let own = (&*callback.0 as &dyn Any)
-                    .downcast_ref::<Exported>()
-                    .and_then(|it| it.within(self));
-                return own.map_or_else(
-                    || prelude.wrap.call(bridge::host_function(lua, callback.clone())?),
-                    Ok,
-                );
+                return self.0.import_function(callback).map(Lua::Function);
             }
             Value::Handle(handle) => return self.import_handle(handle),
             Value::Array(items) => {
                 let table = lua.create_table_with_capacity(items.len(), 0)?;
                 items.iter().try_for_each(|item| table.raw_push(inner(item)?))?;
-                table.set_metatable(Some(prelude.array.clone()))?;
+                table.set_metatable(Some(self.0.prelude().array.clone()))?;
                 table
             }
             Value::Object(fields) => {
@@ -183,15 +229,34 @@ impl Vm {
 
     /// A handle is the same table for as long as the plugin keeps it, so it can be compared and used as a key.
     fn import_handle(&self, handle: &Rc<dyn Any>) -> mlua::Result<Lua> {
-        let (prelude, key) = (&self.prelude, LightUserData(Rc::as_ptr(handle).cast_mut().cast()));
+        if let Some(kept) = handle.downcast_ref::<Kept>() {
+            return self.import_kept(kept);
+        }
+        if let Some(LocalTable(table)) = handle.downcast_ref() {
+            let fresh = self.0.lua().create_table()?;
+            return Ok(Lua::Table(table.get_or_init(|| fresh).clone()));
+        }
+        let prelude = self.0.prelude();
+        let key = LightUserData(Rc::as_ptr(handle).cast_mut().cast());
         if let known @ Lua::Table(_) = prelude.handles.raw_get(key)? {
             return Ok(known);
         }
         let proxy: Lua = prelude.proxy.call((
-            self.lua.create_any_userdata(HostHandle(handle.clone()))?,
-            self.host.name(handle),
+            self.0.lua().create_any_userdata(HostHandle(handle.clone()))?,
+            self.0.host().name(handle),
         ))?;
         prelude.handles.raw_set(key, &proxy)?;
         Ok(proxy)
+    }
+
+    fn import_kept(&self, kept: &Kept) -> mlua::Result<Lua> {
+        let Some(owner) = kept.owner.upgrade() else {
+            return Err(mlua::Error::runtime("gone: the plugin that made this value was unloaded"));
+        };
+        if Rc::ptr_eq(&owner, &self.0) {
+            return Ok(kept.value.clone());
+        }
+        let copy = Self(owner).export_one(kept.value.clone(), &mut Budget::default());
+        self.import(&copy.map_err(|error| mlua::Error::runtime(error.prefixed()))?)
     }
 }

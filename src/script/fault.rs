@@ -9,7 +9,7 @@ use crate::kernel::{Error, Kind, text};
 
 const MAX_MESSAGE: usize = 16 << 10;
 
-/// What the message says, what the line at fault holds, and the cure.
+/// What the message says, what the line at fault holds, and the hint.
 const HINTS: [(&str, &str, &str); 18] = [
     ("", r"\bgoto\s+\w|::\w+::", "Luau has no goto; use `continue`, `break` or a function"),
     (
@@ -94,7 +94,8 @@ pub(super) fn explain(
     is_plain: bool,
 ) -> Error {
     let raised = text::head(raised, MAX_MESSAGE);
-    let (mut message, mut written) = (raised, None);
+    let mut message = raised;
+    let mut written = None;
     // Each rethrow adds a place in front; the last one is where it began.
     while let Some((_, [file, line, rest])) =
         PLACE.as_ref().and_then(|place| place.captures(message)).map(|it| it.extract())
@@ -107,7 +108,7 @@ pub(super) fn explain(
         };
         message = rest;
     }
-    let mut error = Error::parse(message);
+    let mut error = parse(message);
     let is_placed = PLACE
         .as_ref()
         .and_then(|place| place.captures(&error.message))
@@ -125,6 +126,16 @@ pub(super) fn explain(
         error.place = Some(format!("{file}:{line}"));
     }
     error
+}
+
+/// Lua raises strings, so this is where an error's kind is read back from its prefix.
+fn parse(text: &str) -> Error {
+    let placed = || {
+        let (place, rest) = text.split_once(": ")?;
+        let is_place = place.contains(".lua") && !place.contains(' ');
+        Some(Error::from_prefixed(rest).filter(|_| is_place)?.at(place))
+    };
+    Error::from_prefixed(text).or_else(placed).unwrap_or_else(|| Error::new(Kind::Raised, text))
 }
 
 fn hint(source: &Source, message: &str, file: &str, line: usize) -> Option<&'static str> {

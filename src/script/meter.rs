@@ -82,9 +82,9 @@ impl Meter {
             self.was_interrupted.set(true);
             return Some(error!(Cancelled, "interrupted"));
         }
-        let cure = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";
+        let hint = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";
         (spent.as_millis() > limits.cpu_ms.into()).then(|| {
-            error!(Timeout, "the plugin used {} ms of CPU without yielding; {cure}", limits.cpu_ms)
+            error!(Timeout, "the plugin used {} ms of CPU without yielding; {hint}", limits.cpu_ms)
         })
     }
 }

@@ -1,33 +1,13 @@
-//! The files embedded in the binary: `bundles/`, `examples/`, `lua/` and `web/`.
+//! The files that come with Wrench: `bundles/`, `examples/`, `lua/` and `web/`.
 
 use std::{path::PathBuf, sync::LazyLock};
 
-use super::Root;
-
-pub(super) struct File {
-    path: &'static str,
-    pub text: &'static [u8],
-    /// Empty where there is none.
-    pub bytecode: &'static [u8],
-}
-
-/// Sorted by path.
-static FILES: &[File] = include!(concat!(env!("OUT_DIR"), "/shipped.rs"));
+use super::{Root, embedded::FILES};
 
 /// A checkout to read them from instead, so that shipped Lua can be worked on without a rebuild.
 static CHECKOUT: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     std::env::var_os("WRENCH_SOURCE").and_then(|it| std::fs::canonicalize(it).ok())
 });
-
-pub(super) fn file(path: &str) -> Option<&'static File> {
-    FILES.binary_search_by_key(&path, |file| file.path).ok().map(|index| &FILES[index])
-}
-
-/// The bytecode that the build made from exactly this text, wherever the text was read from.
-pub(super) fn bytecode(text: &[u8]) -> Option<&'static [u8]> {
-    let file = FILES.iter().find(|file| !file.bytecode.is_empty() && file.text == text)?;
-    Some(file.bytecode)
-}
 
 /// A shipped folder, such as `bundles/base`.
 pub fn root(folder: &str) -> Root {

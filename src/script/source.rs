@@ -1,64 +1,13 @@
 //! A plugin's files as they were first read, so that a version can be applied again after they change.
 
-use std::{cell::RefCell, collections::BTreeMap, io::ErrorKind, path::PathBuf, rc::Rc};
+use std::{cell::RefCell, collections::BTreeMap, path::PathBuf, rc::Rc};
 
 use bytes::Bytes;
 
-use super::shipped;
-use crate::{
-    files,
-    kernel::{Error, Result, bail, error},
-};
+use super::Root;
+use crate::kernel::{Result, bail, error};
 
-const MAX_FILE: u64 = 4 << 20;
 const MAX_FILES: usize = 3000;
-
-/// The folder that `require` cannot leave.
-#[derive(Clone, PartialEq)]
-pub enum Root {
-    Shipped(String),
-    Folder(PathBuf),
-    /// Source that was handed over as text, with no folder.
-    Nowhere,
-}
-
-impl Root {
-    /// None if there is no such file.
-    pub fn read(&self, name: &str) -> Result<Option<Bytes>> {
-        let folder = match self {
-            Self::Shipped(folder) => {
-                return Ok(shipped::file(&format!("{folder}/{name}")).map(|it| it.text.into()));
-            }
-            Self::Nowhere => return Ok(None),
-            Self::Folder(folder) => folder,
-        };
-        let path = files::resolve(&folder.join(name))?;
-        match path.metadata() {
-            Err(cause)
-                if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                return Ok(None);
-            }
-            Ok(metadata) if !metadata.is_file() => return Ok(None),
-            Ok(metadata) if metadata.len() > MAX_FILE => {
-                bail!(Limit, "{} is larger than 4 MB", path.display())
-            }
-            _ if !path.starts_with(folder) => {
-                bail!(Denied, "{name} is a link that leads out of {}", folder.display())
-            }
-            _ => {}
-        }
-        Ok(Some(std::fs::read(&path).map_err(|cause| Error::io(&path, cause))?.into()))
-    }
-
-    pub fn describe(&self, name: &str) -> String {
-        match self {
-            Self::Shipped(folder) => format!("{folder}/{name}"),
-            Self::Folder(folder) => folder.join(name).display().to_string(),
-            Self::Nowhere => name.to_owned(),
-        }
-    }
-}
 
 pub struct Source {
     pub root: Root,
@@ -90,6 +39,13 @@ impl Source {
         let found = self.root.read(name);
         self.seen.borrow_mut().insert(name.to_owned(), found.clone().ok().flatten());
         found
+    }
+
+    /// The Lua files that have been read so far.
+    pub fn modules(&self) -> Vec<String> {
+        let seen = self.seen.borrow();
+        let found = seen.iter().filter(|(name, content)| content.is_some() && !is_text(name));
+        found.map(|(name, _)| name.clone()).collect()
     }
 
     /// The files on disk whose change, or appearance, makes this version out of date.

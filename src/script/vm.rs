@@ -14,14 +14,16 @@ use mlua::{Function, MultiValue, Thread, Value as Lua, VmState};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Limits, Source,
-    bridge::{self, Prelude},
+    Host, Limits, Source, bridge,
+    convert::Converter,
     fault,
+    machine::{Machine, Prelude},
     meter::Meter,
+    modules,
 };
 use crate::kernel::{
-    Activity, Callable, Callback, Error, Gauge, Lease, Origin, Reply, Result, Task, Value, bail,
-    error,
+    Activity, Callable, Callback, Error, Fields, Gauge, Lease, Origin, Reply, Result, Task, Value,
+    bail, error,
 };
 
 const MAX_EXPORTED: usize = 50_000;
@@ -39,15 +41,6 @@ pub async fn before_exit(ending: impl Future<Output = ()>) {
     IS_EXITING.set(false);
 }
 
-/// What a VM needs from the host.
-pub trait Host: Any {
-    fn name(&self, handle: &Rc<dyn Any>) -> String;
-    fn field(&self, handle: &Rc<dyn Any>, key: &str) -> Result<Value>;
-    fn keys(&self, handle: &Rc<dyn Any>) -> Vec<String>;
-    fn library(&self, name: &str) -> Result<Value>;
-    fn print(&self, line: &str);
-}
-
 pub struct Vm {
     pub source: Rc<Source>,
     pub activity: RefCell<Rc<Activity>>,
@@ -57,26 +50,35 @@ pub struct Vm {
     meter: Rc<Meter>,
     exported: Rc<Gauge>,
     closed: CancellationToken,
-    pub(super) prelude: Prelude,
+    prelude: Prelude,
     /// The coroutine of a call that has returned, which the next call takes over.
     idle: Cell<Option<Thread>>,
-    pub(super) host: Rc<dyn Host>,
-    pub(super) waiting: Cell<Option<Task<Result<Vec<Value>>>>>,
-    pub(super) lua: mlua::Lua,
+    host: Rc<dyn Host>,
+    waiting: Cell<Option<Task<Result<Vec<Value>>>>>,
+    lua: mlua::Lua,
+}
+
+/// How values pass into and out of a function that has left its VM.
+#[derive(Clone, Copy, PartialEq)]
+enum Passing {
+    Copies,
+    FrozenArguments,
+    ResultsByReference,
 }
 
 /// A function that has left its VM. It does not keep the VM alive.
-pub(super) struct Exported {
+#[derive(Clone)]
+struct Exported {
     vm: Weak<Vm>,
     plugin: Rc<str>,
     function: Function,
-    freezes: bool,
+    passing: Passing,
     _counted: Rc<Lease>,
 }
 
 impl Exported {
-    pub fn within(&self, vm: &Rc<Vm>) -> Option<Lua> {
-        std::ptr::eq(self.vm.as_ptr(), Rc::as_ptr(vm)).then(|| Lua::Function(self.function.clone()))
+    fn of(callback: &Callback) -> Option<&Self> {
+        (&*callback.0 as &dyn Any).downcast_ref()
     }
 }
 
@@ -84,7 +86,7 @@ impl Callable for Exported {
     fn start(&self, arguments: Vec<Value>) -> Reply {
         match self.vm.upgrade().filter(|vm| !vm.closed.is_cancelled()) {
             Some(vm) => {
-                Reply::Later(Box::pin(vm.call(self.function.clone(), arguments, self.freezes)))
+                Reply::Later(Box::pin(vm.call(self.function.clone(), arguments, self.passing)))
             }
             None => Reply::Now(Err(gone(&self.plugin))),
         }
@@ -97,9 +99,20 @@ fn gone(plugin: &str) -> Error {
 
 /// The same function, but handed read-only copies of its arguments.
 pub fn frozen(callback: Callback) -> Callback {
-    let Some(it) = (&*callback.0 as &dyn Any).downcast_ref::<Exported>() else { return callback };
-    let (vm, plugin, function) = (it.vm.clone(), it.plugin.clone(), it.function.clone());
-    Callback::new(Exported { vm, plugin, function, freezes: true, _counted: it._counted.clone() })
+    with_passing(callback, Passing::FrozenArguments)
+}
+
+/// The same function, for a host that only hands its results back: in its own plugin they stay the very
+/// values that it returned.
+pub fn by_reference(callback: Callback) -> Callback {
+    with_passing(callback, Passing::ResultsByReference)
+}
+
+fn with_passing(callback: Callback, passing: Passing) -> Callback {
+    match Exported::of(&callback) {
+        Some(exported) => Callback::new(Exported { passing, ..exported.clone() }),
+        None => callback,
+    }
 }
 
 fn sandboxed() -> mlua::Result<(mlua::Lua, Prelude)> {
@@ -134,7 +147,7 @@ impl Vm {
             waiting: Cell::default(),
             lua,
         });
-        vm.lua.set_app_data(Rc::downgrade(&vm));
+        vm.lua.set_app_data(Rc::downgrade(&vm) as Weak<dyn Machine>);
         let bytes = usize::try_from(limits.memory_mb.saturating_mul(1 << 20)).unwrap_or(usize::MAX);
         vm.lua.set_memory_limit(bytes).map_err(|cause| vm.fault(&cause))?;
         let meter = vm.meter.clone();
@@ -155,23 +168,32 @@ impl Vm {
 
     /// Runs a module of the source, or of `@wrench`, and returns its value.
     pub async fn require(self: &Rc<Self>, path: &str) -> Result<Value> {
-        let values = self.clone().call(self.prelude.import.clone(), vec![path.into()], false).await;
+        let values = self
+            .clone()
+            .call(self.prelude.import.clone(), vec![path.into()], Passing::Copies)
+            .await;
         Ok(values?.into_iter().next().unwrap_or_default())
     }
 
     /// Runs the source's entry with these globals, and returns all of its results.
-    pub async fn evaluate(self: &Rc<Self>, globals: &crate::kernel::Fields) -> Result<Vec<Value>> {
+    pub async fn evaluate(self: &Rc<Self>, globals: &Fields) -> Result<Vec<Value>> {
         self.meter.start();
         let set = |(name, value): (&String, &Value)| {
-            self.lua.globals().set(name.as_str(), self.import(value, false)?)
+            self.lua.globals().set(name.as_str(), self.converter().import(value)?)
         };
         globals.iter().try_for_each(set).map_err(|cause| self.fault(&cause))?;
         let Lua::Function(chunk) =
-            self.compile(&self.source, &self.source.entry, &self.source.entry)?
+            bridge::compile(&**self, &self.source, &self.source.entry, &self.source.entry)?
         else {
             bail!(Invalid, "{} is not Lua", self.source.entry)
         };
-        self.clone().call(chunk, Vec::new(), false).await
+        self.clone().call(chunk, Vec::new(), Passing::Copies).await
+    }
+
+    /// Compiles each module that the plugin may require later. `previous` is the version that it replaces.
+    pub fn check_modules(&self, previous: Option<&Source>) -> Result<()> {
+        let compile = |path: &str| bridge::compile(self, &self.source, path, path).map(drop);
+        modules::check(&self.source, previous, compile)
     }
 
     /// Whether anything outside still holds one of its functions.
@@ -187,39 +209,27 @@ impl Vm {
         }
     }
 
-    pub(super) fn callback(self: &Rc<Self>, function: Function) -> Result<Callback> {
-        if self.exported.count() >= MAX_EXPORTED {
-            bail!(Limit, "the host and other plugins hold {MAX_EXPORTED} functions of this plugin");
-        }
-        let (vm, plugin) = (Rc::downgrade(self), self.plugin.clone());
-        Ok(Callback::new(Exported {
-            vm,
-            plugin,
-            function,
-            freezes: false,
-            _counted: Rc::new(self.exported.lease()),
-        }))
+    fn converter(self: &Rc<Self>) -> Converter {
+        Converter(self.clone())
     }
 
     async fn call(
         self: Rc<Self>,
         function: Function,
         arguments: Vec<Value>,
-        freeze: bool,
+        passing: Passing,
     ) -> Result<Vec<Value>> {
-        let mut origin = Origin::current().through(&self.plugin)?;
-        origin.task_of.take_if(|owner| *owner != self.plugin);
+        let origin = Origin::current().through(&self.plugin)?;
         let activity = self.activity.borrow().clone();
         // The plugin's own tasks are neither waited for nor evicted: they end with their scope.
-        let (_lease, eviction) = match origin.task_of {
-            Some(_) => (None, CancellationToken::new()),
-            None => (Some(activity.calls.lease()), activity.eviction()),
-        };
+        let _lease = (!origin.is_task()).then(|| activity.calls.lease());
+        let eviction =
+            if origin.is_task() { CancellationToken::new() } else { activity.eviction() };
         let results = tokio::select! {
             biased;
             () = self.closed.cancelled() => Err(gone(&self.plugin)),
             () = eviction.cancelled() => Err(gone(&self.plugin)),
-            results = origin.run(self.drive(function, arguments, freeze)) => results,
+            results = origin.run(self.drive(function, arguments, passing)) => results,
         };
         // The Ctrl-C that freed the thread is still on its way to the turn, which must not go on meanwhile.
         if self.meter.was_interrupted.take() {
@@ -232,8 +242,9 @@ impl Vm {
         self: &Rc<Self>,
         function: Function,
         arguments: Vec<Value>,
-        freeze: bool,
+        passing: Passing,
     ) -> Result<Vec<Value>> {
+        let converter = self.converter();
         let enter = self.prelude.enter.clone();
         let thread = match self.idle.take() {
             Some(thread) => thread.reset(enter).map(|()| thread),
@@ -241,7 +252,10 @@ impl Vm {
         };
         let thread = thread.map_err(|cause| self.fault(&cause))?;
         let mut output = self.resume(&thread, || {
-            let arguments = arguments.into_iter().map(|value| self.import(&value, freeze));
+            let arguments = arguments.iter().map(|value| match passing {
+                Passing::FrozenArguments => converter.import_frozen(value),
+                _ => converter.import(value),
+            });
             [Ok(Lua::Function(function))].into_iter().chain(arguments).collect()
         })?;
         let mut rested = Instant::now();
@@ -254,25 +268,29 @@ impl Vm {
                 tokio::task::yield_now().await;
                 rested = Instant::now();
             }
-            output = self.resume(&thread, || self.outcome(result))?;
+            output = self.resume(&thread, || converter.outcome(result))?;
         }
         self.idle.set(Some(thread));
-        match (output.pop_front(), output.front()) {
-            (Some(Lua::Boolean(true)), _) => self.export(output),
-            (_, Some(Lua::Table(raised))) => {
-                let frame = raised.raw_get::<String>(2).ok().zip(raised.raw_get::<usize>(3).ok());
-                Err(self.raised(
-                    &raised
-                        .raw_get::<mlua::LuaString>(1)
-                        .map(|it| it.to_string_lossy())
-                        .unwrap_or_default(),
-                    frame,
-                ))
+        match output.pop_front() {
+            Some(Lua::Boolean(true)) if passing == Passing::ResultsByReference => {
+                converter.keep(output)
             }
-            (_, other) => Err(self.raised(
-                &other.and_then(Lua::as_string).map(|it| it.to_string_lossy()).unwrap_or_default(),
-                None,
-            )),
+            Some(Lua::Boolean(true)) => converter.export(output),
+            _ => Err(self.caught(output.front())),
+        }
+    }
+
+    /// The prelude's `explain` gives a table of the message, the file and the line.
+    fn caught(&self, problem: Option<&Lua>) -> Error {
+        match problem {
+            Some(Lua::Table(explained)) => {
+                let message =
+                    explained.raw_get::<mlua::LuaString>(1).map(|it| it.to_string_lossy());
+                let frame = explained.raw_get(2).ok().zip(explained.raw_get(3).ok());
+                self.raised(&message.unwrap_or_default(), frame)
+            }
+            Some(Lua::String(message)) => self.raised(&message.to_string_lossy(), None),
+            _ => self.raised("", None),
         }
     }
 
@@ -305,15 +323,58 @@ impl Vm {
         if !is_spent {
             return fault::explain(&self.source, message, frame, self.has_plain_errors.get());
         }
-        let (plugin, limit) = (&self.plugin, self.limits.memory_mb);
+        let plugin = &self.plugin;
+        let limit = self.limits.memory_mb;
         let error = error!(
             Limit,
             "the plugin `{plugin}` ran out of its {limit} MB of memory; keep less, or raise `memory_mb` in its row"
         );
         Error { place: frame.map(|(file, line)| format!("{file}:{line}")), ..error }
     }
+}
 
-    pub(super) fn fault(&self, cause: &mlua::Error) -> Error {
+impl Machine for Vm {
+    fn lua(&self) -> &mlua::Lua {
+        &self.lua
+    }
+
+    fn prelude(&self) -> &Prelude {
+        &self.prelude
+    }
+
+    fn host(&self) -> &dyn Host {
+        &*self.host
+    }
+
+    fn source(&self) -> &Source {
+        &self.source
+    }
+
+    fn export_function(self: Rc<Self>, function: Function) -> Result<Callback> {
+        if self.exported.count() >= MAX_EXPORTED {
+            bail!(Limit, "the host and other plugins hold {MAX_EXPORTED} functions of this plugin");
+        }
+        Ok(Callback::new(Exported {
+            vm: Rc::downgrade(&self),
+            plugin: self.plugin.clone(),
+            function,
+            passing: Passing::Copies,
+            _counted: Rc::new(self.exported.lease()),
+        }))
+    }
+
+    fn import_function(&self, callback: &Callback) -> mlua::Result<Function> {
+        match Exported::of(callback) {
+            Some(own) if std::ptr::eq(own.vm.as_ptr(), self) => Ok(own.function.clone()),
+            _ => self.prelude.wrap.call(bridge::host_function(&self.lua, callback.clone())?),
+        }
+    }
+
+    fn wait_for(&self, task: Task<Result<Vec<Value>>>) {
+        self.waiting.set(Some(task));
+    }
+
+    fn fault(&self, cause: &mlua::Error) -> Error {
         match cause {
             mlua::Error::MemoryError(_) => self.raised("not enough memory", None),
             mlua::Error::CallbackError { cause, .. } => self.fault(cause),

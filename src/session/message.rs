@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Image;
-use crate::kernel::Json;
+use crate::kernel::{Error, Json, Kind};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -95,9 +95,28 @@ pub struct ToolResult {
     pub data: Option<Json>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub images: Vec<Image>,
+    /// The error that `text` spells, while the call's result is still at hand. It is not logged.
+    #[serde(skip)]
+    pub cause: Option<Box<Error>>,
+}
+
+impl Assistant {
+    /// The server has broken off a long turn, and wants the reply sent back as it is.
+    pub fn is_paused(&self) -> bool {
+        self.finish.as_deref() == Some("pause_turn")
+    }
 }
 
 impl ToolResult {
+    /// The result of a call that succeeded, or else its error.
+    pub fn succeeded(self) -> Result<Self, Error> {
+        match self.cause {
+            _ if !self.error => Ok(self),
+            Some(cause) => Err(*cause),
+            None => Err(Error::new(Kind::Raised, self.text)),
+        }
+    }
+
     pub fn failure(id: &str, name: &str, text: impl ToString) -> Self {
         Self {
             id: id.to_owned(),

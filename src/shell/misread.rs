@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::{children, text};
+use super::nodes::{children, text};
 
 /// What starts a command inside a word.
 const OPENINGS: [&str; 4] = ["`", "$(", "<(", ">("];

@@ -3,8 +3,10 @@
 #[cfg(test)]
 mod fuzz;
 mod misread;
+mod nodes;
 
 use misread::is_misread;
+use nodes::{children, text};
 use serde::Serialize;
 use tree_sitter::{Node, Parser};
 
@@ -50,14 +52,6 @@ pub fn parse(source: &str) -> Option<Line> {
         pending.extend(children(node).into_iter().rev());
     }
     Some(line)
-}
-
-fn children(node: Node<'_>) -> Vec<Node<'_>> {
-    node.children(&mut node.walk()).collect()
-}
-
-fn text<'a>(node: Node<'_>, source: &'a str) -> &'a str {
-    source.get(node.byte_range()).unwrap_or_default()
 }
 
 fn visit(node: Node<'_>, source: &str, line: &mut Line) {

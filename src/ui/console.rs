@@ -7,13 +7,18 @@ use std::{
 };
 
 use super::{
-    approval, err, json, out,
+    err,
+    input::read_line,
+    json, out,
     output::{Tagged, UNREAD},
+    present::approval,
     secret,
 };
 use crate::{
-    agent::{Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Span},
-    host::Shared,
+    agent::{
+        Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Sender, Span, turn,
+    },
+    app::{App, CommandLine},
     kernel::{Kind, Level, Result, Task, error, text},
     session::Status,
 };
@@ -28,17 +33,7 @@ pub struct Console {
     commanding: Cell<bool>,
     /// A subcommand is running, so stdin holds no prompts.
     in_subcommand: Cell<bool>,
-    focus: RefCell<Option<Rc<Agent>>>,
-}
-
-pub(super) async fn read_line() -> Option<String> {
-    let read = || {
-        let mut line = Vec::new();
-        let length =
-            std::io::BufRead::read_until(&mut std::io::stdin().lock(), b'\n', &mut line).ok()?;
-        (length > 0).then(|| String::from_utf8_lossy(&line).into_owned())
-    };
-    tokio::task::spawn_blocking(read).await.ok()?
+    focus: RefCell<Option<Rc<str>>>,
 }
 
 impl Console {
@@ -68,14 +63,12 @@ impl Console {
     }
 
     /// One prompt or slash command. Returns the exit status; an `Err` is a fault of the set-up.
-    pub async fn turn(&self, shared: &Shared, agent: &Rc<Agent>, prompt: &str) -> Result<u8> {
-        shared.await_command(agent, prompt).await;
-        match Shared::parse_command(prompt)
-            .filter(|(name, _)| shared.commands.get(name, Some(&agent.id)).is_some())
-        {
-            Some((name, text)) => {
+    pub async fn turn(&self, app: &App, agent: &Rc<Agent>, prompt: &str) -> Result<u8> {
+        app.commands.await_arrival(agent, prompt).await;
+        match app.commands.known(agent, prompt) {
+            Some(line) => {
                 let was_commanding = self.commanding.replace(true);
-                let ran = shared.run_command(agent, name, text).await;
+                let ran = app.commands.run(agent, line).await;
                 self.commanding.set(was_commanding);
                 match ran {
                     Err(error) => {
@@ -86,7 +79,7 @@ impl Console {
                     Ok(()) => {}
                 }
             }
-            None => agent.send(Input::typed(prompt, Delivery::Steer))?,
+            None => turn::send(agent, Input::typed(prompt, Delivery::Steer))?,
         }
         let outcome = tokio::select! {
             outcome = agent.wait() => outcome,
@@ -110,12 +103,7 @@ impl Console {
     }
 
     /// The REPL's stand-in where there is no terminal, or a dumb one: one prompt or command to a line.
-    pub async fn converse(
-        &self,
-        shared: &Shared,
-        mut agent: Rc<Agent>,
-        mut first: Option<String>,
-    ) -> u8 {
+    pub async fn converse(&self, app: &App, mut agent: Rc<Agent>, mut first: Option<String>) -> u8 {
         let mut status = 0;
         loop {
             if self.asks {
@@ -126,14 +114,14 @@ impl Console {
                 return status;
             };
             let line = text::without_bom(&line).trim();
-            shared.await_command(&agent, line).await;
-            let unknown = Shared::parse_command(line)
-                .and_then(|(name, _)| shared.commands.find(name, Some(&agent.id)).err());
+            app.commands.await_arrival(&agent, line).await;
+            let unknown = CommandLine::parse(line)
+                .and_then(|line| app.commands.registry.find(line.name, Some(&agent.id)).err());
             let ran = match unknown {
                 Some(error) => Err(error),
                 None if line.is_empty() => continue,
                 None => tokio::select! {
-                    ran = self.turn(shared, &agent, line) => ran,
+                    ran = self.turn(app, &agent, line) => ran,
                     _ = tokio::signal::ctrl_c(), if self.asks => {
                         agent.cancel();
                         agent.wait().await;
@@ -145,10 +133,12 @@ impl Console {
                 err(&format!("wrench: {}", error.message));
                 if error.kind == Kind::Cancelled { 130 } else { 2 }
             });
-            if let Some(next) = self.focus.take().filter(|next| next.id != agent.id) {
+            if let Some(next) =
+                self.focus.take().filter(|id| *id != agent.id).and_then(|id| app.agents.get(&id))
+            {
                 std::mem::replace(&mut agent, next).close().await;
             }
-            if shared.exit.initialized() {
+            if app.exit.initialized() {
                 return status;
             }
         }
@@ -156,22 +146,20 @@ impl Console {
 }
 
 impl Frontend for Console {
-    fn event(&self, agent: &Rc<Agent>, event: Event) {
+    fn event(&self, sender: &Sender, event: Event) {
         if self.json.get() {
-            let line = serde_json::to_string(&Tagged { event: &event, session: &agent.id })
-                .unwrap_or_default();
-            let masked = serde_json::value::RawValue::from_string(agent.redact(line));
-            masked.iter().for_each(json);
+            json(&Tagged { event: &event, session: &sender.id });
         }
         match event {
             Event::Retry { error, delay, .. } => {
                 err(&format!("wrench: {error}; trying again in {:.1} s", delay as f64 / 1000.0))
             }
             Event::ToolCall { name, args, caller, .. } if self.asks && caller == "model" => {
-                err(&format!("* {name} {}", text::excerpt(&agent.redact(args.to_string()), 200)));
+                err(&format!("* {name} {}", text::excerpt(&args.to_string(), 200)));
             }
             Event::ToolResult(result)
-                if result.error && agent.is_busy() && result.text.starts_with("denied: ") =>
+                if sender.is_busy
+                    && result.cause.as_ref().is_some_and(|it| it.kind == Kind::Denied) =>
             {
                 err(&format!("wrench: {}: {}", result.name, result.text));
             }
@@ -192,7 +180,7 @@ impl Frontend for Console {
         let text = Span::plain(&spans);
         match (self.json.get(), self.commanding.get()) {
             (true, _) => {
-                let session = Agent::current().map(|agent| agent.id.clone());
+                let session = Agent::current_id();
                 json(
                     &serde_json::json!({ "type": "output", "format": format, "text": text, "session": session }),
                 )
@@ -246,7 +234,7 @@ impl Frontend for Console {
         Some(Box::pin(secret::read(question)))
     }
 
-    fn focus(&self, agent: Rc<Agent>) {
-        self.focus.replace(Some(agent));
+    fn focus(&self, session: Rc<str>) {
+        self.focus.replace(Some(session));
     }
 }

@@ -1,11 +1,12 @@
 //! The REPL, headless output, the SDK, the web page and editors: clients of the agent handle and its events.
 
 mod acp;
-mod approval;
 mod console;
+mod input;
 mod jsonrpc;
 mod lines;
 mod output;
+mod present;
 mod remote;
 mod repl;
 mod sdk;

@@ -7,9 +7,9 @@ use tokio::sync::mpsc;
 use super::{
     lines::{self, Writer},
     output::UNREAD,
-    remote::{Api, Remote},
+    remote::{self, Api, Remote},
 };
-use crate::{agent::Opening, host::Shared};
+use crate::{agent::Opening, app::App};
 
 /// How long requests get to finish once the client has gone.
 const GRACE: Duration = Duration::from_secs(10);
@@ -22,7 +22,8 @@ pub struct Sdk {
 
 impl Sdk {
     pub fn open() -> Self {
-        let (remote, (requests, writer)) = (Remote::new(), lines::open());
+        let remote = Remote::new();
+        let (requests, writer) = lines::open();
         let client = writer.clone();
         remote.join(move |_, notification| {
             client.send(notification.to_owned());
@@ -32,21 +33,19 @@ impl Sdk {
     }
 
     /// Returns when the client has gone.
-    pub async fn run(&self, shared: &Rc<Shared>, usual: Opening) {
-        let (api, Some(mut requests)) =
-            (Api::open(self.remote.clone(), shared.clone(), usual), self.requests.take())
-        else {
-            return;
-        };
+    pub async fn run(&self, app: &Rc<App>, defaults: Opening) {
+        let Some(mut requests) = self.requests.take() else { return };
+        let api = Api::open(self.remote.clone(), app.clone(), defaults);
         while let Some(line) =
             tokio::select! { line = requests.recv() => line, _ = UNREAD.wait() => None }
         {
-            let (api, writer, lease) = (api.clone(), self.writer.clone(), api.running.lease());
+            let api = api.clone();
+            let writer = self.writer.clone();
+            let lease = api.running.lease();
             tokio::task::spawn_local(async move {
-                api.answer(line.as_bytes())
-                    .await
-                    .into_iter()
-                    .for_each(|response| writer.send(response));
+                if let Some(response) = remote::answer(&api, line.as_bytes()).await {
+                    writer.send(response);
+                }
                 drop(lease);
             });
         }
@@ -54,12 +53,9 @@ impl Sdk {
         let own = api.clone();
         tokio::task::spawn_local(async move {
             own.remote.close();
-            own.shared
-                .runtime
-                .agents()
-                .iter()
-                .filter(|it| it.is_busy())
-                .for_each(|agent| own.stop(agent));
+            for agent in own.app.agents.list().iter().filter(|it| it.is_busy()) {
+                own.stop(agent);
+            }
         });
         tokio::time::timeout(GRACE, api.running.idle()).await.ok();
     }

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read, stdin};
 
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
-use super::{console::read_line, err};
+use super::{err, input::read_line};
 use crate::kernel::{Result, error, text::without_bom};
 
 const MAX_PIPED: u64 = 64 << 10;

@@ -6,25 +6,26 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::stream;
+use futures_util::{future::select_all, stream};
 use hyper::StatusCode;
 use tokio::sync::mpsc;
 
 use super::{
     out,
-    remote::{Api, Remote},
+    remote::{self, Api, Remote},
 };
 use crate::{
     agent::Opening,
-    host::Shared,
+    app::App,
     kernel::{Gauge, detached},
-    net::{Page, Site, Visit},
+    net::{HttpRequest, HttpResponse, HttpServer},
     script::shipped,
 };
 
 /// A page that is being reloaded has this long to come back before its questions are refused.
 const GRACE: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(150);
+/// Changes that come this close together are announced as one.
+const BATCH_DELAY: Duration = Duration::from_millis(50);
 /// A page that falls this many notifications behind is cut off. It then connects again, and catches up.
 const MAX_BACKLOG: usize = 100_000;
 
@@ -40,32 +41,37 @@ struct Web {
     pages: Rc<Gauge>,
 }
 
-pub async fn serve(site: Site, remote: Rc<Remote>, shared: Rc<Shared>, usual: Opening) -> ! {
-    let web = Web { api: Api::open(remote, shared, usual), pages: Rc::default() };
-    out(&format!("Wrench is at {}", site.url()));
+pub async fn serve(server: HttpServer, remote: Rc<Remote>, app: Rc<App>, defaults: Opening) -> ! {
+    let web = Web { api: Api::open(remote, app, defaults), pages: Rc::default() };
+    out(&format!("Wrench is at {}", server.url()));
     tokio::select! {
-        never = site.serve(async |visit| web.answer(visit).await) => never,
-        never = web.watch() => never,
+        never = server.serve(async |request| web.answer(request).await) => never,
+        never = web.announce_changes() => never,
+        never = web.refuse_unattended() => never,
     }
 }
 
 impl Web {
-    async fn answer(&self, Visit { method, path, body, .. }: Visit) -> Page {
+    async fn answer(&self, HttpRequest { method, path, body, .. }: HttpRequest) -> HttpResponse {
         match (method.as_str(), path.as_str()) {
             ("POST", "/rpc") => {
                 // A reload of the page must not stop what it has asked for.
-                let (api, lease) = (self.api.clone(), self.api.running.lease());
-                let response = detached(async move { (api.answer(&body).await, lease).0 });
-                Site::whole("application/json", response.await.unwrap_or_default())
+                let api = self.api.clone();
+                let lease = api.running.lease();
+                let response = detached(async move {
+                    let _lease = lease;
+                    remote::answer(&api, &body).await
+                });
+                HttpServer::whole("application/json", response.await.unwrap_or_default())
             }
             ("GET", "/events") => self.events(),
             ("GET", "/") => file("/index.html"),
             ("GET", path) => file(path),
-            _ => Site::plain(StatusCode::METHOD_NOT_ALLOWED, "only rpc takes a POST"),
+            _ => HttpServer::plain(StatusCode::METHOD_NOT_ALLOWED, "only rpc takes a POST"),
         }
     }
 
-    fn events(&self) -> Page {
+    fn events(&self) -> HttpResponse {
         let (sender, receiver) = mpsc::channel::<Bytes>(MAX_BACKLOG);
         sender.try_send("retry: 500\n\n".into()).ok();
         self.api.remote.join(move |number, it| {
@@ -74,33 +80,53 @@ impl Web {
         let next = async |(mut receiver, lease): (mpsc::Receiver<Bytes>, _)| {
             Some((receiver.recv().await?, (receiver, lease)))
         };
-        Site::streamed("text/event-stream", stream::unfold((receiver, self.pages.lease()), next))
+        HttpServer::streamed(
+            "text/event-stream",
+            stream::unfold((receiver, self.pages.lease()), next),
+        )
     }
 
-    /// Tells pages of changes to plugins, and refuses the questions that no page is there for.
-    async fn watch(&self) -> ! {
-        let (remote, mut known, mut attended) =
-            (&self.api.remote, self.api.fingerprint(), Instant::now());
+    /// Tells pages when a plugin, what it registers or the look has changed.
+    async fn announce_changes(&self) -> ! {
+        let App { runtime, commands, pages, look, .. } = &*self.api.app;
+        let mut sources = [
+            runtime.kernel.changes(),
+            runtime.tools.changes(),
+            runtime.presets.changes(),
+            commands.registry.changes(),
+            pages.changes(),
+            look.themes.changes(),
+            look.status.changes(),
+        ];
         loop {
-            tokio::time::sleep(TICK).await;
+            select_all(sources.iter_mut().map(|source| Box::pin(source.changed()))).await.0.ok();
+            tokio::time::sleep(BATCH_DELAY).await;
+            for source in &mut sources {
+                source.mark_unchanged();
+            }
+            self.api.remote.notify("changed", &serde_json::json!({}));
+        }
+    }
+
+    /// Refuses the questions that no page is there for.
+    async fn refuse_unattended(&self) -> ! {
+        let remote = &self.api.remote;
+        let mut attended = Instant::now();
+        loop {
+            tokio::time::sleep(GRACE / 20).await;
             if self.pages.count() > 0 || !remote.is_asking() {
                 attended = Instant::now();
             } else if attended.elapsed() > GRACE {
                 remote.refuse();
             }
-            if self.pages.count() > 0
-                && std::mem::replace(&mut known, self.api.fingerprint()) != known
-            {
-                remote.notify("changed", &serde_json::json!({}));
-            }
         }
     }
 }
 
-fn file(path: &str) -> Page {
+fn file(path: &str) -> HttpResponse {
     let media_type = MEDIA_TYPES.iter().find(|(ending, _)| path.ends_with(ending));
     match media_type.zip(shipped::text(&format!("web{path}"))) {
-        Some(((_, media_type), text)) => Site::whole(media_type, text),
-        None => Site::plain(StatusCode::NOT_FOUND, "there is no such file"),
+        Some(((_, media_type), text)) => HttpServer::whole(media_type, text),
+        None => HttpServer::plain(StatusCode::NOT_FOUND, "there is no such file"),
     }
 }

@@ -1,6 +1,6 @@
 //! The most that the conversation may use. A request is sent only if the worst that it can do still fits.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::{
     kernel::{Result, bail},
     model::{Request, Settings},

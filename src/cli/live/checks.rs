@@ -3,10 +3,10 @@
 use base64::Engine;
 
 use super::{
-    Subject,
     conversation::Conversation,
     exchange::Exchange,
     finding::{Finding, Row, Verdict},
+    subject::Subject,
 };
 use crate::{
     kernel::{Json, Result, text},

@@ -4,9 +4,9 @@ use std::{cell::Cell, rc::Rc, time::Duration};
 
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::{Budget, Subject, exchange::Exchange, meter::Meter};
+use super::{budget::Budget, exchange::Exchange, meter::Meter, subject::Subject};
 use crate::{
-    agent::{Agent, Delivery, Input, Opening, Runtime, Section, Start, Tool},
+    agent::{Agent, Delivery, Input, Opening, Runtime, Section, Start, Tool, events, turn},
     compose::{self, Composer, Setup},
     kernel::{Callback, Json, Listener, Priority, Reply, Result, Scope, Value, error, object},
     session::{Choices, Line, Usage, User},
@@ -40,19 +40,19 @@ impl Conversation {
         let reply_limit = budget.reply_limit();
         let meter = Rc::new(Meter::new(budget));
         let composer = compose::boot(setup, Console::mute())?;
-        let runtime = &composer.shared.runtime;
-        runtime.client.monitor.set(meter.clone()).ok();
+        let runtime = &composer.app.runtime;
+        runtime.gateway.client.monitor.set(meter.clone()).ok();
         let scope = Scope::new("doctor".into(), None);
-        for provider in configured.providers.list(None) {
-            runtime.providers.add(
+        for provider in configured.models.providers.list(None) {
+            runtime.models.providers.add(
                 &scope,
                 &provider.name,
                 Priority::Normal,
                 provider.item.clone(),
             )?;
         }
-        for described in configured.model_descriptions.list(None) {
-            runtime.model_descriptions.add(
+        for described in configured.models.descriptions.list(None) {
+            runtime.models.descriptions.add(
                 &scope,
                 &described.name,
                 Priority::Normal,
@@ -65,10 +65,15 @@ impl Conversation {
             Priority::Normal,
             Section { order: 0.0, text: PROMPT.into() },
         )?;
-        listen(runtime, &scope, "llm/request", move |_| object! { "max_tokens": reply_limit })?;
+        listen(
+            runtime,
+            &scope,
+            events::LLM_REQUEST,
+            move |_| object! { "max_tokens": reply_limit },
+        )?;
 
         let (sender, lines) = unbounded_channel();
-        listen(runtime, &scope, "session/event", move |event| {
+        listen(runtime, &scope, events::SESSION_EVENT, move |event| {
             sender.send(event.get("record").clone()).ok();
             Value::Nil
         })?;
@@ -84,7 +89,7 @@ impl Conversation {
             max_steps: Some(STEPS),
             ..Opening::default()
         };
-        let agent = runtime.open(opening).await?;
+        let agent = composer.app.agents.open(opening).await?;
         Ok(Self { composer, agent, meter, scope, lines, lines_read: 0, replies: 0 })
     }
 
@@ -120,14 +125,14 @@ impl Conversation {
     }
 
     pub async fn say(&mut self, message: User) -> Result<Exchange> {
-        self.agent.send(Input { message, delivery: Delivery::Queue })?;
+        turn::send(&self.agent, Input { message, delivery: Delivery::Queue })?;
         let error = self.agent.wait().await.and_then(|outcome| outcome.error);
-        if self.lines_read == self.agent.next_seq() {
+        if self.lines_read == self.agent.journal.next_seq() {
             return Err(error!(Failed, "the turn did not start: {}", error.unwrap_or_default()));
         }
         // Listeners are told in tasks of their own, so some lines may still be on their way.
         let mut records = Vec::new();
-        while self.lines_read < self.agent.next_seq()
+        while self.lines_read < self.agent.journal.next_seq()
             && let Some(line) = self.lines.recv().await
         {
             self.lines_read += 1;
@@ -146,7 +151,7 @@ impl Conversation {
     }
 
     pub fn usage(&self) -> Usage {
-        self.agent.history.borrow().usage
+        self.agent.journal.history().usage
     }
 
     pub fn redact(&self, text: String) -> String {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::Budget;
+use super::budget::Budget;
 use crate::{
     model::{Failure, Monitor, Request},
     session::Assistant,

@@ -6,38 +6,35 @@ mod conversation;
 mod exchange;
 mod finding;
 mod meter;
+mod subject;
 
 use std::rc::Rc;
 
 use budget::Budget;
 use conversation::Conversation;
+use subject::Subject;
 
-use super::{DONE, FAILED, Global, with_plugins};
+use super::{
+    arguments::Global,
+    exit::{DONE, FAILED},
+    supervise::with_plugins,
+};
 use crate::{
-    agent::{Approval, Authority, Provider, Start},
+    agent::{Approval, ApprovalKind, Authority, approver},
     compose::{Composer, Setup},
-    kernel::{Result, Value, text::counted},
-    model::Model,
-    net::is_loopback,
+    kernel::{Result, text::counted},
     session::Usage,
     ui::{self, Console},
 };
 
-/// What is put to the test.
-struct Subject {
-    provider: Provider,
-    model: Model,
-    effort: Option<String>,
-}
-
 pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
     let work = async |composer: &Rc<Composer>| {
-        let runtime = &composer.shared.runtime;
+        let runtime = &composer.app.runtime;
         let subject = Subject::configured(composer, global).await?;
         let budget = Budget::new(&subject)?;
         let statement = budget.statement(&subject);
         let approval = Approval {
-            kind: "plugin",
+            kind: ApprovalKind::Plugin,
             subject: subject.model.id.clone(),
             title: format!("hold a test conversation with {}", subject.model.id),
             detail: String::new(),
@@ -46,7 +43,7 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
             authority: Authority::Flag,
         };
         ui::err(&statement);
-        runtime.approve(approval).await?;
+        approver::approve(runtime, approval).await?;
 
         let mut conversation = Conversation::open(setup.clone(), runtime, &subject, budget).await?;
         let rows = checks::run(&mut conversation, &subject).await?;
@@ -64,61 +61,6 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
         Ok(if rows.iter().all(|row| row.finding.verdict.is_fine()) { DONE } else { FAILED })
     };
     with_plugins(setup.clone(), Console::asking_only(), work).await
-}
-
-impl Subject {
-    async fn configured(composer: &Composer, global: &Global) -> Result<Self> {
-        let agent = global.open(composer, Start::Unlogged, None).await?;
-        agent.require_model()?;
-        let (provider, model) = agent.runtime.model(&agent.model()?, None)?;
-        // Many models reason only when they are asked to, and there is nothing to replay otherwise.
-        let levels = model.settings.efforts.clone().unwrap_or_default();
-        let modest =
-            ["medium", "low", "high"].into_iter().find(|level| levels.iter().any(|it| it == level));
-        let effort = agent.effort().or(model.settings.effort.clone()).or(modest.map(str::to_owned));
-        Ok(Self { provider, model, effort })
-    }
-
-    /// A local server is not asked for its window here, and may have a small one.
-    fn window(&self) -> u64 {
-        const SMALL_WINDOW: u64 = 4096;
-        let is_loopback = self.provider.url.as_ref().is_some_and(is_loopback);
-        match self.model.settings.context_window {
-            Some(window) if self.provider.spec.server.is_none() => window,
-            None if !is_loopback => self.model.settings.window(),
-            _ => SMALL_WINDOW,
-        }
-    }
-
-    /// The server is named by its origin alone, since the rest of a URL may hold a key.
-    fn heading(&self) -> String {
-        let route = match &self.provider.url {
-            Some(url) => {
-                let protocol = Value::of(&self.provider.spec.protocol);
-                let protocol = protocol.as_text().unwrap_or_default();
-                format!("{} over {protocol}", url.origin().ascii_serialization())
-            }
-            None => "a plugin".to_owned(),
-        };
-        format!(
-            "Wrench {} on {} {}\n{} from {route}, effort {}",
-            env!("CARGO_PKG_VERSION"),
-            std::env::consts::OS,
-            std::env::consts::ARCH,
-            self.model.id,
-            self.effort.as_deref().unwrap_or("not set"),
-        )
-    }
-
-    /// A gateway's key is often a header, and a server may quote it in an error.
-    fn mask_headers(&self, mut text: String) -> String {
-        const SHORTEST_KEY: usize = 12;
-        let words = self.provider.spec.headers.values().flat_map(|value| value.split_whitespace());
-        for word in words.filter(|word| word.len() >= SHORTEST_KEY) {
-            text = text.replace(word, "[masked header]");
-        }
-        text
-    }
 }
 
 fn totals(requests: u64, usage: &Usage) -> String {

@@ -30,9 +30,9 @@ impl<'de> Deserialize<'de> for Integer {
             Some(written) => parse(&written).ok_or(format!("{:?}", text::excerpt(&written, 80))),
             None => value.decode::<i64>().map(BigInt::from).map_err(|_| "this value".to_owned()),
         };
-        let cure = "write decimal digits, or 0x and hexadecimal ones, in a string";
+        let hint = "write decimal digits, or 0x and hexadecimal ones, in a string";
         let number =
-            number.map_err(|it| D::Error::custom(format!("{it} is no exact integer; {cure}")))?;
+            number.map_err(|it| D::Error::custom(format!("{it} is no exact integer; {hint}")))?;
         bounded(number.bits())
             .map(|()| Self(number))
             .map_err(|error| D::Error::custom(error.message))

@@ -6,9 +6,11 @@ mod data;
 mod fuzz;
 mod html;
 mod path;
+mod random;
 mod regex;
 mod text;
 mod time;
+mod yaml;
 
 use std::rc::Rc;
 
@@ -17,7 +19,7 @@ pub use html::rendered;
 use super::Methods;
 use crate::kernel::{Result, Value, error, text::suggest};
 
-static LIBRARIES: [(&str, Methods<()>); 12] = [
+static LIBRARIES: [(&str, Methods<()>); 14] = [
     ("bigint", bigint::METHODS),
     ("diff", text::DIFF),
     ("encoding", data::ENCODING),
@@ -25,11 +27,13 @@ static LIBRARIES: [(&str, Methods<()>); 12] = [
     ("html", html::METHODS),
     ("json", data::json::METHODS),
     ("path", path::METHODS),
+    ("random", random::METHODS),
     ("regex", regex::METHODS),
     ("shell", text::SHELL),
     ("text", text::METHODS),
     ("time", time::METHODS),
     ("toml", data::toml::METHODS),
+    ("yaml", yaml::METHODS),
 ];
 
 pub fn open(name: &str) -> Result<Value> {

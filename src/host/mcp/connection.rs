@@ -22,24 +22,28 @@ use rmcp::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Served, ServerSpec, handler::Handler, stdio};
+use super::{
+    assignment::Assignment,
+    handler::Handler,
+    stdio::{self, MAX_MESSAGE},
+};
 use crate::{
-    host::{Methods, http::parse_headers, methods},
-    kernel::{Error, Fields, Json, Result, Scope, Value, bail, detached, error, object, text},
-    net::Clients,
+    app::ServerSpec,
+    host::{Methods, methods},
+    kernel::{Error, Fields, Json, Result, Scope, Value, bail, error, object, text},
+    net::{Clients, parse_headers},
     process::Child,
 };
 
 const METHODS: Methods<Connection> = methods!(now: log; later: request, next, close);
 
-pub(super) const MAX_MESSAGE: usize = 16 << 20;
 /// How long what a server wrote is still read after it has exited.
 const DRAIN: Duration = Duration::from_millis(50);
 
 type Running = RunningService<RoleClient, Handler>;
 
 struct Connection {
-    served: Rc<Served>,
+    assignment: Rc<Assignment>,
     scope: Rc<Scope>,
     handler: Handler,
     log: Rc<stdio::Log>,
@@ -50,17 +54,8 @@ struct Connection {
     tokens: RefCell<HashMap<Json, Json>>,
 }
 
-/// Ends the connection, unless it has been handed over by then.
-struct Unfinished(Option<Rc<Scope>>);
-
-impl Drop for Unfinished {
-    fn drop(&mut self) {
-        drop(self.0.take().map(|scope| detached(async move { scope.dispose().await })));
-    }
-}
-
-pub(super) async fn connect(served: Rc<Served>, (): ()) -> Result<Value> {
-    let Served { ctx, server } = &*served;
+pub(super) async fn connect(assignment: Rc<Assignment>, (): ()) -> Result<Value> {
+    let Assignment { ctx, server } = &*assignment;
     server.spec.check(&server.name)?;
     let spec = match server.sponsor {
         Some(_) => server.spec.clone(),
@@ -68,11 +63,13 @@ pub(super) async fn connect(served: Rc<Served>, (): ()) -> Result<Value> {
     };
     // Most servers start with `initialize`. One that refuses it may know only the newer `server/discover`.
     let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
-    match Connection::open(&served, &spec, ClientLifecycleMode::Initialize).await? {
+    match Connection::open(&assignment, &spec, ClientLifecycleMode::Initialize).await? {
         Ok(connection) => Ok(connection),
-        Err(refusal) => {
-            Connection::open(&served, &spec, newer).await.ok().and_then(Result::ok).ok_or(refusal)
-        }
+        Err(refusal) => Connection::open(&assignment, &spec, newer)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or(refusal),
     }
 }
 
@@ -91,14 +88,14 @@ fn explain(error: &(dyn std::error::Error + 'static)) -> String {
 impl Connection {
     /// The inner error is a refusal by a server that is there.
     async fn open(
-        served: &Rc<Served>,
+        assignment: &Rc<Assignment>,
         spec: &ServerSpec,
         mode: ClientLifecycleMode,
     ) -> Result<Result<Value>> {
-        let scope = served.ctx.scope.child(None)?;
-        let mut unfinished = Unfinished(Some(scope.clone()));
+        let scope = assignment.ctx.scope.child(None)?;
+        let end_if_unfinished = scope.dispose_on_drop();
         let this = Rc::new(Self {
-            served: served.clone(),
+            assignment: assignment.clone(),
             scope,
             handler: Handler::default(),
             log: Rc::default(),
@@ -107,11 +104,11 @@ impl Connection {
             ended: CancellationToken::new(),
             tokens: RefCell::default(),
         });
-        let patience = spec.start_patience();
+        let time_limit = spec.start_timeout();
         let late = |_| {
-            this.with_log(error!(Timeout, "it did not start within {} ms", patience.as_millis()))
+            this.with_log(error!(Timeout, "it did not start within {} ms", time_limit.as_millis()))
         };
-        let running = match tokio::time::timeout(patience, this.handshake(spec, mode))
+        let running = match tokio::time::timeout(time_limit, this.handshake(spec, mode))
             .await
             .map_err(late)??
         {
@@ -133,7 +130,7 @@ impl Connection {
         };
         let info = Value::of(&running.peer_info());
         this.follow(running)?;
-        unfinished.0 = None;
+        end_if_unfinished.disarm();
         Ok(Ok(METHODS.table(&this, "connection").merged(&object! { "info": info })))
     }
 
@@ -145,16 +142,14 @@ impl Connection {
         let handler = self.handler.clone();
         let Some(url) = spec.address()? else {
             let stdio::Started { child, messages, input } =
-                stdio::start(&self.served, spec, &self.scope, &self.log)?;
+                stdio::start(&self.assignment, spec, &self.scope, &self.log)?;
             self.child.set(child).ok();
             return tokio::select! {
                 running = serve_client_with_lifecycle(handler, (messages, input), mode) => Ok(running),
                 () = self.exit() => Err(self.gone().await),
             };
         };
-        if self.served.ctx.sandbox().jail.is_some() {
-            bail!(Denied, "a test of attached source has no network");
-        }
+        self.assignment.rights()?.require_host(&url)?;
         let client = Clients::builder(&url)
             .build()
             .map_err(|cause| error!(Failed, "{}", explain(&cause)))?;
@@ -215,7 +210,7 @@ impl Connection {
     }
 
     fn log(&self) -> String {
-        self.served.ctx.sandbox().env.redact(&self.log.text()).into_owned()
+        self.assignment.ctx.sandbox().env.redact(&self.log.text()).into_owned()
     }
 
     fn with_log(&self, mut error: Error) -> Error {
@@ -259,17 +254,17 @@ impl Drop for Unanswered<'_> {
 }
 
 async fn request(this: Rc<Connection>, (method, params): (String, Option<Fields>)) -> Result<Json> {
-    let (Served { ctx, server }, params) =
-        (&*this.served, Value::from(params.unwrap_or_default()).to_json()?);
+    let Assignment { ctx, server } = &*this.assignment;
+    let params = Value::from(params.unwrap_or_default()).to_json()?;
     let tool = params["name"].as_str().filter(|_| method == "tools/call");
     if let Some(tool) = tool.filter(|tool| server.spec.settings(tool).read_only != Some(true)) {
-        let cure = format!(
+        let hint = format!(
             "\n  if it only reads, set read_only = true under [mcp.{}.tools.{tool}]",
             server.name
         );
         ctx.actor()
             .require_change(format_args!("call `{tool}`"))
-            .map_err(|it| Error { message: it.message + &cure, ..it })?;
+            .map_err(|it| Error { message: it.message + &hint, ..it })?;
     }
     let request: ClientRequest =
         serde_json::from_value(json!({ "method": method, "params": params }))
@@ -285,12 +280,12 @@ async fn request(this: Rc<Connection>, (method, params): (String, Option<Fields>
         unanswered.id = None;
         answer
     };
-    let patience = server.spec.patience();
-    match tokio::time::timeout(patience, this.ended.run_until_cancelled(exchange)).await {
+    let time_limit = server.spec.request_timeout();
+    match tokio::time::timeout(time_limit, this.ended.run_until_cancelled(exchange)).await {
         Err(_) => bail!(
             Timeout,
             "no answer within {} ms; `timeout` under [mcp.{}] sets this",
-            patience.as_millis(),
+            time_limit.as_millis(),
             server.name
         ),
         Ok(None | Some(Err(ServiceError::TransportClosed))) => Err(this.gone().await),

@@ -8,14 +8,16 @@ use tokio::{
     net::unix::pipe::{Receiver, Sender},
 };
 
-use super::{Served, ServerSpec, connection::MAX_MESSAGE};
+use super::assignment::Assignment;
 use crate::{
+    app::ServerSpec,
     host::capture::Pipe,
-    kernel::{Result, Scope, bail, error, text},
+    kernel::{Result, Scope, error, text},
     process::{Child, Errors, Pipes},
-    sandbox::{Actor, Allowed, PermissionMode, Permissions, Reach, Rights},
+    sandbox::{Actor, Invocation, PermissionMode, Reach},
 };
 
+pub(super) const MAX_MESSAGE: usize = 16 << 20;
 const KEPT: usize = 4096;
 
 #[derive(Default)]
@@ -41,40 +43,35 @@ pub(super) struct Started {
 }
 
 /// Whose rights the server runs with. The user's own is a program of theirs, like any that they start.
-fn authority(Served { ctx, server }: &Served) -> Result<(Actor, Reach)> {
-    if let Some(sponsor) = &server.sponsor {
-        return Ok((sponsor.actor(), Reach::Confined));
-    }
-    if ctx.sandbox().jail.is_some() {
-        bail!(Denied, "a test of attached source starts no MCP server");
-    }
-    let declared = Permissions { exec: Allowed::Session, ..Permissions::default() };
-    let rights = Rc::new(Rights::new(declared, &ctx.sandbox().places, ctx.rights().data.clone())?);
-    Ok((Actor { rights, mode: PermissionMode::Full, read_only: false }, Reach::Unconfined))
+fn authority(assignment: &Assignment) -> Result<(Actor, Reach)> {
+    let rights = assignment.rights()?;
+    Ok(match assignment.server.sponsor {
+        Some(_) => (assignment.ctx.actor_with(&rights), Reach::Confined),
+        None => (Actor { rights, mode: PermissionMode::Full, read_only: false }, Reach::Unconfined),
+    })
 }
 
 /// It ends, with all that it started, when `scope` does.
 pub(super) fn start(
-    served: &Served,
+    assignment: &Assignment,
     spec: &ServerSpec,
     scope: &Rc<Scope>,
     log: &Rc<Log>,
 ) -> Result<Started> {
-    let (sandbox, (actor, reach)) = (served.ctx.sandbox(), authority(served)?);
-    let program = sandbox.locate(spec.command.as_deref().unwrap_or_default())?;
-    let (arguments, variables) =
-        (spec.args.as_deref().unwrap_or_default(), spec.env.clone().unwrap_or_default());
-    let launch = sandbox.launch(
-        &actor,
-        reach,
-        (&program, arguments),
-        &sandbox.places.workspace,
-        &variables,
-        false,
-    )?;
+    let sandbox = assignment.ctx.sandbox();
+    let (actor, reach) = authority(assignment)?;
+    let invocation = Invocation {
+        program: &sandbox.locate(spec.command.as_deref().unwrap_or_default())?,
+        arguments: spec.args.as_deref().unwrap_or_default(),
+        cwd: &sandbox.places.workspace,
+        variables: &spec.env.clone().unwrap_or_default(),
+        null_input: false,
+    };
+    let launch = sandbox.launch(&actor, reach, &invocation)?;
     let (child, Pipes { input, output, errors }, _) =
-        Child::spawn_in(scope, "process", launch, Errors::Apart)?;
-    let ((messages, forwarded), log) = (tokio::io::duplex(64 << 10), log.clone());
+        Child::spawn_in(scope, "process", launch, Errors::Apart, None)?;
+    let (messages, forwarded) = tokio::io::duplex(64 << 10);
+    let log = log.clone();
     scope.spawn("", async move {
         let mut errors = Pipe(errors);
         tokio::join!(sift(output, forwarded, &log), errors.pump(|bytes| log.push(bytes)));

@@ -50,7 +50,7 @@ pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
     };
     let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
-    let mut refused: BTreeMap<i64, Vec<SeccompRule>> = BTreeMap::new();
+    let mut refused: BTreeMap<libc::c_long, Vec<SeccompRule>> = BTreeMap::new();
     if landlock >= 9 {
         families.push(libc::AF_UNIX);
     } else {
@@ -75,9 +75,11 @@ pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
         refused.insert(call, Vec::new());
     }
     if cfg!(target_arch = "x86_64") {
-        const X32: i64 = 0x4000_0000;
+        const X32: libc::c_long = 0x4000_0000;
         refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
     }
+    #[cfg(target_pointer_width = "32")]
+    let refused = refused.into_iter().map(|(call, rules)| (call.into(), rules)).collect();
     let deny = SeccompAction::Errno(libc::EPERM as u32);
     SeccompFilter::new(refused, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?
         .try_into()

@@ -22,7 +22,10 @@ use rustix::{
 };
 use seccompiler::BpfProgram;
 
-use super::{Plan, filters, mounts::Mounts};
+use super::{
+    Plan, filters,
+    mounts::{Mounts, checked},
+};
 use crate::process::Confine;
 
 /// Enough for root to work with files as usual, and nothing that could lift the confinement.
@@ -34,7 +37,7 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SETGID)
     .union(CapabilitySet::NET_BIND_SERVICE);
 
-struct Shared {
+struct Namespaces {
     /// Root needs none, and inside one would lose its say over other users' files.
     user: Option<File>,
     net: File,
@@ -44,7 +47,7 @@ struct Shared {
 
 pub struct Confiner {
     landlock: i32,
-    shared: Rc<Shared>,
+    shared: Rc<Namespaces>,
 }
 
 impl Confiner {
@@ -114,12 +117,8 @@ impl Confiner {
     }
 }
 
-pub(super) fn checked(status: impl Into<i64>) -> io::Result<()> {
-    if status.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
-
 /// Makes the shared namespaces in a short-lived child, and keeps them open.
-fn namespaces(with_user: bool, seccomp: &BpfProgram) -> io::Result<Shared> {
+fn namespaces(with_user: bool, seccomp: &BpfProgram) -> io::Result<Namespaces> {
     let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
     let (users, groups) = (format!("{uid} {uid} 1"), format!("{gid} {gid} 1"));
     let create = move || -> io::Result<()> {
@@ -141,7 +140,7 @@ fn namespaces(with_user: bool, seccomp: &BpfProgram) -> io::Result<Shared> {
     let open = |name| File::open(format!("/proc/{}/ns/{name}", holder.id()));
     let (user, net, ipc) = (with_user.then(|| open("user")), open("net"), open("ipc"));
     holder.wait()?;
-    Ok(Shared { user: user.transpose()?, net: net?, ipc: ipc?, seccomp: seccomp.clone() })
+    Ok(Namespaces { user: user.transpose()?, net: net?, ipc: ipc?, seccomp: seccomp.clone() })
 }
 
 fn write(path: &CStr, text: &str) -> io::Result<()> {

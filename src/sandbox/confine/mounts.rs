@@ -15,7 +15,7 @@ use rustix::{
     thread::{UnshareFlags, unshare_unsafe},
 };
 
-use super::{Plan, linux::checked};
+use super::Plan;
 
 const READ_ONLY: u64 = libc::MOUNT_ATTR_RDONLY;
 const NO_DEVICES: u64 = libc::MOUNT_ATTR_NODEV;
@@ -177,4 +177,9 @@ fn set_attributes(path: &CStr, flags: i32, attributes: &libc::mount_attr) -> io:
             size,
         )
     })
+}
+
+/// Of a raw system call.
+pub(super) fn checked(status: impl Into<i64>) -> io::Result<()> {
+    if status.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

@@ -15,7 +15,7 @@ use crate::{
     agent::{Agent, Tool},
     kernel::{Json, text},
     session::{ToolResult, export::fenced},
-    ui::repl,
+    ui::present::main_argument,
 };
 
 /// The running calls of a session, by the model's ids. Those may repeat, and the editor's must not.
@@ -43,7 +43,8 @@ impl Calls {
             .get(name, Some(&agent.id))
             .map(|tool| Tool::info(&tool))
             .unwrap_or_default();
-        let usual = if info.get("read_only").is_true() { ToolKind::Read } else { ToolKind::Other };
+        let defaults =
+            if info.get("read_only").is_true() { ToolKind::Read } else { ToolKind::Other };
         let kind = info
             .get("meta")
             .get("kind")
@@ -51,14 +52,13 @@ impl Calls {
             .ok()
             .and_then(|it| serde_json::from_value(it).ok());
         let places = &agent.runtime.sandbox.places;
-        let (id, path) = (
-            self.fresh_id(),
-            args["path"].as_str().map(|path| places.expand(&places.workspace, path)),
-        );
+        let id = self.fresh_id();
+        let path = args["path"].as_str().map(|path| places.expand(&places.workspace, path));
         self.running.borrow_mut().insert(call.to_owned(), (id.clone(), path.clone()));
-        let title = text::clean(format!("{name} {}", repl::main_argument(&info, &args)).trim_end());
-        let call =
-            ToolCall::new(id, title).kind(kind.unwrap_or(usual)).status(ToolCallStatus::InProgress);
+        let title = text::clean(format!("{name} {}", main_argument(&info, &args)).trim_end());
+        let call = ToolCall::new(id, title)
+            .kind(kind.unwrap_or(defaults))
+            .status(ToolCallStatus::InProgress);
         SessionUpdate::ToolCall(
             call.locations(path.map(ToolCallLocation::new).into_iter().collect()).raw_input(args),
         )

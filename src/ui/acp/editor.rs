@@ -20,11 +20,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::Calls;
 use crate::{
-    agent::{Agent, Answer, Approval, Authority, Call, Event, Format, Frontend, Span},
-    host::{ServerSpec, Shared},
-    kernel::{Level, Result, Task, detached, error, text},
+    agent::{
+        Agent, Answer, Approval, ApprovalKind, Authority, Call, Event, Format, Frontend, Sender,
+        Span,
+    },
+    app::{App, ServerSpec},
+    kernel::{Audience, Level, Result, Scope, Task, detached, error, text},
     session::export::fenced,
-    ui::{Console, approval},
+    ui::{Console, present::approval},
 };
 
 /// What an editor shows while no mode is set.
@@ -32,7 +35,7 @@ pub const NO_MODE: &str = "default";
 
 pub struct Session {
     pub id: SessionId,
-    pub shared: Rc<Shared>,
+    pub app: Rc<App>,
     pub servers: Vec<(String, ServerSpec)>,
     pub calls: Calls,
     /// Fires when the editor cancels the prompt that is running.
@@ -46,13 +49,32 @@ pub struct Session {
 impl Session {
     pub fn new(
         id: SessionId,
-        shared: Rc<Shared>,
+        app: Rc<App>,
         agent: Rc<Agent>,
         servers: Vec<(String, ServerSpec)>,
     ) -> Rc<Self> {
-        let (announced, (calls, cancel)) =
-            (RefCell::new((agent.mode(), Vec::new())), Default::default());
-        Rc::new(Self { id, shared, servers, calls, cancel, agent: RefCell::new(agent), announced })
+        Rc::new(Self {
+            id,
+            app,
+            servers,
+            calls: Calls::default(),
+            cancel: RefCell::default(),
+            announced: RefCell::new((agent.mode(), Vec::new())),
+            agent: RefCell::new(agent),
+        })
+    }
+
+    /// The editor's servers are this session's alone.
+    pub fn declare_servers(&self) -> Result<()> {
+        let agent: Rc<Agent> = self.agent();
+        let scope = Scope::new(
+            "editor".into(),
+            Some(Audience { agent: agent.id.clone(), subagents: true }),
+        );
+        agent.scope.hold(&scope)?;
+        self.servers.iter().try_for_each(|(name, spec)| {
+            self.app.mcp_servers.declare_own(&scope, name, spec.clone())
+        })
     }
 
     pub fn agent(&self) -> Rc<Agent> {
@@ -77,7 +99,7 @@ impl Session {
     fn commands(&self) -> Vec<AvailableCommand> {
         let hint =
             |usage| AvailableCommandInput::Unstructured(UnstructuredCommandInput::new(usage));
-        let commands = self.shared.commands.list(Some(&self.agent().id));
+        let commands = self.app.commands.registry.list(Some(&self.agent().id));
         commands
             .iter()
             .map(|it| {
@@ -104,13 +126,12 @@ impl Editor {
             .ok_or_else(|| error!(NotFound, "session `{id}` is not open; load it first"))
     }
 
-    fn session_of(&self, agent: &Rc<Agent>) -> Option<Rc<Session>> {
-        let root = agent.root();
-        self.sessions.borrow().values().find(|it| Rc::ptr_eq(&it.agent.borrow(), &root)).cloned()
+    fn session_of(&self, agent: &str) -> Option<Rc<Session>> {
+        self.sessions.borrow().values().find(|it| *it.agent.borrow().id == *agent).cloned()
     }
 
     fn current(&self) -> Option<Rc<Session>> {
-        self.session_of(&Agent::current()?)
+        self.session_of(&Agent::current()?.root().id)
     }
 
     pub fn update(&self, session: &Session, update: SessionUpdate) {
@@ -195,11 +216,10 @@ impl Editor {
 }
 
 impl Frontend for Editor {
-    fn event(&self, agent: &Rc<Agent>, event: Event) {
-        let Some(session) = self.session_of(agent).filter(|_| agent.parent.is_none()) else {
-            return;
-        };
-        let chunk = |delta| ContentChunk::new(agent.redact(delta).into());
+    fn event(&self, sender: &Sender, event: Event) {
+        let Some(session) = self.session_of(&sender.id) else { return };
+        let agent = &session.agent();
+        let chunk = |delta: String| ContentChunk::new(delta.into());
         let update = match event {
             Event::Text { delta } => Some(SessionUpdate::AgentMessageChunk(chunk(delta))),
             Event::Reasoning { delta } => Some(SessionUpdate::AgentThoughtChunk(chunk(delta))),
@@ -213,7 +233,9 @@ impl Frontend for Editor {
             }
             _ => None,
         };
-        update.into_iter().for_each(|update| self.update(&session, update));
+        if let Some(update) = update {
+            self.update(&session, update);
+        }
     }
 
     fn notice(&self, level: Level, text: &str) {
@@ -249,7 +271,7 @@ impl Frontend for Editor {
         let body = format!(
             "{}\n\n{}",
             fenced("", &heading),
-            fenced(if request.kind == "write" { "diff" } else { "" }, &detail)
+            fenced(if request.kind == ApprovalKind::Write { "diff" } else { "" }, &detail)
         );
         let choices = [
             ("once", "Yes, once", AllowOnce),
@@ -286,13 +308,15 @@ impl Frontend for Editor {
         Box::pin(async move { choices.get(chosen.await?.parse::<usize>().ok()?).cloned() })
     }
 
-    fn focus(&self, agent: Rc<Agent>) {
-        if let Some(session) = self.current().filter(|_| self.session_of(&agent).is_none()) {
-            let old = session.agent.replace(agent);
-            session
-                .declare_servers()
-                .unwrap_or_else(|error| self.remark(&session, &error.to_string()));
-            drop(detached(async move { old.close().await }));
+    fn focus(&self, id: Rc<str>) {
+        let Some(session) = self.current().filter(|_| self.session_of(&id).is_none()) else {
+            return;
+        };
+        let Some(agent) = session.app.agents.get(&id) else { return };
+        let old = session.agent.replace(agent);
+        if let Err(error) = session.declare_servers() {
+            self.remark(&session, &error.to_string());
         }
+        drop(detached(async move { old.close().await }));
     }
 }

@@ -4,8 +4,9 @@ mod calls;
 mod editor;
 mod prompt;
 mod sessions;
+mod workspaces;
 
-use std::{cell::RefCell, collections::HashMap, path::PathBuf, rc::Rc};
+use std::rc::Rc;
 
 use agent_client_protocol::{
     self as acp, Lines,
@@ -16,18 +17,15 @@ use agent_client_protocol::{
         SessionListCapabilities, SessionResumeCapabilities,
     },
 };
-use editor::Editor;
 use futures_util::{sink, stream};
 use serde_json::json;
-use tokio::{
-    sync::{Mutex, mpsc},
-    task::{JoinHandle, spawn_local},
-};
+use tokio::{sync::mpsc, task::spawn_local};
+use workspaces::Workspaces;
 
 use super::{lines, output::UNREAD};
 use crate::{
     agent::Opening,
-    compose::{Composer, Setup},
+    compose::Setup,
     kernel::{Gauge, Json, Kind},
 };
 
@@ -36,26 +34,16 @@ enum Incoming {
     Cancel(CancelNotification),
 }
 
-/// A running Wrench, and the task that follows its files.
-type Workspace = (Rc<Composer>, JoinHandle<()>);
-
 pub struct Acp {
-    setup: Setup,
-    /// What the command line chose for every session.
-    usual: Opening,
-    editor: Rc<Editor>,
-    /// An editor names a folder for each session.
-    workspaces: RefCell<HashMap<PathBuf, Workspace>>,
-    starting: Mutex<()>,
+    workspaces: Workspaces,
     running: Rc<Gauge>,
 }
 
 impl Acp {
     /// Serves until the editor goes or `stop` comes, and takes everything down. Returns the exit status.
-    pub async fn serve(setup: Setup, usual: Opening, stop: impl Future<Output = u8>) -> u8 {
-        let (workspaces, starting, running) = Default::default();
+    pub async fn serve(setup: Setup, defaults: Opening, stop: impl Future<Output = u8>) -> u8 {
         let this =
-            Rc::new(Self { setup, usual, editor: Rc::default(), workspaces, starting, running });
+            Rc::new(Self { workspaces: Workspaces::new(setup, defaults), running: Rc::default() });
         let (received, writer) = lines::open();
         let incoming = stream::unfold(received, async |mut it| Some((Ok(it.recv().await?), it)));
         let outgoing = sink::unfold(writer.clone(), async |writer, line: String| {
@@ -73,7 +61,7 @@ impl Acp {
             cancels.send(Incoming::Cancel(cancel)).map_err(|_| acp::Error::internal_error())
         };
         let converse = async |connection: acp::v1::ConnectionTo<acp::Client>| {
-            this.editor.connection.set(connection.clone()).ok();
+            this.workspaces.editor.connection.set(connection.clone()).ok();
             let mut stop = std::pin::pin!(stop);
             let status = loop {
                 tokio::select! {
@@ -94,34 +82,35 @@ impl Acp {
             .on_receive_notification(on_cancel, acp::on_receive_notification!())
             .connect_with(Lines::new(outgoing, incoming), converse)
             .await;
-        for (composer, following) in this.workspaces.take().into_values() {
-            following.abort();
-            composer.stop().await;
-        }
+        this.workspaces.stop().await;
         writer.flush().await;
         status.inspect_err(|cause| super::err(&format!("wrench: {cause}"))).unwrap_or(1)
     }
 
     /// Each message gets a task, and tasks start in order, so a cancel comes after the prompt that it is for.
     fn receive(self: &Rc<Self>, message: Incoming) {
-        let (this, lease) = (self.clone(), self.running.lease());
+        let this = self.clone();
+        let lease = self.running.lease();
         spawn_local(async move {
             match message {
                 Incoming::Request(request, responder) => {
                     let outcome = this.answer(*request).await;
                     responder.respond_with_result(outcome).ok();
-                    this.editor.announce_changes();
+                    this.workspaces.editor.announce_changes();
                 }
-                Incoming::Cancel(cancel) => {
-                    this.editor.session(&cancel.session_id).iter().for_each(|it| it.stop())
-                }
+                Incoming::Cancel(cancel) => this
+                    .workspaces
+                    .editor
+                    .session(&cancel.session_id)
+                    .iter()
+                    .for_each(|it| it.stop()),
             }
             drop(lease);
         });
     }
 
     async fn wind_down(&self) {
-        let editor = self.editor.clone();
+        let editor = self.workspaces.editor.clone();
         spawn_local(
             async move { editor.sessions.borrow().values().for_each(|session| session.stop()) },
         );
@@ -132,15 +121,22 @@ impl Acp {
         let outcome = match request {
             ClientRequest::InitializeRequest(_) => Ok(json!(introduction())),
             ClientRequest::AuthenticateRequest(_) => Ok(json!({})),
-            ClientRequest::NewSessionRequest(it) => self.open(None, &it.cwd, it.mcp_servers).await,
-            ClientRequest::ResumeSessionRequest(it) => {
-                self.open(Some(&it.session_id), &it.cwd, it.mcp_servers).await
+            ClientRequest::NewSessionRequest(it) => {
+                sessions::open(&self.workspaces, None, &it.cwd, it.mcp_servers).await
             }
-            ClientRequest::LoadSessionRequest(it) => self.load(it).await,
-            ClientRequest::ListSessionsRequest(it) => self.list(it),
-            ClientRequest::CloseSessionRequest(it) => self.close(&it.session_id).await,
-            ClientRequest::SetSessionModeRequest(it) => self.set_mode(it).await,
-            ClientRequest::PromptRequest(it) => self.prompt(it).await,
+            ClientRequest::ResumeSessionRequest(it) => {
+                sessions::open(&self.workspaces, Some(&it.session_id), &it.cwd, it.mcp_servers)
+                    .await
+            }
+            ClientRequest::LoadSessionRequest(it) => sessions::load(&self.workspaces, it).await,
+            ClientRequest::ListSessionsRequest(it) => sessions::list(&self.workspaces, it),
+            ClientRequest::CloseSessionRequest(it) => {
+                sessions::close(&self.workspaces, &it.session_id).await
+            }
+            ClientRequest::SetSessionModeRequest(it) => {
+                sessions::set_mode(&self.workspaces, it).await
+            }
+            ClientRequest::PromptRequest(it) => prompt::prompt(&self.workspaces.editor, it).await,
             _ => return Err(acp::Error::method_not_found()),
         };
         outcome.map_err(|error| {

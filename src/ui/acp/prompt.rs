@@ -7,10 +7,9 @@ use agent_client_protocol::v1::schema::{
 };
 use serde_json::json;
 
-use super::Acp;
+use super::editor::Editor;
 use crate::{
-    agent::{Delivery, Input},
-    host::Shared,
+    agent::{Delivery, Input, turn},
     kernel::{Error, Json, Kind, Result, bail},
     session::{Image, Status, User, export::fenced},
 };
@@ -42,46 +41,37 @@ fn message(blocks: Vec<ContentBlock>) -> Result<User> {
     Ok(message)
 }
 
-impl Acp {
-    pub(super) async fn prompt(&self, request: PromptRequest) -> Result<Json> {
-        let (session, message) =
-            (self.editor.session(&request.session_id)?, message(request.prompt)?);
-        let (agent, cancel) = (session.agent(), session.cancel.borrow().clone());
-        let ended = |reason| Ok(json!(PromptResponse::new(reason)));
-        self.editor.unshown.take().iter().for_each(|text| self.editor.remark(&session, text));
-        let is_known =
-            |(name, _): &(&str, &str)| session.shared.commands.get(name, Some(&agent.id)).is_some();
-        match Shared::parse_command(&message.text).filter(is_known) {
-            Some((name, text)) => {
-                match cancel
-                    .run_until_cancelled(session.shared.run_command(&agent, name, text))
-                    .await
-                {
-                    Some(Err(error)) => {
-                        return Err(Error {
-                            message: agent.redact(error.message.clone()),
-                            ..error
-                        });
-                    }
-                    Some(Ok(())) if !session.agent().is_busy() => {
-                        return ended(StopReason::EndTurn);
-                    }
-                    _ => {}
+pub(super) async fn prompt(editor: &Editor, request: PromptRequest) -> Result<Json> {
+    let session = editor.session(&request.session_id)?;
+    let message = message(request.prompt)?;
+    let agent = session.agent();
+    let cancel = session.cancel.borrow().clone();
+    let ended = |reason| Ok(json!(PromptResponse::new(reason)));
+    editor.unshown.take().iter().for_each(|text| editor.remark(&session, text));
+    match session.app.commands.known(&agent, &message.text) {
+        Some(line) => {
+            match cancel.run_until_cancelled(session.app.commands.run(&agent, line)).await {
+                Some(Err(error)) => {
+                    return Err(Error { message: agent.redact(error.message.clone()), ..error });
                 }
+                Some(Ok(())) if !session.agent().is_busy() => {
+                    return ended(StopReason::EndTurn);
+                }
+                _ => {}
             }
-            None => agent.send(Input { message, delivery: Delivery::Steer })?,
         }
-        let outcome = session.agent().wait().await.filter(|_| !cancel.is_cancelled());
-        match outcome.map_or((Status::Cancelled, String::new()), |it| {
-            (it.status, it.error.unwrap_or_default())
-        }) {
-            (Status::Done, _) => ended(StopReason::EndTurn),
-            (Status::Cancelled, _) => ended(StopReason::Cancelled),
-            (Status::Stopped, why) => {
-                self.editor.remark(&session, &format!("stopped: {why}"));
-                ended(StopReason::MaxTurnRequests)
-            }
-            (Status::Failed, why) => Err(Error::new(Kind::Failed, why)),
+        None => turn::send(&agent, Input { message, delivery: Delivery::Steer })?,
+    }
+    let outcome = session.agent().wait().await.filter(|_| !cancel.is_cancelled());
+    match outcome
+        .map_or((Status::Cancelled, String::new()), |it| (it.status, it.error.unwrap_or_default()))
+    {
+        (Status::Done, _) => ended(StopReason::EndTurn),
+        (Status::Cancelled, _) => ended(StopReason::Cancelled),
+        (Status::Stopped, why) => {
+            editor.remark(&session, &format!("stopped: {why}"));
+            ended(StopReason::MaxTurnRequests)
         }
+        (Status::Failed, why) => Err(Error::new(Kind::Failed, why)),
     }
 }

@@ -9,164 +9,114 @@ use agent_client_protocol::v1::schema::{
 use serde_json::json;
 
 use super::{
-    Acp,
     editor::{NO_MODE, Session},
+    workspaces::Workspaces,
 };
 use crate::{
-    agent::{Agent, Opening, Start},
-    compose::{self, Setup},
-    files,
-    host::{ServerSpec, Shared},
-    kernel::{Audience, Json, Result, Scope, bail},
-    sandbox::Places,
+    agent::{Opening, Start, modes},
+    app::ServerSpec,
+    kernel::{Json, Result},
     session::{Catalog, Contents, Message, in_effect},
 };
 
-impl Acp {
-    fn places(&self, folder: &Path) -> Result<Places> {
-        if !folder.is_absolute() || !folder.is_dir() {
-            bail!(
-                Invalid,
-                "`cwd` must be the absolute path of a folder, and {} is not",
-                folder.display()
-            );
-        }
-        Ok(Places { workspace: files::resolve(folder)?, ..self.setup.places.clone() })
+async fn find_or_open(
+    workspaces: &Workspaces,
+    resumed: Option<&SessionId>,
+    folder: &Path,
+    servers: Vec<McpServer>,
+) -> Result<Rc<Session>> {
+    if let Some(session) = resumed.and_then(|id| workspaces.editor.session(id).ok()) {
+        return Ok(session);
     }
-
-    async fn workspace(&self, folder: &Path) -> Result<Rc<Shared>> {
-        let (places, _turn) = (self.places(folder)?, self.starting.lock().await);
-        if let Some((composer, _)) = self.workspaces.borrow().get(&places.workspace) {
-            return Ok(composer.shared.clone());
-        }
-        let composer = compose::boot(
-            Setup { places: places.clone(), ..self.setup.clone() },
-            self.editor.clone(),
-        )?;
-        composer.start().await?;
-        let (shared, own) = (composer.shared.clone(), composer.clone());
-        let following = tokio::task::spawn_local(async move { own.follow().await });
-        self.workspaces.borrow_mut().insert(places.workspace, (composer, following));
-        Ok(shared)
-    }
-
-    async fn session(
-        &self,
-        resumed: Option<&SessionId>,
-        folder: &Path,
-        servers: Vec<McpServer>,
-    ) -> Result<Rc<Session>> {
-        if let Some(session) = resumed.and_then(|id| self.editor.session(id).ok()) {
-            return Ok(session);
-        }
-        let (shared, start) = (
-            self.workspace(folder).await?,
-            resumed.map_or(Start::New, |id| Start::Resume(id.to_string())),
-        );
-        let agent = shared.runtime.open(Opening { start, ..self.usual.clone() }).await?;
-        let id = resumed.cloned().unwrap_or_else(|| SessionId::new(&*agent.id));
-        let session =
-            Session::new(id, shared, agent, servers.into_iter().filter_map(declared).collect());
-        session.declare_servers()?;
-        self.editor.sessions.borrow_mut().insert(session.id.clone(), session.clone());
-        Ok(session)
-    }
-
-    pub(super) async fn open(
-        &self,
-        resumed: Option<&SessionId>,
-        folder: &Path,
-        servers: Vec<McpServer>,
-    ) -> Result<Json> {
-        let session = self.session(resumed, folder, servers).await?;
-        Ok(match resumed {
-            None => json!(NewSessionResponse::new(session.id.clone()).modes(session.modes())),
-            Some(_) => json!({ "modes": session.modes() }),
-        })
-    }
-
-    /// Plays all that was said back to the editor, compacted or not.
-    pub(super) async fn load(&self, request: LoadSessionRequest) -> Result<Json> {
-        let session =
-            self.session(Some(&request.session_id), &request.cwd, request.mcp_servers).await?;
-        let agent = session.agent();
-        let lines = if agent.next_seq() == 0 {
-            Vec::new()
-        } else {
-            Contents::read(&agent.runtime.catalog.path(&agent.id))?.lines
-        };
-        let chunk = |text: String| (!text.is_empty()).then(|| ContentChunk::new(text.into()));
-        for message in in_effect(lines).into_iter().filter_map(|line| line.record.into_message()) {
-            let updates: Vec<SessionUpdate> = match message {
-                Message::User(user) if user.source.is_some() => continue,
-                Message::User(user) => {
-                    chunk(user.text).map(SessionUpdate::UserMessageChunk).into_iter().collect()
-                }
-                Message::Assistant(reply) => {
-                    let thought = chunk(reply.reasoning).map(SessionUpdate::AgentThoughtChunk);
-                    let said = chunk(reply.text).map(SessionUpdate::AgentMessageChunk);
-                    let calls = reply.calls.iter().map(|it| {
-                        session.calls.begin(&agent, &it.id, &it.name, it.args().unwrap_or_default())
-                    });
-                    thought.into_iter().chain(said).chain(calls).collect()
-                }
-                Message::Tool(result) => session.calls.end(&agent, &result).into_iter().collect(),
-            };
-            updates.into_iter().for_each(|update| self.editor.update(&session, update));
-        }
-        Ok(json!({ "modes": session.modes() }))
-    }
-
-    pub(super) fn list(&self, request: ListSessionsRequest) -> Result<Json> {
-        const PAGE: usize = 100;
-        let places = request
-            .cwd
-            .as_deref()
-            .map_or(Ok(self.setup.places.clone()), |folder| self.places(folder))?;
-        let skipped: usize = request.cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
-        let found = Catalog::new(&places).list(
-            request.cwd.is_none(),
-            None,
-            skipped.saturating_add(PAGE + 1),
-        );
-        let next =
-            (found.len().saturating_sub(skipped) > PAGE).then(|| (skipped + PAGE).to_string());
-        let listed = found.into_iter().skip(skipped).take(PAGE).map(|it| {
-            let time = jiff::Timestamp::from_millisecond(it.modified as i64)
-                .ok()
-                .map(|time| time.to_string());
-            SessionInfo::new(it.id, it.cwd).title(it.title).updated_at(time)
-        });
-        Ok(json!(ListSessionsResponse::new(listed.collect()).next_cursor(next)))
-    }
-
-    pub(super) async fn close(&self, id: &SessionId) -> Result<Json> {
-        let session = self.editor.session(id)?;
-        session.stop();
-        session.agent().close().await;
-        self.editor.sessions.borrow_mut().remove(id);
-        Ok(json!({}))
-    }
-
-    pub(super) async fn set_mode(&self, request: SetSessionModeRequest) -> Result<Json> {
-        let mode = Some(&*request.mode_id.0).filter(|name| *name != NO_MODE);
-        self.editor.session(&request.session_id)?.agent().set_mode(mode).await.map(|()| json!({}))
-    }
+    let app = workspaces.app_in(folder).await?;
+    let start = resumed.map_or(Start::New, |id| Start::Resume(id.to_string()));
+    let agent = app.agents.open(Opening { start, ..workspaces.defaults.clone() }).await?;
+    let id = resumed.cloned().unwrap_or_else(|| SessionId::new(&*agent.id));
+    let session = Session::new(id, app, agent, servers.into_iter().filter_map(declared).collect());
+    session.declare_servers()?;
+    workspaces.editor.sessions.borrow_mut().insert(session.id.clone(), session.clone());
+    Ok(session)
 }
 
-impl Session {
-    /// The editor's servers are this session's alone.
-    pub(super) fn declare_servers(&self) -> Result<()> {
-        let agent: Rc<Agent> = self.agent();
-        let scope = Scope::new(
-            "editor".into(),
-            Some(Audience { agent: agent.id.clone(), subagents: true }),
-        );
-        agent.scope.hold(&scope)?;
-        self.servers
-            .iter()
-            .try_for_each(|(name, spec)| self.shared.declare_server(&scope, name, spec.clone()))
+pub(super) async fn open(
+    workspaces: &Workspaces,
+    resumed: Option<&SessionId>,
+    folder: &Path,
+    servers: Vec<McpServer>,
+) -> Result<Json> {
+    let session = find_or_open(workspaces, resumed, folder, servers).await?;
+    Ok(match resumed {
+        None => json!(NewSessionResponse::new(session.id.clone()).modes(session.modes())),
+        Some(_) => json!({ "modes": session.modes() }),
+    })
+}
+
+/// Plays all that was said back to the editor, compacted or not.
+pub(super) async fn load(workspaces: &Workspaces, request: LoadSessionRequest) -> Result<Json> {
+    let session =
+        find_or_open(workspaces, Some(&request.session_id), &request.cwd, request.mcp_servers)
+            .await?;
+    let agent = session.agent();
+    let lines = if agent.journal.next_seq() == 0 {
+        Vec::new()
+    } else {
+        Contents::read(&agent.runtime.catalog.path(&agent.id))?.lines
+    };
+    let chunk = |text: String| (!text.is_empty()).then(|| ContentChunk::new(text.into()));
+    for message in in_effect(lines).into_iter().filter_map(|line| line.record.into_message()) {
+        let updates: Vec<SessionUpdate> = match message {
+            Message::User(user) if user.source.is_some() => continue,
+            Message::User(user) => {
+                chunk(user.text).map(SessionUpdate::UserMessageChunk).into_iter().collect()
+            }
+            Message::Assistant(reply) => {
+                let thought = chunk(reply.reasoning).map(SessionUpdate::AgentThoughtChunk);
+                let said = chunk(reply.text).map(SessionUpdate::AgentMessageChunk);
+                let calls = reply.calls.iter().map(|it| {
+                    session.calls.begin(&agent, &it.id, &it.name, it.args().unwrap_or_default())
+                });
+                thought.into_iter().chain(said).chain(calls).collect()
+            }
+            Message::Tool(result) => session.calls.end(&agent, &result).into_iter().collect(),
+        };
+        updates.into_iter().for_each(|update| workspaces.editor.update(&session, update));
     }
+    Ok(json!({ "modes": session.modes() }))
+}
+
+pub(super) fn list(workspaces: &Workspaces, request: ListSessionsRequest) -> Result<Json> {
+    const PAGE: usize = 100;
+    let places = request
+        .cwd
+        .as_deref()
+        .map_or(Ok(workspaces.setup.places.clone()), |folder| workspaces.places(folder))?;
+    let skipped: usize = request.cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
+    let found =
+        Catalog::new(&places).list(request.cwd.is_none(), None, skipped.saturating_add(PAGE + 1));
+    let next = (found.len().saturating_sub(skipped) > PAGE).then(|| (skipped + PAGE).to_string());
+    let listed = found.into_iter().skip(skipped).take(PAGE).map(|it| {
+        let time =
+            jiff::Timestamp::from_millisecond(it.modified as i64).ok().map(|time| time.to_string());
+        SessionInfo::new(it.id, it.cwd).title(it.title).updated_at(time)
+    });
+    Ok(json!(ListSessionsResponse::new(listed.collect()).next_cursor(next)))
+}
+
+pub(super) async fn close(workspaces: &Workspaces, id: &SessionId) -> Result<Json> {
+    let session = workspaces.editor.session(id)?;
+    session.stop();
+    session.agent().close().await;
+    workspaces.editor.sessions.borrow_mut().remove(id);
+    Ok(json!({}))
+}
+
+pub(super) async fn set_mode(
+    workspaces: &Workspaces,
+    request: SetSessionModeRequest,
+) -> Result<Json> {
+    let mode = Some(&*request.mode_id.0).filter(|name| *name != NO_MODE);
+    let agent = workspaces.editor.session(&request.session_id)?.agent();
+    modes::set(&agent, mode).await.map(|()| json!({}))
 }
 
 /// None for a transport that was not offered.

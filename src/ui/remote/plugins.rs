@@ -3,11 +3,16 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Api, methods::Nothing, sessions::Session};
+use super::{
+    Api,
+    api::{Nothing, Session},
+};
 use crate::{
-    agent::{Caller, Preset, Tool},
-    host::{self, Attachment, Plugin, Switch},
-    kernel::{Error, Fields, Json, Result, Value},
+    agent::{self, Caller, Preset, Tool},
+    app::{Attachment, Switch},
+    host::Plugin,
+    kernel::{Error, Fields, Json, Result},
+    script::shipped,
 };
 
 #[derive(Deserialize)]
@@ -21,8 +26,9 @@ pub(super) struct Row {
 pub(super) struct ToolCall {
     session: String,
     name: String,
-    #[serde(default)]
-    args: Fields,
+    /// Only checked here. The tool gets the JSON itself, with its nulls.
+    #[serde(default, rename = "args")]
+    _args: Fields,
 }
 
 #[derive(Deserialize)]
@@ -41,81 +47,65 @@ pub(super) struct Detach {
     name: String,
 }
 
-impl Api {
-    pub(super) async fn tools(&self, Session { session }: Session) -> Result<Json> {
-        let agent = self.agent(&session)?;
-        agent.await_tools(None).await;
-        agent.tools().iter().map(|tool| Tool::info(tool).to_json()).collect()
-    }
+pub(super) async fn tools(api: &Api, Session { session }: Session) -> Result<Json> {
+    let agent = api.agent(&session)?;
+    agent.await_tools(None).await;
+    agent.tools().iter().map(|tool| Tool::info(tool).to_json()).collect()
+}
 
-    pub(super) async fn call_tool(
-        &self,
-        ToolCall { session, name, args }: ToolCall,
-    ) -> Result<Json> {
-        let agent = self.agent(&session)?;
-        agent.runtime.refresh().await;
-        let result = agent
-            .origin()
-            .run(agent.call(Caller::User, &name, Value::from(args).to_json()?))
-            .await?;
-        Ok(json!({ "text": result.text, "error": result.error, "data": result.data }))
-    }
+pub(super) async fn call_tool(
+    api: &Api,
+    ToolCall { session, name, .. }: ToolCall,
+    args: Json,
+) -> Result<Json> {
+    let agent = api.agent(&session)?;
+    agent.runtime.refresh().await;
+    let result = agent.origin().run(agent::call_tool(&agent, Caller::User, &name, args)).await?;
+    Ok(json!({ "text": result.text, "error": result.error, "data": result.data }))
+}
 
-    pub(super) fn list_commands(&self, Session { session }: Session) -> Result<Json> {
-        self.shared.describe_commands(Some(&self.agent(&session)?.id)).to_json()
-    }
+pub(super) fn list_commands(api: &Api, Session { session }: Session) -> Result<Json> {
+    api.app.commands.describe(Some(&api.agent(&session)?.id)).to_json()
+}
 
-    pub(super) fn modes(&self, Session { session }: Session) -> Result<Json> {
-        let presets = self.shared.runtime.presets.list(Some(&self.agent(&session)?.id));
-        presets.iter().map(|it| Preset::info(it).to_json()).collect()
-    }
+pub(super) fn modes(api: &Api, Session { session }: Session) -> Result<Json> {
+    let presets = api.app.runtime.presets.list(Some(&api.agent(&session)?.id));
+    presets.iter().map(|it| Preset::info(it).to_json()).collect()
+}
 
-    pub(super) fn plugins(&self, _: Nothing) -> Result<Json> {
-        self.shared
-            .runtime
-            .kernel
-            .rows()
-            .iter()
-            .map(|row| host::info(&self.shared, row).to_json())
-            .collect()
-    }
+pub(super) fn plugins(api: &Api, _: Nothing) -> Result<Json> {
+    api.app.describe_rows().to_json()
+}
 
-    /// The version that is running, or else the file that failed.
-    pub(super) fn source(&self, Row { id }: Row) -> Result<Json> {
-        let path: String = self.shared.row_info(&id)?.get("path").decode()?;
-        let bytes =
-            match self.shared.runtime.kernel.row(&id).and_then(|row| row.program::<Plugin>()) {
-                Some(plugin) => plugin
-                    .blueprint
-                    .source
-                    .read(&plugin.blueprint.source.entry)?
-                    .unwrap_or_default()
-                    .into(),
-                None if !path.starts_with('/') => {
-                    crate::script::shipped::text(&path).unwrap_or_default().into_bytes()
-                }
-                None => std::fs::read(&path).map_err(|cause| Error::io(path.as_ref(), cause))?,
-            };
-        Ok(String::from_utf8_lossy(&bytes).into())
-    }
+/// The version that is running, or else the file that failed.
+pub(super) fn source(api: &Api, Row { id }: Row) -> Result<Json> {
+    let path: String = api.app.row_info(&id)?.get("path").decode()?;
+    let bytes = match api.app.runtime.kernel.row(&id).and_then(|row| row.program::<Plugin>()) {
+        Some(plugin) => {
+            plugin.blueprint.source.read(&plugin.blueprint.source.entry)?.unwrap_or_default().into()
+        }
+        None if !path.starts_with('/') => shipped::text(&path).unwrap_or_default().into_bytes(),
+        None => std::fs::read(&path).map_err(|cause| Error::io(path.as_ref(), cause))?,
+    };
+    Ok(String::from_utf8_lossy(&bytes).into())
+}
 
-    pub(super) async fn attach(
-        &self,
-        Attach { session, name, source, test }: Attach,
-    ) -> Result<Json> {
-        let (agent, attachment) =
-            (self.agent(&session)?.root(), Attachment { name: name.clone(), source, test });
-        agent.origin().run(self.shared.manager()?.attach(agent, attachment)).await?;
-        self.shared.row_info(&name)?.to_json()
-    }
+pub(super) async fn attach(
+    api: &Api,
+    Attach { session, name, source, test }: Attach,
+) -> Result<Json> {
+    let agent = api.agent(&session)?.root();
+    let attachment = Attachment { name: name.clone(), source, test };
+    agent.origin().run(api.app.manager()?.attach(agent, attachment)).await?;
+    api.app.row_info(&name)?.to_json()
+}
 
-    pub(super) async fn detach(&self, Detach { session, name }: Detach) -> Result<Json> {
-        self.shared.manager()?.detach(self.agent(&session)?.root(), name).await.map(|()| Json::Null)
-    }
+pub(super) async fn detach(api: &Api, Detach { session, name }: Detach) -> Result<Json> {
+    api.app.manager()?.detach(api.agent(&session)?.root(), name).await.map(|()| Json::Null)
+}
 
-    pub(super) async fn switch(&self, switch: Switch, Row { id }: Row) -> Result<Json> {
-        self.shared.row_info(&id)?;
-        self.shared.manager()?.switch(id.clone(), switch).await?;
-        self.shared.row_info(&id)?.to_json()
-    }
+pub(super) async fn switch(api: &Api, switch: Switch, Row { id }: Row) -> Result<Json> {
+    api.app.row_info(&id)?;
+    api.app.manager()?.switch(id.clone(), switch).await?;
+    api.app.row_info(&id)?.to_json()
 }

@@ -1,7 +1,10 @@
 //! No text reaches the terminal as anything but text, and no line is wider than the screen.
 
-use super::{highlight, keys, markdown::Markdown, style};
-use crate::kernel::{fuzz, text};
+use super::keys;
+use crate::{
+    kernel::{fuzz, text},
+    ui::present::{highlight, line, markdown::Markdown},
+};
 
 const MARKDOWN: [&str; 3] = [
     "# Title\n\nSome *words*, `code` and a [link](https://example.com) \
@@ -26,7 +29,7 @@ fn markdown_is_drawn_as_text_that_fits() {
                     .flat_map(|span| span.text.chars())
                     .all(|it| !it.is_control() || it == '\t')
             );
-            assert!(style::width(&style::clip(&line, columns)) <= columns);
+            assert!(line::width(&line::clip(&line, columns)) <= columns);
         }
     });
 }

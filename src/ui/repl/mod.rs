@@ -1,15 +1,13 @@
 //! The REPL. Finished output is printed once; only a few live lines below it are ever redrawn.
 
-mod cards;
 mod editor;
 #[cfg(test)]
 mod fuzz;
-mod highlight;
 mod keys;
-mod markdown;
+mod message;
+mod palette;
 mod screen;
 mod shell;
-mod style;
 mod terminal;
 mod transcript;
 
@@ -18,43 +16,14 @@ use std::rc::Rc;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::{
-    agent::{Agent, Answer, Approval, Event, Format, Frontend, Span},
-    host::Shared,
+    agent::{Agent, Answer, Approval, Event, Format, Frontend, Sender, Span},
+    app::App,
     kernel::{Level, Result, Task, error},
     sandbox::Places,
 };
-pub use cards::main_argument;
+use message::{Message, Question};
 use shell::Shell;
 use terminal::Terminal;
-
-/// What the rest of Wrench tells the task that owns the screen.
-enum Message {
-    Begin {
-        shared: Rc<Shared>,
-        agent: Rc<Agent>,
-        prompt: Option<String>,
-        done: oneshot::Sender<u8>,
-    },
-    Event(Rc<Agent>, Event),
-    Notice(Level, String),
-    Print(Vec<Span>, Format),
-    Question(Question),
-    Focus(Rc<Agent>),
-    CommandEnded(Result<()>),
-    Close(oneshot::Sender<()>),
-}
-
-enum Question {
-    Approval(Approval, oneshot::Sender<Answer>),
-    Free { text: String, choices: Vec<String>, reply: oneshot::Sender<Option<String>> },
-    Secret { text: String, reply: oneshot::Sender<Option<String>> },
-}
-
-/// As plain text, for other interfaces.
-pub async fn status_line(shared: &Rc<Shared>, agent: &Rc<Agent>) -> String {
-    let spans = cards::Painter::new(shared.clone(), agent.clone()).status().await;
-    Span::plain(&spans).trim().to_owned()
-}
 
 pub struct Repl {
     messages: mpsc::UnboundedSender<Message>,
@@ -74,9 +43,9 @@ impl Repl {
     }
 
     /// Returns the exit status, once the user leaves.
-    pub async fn run(&self, shared: &Rc<Shared>, agent: Rc<Agent>, prompt: Option<String>) -> u8 {
+    pub async fn run(&self, app: &Rc<App>, agent: Rc<Agent>, prompt: Option<String>) -> u8 {
         let (done, status) = oneshot::channel();
-        self.send(Message::Begin { shared: shared.clone(), agent, prompt, done });
+        self.send(Message::Begin { app: app.clone(), agent, prompt, done });
         status.await.unwrap_or(1)
     }
 
@@ -93,9 +62,9 @@ impl Repl {
 }
 
 impl Frontend for Repl {
-    fn event(&self, agent: &Rc<Agent>, event: Event) {
-        if agent.parent.is_none() {
-            self.send(Message::Event(agent.clone(), event));
+    fn event(&self, sender: &Sender, event: Event) {
+        if !sender.is_subagent {
+            self.send(Message::Event(sender.clone(), event));
         }
     }
 
@@ -137,7 +106,7 @@ impl Frontend for Repl {
         Some(Box::pin(async { Ok(answer.await.ok().flatten()) }))
     }
 
-    fn focus(&self, agent: Rc<Agent>) {
-        self.send(Message::Focus(agent));
+    fn focus(&self, session: Rc<str>) {
+        self.send(Message::Focus(session));
     }
 }

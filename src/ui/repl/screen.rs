@@ -1,10 +1,10 @@
 //! Prints finished lines once, and redraws the live rows beneath them.
 
-use super::{
-    style::{self, Line, Palette},
-    terminal,
+use super::{palette::Palette, terminal};
+use crate::{
+    agent::Span,
+    ui::present::line::{self, Line},
 };
-use crate::agent::Span;
 
 #[derive(Default)]
 pub struct Screen {
@@ -24,7 +24,7 @@ impl Screen {
     /// Rows that are clean, and no wider than they may be.
     pub fn commit(&mut self, rows: impl IntoIterator<Item = Line>) {
         for row in rows {
-            self.is_spaced = style::width(&row) == 0;
+            self.is_spaced = line::width(&row) == 0;
             self.finished += &self.palette.paint(&row);
             self.finished.push('\n');
         }
@@ -34,9 +34,9 @@ impl Screen {
     pub fn say(&mut self, margin: &[Span], text: &[Span]) {
         let columns = columns();
         self.commit(
-            style::lines(text)
+            line::lines(text)
                 .iter()
-                .flat_map(|line| style::wrap(&[margin, line].concat(), columns, margin)),
+                .flat_map(|line| line::wrap(&[margin, line].concat(), columns, margin)),
         );
     }
 
@@ -63,11 +63,11 @@ impl Screen {
         };
         let live: Vec<Line> = live[live.len().saturating_sub(rows.max(2) - 1)..]
             .iter()
-            .map(|row| style::clip(row, columns - 1))
+            .map(|row| line::clip(row, columns - 1))
             .collect();
         out += &std::mem::take(&mut self.finished);
         out += &live.iter().map(|row| self.palette.paint(row)).collect::<Vec<_>>().join("\n");
-        self.live = live.iter().map(|row| style::width(row)).collect();
+        self.live = live.iter().map(|row| line::width(row)).collect();
         terminal::write(&out);
     }
 }

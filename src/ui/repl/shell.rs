@@ -11,21 +11,23 @@ use tokio::{
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
-    Message, Question,
-    cards::Painter,
     editor::{Draft, Editor, Reply, Request, STEP_ASIDE},
     keys::Key,
+    message::{Message, Question},
+    palette::Palette,
     screen::columns,
-    style::{self, Line, Palette, span},
     terminal::{self, Terminal},
     transcript::Transcript,
 };
 use crate::{
-    agent::{Agent, Answer, Delivery, Event, Input},
-    host::Shared,
+    agent::{Answer, Delivery, Event, Input, turn},
+    app::CommandLine,
     kernel::{Level, detached, text},
     sandbox::Places,
-    ui::approval,
+    ui::present::{
+        Painter, approval,
+        line::{self, Line, span},
+    },
 };
 
 const FRAME: Duration = Duration::from_millis(16);
@@ -123,7 +125,9 @@ impl Shell {
 
     fn leave(&mut self, status: u8) {
         self.question = None;
-        self.session.take().map(|(_, done)| done.send(status));
+        if let Some((_, done)) = self.session.take() {
+            done.send(status).ok();
+        }
     }
 
     async fn close(mut self, closed: oneshot::Sender<()>) {
@@ -140,7 +144,7 @@ impl Shell {
                 vec![span(text::tail(text, 2000).replace('\n', "↵").replace('\t', " "), "")],
             ]
             .concat();
-            let rows = style::wrap(&line, columns(), &[]);
+            let rows = line::wrap(&line, columns(), &[]);
             rows[rows.len().saturating_sub(4)..].to_vec()
         };
         let rows = match (&self.question, &self.session) {
@@ -178,12 +182,12 @@ impl Shell {
         }
         self.transcript.status = painter.status().await;
         let screen = &mut self.transcript.screen;
-        screen.palette = Palette::of(&painter.shared.look.themes.items());
+        screen.palette = Palette::of(&painter.app.look.themes.items_for(Some(&painter.agent.id)));
         screen.space();
         screen.draw(&[]);
         let (prompt, status) = (
             screen.palette.paint(&screen.palette.prompt()),
-            screen.palette.paint(&style::clip(&self.transcript.status, columns())),
+            screen.palette.paint(&line::clip(&self.transcript.status, columns())),
         );
         let request = Request {
             prompt,
@@ -209,8 +213,8 @@ impl Shell {
         }
     }
 
-    async fn await_editor(&mut self, patience: Duration) {
-        if let Ok(Some(reply)) = timeout(patience, self.editor.replies.recv()).await {
+    async fn await_editor(&mut self, time_limit: Duration) {
+        if let Ok(Some(reply)) = timeout(time_limit, self.editor.replies.recv()).await {
             self.edited(reply).await;
         }
     }
@@ -240,27 +244,28 @@ impl Shell {
 
     async fn complete(&self, typed: &str) -> Vec<String> {
         let Some(painter) = self.painter() else { return Vec::new() };
-        painter.shared.complete_line(&painter.agent, typed).await
+        painter.app.commands.complete(&painter.agent, typed).await
     }
 
     fn submit(&mut self, line: &str) {
         let Some(painter) = self.painter().filter(|_| !line.trim().is_empty()) else { return };
-        if painter.shared.is_for_history(&painter.agent, line) {
+        if painter.app.commands.is_for_history(&painter.agent, line) {
             self.unsaved.push(painter.agent.redact(line.to_owned()));
         }
-        let Some((name, text)) =
-            Shared::parse_command(line).map(|(name, text)| (name.to_owned(), text.to_owned()))
-        else {
-            let sent = painter.agent.send(Input::typed(line.trim(), Delivery::Steer));
-            return sent
-                .unwrap_or_else(|error| self.transcript.notice(Level::Error, &error.to_string()));
-        };
+        if CommandLine::parse(line).is_none() {
+            if let Err(error) =
+                turn::send(&painter.agent, Input::typed(line.trim(), Delivery::Steer))
+            {
+                self.transcript.notice(Level::Error, &error.to_string());
+            }
+            return;
+        }
         let own = self.own.clone();
+        let line = line.to_owned();
         let command = async move {
-            own.send(Message::CommandEnded(
-                painter.shared.run_command(&painter.agent, &name, &text).await,
-            ))
-            .ok()
+            let outcome =
+                painter.app.commands.run(&painter.agent, CommandLine::parse(&line)?).await;
+            own.send(Message::CommandEnded(outcome)).ok()
         };
         self.command = Some(spawn_local(command).abort_handle());
     }
@@ -270,21 +275,21 @@ impl Shell {
             Message::Event(_, Event::TurnEnd(_) | Event::Text { .. } | Event::TurnStart { .. }) => {
                 false
             }
-            Message::Event(agent, _) => !agent.is_busy(),
+            Message::Event(..) => !self.painter().is_some_and(|it| it.agent.is_busy()),
             _ => false,
         };
         if !is_quiet {
             self.step_aside().await;
         }
         match message {
-            Message::Begin { shared, agent, prompt, done } => {
-                let painter = Rc::new(Painter::new(shared, agent));
+            Message::Begin { app, agent, prompt, done } => {
+                let painter = Rc::new(Painter::new(app, agent));
                 self.greet(&painter);
                 self.session = Some((painter, done));
                 self.queued.extend(prompt);
             }
-            Message::Event(agent, event) => {
-                if let Some(painter) = self.painter().filter(|it| it.agent.id == agent.id) {
+            Message::Event(sender, event) => {
+                if let Some(painter) = self.painter().filter(|it| it.agent.id == sender.id) {
                     self.transcript.event(&painter, event).await;
                 }
             }
@@ -294,7 +299,7 @@ impl Shell {
                 self.transcript.question(&question);
                 self.question = Some((question, String::new()));
             }
-            Message::Focus(agent) => self.focus(agent),
+            Message::Focus(session) => self.focus(&session),
             Message::CommandEnded(outcome) => {
                 self.command = None;
                 let masked =
@@ -308,8 +313,9 @@ impl Shell {
     }
 
     fn greet(&mut self, painter: &Painter) {
-        let place = painter.shared.runtime.sandbox.places.workspace.display();
-        self.transcript.screen.palette = Palette::of(&painter.shared.look.themes.items());
+        let place = painter.app.runtime.sandbox.places.workspace.display();
+        self.transcript.screen.palette =
+            Palette::of(&painter.app.look.themes.items_for(Some(&painter.agent.id)));
         let banner = [
             span("wrench", "accent bold"),
             span(format!(" {} in {place} · /help", env!("CARGO_PKG_VERSION")), "muted"),
@@ -324,12 +330,13 @@ impl Shell {
         }
     }
 
-    fn focus(&mut self, agent: Rc<Agent>) {
-        let Some((painter, _)) = self.session.as_mut().filter(|(it, _)| it.agent.id != agent.id)
+    fn focus(&mut self, session: &str) {
+        let Some((painter, _)) = &mut self.session else { return };
+        let Some(agent) = painter.app.agents.get(session).filter(|it| it.id != painter.agent.id)
         else {
             return;
         };
-        let old = std::mem::replace(painter, Rc::new(Painter::new(painter.shared.clone(), agent)));
+        let old = std::mem::replace(painter, Rc::new(Painter::new(painter.app.clone(), agent)));
         if painter.agent.resumed {
             self.transcript.recap(painter);
         }
@@ -397,8 +404,7 @@ impl Shell {
         let (before, after) = std::mem::take(&mut self.draft);
         let line = before + &after;
         let is_working = self.painter().is_some_and(|it| it.agent.is_busy());
-        if steers && is_working && !line.trim().is_empty() && Shared::parse_command(&line).is_none()
-        {
+        if steers && is_working && !line.trim().is_empty() && CommandLine::parse(&line).is_none() {
             self.transcript.echo(&line);
             self.submit(&line);
         } else if !line.trim().is_empty() {
@@ -428,16 +434,6 @@ impl Shell {
         };
         self.transcript.notice(Level::Info, &format!("{given}: {line}"));
         self.transcript.screen.space();
-    }
-}
-
-impl Question {
-    /// Whoever asked has stopped waiting.
-    fn is_void(&self) -> bool {
-        match self {
-            Self::Approval(_, reply) => reply.is_closed(),
-            Self::Free { reply, .. } | Self::Secret { reply, .. } => reply.is_closed(),
-        }
     }
 }
 

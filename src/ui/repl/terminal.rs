@@ -152,23 +152,23 @@ fn raw(mut modes: Termios) -> Termios {
     modes
 }
 
-fn is_ready(tty: &File, patience: Option<Duration>) -> bool {
-    let patience = patience.and_then(|it| it.try_into().ok());
-    poll(&mut [PollFd::new(tty, PollFlags::IN)], patience.as_ref()).is_ok_and(|ready| ready > 0)
+fn is_ready(tty: &File, time_limit: Option<Duration>) -> bool {
+    let time_limit = time_limit.and_then(|it| it.try_into().ok());
+    poll(&mut [PollFd::new(tty, PollFlags::IN)], time_limit.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// None at the end of input.
 fn read_burst(tty: &mut File, reading: &Mutex<()>) -> Option<Vec<u8>> {
     is_ready(tty, None);
     let _turn = reading.blocking_lock();
-    let (mut burst, mut block, mut patience) = (Vec::new(), [0; 4096], Duration::ZERO);
-    while burst.len() < MAX_BURST && is_ready(tty, Some(patience)) {
+    let (mut burst, mut block, mut time_limit) = (Vec::new(), [0; 4096], Duration::ZERO);
+    while burst.len() < MAX_BURST && is_ready(tty, Some(time_limit)) {
         match tty.read(&mut block) {
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
             Ok(length @ 1..) => burst.extend_from_slice(&block[..length]),
             _ => return None,
         }
-        patience = if keys::is_partial(&burst) { Duration::from_secs(1) } else { BURST };
+        time_limit = if keys::is_partial(&burst) { Duration::from_secs(1) } else { BURST };
     }
     Some(burst)
 }

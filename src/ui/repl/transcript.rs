@@ -3,18 +3,18 @@
 use std::time::Instant;
 
 use super::{
-    Question,
-    cards::{Card, Painter},
-    highlight,
-    markdown::Markdown,
+    message::Question,
     screen::{Screen, columns},
-    style::{self, Line, span},
 };
 use crate::{
-    agent::{Event, Format, Span},
+    agent::{ApprovalKind, Event, Format, Span},
     kernel::{Json, Level, text},
     session::{Message, Status},
-    ui::approval,
+    ui::present::{
+        Card, Painter, approval, highlight,
+        line::{self, Line, span},
+        markdown::Markdown,
+    },
 };
 
 struct Running {
@@ -133,7 +133,7 @@ impl Transcript {
             [[vec![bullet], title].concat()]
                 .into_iter()
                 .chain(body)
-                .map(|row| style::clip(&row, columns)),
+                .map(|row| line::clip(&row, columns)),
         );
     }
 
@@ -165,7 +165,7 @@ impl Transcript {
 
     /// The end of a session that is being resumed.
     pub fn recap(&mut self, painter: &Painter) {
-        let history = painter.agent.history.borrow();
+        let history = painter.agent.journal.history();
         let is_typed =
             |message: &Message| matches!(message, Message::User(user) if user.source.is_none());
         let last = history.items.iter().rposition(|item| is_typed(&item.message)).unwrap_or(0);
@@ -211,8 +211,8 @@ impl Transcript {
                 screen.say(&bar, &[span(wording.title, "bold")]);
                 for line in wording.detail.lines() {
                     let language = match request.kind {
-                        "write" => "diff",
-                        "plugin" => "luau",
+                        ApprovalKind::Write => "diff",
+                        ApprovalKind::Plugin => "luau",
                         _ => "",
                     };
                     screen.say(&[bar[0].clone(), span("  ", "")], &highlight::code(line, language));
@@ -238,16 +238,13 @@ impl Transcript {
             format!("{} ", self.screen.palette.spinner(elapsed.as_millis() as usize / 80)),
             "accent",
         );
-        let thought = style::lines(&[span(
+        let thought = line::lines(&[span(
             self.reasoning.split_whitespace().collect::<Vec<_>>().join(" "),
             "reasoning",
         )])
         .concat();
-        let thought = if self.reasoning.is_empty() {
-            Vec::new()
-        } else {
-            style::wrap(&thought, columns, &[])
-        };
+        let thought =
+            if self.reasoning.is_empty() { Vec::new() } else { line::wrap(&thought, columns, &[]) };
         let mut rows = if self.markdown.is_empty() {
             thought[thought.len().saturating_sub(3)..].to_vec()
         } else {

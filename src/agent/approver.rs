@@ -1,0 +1,128 @@
+//! Asking whether something may be done: remembered rules first, then `--yes`, then the person.
+
+use super::{
+    Agent, Answer, Approval, Authority, Call, Consent, Grant, Runtime,
+    approval::{Ruling, Verdict},
+    events,
+};
+use crate::kernel::{Answered, Origin, Result, Value, bail, object, text, while_asking};
+
+/// An approval as plugins see it.
+pub fn payload(approval: &Approval) -> Value {
+    let call = Call::current();
+    object! {
+        "kind": Value::of(&approval.kind),
+        "subject": approval.subject.as_str(),
+        "tool": call.as_ref().map(|call| call.name.as_str()),
+        "args": call.as_ref().map(|call| call.args.clone()),
+        "plugin": &*approval.plugin,
+        "reason": approval.reason.clone(),
+        "agent": Agent::current().map(|agent| agent.value()),
+    }
+}
+
+/// Raises `denied:` unless the answer is yes.
+pub async fn approve(runtime: &Runtime, approval: Approval) -> Result<Grant> {
+    let title = &approval.title;
+    if Origin::current().phase().is_some() {
+        bail!(
+            Denied,
+            "it takes an approval to {title}, and none is asked from `apply`, an undo or a guard"
+        );
+    }
+    // Waiting first lets an answer of "always" settle the questions that were queued behind it.
+    let _turn = while_asking(turn_to_ask(runtime)).await;
+    if approval.authority == Authority::Anyone && is_remembered(runtime, &approval).await? {
+        return Ok(Grant::User);
+    }
+    let Consent { yes, typed } = runtime.consent;
+    let hint = match approval.authority {
+        Authority::Anyone | Authority::Flag if yes => return Ok(Grant::Flag),
+        Authority::TypedCallOrPrompt if yes && typed => return Ok(Grant::User),
+        Authority::Anyone | Authority::Flag => "--yes would allow it",
+        Authority::TypedCallOrPrompt if typed => "--yes would allow it",
+        Authority::TypedCallOrPrompt => {
+            "only a person can allow it: use the REPL, or `wrench tool call --yes`"
+        }
+        Authority::PromptOnly => "--yes does not cover it: use the REPL, or --permissions full",
+    };
+    if !runtime.frontend.is_interactive() {
+        let reason = match &approval.reason {
+            Some(reason) => format!(" ({})", text::excerpt(reason, 300)),
+            None => String::new(),
+        };
+        bail!(
+            Denied,
+            "it takes an approval to {title}{reason}, and nobody is there to ask; {hint}"
+        );
+    }
+    ask_person(runtime, approval).await?;
+    Ok(Grant::User)
+}
+
+async fn ask_person(runtime: &Runtime, mut approval: Approval) -> Result<()> {
+    runtime.sandbox.env.redact_in_place(&mut approval.detail);
+    let title = &approval.title;
+    let lasts = match while_asking(runtime.frontend.approve(approval.clone())).await {
+        Answer::No(None) => bail!(Denied, "the user refused to {title}"),
+        Answer::No(Some(word)) => bail!(Denied, "the user refused to {title}, and said: {word}"),
+        Answer::Session if approval.authority == Authority::Anyone => "session",
+        Answer::Always if approval.authority == Authority::Anyone => "always",
+        _ => return Ok(()),
+    };
+    let payload = payload(&approval).merged(&object! { "answer": lasts });
+    let agent = Agent::current_id();
+    let listeners = runtime.kernel.bus.awaited(events::APPROVAL_ANSWER, agent.as_deref(), &payload);
+    Origin::current().in_guard().run(listeners).await;
+    Ok(())
+}
+
+/// A session and its subagents ask one question at a time.
+async fn turn_to_ask(runtime: &Runtime) -> tokio::sync::OwnedMutexGuard<()> {
+    let queue = match Agent::current() {
+        Some(agent) => agent.root().question_queue.clone(),
+        None => runtime.question_queue.clone(),
+    };
+    queue.lock_owned().await
+}
+
+async fn is_remembered(runtime: &Runtime, approval: &Approval) -> Result<bool> {
+    let agent = Agent::current_id();
+    let payload = payload(approval);
+    let listeners = runtime.kernel.bus.serial(events::APPROVAL_REQUEST, agent.as_deref(), &payload);
+    let Some(Answered { plugin, value }) = Origin::current().in_guard().run(listeners).await else {
+        return Ok(false);
+    };
+    match value.decode() {
+        Ok(Verdict { kind: Ruling::Allow, .. }) => Ok(true),
+        Ok(Verdict { kind: Ruling::Ask, .. }) => Ok(false),
+        Ok(Verdict { reason, .. }) => {
+            let reason = reason.map_or(String::new(), |reason| format!(" ({reason})"));
+            bail!(Denied, "`{plugin}` does not allow this: {}{reason}", approval.title)
+        }
+        Err(error) => {
+            let cause = error.message;
+            bail!(Denied, "`{plugin}` gave no answer such as {{ kind = \"allow\" }}: {cause}")
+        }
+    }
+}
+
+/// Puts a plugin's question to the user.
+pub async fn ask(runtime: &Runtime, question: String, choices: Vec<String>) -> Option<String> {
+    while_asking(async {
+        let _turn = turn_to_ask(runtime).await;
+        runtime.frontend.ask(question, choices).await
+    })
+    .await
+}
+
+pub async fn ask_secret(runtime: &Runtime, question: String) -> Result<Option<String>> {
+    while_asking(async {
+        let _turn = turn_to_ask(runtime).await;
+        let Some(answer) = runtime.frontend.ask_secret(question) else {
+            bail!(Invalid, "a key can be typed only in a terminal; run `wrench login` in one")
+        };
+        answer.await
+    })
+    .await
+}

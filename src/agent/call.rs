@@ -1,0 +1,140 @@
+//! One call of a tool, as its `run` and the host's services see it.
+
+use std::{cell::RefCell, rc::Rc};
+
+use super::{Agent, Event, Tool};
+use crate::{
+    kernel::{Entry, Error, Json, Origin, Result, Scope, Value, bail, error},
+    session::Image,
+};
+
+const MAX_IMAGES: usize = 20;
+
+#[derive(Clone, PartialEq)]
+pub enum Caller {
+    Model,
+    User,
+    Plugin(Rc<str>),
+}
+
+impl Caller {
+    pub(super) fn name(&self) -> &str {
+        match self {
+            Self::Model => "model",
+            Self::User => "user",
+            Self::Plugin(id) => id,
+        }
+    }
+}
+
+/// The scope behind one plugin's `call.ctx`.
+struct PluginScope {
+    outer: Rc<Scope>,
+    own: Rc<Scope>,
+}
+
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    pub args: Value,
+    pub agent: Rc<Agent>,
+    pub(super) caller: Caller,
+    /// The id of the call that this one is made from.
+    pub(super) parent: Option<String>,
+    /// Why it cannot run, if that is known from the start.
+    pub(super) flaw: Option<Error>,
+    images: RefCell<Vec<Image>>,
+    /// None once it has ended.
+    scopes: RefCell<Option<Vec<PluginScope>>>,
+}
+
+impl Call {
+    pub(super) fn new(
+        agent: &Rc<Agent>,
+        caller: Caller,
+        id: &str,
+        name: &str,
+        args: Result<Json>,
+    ) -> Rc<Self> {
+        let flaw = args.as_ref().map_or_else(|error| Some(error.clone()), rounding_error);
+        let mut args = args.unwrap_or_else(|_| serde_json::json!({}));
+        let tool = agent.runtime.tools.get(name, Some(&agent.id));
+        if let Some(tool) = &tool {
+            tool.schema.conform(&mut args, tool.keep_nulls);
+        }
+        Rc::new(Self {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            args: Value::from_json(args, tool.is_some_and(|tool| tool.keep_nulls)),
+            agent: agent.clone(),
+            caller,
+            parent: Self::current().map(|call| call.id.clone()),
+            flaw,
+            images: RefCell::default(),
+            scopes: RefCell::new(Some(Vec::new())),
+        })
+    }
+
+    /// The call that the running code stems from. It may have returned.
+    pub fn current() -> Option<Rc<Self>> {
+        Origin::current().call()
+    }
+
+    /// The call that is waiting for the running code.
+    pub fn waiting() -> Option<Rc<Self>> {
+        Some(Origin::current()).filter(|origin| !origin.is_background())?.call()
+    }
+
+    /// The child of `outer` that ends with the call that is waiting for the running code.
+    pub fn waiting_scope(outer: &Rc<Scope>) -> Option<Rc<Scope>> {
+        Self::waiting()?.scope_under(outer).ok()
+    }
+
+    pub(super) fn tool(&self) -> Option<Rc<Entry<Tool>>> {
+        self.agent.runtime.tools.get(&self.name, Some(&self.agent.id))
+    }
+
+    /// The child of `outer` that ends with this call.
+    pub fn scope_under(&self, outer: &Rc<Scope>) -> Result<Rc<Scope>> {
+        let mut scopes = self.scopes.borrow_mut();
+        let Some(scopes) = scopes.as_mut() else {
+            bail!(Gone, "the call to `{}` has ended", self.name)
+        };
+        if let Some(known) = scopes.iter().find(|it| Rc::ptr_eq(&it.outer, outer)) {
+            return Ok(known.own.clone());
+        }
+        let own = outer.child(None)?;
+        scopes.push(PluginScope { outer: outer.clone(), own: own.clone() });
+        Ok(own)
+    }
+
+    pub(super) async fn end_scopes(&self) {
+        for scope in self.scopes.take().into_iter().flatten().rev() {
+            scope.own.dispose().await;
+        }
+    }
+
+    pub fn progress(&self, text: String) {
+        self.agent.show(Event::ToolProgress { id: self.id.clone(), text: self.agent.redact(text) });
+    }
+
+    pub fn add_image(&self, image: Image) -> Result<()> {
+        image.check()?;
+        let mut images = self.images.borrow_mut();
+        if images.len() >= MAX_IMAGES {
+            bail!(Limit, "a result has at most {MAX_IMAGES} images");
+        }
+        images.push(image);
+        Ok(())
+    }
+
+    pub(super) fn take_images(&self) -> Vec<Image> {
+        self.images.take()
+    }
+}
+
+/// Lua's numbers are doubles.
+fn rounding_error(args: &Json) -> Option<Error> {
+    let number = Value::inexact_integer(args)?;
+    Some(error!(Invalid, "{number} would be rounded, so the call did not run; pass it as a string"))
+}

@@ -1,0 +1,73 @@
+//! What plugins add to the look of the interfaces. What is made through `agent.ctx` is one session's.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
+
+use crate::{
+    agent::Span,
+    kernel::{Callback, EffectList, Value},
+};
+
+#[derive(Default)]
+pub struct Look {
+    pub themes: EffectList<Theme>,
+    pub status: EffectList<StatusPart>,
+    pub cards: EffectList<CardRenderer>,
+}
+
+pub struct CardRenderer {
+    /// A tool's name, or `*`.
+    pub tool: String,
+    pub draw: Callback,
+}
+
+#[derive(Clone, Default)]
+pub struct Styled(pub Vec<Span>);
+
+impl<'de> Deserialize<'de> for Styled {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let value = Value::deserialize(source)?;
+        match value.as_text() {
+            Some(text) => Ok(Self(vec![Span { text: text.into_owned(), style: None }])),
+            None => value.decode().map(Self).map_err(|error| {
+                D::Error::custom(format!("not a string or spans: {}", error.message))
+            }),
+        }
+    }
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Theme {
+    pub styles: BTreeMap<String, String>,
+    pub prompt: Option<Styled>,
+    pub spinner: Option<Vec<String>>,
+    pub bullet: Option<String>,
+    pub web: Variables,
+}
+
+/// CSS variables, by their names without the dashes.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Variables {
+    pub light: BTreeMap<String, String>,
+    pub dark: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PageSpec {
+    pub name: String,
+    pub title: String,
+    pub render: Callback,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StatusPart {
+    pub name: String,
+    #[serde(default)]
+    pub order: f64,
+    pub text: Callback,
+}

@@ -1,0 +1,17 @@
+//! Standard input, as a prompt or as arguments.
+
+use std::io::Read;
+
+use crate::kernel::{Result, bail, error, text::without_bom};
+
+pub fn read_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin()
+        .take((16 << 20) + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|cause| error!(Failed, "cannot read stdin: {cause}"))?;
+    if bytes.len() > 16 << 20 {
+        bail!(Limit, "stdin holds more than 16 MB; put it in a file and name that");
+    }
+    Ok(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+}

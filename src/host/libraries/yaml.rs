@@ -1,0 +1,32 @@
+//! `@wrench/yaml`.
+
+use std::rc::Rc;
+
+use crate::{
+    host::{Methods, methods},
+    kernel::{Json, Result, Value, bail, error, text::without_bom},
+};
+
+pub const METHODS: Methods<()> = methods!(now: encode, decode);
+
+const MAX_BYTES: usize = 1 << 20;
+/// Aliases let a small text stand for a huge tree.
+const MAX_NODES: usize = 100_000;
+
+fn encode(_: &Rc<()>, (value,): (Value,)) -> Result<String> {
+    serde_saphyr::to_string(&value.to_json()?)
+        .map_err(|cause| error!(Invalid, "cannot be written as YAML: {cause}"))
+}
+
+fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {
+    if source.len() > MAX_BYTES {
+        bail!(Limit, "at most 1 MB of YAML can be decoded at once");
+    }
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_nodes: MAX_NODES, max_total_scalar_bytes: 16 * MAX_BYTES },
+        strict_booleans: true,
+        with_snippet: false,
+    };
+    let json = serde_saphyr::from_str_with_options::<Json>(without_bom(&source), options);
+    Ok(json.map_err(|cause| error!(Invalid, "not YAML: {cause}"))?.into())
+}

@@ -1,0 +1,19 @@
+//! What a back end is asked to enforce.
+
+use std::path::PathBuf;
+
+/// What one command may reach. All paths are real, and exist.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
+pub struct Plan {
+    pub writable: Vec<PathBuf>,
+    /// Read-only, though they may lie within a writable folder.
+    pub protected: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+    /// None for everything.
+    pub readable: Option<Vec<PathBuf>>,
+    /// The host's network, in place of a loopback of the sandbox's own.
+    pub network: bool,
+    pub temp: PathBuf,
+    pub cwd: PathBuf,
+    pub null_input: bool,
+}
