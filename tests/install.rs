@@ -86,7 +86,7 @@ fn a_faulty_bundle_fails_loudly_and_leaves_nothing() {
     let faults = [
         (None, "no bundle.toml"),
         (Some("[bundle".to_owned()), "bundle.toml:1"),
-        (Some(MANIFEST.replace("api = 1", "api = 2")), "needs api 2"),
+        (Some(MANIFEST.replace("api = 1", "api = 99")), "needs api 99, and this Wrench has api 2"),
         (Some(MANIFEST.replace("'pack'", "'../x'")), "cannot be a name"),
         (Some(MANIFEST.replace("hello.luau", "absent.luau")), "does not exist"),
         (Some(MANIFEST.replace("hello.luau", "../hello.luau")), "outside its bundle"),

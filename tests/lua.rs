@@ -34,6 +34,11 @@ fn shipped_bundles_pass_their_tests() {
     });
 }
 
+#[test]
+fn the_api_passes_its_tests() {
+    assert_tests_pass(format!("{ROOT}/tests/api").as_ref());
+}
+
 /// The keys of each `export type NAME = { ... }` that is written over several lines.
 pub fn definitions(path: &str) -> BTreeMap<String, BTreeSet<String>> {
     let text = std::fs::read_to_string(path).unwrap();

@@ -1,6 +1,7 @@
 //! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
 mod abuse;
+mod boundaries;
 mod cache;
 mod catalogue;
 mod composition;
@@ -17,6 +18,7 @@ mod live;
 mod local_servers;
 mod login;
 mod lua;
+mod modules;
 mod presets;
 mod protocols;
 mod quirks;

@@ -289,7 +289,8 @@ pub fn read() -> Arguments {
         Err(error) => error,
     };
     let command = Arguments::command();
-    let (mut own, mut words) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut words = Vec::new();
     let mut rest = all.into_iter();
     own.extend(rest.next());
     while let Some(word) = rest.next() {

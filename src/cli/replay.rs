@@ -49,7 +49,9 @@ struct Replay {
 /// The turns of a log, each as its input and its steps.
 fn turns(lines: Vec<Line>) -> Vec<(User, Vec<Step>)> {
     let mut turns: Vec<(User, Vec<Step>)> = Vec::new();
-    let (mut next, mut said, mut is_open) = (Step::default(), Vec::<User>::new(), false);
+    let mut next = Step::default();
+    let mut said = Vec::<User>::new();
+    let mut is_open = false;
     let mut history = History::default();
     for line in in_effect(lines) {
         history.apply(line.clone());

@@ -336,7 +336,9 @@ pub async fn update(composer: &Composer, name: &str, show: impl Fn(String)) -> R
         return Ok(format!("{name} is up to date"));
     }
     let staged = candidate.staged.as_ref().map(tempfile::TempDir::path);
-    staged.iter().for_each(|new| show(changes(&old.folder(wrench_home(composer)), new)));
+    if let Some(new) = staged {
+        show(changes(&old.folder(wrench_home(composer)), new));
+    }
     agree(composer, "update", &candidate, &old.granted).await?;
     commit(composer, name, Some(candidate.entry.clone()), staged)?;
     Ok(summary("updated", &candidate))

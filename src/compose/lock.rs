@@ -126,7 +126,8 @@ impl Entry {
 pub fn tree(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
-    let (mut files, mut bytes) = (Vec::new(), 0);
+    let mut files = Vec::new();
+    let mut bytes = 0;
     for entry in walk.build() {
         let path = entry.map_err(|cause| error!(Failed, "{cause}"))?.into_path();
         if let (Some(metadata), Ok(name)) =

@@ -41,7 +41,8 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
     {
         return Ok(path.components().collect());
     }
-    let (mut real, mut links) = (PathBuf::from("/"), 0);
+    let mut real = PathBuf::from("/");
+    let mut links = 0;
     let mut rest = path.to_owned();
     loop {
         let mut parts = rest.components();
@@ -260,7 +261,8 @@ fn unless(expected: Errno) -> impl Fn(Errno) -> Result<(), Errno> {
 /// The owner and extended attributes are kept as far as this user may set them.
 fn copy_attributes(old: &File, metadata: &Metadata, new: &File) -> io::Result<()> {
     std::os::unix::fs::fchown(new, Some(metadata.uid()), Some(metadata.gid())).ok();
-    let (mut names, mut value) = ([0_u8; 4096], [0_u8; 4096]);
+    let mut names = [0_u8; 4096];
+    let mut value = [0_u8; 4096];
     let length = fs::flistxattr(old, &mut names[..]).unwrap_or(0);
     for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
         if let Ok(length) = fs::fgetxattr(old, name, &mut value[..]) {

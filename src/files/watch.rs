@@ -83,7 +83,8 @@ impl Watch {
         paths: impl Fn() -> Vec<PathBuf> + 'static,
         changed: impl Fn() -> Task<()> + 'static,
     ) -> Rc<Self> {
-        let (paths, changed) = (Box::new(paths), Box::new(changed));
+        let paths = Box::new(paths);
+        let changed = Box::new(changed);
         Rc::new(Self {
             paths,
             changed,

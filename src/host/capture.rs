@@ -81,12 +81,11 @@ impl Capture {
         if omitted == 0 {
             return [&self.head, tail].concat();
         }
-        let (head, tail) = (String::from_utf8_lossy(&self.head), String::from_utf8_lossy(tail));
+        let head = String::from_utf8_lossy(&self.head);
+        let tail = String::from_utf8_lossy(tail);
         // A character that was cut in two decodes as a replacement sign.
-        let (head, tail) = (
-            head.trim_end_matches(char::REPLACEMENT_CHARACTER),
-            tail.trim_start_matches(char::REPLACEMENT_CHARACTER),
-        );
+        let head = head.trim_end_matches(char::REPLACEMENT_CHARACTER);
+        let tail = tail.trim_start_matches(char::REPLACEMENT_CHARACTER);
         format!("{head}\n[{omitted} bytes omitted]\n{tail}").into_bytes()
     }
 }

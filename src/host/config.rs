@@ -46,7 +46,9 @@ impl Filler<'_> {
                 for (key, property) in properties.into_iter().flatten() {
                     let fallback =
                         self.variable(property)?.or_else(|| property.get("default").cloned());
-                    fallback.map(|fallback| fields.entry(key).or_insert(fallback));
+                    if let Some(fallback) = fallback {
+                        fields.entry(key).or_insert(fallback);
+                    }
                 }
                 for (key, value) in fields {
                     let property =

@@ -17,7 +17,8 @@ const SETTLING: i64 = 2;
 const MAX_FILES: usize = 1_000_000;
 
 pub(super) async fn fingerprint(ctx: Rc<Ctx>, (paths,): (Vec<String>,)) -> Result<Option<String>> {
-    let (mut roots, mut hidden) = (Vec::new(), Vec::new());
+    let mut roots = Vec::new();
+    let mut hidden = Vec::new();
     for path in paths {
         let root = ctx.readable(&path)?;
         hidden.extend(ctx.sandbox().hidden_below(&ctx.actor(), &root)?);
@@ -28,7 +29,9 @@ pub(super) async fn fingerprint(ctx: Rc<Ctx>, (paths,): (Vec<String>,)) -> Resul
 
 /// A sum, so that the order of a listing does not matter.
 fn of(mut pending: Vec<PathBuf>, hidden: &[PathBuf]) -> Option<u64> {
-    let (settled, mut sum, mut count) = (jiff::Timestamp::now().as_second() - SETTLING, 0_u64, 0);
+    let settled = jiff::Timestamp::now().as_second() - SETTLING;
+    let mut sum = 0_u64;
+    let mut count = 0;
     let mut add = |path: &PathBuf, file: &std::fs::Metadata| {
         let mut hasher = DefaultHasher::new();
         (path.as_os_str(), file.ino(), file.len(), file.ctime(), file.ctime_nsec())

@@ -134,8 +134,8 @@ impl Walk {
 
 /// Walks only the folders on the way to the file.
 pub(super) fn ignored(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<bool> {
-    let (path, mut walk) =
-        (ctx.readable(&path)?, WalkBuilder::new(&ctx.sandbox().places.workspace));
+    let path = ctx.readable(&path)?;
+    let mut walk = WalkBuilder::new(&ctx.sandbox().places.workspace);
     let target = path.clone();
     walk.hidden(false)
         .require_git(false)

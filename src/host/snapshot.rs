@@ -30,7 +30,8 @@ impl Ctx {
 }
 
 pub(super) async fn snapshot(ctx: Rc<Ctx>, (also,): (Option<Vec<String>>,)) -> Result<String> {
-    let (sandbox, places) = (ctx.sandbox(), &ctx.sandbox().places);
+    let sandbox = ctx.sandbox();
+    let places = &ctx.sandbox().places;
     sandbox.hidden_below(&ctx.actor(), &places.workspace)?;
     let skipped: Vec<PathBuf> =
         sandbox.secrets().iter().chain([&places.wrench_home]).cloned().collect();
@@ -44,7 +45,8 @@ pub(super) async fn compare(ctx: Rc<Ctx>, (from, to): (String, String)) -> Resul
 }
 
 pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) -> Result<()> {
-    let (owned, names) = (id.clone(), paths.clone());
+    let owned = id.clone();
+    let names = paths.clone();
     let absent: Vec<bool> = ctx
         .archive(move |archive| names.iter().map(|name| archive.lacks(&owned, name)).collect())
         .await?;
@@ -52,7 +54,8 @@ pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) ->
     let mut order: Vec<(bool, String)> = absent.into_iter().map(|it| !it).zip(paths).collect();
     order.sort();
     for (_, name) in order {
-        let (path, id) = (ctx.sandbox().places.workspace.join(&name), id.clone());
+        let path = ctx.sandbox().places.workspace.join(&name);
+        let id = id.clone();
         if ctx.entry(&name)? != path {
             bail!(Conflict, "{name} is now behind a link, so it is left alone");
         }

@@ -91,7 +91,8 @@ pub fn mutate(rng: &mut Rng, sound: &[u8]) -> Vec<u8> {
 
 /// Runs `check` on the samples and on mutants of them, and names the first inputs that make it panic.
 pub fn each(samples: &[&str], mut check: impl FnMut(&str, &mut Rng)) {
-    let (mut rng, mut findings) = (rng(), Vec::new());
+    let mut rng = rng();
+    let mut findings = Vec::new();
     for round in 0..rounds(1000, 30_000) {
         let sample = samples[round % samples.len()].as_bytes();
         let bytes = if round < samples.len() { sample.to_vec() } else { mutate(&mut rng, sample) };

@@ -16,7 +16,7 @@ use super::{
     draft::Decoder,
     encoder::Encoder,
     failure,
-    guesses::Guesses,
+    guesses::{Guesses, Refused},
     messages, remedy, responses,
     stream::{MAX_ERROR, read_start, read_stream, silent},
 };
@@ -29,12 +29,6 @@ use crate::{
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const DEFAULT_RETRIES: u32 = 5;
 const DEFAULT_IDLE_TIMEOUT_MS: u64 = 300_000;
-
-/// Something that the server refused, and its words.
-pub struct Refused {
-    pub shed: Shed,
-    pub error: String,
-}
 
 pub struct Completion {
     pub reply: Assistant,

@@ -5,7 +5,8 @@ use crate::kernel::{Json, fuzz};
 
 fn decodes<D: Decoder>(sample: &str) {
     fuzz::each(&[sample], |input, rng| {
-        let (mut decoder, mut draft) = (D::default(), Draft::new(rng.bool(), &|_| {}));
+        let mut decoder = D::default();
+        let mut draft = Draft::new(rng.bool(), &|_| {});
         let events = input.lines().map(|line| decoder.event(line, &mut draft));
         let faults = events.filter(Result::is_err).count();
         decoder.finish(&mut draft);

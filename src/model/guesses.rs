@@ -3,8 +3,14 @@
 //! A guess after which the server says the very same was probably wrong. It is taken back before the next
 //! is tried, so that an image or the cache is not lost over a word in an unrelated complaint.
 
-use super::{Failure, Protocol, Refused, Request, remedy};
+use super::{Failure, Protocol, Request, remedy};
 use crate::session::Shed;
+
+/// Something that the server refused, and its words.
+pub struct Refused {
+    pub shed: Shed,
+    pub error: String,
+}
 
 /// How many things may be left out of one request before it is given up.
 const MAX_GUESSES: usize = 12;

@@ -22,8 +22,9 @@ mod stream;
 mod wire;
 
 pub use amendment::describe as describe_amendment;
-pub use client::{Client, Completion, Monitor, Refused};
+pub use client::{Client, Completion, Monitor};
 pub use draft::{Delta, Draft};
 pub use failure::{Cause, Failure};
+pub use guesses::Refused;
 pub use request::Request;
 pub use settings::{Endpoint, Model, Price, Protocol, Settings};

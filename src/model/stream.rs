@@ -59,10 +59,12 @@ pub(super) async fn read_stream(
 ) -> Result<(), Failure> {
     let too_long =
         || Failure::new(Cause::Fatal, "the reply is longer than 256 MB, or one event than 32 MB");
-    let (mut chunks, mut events) = (read_ahead(response), SseDecoder::with_limit(MAX_EVENT));
+    let mut chunks = read_ahead(response);
+    let mut events = SseDecoder::with_limit(MAX_EVENT);
     // Kept until an event shows that this is a stream, and not an error in disguise.
     let mut opening = Some(Vec::new());
-    let (mut total, mut ended) = (0, false);
+    let mut total = 0;
+    let mut ended = false;
     while !ended {
         // After the end, reading on is only for usage figures and for reusing the connection.
         let time_limit = match (draft.closed, draft.finished) {

@@ -13,8 +13,8 @@ pub(super) fn spawn(launch: &Launch, streams: [OwnedFd; 3]) -> io::Result<Pid> {
 
     use rustix::{process, stdio};
 
-    let (program, cwd) =
-        (launch.program.as_os_str(), CString::new(launch.cwd.as_os_str().as_bytes())?);
+    let program = launch.program.as_os_str();
+    let cwd = CString::new(launch.cwd.as_os_str().as_bytes())?;
     let words =
         [program.as_bytes()].into_iter().chain(launch.arguments.iter().map(String::as_bytes));
     let words = words.map(CString::new).collect::<Result<Vec<_>, _>>()?;

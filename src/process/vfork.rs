@@ -34,8 +34,9 @@ pub unsafe fn start(
     let mut stack: Box<[MaybeUninit<u128>]> = Box::new_uninit_slice(STACK / 16 + argv.len());
     // SAFETY: the stack and the arguments outlast the child's use of them, and all zeroes is the empty set.
     let (pid, arguments) = unsafe {
-        let (mut arguments, mut all, mut usual) =
-            (ChildArgs { prepare, argv, envp, failure: None }, zeroed(), zeroed());
+        let mut arguments = ChildArgs { prepare, argv, envp, failure: None };
+        let mut all = zeroed();
+        let mut usual = zeroed();
         // No handler of Wrench's may run in the child, where it would act on Wrench's memory.
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut usual);

@@ -60,7 +60,9 @@ impl Environment {
     /// Treats that variable as a provider key from now on.
     pub fn conceal(&self, name: &str) {
         self.key_names.borrow_mut().insert(name.to_owned());
-        self.get(name).iter().for_each(|key| self.remember(key));
+        if let Some(key) = self.get(name) {
+            self.remember(&key);
+        }
     }
 
     /// Like `conceal`, if credentials.toml has a key of that name.

@@ -1,5 +1,7 @@
 //! Rights, path checks, confinement of commands, and secrets.
 
+#[cfg(all(test, target_os = "linux"))]
+mod allocation_test;
 mod confine;
 mod credentials;
 mod environment;

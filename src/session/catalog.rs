@@ -115,7 +115,8 @@ impl Catalog {
 
     /// Copies a log, up to and without record `before`, as a new session.
     pub fn fork(&self, id: &str, before: u64) -> Result<String> {
-        let (fork, mut text) = (self.new_id(), String::new());
+        let fork = self.new_id();
+        let mut text = String::new();
         for Line { seq, time, mut record } in Contents::read(&self.path(id))?.lines {
             if let Record::Session { id, version, .. } = &mut record {
                 (*id, *version) = (fork.clone(), VERSION);

@@ -10,7 +10,8 @@ fn a_damaged_log_folds_into_a_sound_history() {
             return;
         };
         export::markdown("id", lines.clone());
-        let (history, mut open) = (History::fold(lines), Vec::new());
+        let history = History::fold(lines);
+        let mut open = Vec::new();
         history.context();
         for item in &history.items {
             match &item.message {

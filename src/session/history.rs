@@ -1,12 +1,10 @@
 //! The fold of a log: what the model can see now, and what the last request held.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
-
-use bytes::Bytes;
+use std::{collections::HashMap, rc::Rc};
 
 use super::{
-    Choices, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed, ToolCall,
-    ToolResult, Usage, User,
+    Choices, Encoded, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed,
+    ToolCall, ToolResult, Usage, User,
     cache::{BreakCause, CacheState},
     preamble::ToolList,
 };
@@ -18,18 +16,6 @@ pub struct Item {
     pub part: usize,
     pub message: Message,
     pub encoded: Encoded,
-}
-
-/// A wire form and the kind of request that it was for, so that a step encodes only what is new.
-#[derive(Default)]
-pub struct Encoded(RefCell<Option<(u64, Bytes)>>);
-
-impl Encoded {
-    pub fn get(&self, kind: u64, encode: impl FnOnce() -> Bytes) -> Bytes {
-        let mut known = self.0.borrow_mut();
-        known.take_if(|(used, _)| *used != kind);
-        known.get_or_insert_with(|| (kind, encode())).1.clone()
-    }
 }
 
 impl Item {

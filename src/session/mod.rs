@@ -3,6 +3,7 @@
 mod cache;
 mod catalog;
 mod cut;
+mod encoded;
 pub mod export;
 #[cfg(test)]
 mod fuzz;
@@ -15,7 +16,8 @@ mod record;
 mod shed;
 
 pub use catalog::Catalog;
-pub use history::{Encoded, History, Item, in_effect};
+pub use encoded::Encoded;
+pub use history::{History, Item, in_effect};
 pub use image::Image;
 pub use log::{Contents, Log};
 pub use message::{Assistant, Message, ToolCall, ToolResult, ToolSchema, Usage, User};

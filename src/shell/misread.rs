@@ -10,7 +10,8 @@ const DELIMITERS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '
 
 pub(super) fn is_misread(node: Node<'_>, source: &str) -> bool {
     let raw = text(node, source);
-    let (before, after) = (source.get(..node.start_byte()), source.get(node.end_byte()..));
+    let before = source.get(..node.start_byte());
+    let after = source.get(node.end_byte()..);
     let is_joined = after.is_some_and(|rest| !rest.is_empty() && !rest.starts_with(DELIMITERS));
     match node.kind() {
         "heredoc_body" => {

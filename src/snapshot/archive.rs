@@ -93,8 +93,8 @@ impl Archive {
     fn open(&mut self) -> Result<[File; 3]> {
         let lock = state::open(&self.folder.join("lock"))?;
         lock.lock().map_err(|cause| self.fault(cause))?;
-        let (mut journal, pack) =
-            (state::open(&self.folder.join("journal"))?, state::open(&self.folder.join("pack"))?);
+        let mut journal = state::open(&self.folder.join("journal"))?;
+        let pack = state::open(&self.folder.join("pack"))?;
         let metadata = journal.metadata().map_err(|cause| self.fault(cause))?;
         if metadata.ino() != self.read.0 || metadata.len() < self.read.1 {
             *self = Self {
@@ -237,7 +237,8 @@ impl Archive {
     }
 
     fn capture(&self, name: &str, stamp: Stamp) -> Option<Vec<u8>> {
-        let (path, mut bytes) = (self.workspace.join(name), Vec::new());
+        let path = self.workspace.join(name);
+        let mut bytes = Vec::new();
         if stamp.is_link() {
             return Some(path.read_link().ok()?.into_os_string().into_encoded_bytes());
         }
@@ -260,7 +261,8 @@ impl Archive {
 
     pub fn compare(&mut self, from: &str, to: &str) -> Result<Vec<Change>> {
         let [_lock, _, pack] = self.open()?;
-        let (from, to) = (self.position(from)?, self.position(to)?);
+        let from = self.position(from)?;
+        let to = self.position(to)?;
         let is_same = |Version(a, here): Version, Version(b, there): Version| match here.zip(there)
         {
             Some((here, there)) => {

@@ -198,7 +198,9 @@ impl Frontend for Console {
         Box::pin(async move {
             let wording = approval::word(&request);
             err(&wording.title);
-            wording.reason.iter().for_each(|reason| err(&format!("  {reason}")));
+            if let Some(reason) = &wording.reason {
+                err(&format!("  {reason}"));
+            }
             wording.detail.lines().for_each(|line| err(&format!("  | {line}")));
             loop {
                 err(wording.choices);

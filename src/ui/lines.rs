@@ -28,7 +28,8 @@ pub struct Writer {
 pub fn open() -> (mpsc::Receiver<String>, Writer) {
     let ((lines, outgoing), (incoming, received)) = (std::sync::mpsc::channel(), mpsc::channel(16));
     let writer = Writer { lines, backlog: Arc::default() };
-    let (backlog, refusals) = (writer.backlog.clone(), writer.clone());
+    let backlog = writer.backlog.clone();
+    let refusals = writer.clone();
     std::thread::spawn(move || write(&outgoing, &backlog).inspect_err(|_| drop(UNREAD.set(()))));
     std::thread::spawn(move || read(&incoming, &refusals));
     (received, writer)

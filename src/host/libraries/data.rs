@@ -40,7 +40,8 @@ pub mod json {
     }
 
     fn encode(_: &Rc<()>, (value, layout): (Value, Option<Layout>)) -> Result<String> {
-        let (mut json, layout) = (value.to_json()?, layout.unwrap_or_default());
+        let mut json = value.to_json()?;
+        let layout = layout.unwrap_or_default();
         if !layout.order.is_empty() {
             reorder(&mut json, &layout.order);
         }

@@ -42,7 +42,7 @@ fn each_function_returns_or_raises() {
             let arguments = [any(), any(), any()];
             (1..=3).for_each(|count| drop(call(library, name, arguments[..count].to_vec())));
         }
-        assert!(Error::parse(input).message.len() <= input.len());
+        assert!(Error::from_prefixed(input).message.len() <= input.len());
     });
 }
 

@@ -67,7 +67,8 @@ fn find_all(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<Value> {
 }
 
 fn replace(_: &Rc<()>, (pattern, text, with): (String, Bytes, Bytes)) -> Result<Vec<u8>> {
-    let (mut replaced, mut done) = (Vec::new(), 0);
+    let mut replaced = Vec::new();
+    let mut done = 0;
     let groups = with.iter().filter(|byte| **byte == b'$').count();
     for captures in compile(pattern)?.captures_iter(&text) {
         let whole = captures.get_match();

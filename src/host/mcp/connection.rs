@@ -177,8 +177,10 @@ impl Connection {
 
     /// Keeps the connection until it ends, or its scope does.
     fn follow(self: &Rc<Self>, running: Running) -> Result<()> {
-        let (this, peer) = (self.clone(), self.peer.get_or_init(|| running.peer().clone()).clone());
-        let (ended, stop) = (self.ended.clone().drop_guard(), running.cancellation_token());
+        let this = self.clone();
+        let peer = self.peer.get_or_init(|| running.peer().clone()).clone();
+        let ended = self.ended.clone().drop_guard();
+        let stop = running.cancellation_token();
         let (finish, finished) = tokio::sync::oneshot::channel::<()>();
         tokio::task::spawn_local(async move {
             tokio::select! {

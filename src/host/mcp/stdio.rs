@@ -87,7 +87,8 @@ async fn sift(stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option
         _version: serde::de::IgnoredAny,
     }
     // A line past the limit goes on in pieces, so that the SDK fails the request that it answers.
-    let (mut stdout, mut oversized) = (BufReader::new(stdout), None);
+    let mut stdout = BufReader::new(stdout);
+    let mut oversized = None;
     loop {
         let mut piece = Vec::new();
         (&mut stdout)
@@ -96,7 +97,8 @@ async fn sift(stdout: Receiver, mut messages: DuplexStream, log: &Log) -> Option
             .await
             .ok()
             .filter(|it| *it > 0)?;
-        let (text, is_whole) = (String::from_utf8_lossy(&piece), piece.ends_with(b"\n"));
+        let text = String::from_utf8_lossy(&piece);
+        let is_whole = piece.ends_with(b"\n");
         let start = match oversized {
             Some(is_message) => bool::then_some(is_message, 0),
             None => text.find('{').filter(|at| {

@@ -141,9 +141,10 @@ impl Stream {
 
     fn call(&mut self, fragment: &Json, draft: &mut Draft<'_>) -> Result<(), Failure> {
         let word = |json: &Json| json.as_str().unwrap_or_default().to_owned();
-        let (id, index) = (word(&fragment["id"]), fragment["index"].as_u64());
-        let (name, arguments) =
-            (word(&fragment["function"]["name"]), &fragment["function"]["arguments"]);
+        let id = word(&fragment["id"]);
+        let index = fragment["index"].as_u64();
+        let name = word(&fragment["function"]["name"]);
+        let arguments = &fragment["function"]["arguments"];
         let calls = &draft.reply.calls;
         let current = match index {
             Some(index) => self.positions.get(&index).copied(),

@@ -92,8 +92,8 @@ impl Decoder for Stream {
             draft.reply.opaque = Some(json!({ "layout": layout }));
         }
         let count = |name: &str| self.counts.get(name).and_then(Json::as_u64).unwrap_or(0);
-        let (cached, cache_write) =
-            (count("cache_read_input_tokens"), count("cache_creation_input_tokens"));
+        let cached = count("cache_read_input_tokens");
+        let cache_write = count("cache_creation_input_tokens");
         let input = count("input_tokens").saturating_add(cached).saturating_add(cache_write);
         draft.reply.usage =
             Usage { input, cached, cache_write, output: count("output_tokens"), cost: None };

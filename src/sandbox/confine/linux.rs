@@ -87,7 +87,8 @@ impl Confiner {
         let mounts = Mounts::new(plan)?;
         let ruleset = filters::landlock(plan).map_err(io::Error::other)?;
         let ruleset = ruleset.ok_or_else(|| io::Error::other("Landlock is not enforced"))?;
-        let (shared, network) = (self.shared.clone(), plan.network);
+        let shared = self.shared.clone();
+        let network = plan.network;
         Ok(Box::new(move || {
             let net = (!network).then_some(&shared.net);
             for namespace in shared.user.iter().chain(net).chain([&shared.ipc]) {
@@ -119,8 +120,10 @@ impl Confiner {
 
 /// Makes the shared namespaces in a short-lived child, and keeps them open.
 fn namespaces(with_user: bool, seccomp: &BpfProgram) -> io::Result<Namespaces> {
-    let (uid, gid) = (process::geteuid().as_raw(), process::getegid().as_raw());
-    let (users, groups) = (format!("{uid} {uid} 1"), format!("{gid} {gid} 1"));
+    let uid = process::geteuid().as_raw();
+    let gid = process::getegid().as_raw();
+    let users = format!("{uid} {uid} 1");
+    let groups = format!("{gid} {gid} 1");
     let create = move || -> io::Result<()> {
         let user = if with_user { UnshareFlags::NEWUSER } else { UnshareFlags::empty() };
         // SAFETY: the child has one thread, and its descriptor table is not among the flags.
@@ -138,7 +141,9 @@ fn namespaces(with_user: bool, seccomp: &BpfProgram) -> io::Result<Namespaces> {
     // SAFETY: `create` makes only system calls, on data prepared above.
     let mut holder = unsafe { command.pre_exec(create) }.spawn()?;
     let open = |name| File::open(format!("/proc/{}/ns/{name}", holder.id()));
-    let (user, net, ipc) = (with_user.then(|| open("user")), open("net"), open("ipc"));
+    let user = with_user.then(|| open("user"));
+    let net = open("net");
+    let ipc = open("ipc");
     holder.wait()?;
     Ok(Namespaces { user: user.transpose()?, net: net?, ipc: ipc?, seccomp: seccomp.clone() })
 }

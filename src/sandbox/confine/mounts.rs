@@ -165,7 +165,8 @@ fn set(path: &CStr, flags: i32, attr_set: u64, attr_clr: u64) -> io::Result<()> 
 }
 
 fn set_attributes(path: &CStr, flags: i32, attributes: &libc::mount_attr) -> io::Result<()> {
-    let (size, attributes) = (size_of_val(attributes), std::ptr::from_ref(attributes));
+    let size = size_of_val(attributes);
+    let attributes = std::ptr::from_ref(attributes);
     // SAFETY: both pointers are valid for the call, and the size is that of the structure.
     checked(unsafe {
         libc::syscall(

@@ -135,9 +135,9 @@ impl Editor {
     }
 
     pub fn update(&self, session: &Session, update: SessionUpdate) {
-        self.connection
-            .get()
-            .map(|it| it.send_notification(SessionNotification::new(session.id.clone(), update)));
+        if let Some(connection) = self.connection.get() {
+            connection.send_notification(SessionNotification::new(session.id.clone(), update)).ok();
+        }
     }
 
     fn say(&self, session: &Session, markdown: String) {

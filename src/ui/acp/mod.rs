@@ -98,12 +98,11 @@ impl Acp {
                     responder.respond_with_result(outcome).ok();
                     this.workspaces.editor.announce_changes();
                 }
-                Incoming::Cancel(cancel) => this
-                    .workspaces
-                    .editor
-                    .session(&cancel.session_id)
-                    .iter()
-                    .for_each(|it| it.stop()),
+                Incoming::Cancel(cancel) => {
+                    if let Ok(session) = this.workspaces.editor.session(&cancel.session_id) {
+                        session.stop();
+                    }
+                }
             }
             drop(lease);
         });

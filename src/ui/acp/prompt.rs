@@ -15,7 +15,8 @@ use crate::{
 };
 
 fn message(blocks: Vec<ContentBlock>) -> Result<User> {
-    let (mut message, mut context) = (User::default(), String::new());
+    let mut message = User::default();
+    let mut context = String::new();
     for block in blocks {
         match block {
             ContentBlock::Text(it) => message.text += &it.text,

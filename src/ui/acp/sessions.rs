@@ -123,10 +123,8 @@ pub(super) async fn set_mode(
 fn declared(server: McpServer) -> Option<(String, ServerSpec)> {
     Some(match server {
         McpServer::Stdio(it) => {
-            let (command, env) = (
-                it.command.to_string_lossy().into_owned(),
-                it.env.into_iter().map(|it| (it.name, it.value)),
-            );
+            let command = it.command.to_string_lossy().into_owned();
+            let env = it.env.into_iter().map(|it| (it.name, it.value));
             (
                 it.name,
                 ServerSpec {

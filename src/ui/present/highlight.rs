@@ -38,7 +38,8 @@ pub fn code(line: &str, language: &str) -> Line {
     let (Some(signs), Some(token)) = (comment_signs(language), &*TOKEN) else {
         return vec![span(line, "")];
     };
-    let (mut spans, mut rest) = (Line::new(), line);
+    let mut spans = Line::new();
+    let mut rest = line;
     while let Some(found) = token.find(rest) {
         let (before, from) = rest.split_at(found.start());
         let word = found.as_str();

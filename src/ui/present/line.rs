@@ -21,10 +21,9 @@ pub fn lines(spans: &[Span]) -> Vec<Line> {
     for Span { text, style } in spans {
         for (index, piece) in clean(text).replace('\t', "    ").split('\n').enumerate() {
             lines.extend((index > 0).then(Line::new));
-            lines
-                .last_mut()
-                .into_iter()
-                .for_each(|line| line.push(Span { text: piece.to_owned(), style: style.clone() }));
+            if let Some(line) = lines.last_mut() {
+                line.push(Span { text: piece.to_owned(), style: style.clone() });
+            }
         }
     }
     lines.pop_if(|last| {

@@ -62,7 +62,8 @@ impl Editor {
 
 fn serve(helper: Helper, requests: &mpsc::Receiver<Request>) -> rustyline::Result<()> {
     signals::mask(libc::SIG_UNBLOCK, libc::SIGWINCH);
-    let (replies, file) = (helper.replies.clone(), helper.places.wrench_home.join("history"));
+    let replies = helper.replies.clone();
+    let file = helper.places.wrench_home.join("history");
     let config = Config::builder()
         .completion_type(CompletionType::List)
         .completion_prompt_limit(MAX_CANDIDATES);
@@ -81,7 +82,9 @@ fn serve(helper: Helper, requests: &mpsc::Receiver<Request>) -> rustyline::Resul
             editor.add_history_entry(line)?;
             state::open(&file).is_ok().then(|| editor.append_history(&file));
         }
-        editor.helper_mut().into_iter().for_each(|helper| helper.status.clone_from(&status));
+        if let Some(helper) = editor.helper_mut() {
+            helper.status.clone_from(&status);
+        }
         let line = editor.readline_with_initial(&(clean(&prompt), prompt), (&draft.0, &draft.1));
         let reply = match (line, aside.take()) {
             (_, Some(draft)) => Reply::Aside(draft),

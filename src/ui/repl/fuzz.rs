@@ -16,8 +16,9 @@ const MARKDOWN: [&str; 3] = [
 #[test]
 fn markdown_is_drawn_as_text_that_fits() {
     fuzz::each(&MARKDOWN, |input, rng| {
-        let (mut markdown, columns, mut lines) =
-            (Markdown::default(), rng.usize(1..100), Vec::new());
+        let mut markdown = Markdown::default();
+        let columns = rng.usize(1..100);
+        let mut lines = Vec::new();
         for piece in fuzz::pieces(rng, input) {
             lines.extend(markdown.push(&piece, columns));
         }
@@ -39,10 +40,8 @@ fn highlighting_keeps_every_character() {
     fuzz::each(
         &["let s = \"é\\\"\"; /* c */ 'x' 0x1f // end", "+local t = [[a]] -- b", "-x = 'a' # b"],
         |input, rng| {
-            let (line, language) = (
-                text::clean(input).replace('\n', " "),
-                ["rust", "lua", "py", "sh", ""][rng.usize(..5)],
-            );
+            let line = text::clean(input).replace('\n', " ");
+            let language = ["rust", "lua", "py", "sh", ""][rng.usize(..5)];
             for spans in [highlight::code(&line, language), highlight::diff(&line, language)] {
                 assert_eq!(spans.iter().map(|span| span.text.as_str()).collect::<String>(), line);
             }

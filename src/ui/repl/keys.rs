@@ -51,7 +51,8 @@ pub fn parse(burst: &str) -> Vec<Key> {
     if !burst.contains(is_key) && burst.trim_matches(['\r', '\n']).contains(['\r', '\n']) {
         return vec![paste(burst)];
     }
-    let (mut keys, mut rest) = (Vec::new(), burst);
+    let mut keys = Vec::new();
+    let mut rest = burst;
     while !rest.is_empty() {
         let (key, after) = next(rest);
         keys.push(key);

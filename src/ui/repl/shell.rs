@@ -75,17 +75,17 @@ impl Shell {
     }
 
     pub async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Message>) {
-        let (mut drawn, mut is_stale, mut has_keys) = (Instant::now(), false, true);
+        let mut drawn = Instant::now();
+        let mut is_stale = false;
+        let mut has_keys = true;
         loop {
             self.question.take_if(|(question, _)| question.is_void());
             if self.is_idle() && !self.is_editing && inbox.is_empty() {
                 self.prompt().await;
                 continue;
             }
-            let (agent, is_asking) = (
-                self.painter().map(|it| it.agent.clone()).filter(|it| it.is_busy()),
-                self.question.is_some(),
-            );
+            let agent = self.painter().map(|it| it.agent.clone()).filter(|it| it.is_busy());
+            let is_asking = self.question.is_some();
             tokio::select! {
                 biased;
                 key = self.terminal.keys.recv(), if has_keys => match key {
@@ -185,10 +185,8 @@ impl Shell {
         screen.palette = Palette::of(&painter.app.look.themes.items_for(Some(&painter.agent.id)));
         screen.space();
         screen.draw(&[]);
-        let (prompt, status) = (
-            screen.palette.paint(&screen.palette.prompt()),
-            screen.palette.paint(&line::clip(&self.transcript.status, columns())),
-        );
+        let prompt = screen.palette.paint(&screen.palette.prompt());
+        let status = screen.palette.paint(&line::clip(&self.transcript.status, columns()));
         let request = Request {
             prompt,
             status,
@@ -348,7 +346,9 @@ impl Shell {
         if self.command.take().inspect(AbortHandle::abort).is_some() {
             self.transcript.notice(Level::Warning, "interrupted");
         }
-        self.painter().iter().for_each(|painter| painter.agent.cancel());
+        if let Some(painter) = self.painter() {
+            painter.agent.cancel();
+        }
         self.draft.0 = self
             .queued
             .drain(..)

@@ -59,7 +59,8 @@ impl Terminal {
         let (sender, keys) = tokio::sync::mpsc::unbounded_channel();
         let terminal = Self { keys, tty, cooked, to_editor, reading: Arc::default() };
         terminal.take();
-        let (mut tty, reading) = (terminal.tty.try_clone()?, terminal.reading.clone());
+        let mut tty = terminal.tty.try_clone()?;
+        let reading = terminal.reading.clone();
         thread::spawn(move || {
             while let Some(burst) = read_burst(&mut tty, &reading) {
                 for key in keys::parse(&String::from_utf8_lossy(&burst)) {
@@ -152,23 +153,25 @@ fn raw(mut modes: Termios) -> Termios {
     modes
 }
 
-fn is_ready(tty: &File, time_limit: Option<Duration>) -> bool {
-    let time_limit = time_limit.and_then(|it| it.try_into().ok());
-    poll(&mut [PollFd::new(tty, PollFlags::IN)], time_limit.as_ref()).is_ok_and(|ready| ready > 0)
+fn is_ready(tty: &File, wait: Option<Duration>) -> bool {
+    let wait = wait.and_then(|it| it.try_into().ok());
+    poll(&mut [PollFd::new(tty, PollFlags::IN)], wait.as_ref()).is_ok_and(|ready| ready > 0)
 }
 
 /// None at the end of input.
 fn read_burst(tty: &mut File, reading: &Mutex<()>) -> Option<Vec<u8>> {
     is_ready(tty, None);
     let _turn = reading.blocking_lock();
-    let (mut burst, mut block, mut time_limit) = (Vec::new(), [0; 4096], Duration::ZERO);
-    while burst.len() < MAX_BURST && is_ready(tty, Some(time_limit)) {
+    let mut burst = Vec::new();
+    let mut block = [0; 4096];
+    let mut wait = Duration::ZERO;
+    while burst.len() < MAX_BURST && is_ready(tty, Some(wait)) {
         match tty.read(&mut block) {
             Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
             Ok(length @ 1..) => burst.extend_from_slice(&block[..length]),
             _ => return None,
         }
-        time_limit = if keys::is_partial(&burst) { Duration::from_secs(1) } else { BURST };
+        wait = if keys::is_partial(&burst) { Duration::from_secs(1) } else { BURST };
     }
     Some(burst)
 }

@@ -187,7 +187,8 @@ impl Transcript {
     /// An approval has a bar down its side, in fixed colours, and no plugin's output is drawn while it waits.
     pub fn question(&mut self, question: &Question) {
         self.screen.space();
-        let (bar, screen) = ([span("┃ ", "#d7a500")], &mut self.screen);
+        let bar = [span("┃ ", "#d7a500")];
+        let screen = &mut self.screen;
         match question {
             Question::Free { text, choices, .. } => {
                 screen.say(&[span("? ", "accent bold")], &[span(text, "bold")]);
@@ -206,8 +207,8 @@ impl Transcript {
                 screen.palette = theme;
             }
             Question::Approval(request, _) => {
-                let (wording, theme) =
-                    (approval::word(request), std::mem::take(&mut screen.palette));
+                let wording = approval::word(request);
+                let theme = std::mem::take(&mut screen.palette);
                 screen.say(&bar, &[span(wording.title, "bold")]);
                 for line in wording.detail.lines() {
                     let language = match request.kind {
@@ -233,7 +234,8 @@ impl Transcript {
 
     /// The rows that show what is going on now.
     pub fn live(&mut self) -> Vec<Line> {
-        let (columns, elapsed) = (columns(), self.since.get_or_insert_with(Instant::now).elapsed());
+        let columns = columns();
+        let elapsed = self.since.get_or_insert_with(Instant::now).elapsed();
         let spinner = span(
             format!("{} ", self.screen.palette.spinner(elapsed.as_millis() as usize / 80)),
             "accent",
