@@ -96,9 +96,12 @@ fn secrets_and_protected_folders_match_in_any_letter_case() {
 }
 
 #[test]
-fn a_table_keeps_a_row_of_dashes() {
-    let model = Model::new([say("| a | b |\n|---|---|\n| - | - |\n| 1 | 2 |\n\nDone.")]);
+fn markdown_drops_nothing_of_a_reply() {
+    let reply = "| a | b |\n|---|---|\n| - | - |\n\n| c |\n|---|\n| d | e |\n\n42.\n\n[error]: timeout\n\nDone.";
+    let model = Model::new([say(reply)]);
     let terminal = Terminal::open(&World::with(&model), &["Go"], 80);
     terminal.wait_for("Done.");
-    has(terminal.screen(), "a  b\n-  -\n1  2");
+    for part in ["a  b\n-  -\n", "| d | e |", "42.", "[error]: timeout"] {
+        has(terminal.screen(), part);
+    }
 }

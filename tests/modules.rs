@@ -25,7 +25,7 @@ fn plugin_check_compiles_what_is_required_late_and_passes_over_what_is_only_ment
     world.write("_broken.luau", "return +");
     world.write("late.luau", tool_plugin("late", LAZY, "return require('./_outer')()"));
     world.run(&["plugin", "check", "late.luau"]).fails(1, "_broken.luau:1");
-    let body = "-- require('./_broken')\npcall(function() return require('./_optional') end)\n\
+    let body = "-- require('./_broken')\npcall(function() return require('./_broken') end)\n\
         return [[require('./_broken')]] .. \"require('./_broken')\"";
     world.write("fine.luau", tool_plugin("fine", LAZY, body));
     has(world.run(&["plugin", "check", "fine.luau"]).ok(), "fine: ok");

@@ -1,10 +1,6 @@
 //! The messages that wait for an agent, and whether it is at work on one.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::VecDeque,
-    rc::Rc,
-};
+use std::{cell::RefCell, collections::VecDeque, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -64,7 +60,7 @@ pub(super) struct Inbox {
     calls: Rc<Gauge>,
     cancel: RefCell<CancellationToken>,
     outcome: RefCell<Option<Outcome>>,
-    is_closed: Cell<bool>,
+    closed: CancellationToken,
 }
 
 impl Inbox {
@@ -127,11 +123,15 @@ impl Inbox {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.is_closed.get()
+        self.closed.is_cancelled()
     }
 
     pub fn close(&self) {
-        self.is_closed.set(true);
+        self.closed.cancel();
+    }
+
+    pub async fn closing(&self) {
+        self.closed.cancelled().await;
     }
 
     pub async fn drain(&self) {

@@ -14,7 +14,7 @@ use super::{
     tool::Touches,
 };
 use crate::{
-    kernel::{Entry, Error, Json, Origin, Result, Value, bail, detached, error, object, text},
+    kernel::{Entry, Error, Json, Origin, Result, Row, Value, bail, detached, error, object, text},
     session::{Record, ToolResult},
 };
 
@@ -115,7 +115,12 @@ async fn attempt(call: &Rc<Call>, args: &Json, progress: &mut Progress) -> Resul
     // A tool that cannot be found may belong to any row that is in the middle of a swap.
     let owner = call.tool().map(|tool| tool.scope.owner.clone());
     let may_own = |id: &Rc<str>| owner.as_ref().is_none_or(|owner| owner == id);
-    let rows = kernel.steady(|row| row.required.get() || may_own(&row.id)).await;
+    // Any such row may also be a listener of `tools/before-run`. Only a call that no plugin is waiting for
+    // can afford to wait for them all.
+    let is_outermost = call.caller == Caller::Model && agent.parent.is_none();
+    let matters =
+        |row: &Row| row.required.get() || may_own(&row.id) || is_outermost && row.swapping.get();
+    let rows = kernel.hold_steady(matters).await;
 
     let checked = match check(call, args).await {
         Ok(checked) => checked,
@@ -168,7 +173,7 @@ async fn run(call: &Rc<Call>, checked: &Checked) -> Result<ToolResult> {
 async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Result<ToolResult> {
     let kernel = &call.agent.runtime.kernel;
     let agent = Some(&*call.agent.id);
-    let _steady = kernel.steady(|row| row.required.get()).await;
+    let _steady = kernel.hold_steady(|row| row.required.get()).await;
     if kernel.bus.listeners(events::POST_EXECUTE, agent).is_empty() {
         return Ok(result);
     }
@@ -178,9 +183,15 @@ async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Resul
         return Ok(result);
     }
     let rewritten = result_of(call, changed.get("text"), changed.get("data"))?;
+    // An error that a listener has only added to keeps its kind.
+    let cause =
+        result.cause.zip(rewritten.text.strip_prefix(&result.text)).map(|(mut cause, added)| {
+            cause.message += added;
+            cause
+        });
     Ok(ToolResult {
         error: changed.get("error").is_true(),
-        cause: result.cause.filter(|_| rewritten.text == result.text),
+        cause,
         images: result.images,
         ..rewritten
     })
@@ -249,7 +260,12 @@ impl Ended {
         let record = if call.caller == Caller::Model { Record::Result } else { Record::CallResult };
         let logged = agent.journal.record(record(ToolResult { cause: None, ..result.clone() }));
         agent.show(Event::ToolResult(result.clone()));
-        let _steady = kernel.steady(|row| row.required.get()).await;
+        // A subagent may be closing because its plugin is, in the very swap that this would wait for.
+        let _steady = tokio::select! {
+            biased;
+            rows = kernel.hold_steady(|row| row.required.get()) => rows,
+            () = agent.inbox.closing(), if agent.parent.is_some() => Vec::new(),
+        };
         if !kernel.bus.listeners(events::TOOL_RESULT, Some(&agent.id)).is_empty() {
             let more = object! {
                 "decision": decision.value(),

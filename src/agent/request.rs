@@ -8,8 +8,8 @@ use std::{cell::RefCell, rc::Rc};
 use super::{
     Agent, Event, events,
     pre_step::pre_step,
-    preamble,
     prefix::{WantedPreamble, is_rewrite_cheap},
+    sections,
 };
 use crate::{
     kernel::{Error, Kind, Level, Result, object},
@@ -21,7 +21,7 @@ use crate::{
 const MAX_RECOVERIES: u32 = 3;
 
 pub(super) enum StepReply {
-    Reply(Assistant),
+    Reply(Box<Assistant>),
     /// A plugin has stopped the turn, for this reason.
     Stopped(String),
 }
@@ -50,7 +50,7 @@ impl Requester<'_> {
             let model = &prepared.request.model.id;
             self.agent.show(Event::Step { step, model: model.clone() });
             let failure = match self.send_request(&prepared.route, &prepared.request).await {
-                Ok(completion) => return self.accept(model, completion).map(StepReply::Reply),
+                Ok(completion) => return self.accept(model, completion),
                 Err(failure) => failure,
             };
             attempt += 1;
@@ -60,7 +60,7 @@ impl Requester<'_> {
                 continue;
             }
             if let Some(completion) = self.try_with_less_history(&prepared, &failure).await? {
-                return self.accept(model, completion).map(StepReply::Reply);
+                return self.accept(model, completion);
             }
             if !matches!(failure.cause, Cause::Transient | Cause::Fatal) {
                 self.agent.journal.record(Record::Refusal)?;
@@ -165,7 +165,7 @@ impl Requester<'_> {
         &self,
         model: &str,
         Completion { mut reply, refused }: Completion,
-    ) -> Result<Assistant> {
+    ) -> Result<StepReply> {
         self.record_refusals(model, refused)?;
         if !self.agent.has_own_call_tool() {
             reply.calls.iter_mut().for_each(call_tool::unwrap);
@@ -184,7 +184,7 @@ impl Requester<'_> {
             }
             Some(other) => kernel.notify(Level::Warning, format!("the reply ended with `{other}`")),
         }
-        Ok(reply)
+        Ok(StepReply::Reply(Box::new(reply)))
     }
 
     fn streamer(&self) -> Rc<dyn Fn(Delta<'_>)> {
@@ -207,9 +207,9 @@ impl Requester<'_> {
     /// Builds the request, and logs whatever in it differs from the last one.
     async fn prepare_request(&self) -> Result<Prepared> {
         let runtime = &self.agent.runtime;
-        let _steady = runtime.kernel.steady(|_| true).await;
+        let _steady = runtime.kernel.hold_steady(|_| true).await;
         let sections: Vec<String> =
-            preamble::sections(self.agent).await.into_iter().map(|(_, text)| text).collect();
+            sections::render_all(self.agent).await.into_iter().map(|(_, text)| text).collect();
         let tools = self.agent.offered_tools();
         let parameters = self.parameters().await?;
         let (provider, model) = runtime.models.model(&parameters.model, Some(&self.agent.id))?;

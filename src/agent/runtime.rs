@@ -88,7 +88,7 @@ impl Runtime {
     }
 
     /// From now on `stand_in` runs in place of every tool, and no plugin may change anything.
-    pub fn rehearse(&self, stand_in: Callback) {
+    pub fn replace_all_tools(&self, stand_in: Callback) {
         self.stand_in.set(stand_in).ok();
     }
 

@@ -123,7 +123,7 @@ impl Turn {
     /// Takes in saved plugins, tools that are on their way, and a reloaded mode.
     async fn catch_up(&self) -> Result<()> {
         let agent = &self.agent;
-        // A subagent runs inside a tool call, which a reload would be waiting for.
+        // A subagent may be running inside a tool call, which a reload would be waiting for.
         if agent.parent.is_none() {
             agent.runtime.refresh().await;
         }

@@ -148,7 +148,7 @@ impl Replay {
                 result.ok_or_else(|| error!(NotFound, "the log has no result for this call")),
             )
         };
-        runtime.rehearse(Callback::new(result));
+        runtime.replace_all_tools(Callback::new(result));
         let stream = Callback::new(move |request: Vec<Value>| {
             Reply::Now(model.reply(request.first().unwrap_or(&Value::Nil)).map(|it| vec![it]))
         });

@@ -202,7 +202,7 @@ fn usage(handle: &Rc<AgentHandle>, (): ()) -> Result<Value> {
 
 async fn preamble(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
     let agent = handle.observed()?;
-    let sections = agent::preamble::sections(agent)
+    let sections = agent::sections::render_all(agent)
         .await
         .into_iter()
         .map(|(name, text)| object! { "name": name, "text": text });

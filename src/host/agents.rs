@@ -129,7 +129,7 @@ async fn start(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
 
 fn parent_for_subagent(ctx: &Ctx) -> Result<Rc<Agent>> {
     ctx.require(Power::Steer, "start a subagent")?;
-    Origin::current().require_free("start a subagent")?;
+    Origin::current().require_no_phase("start a subagent")?;
     ctx.require_agent("start a subagent")
 }
 

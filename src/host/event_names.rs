@@ -72,7 +72,7 @@ fn probably_meant(event: &str) -> Option<&'static str> {
 pub(super) fn lint(source: &Source) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     for file in source.modules() {
-        for Literal { line, argument } in literal_calls(source, &file, "on")? {
+        for Literal { line, argument, .. } in literal_calls(source, &file, "on")? {
             match argument.as_deref().map(classify) {
                 Some(Ok(EventName::Misspelt(text))) => {
                     warnings.push(format!("{file}:{line}: {text}"))

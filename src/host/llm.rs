@@ -90,7 +90,7 @@ fn route(ctx: &Ctx, provider: &Provider) -> Result<Route> {
 
 async fn login(ctx: Rc<Ctx>, (name,): (String,)) -> Result<Value> {
     ctx.require(Power::Steer, "ask for a key")?;
-    Origin::current().require_free("ask for a key")?;
+    Origin::current().require_no_phase("ask for a key")?;
     let runtime = ctx.runtime();
     let agent = ctx.agent_id();
     let provider = runtime.models.provider(&name, "", agent.as_deref())?;

@@ -3,6 +3,8 @@
 /// Raised by each release that adds to the API.
 pub const API_LEVEL: u64 = 2;
 
+/// Never add to it, since a plugin may provide a service under any other name. What is new goes on one
+/// of these, or on `ctx` itself.
 pub const SERVICE_NAMES: [&str; 16] = [
     "agents", "app", "commands", "env", "exec", "fs", "http", "index", "llm", "mcp", "plugins",
     "prompt", "session", "store", "tools", "ui",

@@ -43,7 +43,7 @@ impl Ctx {
     fn manager_for(&self, id: &str, power: Power) -> Result<Rc<dyn Manager>> {
         self.require(power, "change plugins")?;
         let origin = Origin::current();
-        origin.require_free("change plugins")?;
+        origin.require_no_phase("change plugins")?;
         let dependants = self.runtime().kernel.dependants(id);
         if let Some(busy) = dependants.iter().find(|row| origin.holds_up(row)) {
             bail!(Conflict, "that would unload `{busy}`, which is part of the running call");

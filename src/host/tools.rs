@@ -89,7 +89,7 @@ async fn r#try(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<V
 }
 
 async fn attempt(ctx: &Ctx, name: &str, args: Option<Fields>) -> Result<ToolResult> {
-    Origin::current().require_free("call a tool")?;
+    Origin::current().require_no_phase("call a tool")?;
     ctx.rights().require_tool(name)?;
     let args = Value::from(args.unwrap_or_default()).to_json()?;
     let agent = ctx.require_agent("call a tool")?;

@@ -34,7 +34,7 @@ async fn ask(
     ctx: Rc<Ctx>,
     (question, choices): (String, Option<Vec<String>>),
 ) -> Result<Option<String>> {
-    Origin::current().require_free("ask the user")?;
+    Origin::current().require_no_phase("ask the user")?;
     let choices = choices.unwrap_or_default();
     if choices.len() > 100 || choices.iter().chain([&question]).any(|text| text.len() > 64 << 10) {
         bail!(Limit, "a question has at most 100 choices, and 64 KB in each part");

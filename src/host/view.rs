@@ -7,9 +7,10 @@ use std::{
 };
 
 use super::{
-    Ctx, agent, libraries,
+    Ctx, agent,
+    ctx_fields::{self, Service},
+    libraries,
     services::Provided,
-    surface::{self, Service},
     tools,
 };
 use crate::{
@@ -88,7 +89,7 @@ impl Host for View {
             self.ctx.get().ok_or_else(|| error!(Denied, "the top level of a plugin has no rights"))
         };
         let found = match Handle::of(handle) {
-            Handle::Ctx(ctx) => return surface::field(&ctx, key),
+            Handle::Ctx(ctx) => return ctx_fields::field(&ctx, key),
             Handle::Service(it) => it.methods.bind(&it.ctx, &it.name, key, Ctx::is_usable),
             Handle::Provided(it) => it.methods.get(key).cloned(),
             Handle::Agent(it) => agent::field(viewer()?, &self.states, it, key)?,
@@ -107,7 +108,7 @@ impl Host for View {
 
     fn keys(&self, handle: &Rc<dyn Any>) -> Vec<String> {
         match Handle::of(handle) {
-            Handle::Ctx(ctx) => surface::keys(&ctx),
+            Handle::Ctx(ctx) => ctx_fields::keys(&ctx),
             Handle::Service(service) => service.methods.names().map(str::to_owned).collect(),
             Handle::Provided(service) => service.methods.keys().cloned().collect(),
             Handle::Agent(_) => agent::keys().map(str::to_owned).collect(),

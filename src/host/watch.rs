@@ -24,7 +24,7 @@ pub(super) fn watch(
         .map(|it| ctx.readable(it).map(|_| places.expand(&places.workspace, it)))
         .collect::<Result<_>>()?;
     let own = ctx.clone();
-    let origin = Origin::current().later();
+    let origin = Origin::current().deferred();
     let on_change = move || -> Task<()> {
         let ctx = own.clone();
         let changed = changed.clone();

@@ -125,7 +125,10 @@ impl Kernel {
     }
 
     /// Waits until no row that `matters` is being swapped, and holds off the swap of each for a while.
-    pub async fn steady(self: &Rc<Self>, matters: impl Fn(&Row) -> bool) -> Vec<(Rc<Row>, Lease)> {
+    pub async fn hold_steady(
+        self: &Rc<Self>,
+        matters: impl Fn(&Row) -> bool,
+    ) -> Vec<(Rc<Row>, Lease)> {
         // A row's own calls go on, since its swap is waiting for them.
         let origin = Origin::current();
         loop {

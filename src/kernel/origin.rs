@@ -56,9 +56,10 @@ impl Origin {
         Self { phase: Some(phase), ..Self::default() }
     }
 
-    /// Keeps only the chain, which bounds plugins that call each other by way of agents.
+    /// Keeps the chain, which bounds plugins that call each other by way of agents, and the clock of
+    /// whoever may be waiting.
     pub fn only_chain(self) -> Self {
-        Self { chain: self.chain, ..Self::default() }
+        Self { chain: self.chain, own_clock: self.own_clock, ..Self::default() }
     }
 
     pub fn for_agent(self, agent: Rc<dyn Worker>) -> Self {
@@ -80,12 +81,12 @@ impl Origin {
     }
 
     /// For a function that is called later, under the limits of the code that registered it.
-    pub fn later(self) -> Self {
+    pub fn deferred(self) -> Self {
         Self { chain: Vec::new(), phase: None, is_background: true, own_clock: None, ..self }
     }
 
     pub fn in_task_of(self, plugin: &Rc<str>) -> Self {
-        Self { task_of: Some(plugin.clone()), ..self.later() }
+        Self { task_of: Some(plugin.clone()), ..self.deferred() }
     }
 
     /// For work that goes on if its call is cancelled or its plugin reloads.
@@ -95,11 +96,11 @@ impl Origin {
 
     /// For a listener that nobody waits for. The chain stays, to bound listeners that emit to one another.
     pub fn in_listener(self) -> Self {
-        Self { chain: self.chain.clone(), task_of: None, ..self.later() }
+        Self { chain: self.chain.clone(), task_of: None, ..self.deferred() }
     }
 
     pub fn in_undo(self) -> Self {
-        Self { phase: Some(Phase::Undo), task_of: None, ..self.later() }
+        Self { phase: Some(Phase::Undo), task_of: None, ..self.deferred() }
     }
 
     /// For a listener that a tool call waits for. It has its own rights, however limited the call is.
@@ -158,7 +159,7 @@ impl Origin {
     }
 
     /// Refuses `action` in an `apply`, an undo or a guard.
-    pub fn require_free(&self, action: &str) -> Result<()> {
+    pub fn require_no_phase(&self, action: &str) -> Result<()> {
         let moment = match self.phase {
             None => return Ok(()),
             Some(Phase::Apply) => "`apply`",

@@ -23,7 +23,7 @@ use super::{
 use crate::{
     kernel::{Json, text},
     net::{Clients, describe},
-    session::{Assistant, Shed, ToolCall},
+    session::{Assistant, ToolCall},
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);

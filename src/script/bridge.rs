@@ -98,7 +98,8 @@ pub fn keeping_arguments(callback: Callback) -> Callback {
 pub(super) fn host_function(lua: &mlua::Lua, callback: Callback) -> mlua::Result<Function> {
     let keeps = (&*callback.0 as &dyn Any).is::<KeepsArguments>();
     function(lua, move |vm, arguments: MultiValue| {
-        let arguments = if keeps { vm.keep(arguments)? } else { vm.export(arguments)? };
+        let arguments =
+            if keeps { vm.export_by_reference(arguments)? } else { vm.export(arguments)? };
         match callback.0.start(arguments) {
             Reply::Now(values) => answer(vm, values?),
             Reply::Later(task) => {

@@ -20,7 +20,7 @@ const MAX_BYTES: usize = 48 << 20;
 pub(super) struct HostHandle(pub Rc<dyn Any>);
 
 /// A value that stays in its VM while the host holds it. Another VM gets a copy.
-struct Kept {
+struct Reference {
     owner: Weak<dyn Machine>,
     value: Lua,
 }
@@ -61,10 +61,10 @@ impl Converter {
     }
 
     /// Like `export`, but tables and strings are not copied.
-    pub fn keep(&self, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
+    pub fn export_by_reference(&self, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
         let keep = |value: Lua| match value {
             Lua::Table(_) | Lua::String(_) | Lua::Buffer(_) | Lua::Thread(_) => {
-                Ok(Value::Handle(Rc::new(Kept { owner: Rc::downgrade(&self.0), value })))
+                Ok(Value::Handle(Rc::new(Reference { owner: Rc::downgrade(&self.0), value })))
             }
             plain => self.export_one(plain, &mut Budget::default()),
         };
@@ -229,8 +229,8 @@ impl Converter {
 
     /// A handle is the same table for as long as the plugin keeps it, so it can be compared and used as a key.
     fn import_handle(&self, handle: &Rc<dyn Any>) -> mlua::Result<Lua> {
-        if let Some(kept) = handle.downcast_ref::<Kept>() {
-            return self.import_kept(kept);
+        if let Some(reference) = handle.downcast_ref::<Reference>() {
+            return self.import_reference(reference);
         }
         if let Some(LocalTable(table)) = handle.downcast_ref() {
             let fresh = self.0.lua().create_table()?;
@@ -249,14 +249,14 @@ impl Converter {
         Ok(proxy)
     }
 
-    fn import_kept(&self, kept: &Kept) -> mlua::Result<Lua> {
-        let Some(owner) = kept.owner.upgrade() else {
+    fn import_reference(&self, reference: &Reference) -> mlua::Result<Lua> {
+        let Some(owner) = reference.owner.upgrade() else {
             return Err(mlua::Error::runtime("gone: the plugin that made this value was unloaded"));
         };
         if Rc::ptr_eq(&owner, &self.0) {
-            return Ok(kept.value.clone());
+            return Ok(reference.value.clone());
         }
-        let copy = Self(owner).export_one(kept.value.clone(), &mut Budget::default());
+        let copy = Self(owner).export_one(reference.value.clone(), &mut Budget::default());
         self.import(&copy.map_err(|error| mlua::Error::runtime(error.prefixed()))?)
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::LazyLock};
 use regex::Regex;
 
 use super::{Root, Source};
-use crate::kernel::{Kind, Result};
+use crate::kernel::{Kind, Result, text};
 
 /// Comments and strings are matched only to be passed over. The last branch is a call whose first
 /// argument is a plain string, if it has one.
@@ -23,6 +23,8 @@ pub struct Literal {
     pub line: usize,
     /// None where it is known only at run time.
     pub argument: Option<String>,
+    /// Its line has a `pcall` before it.
+    pub is_protected: bool,
 }
 
 /// Each mention of `function`, which is `require` or `on`, in that file.
@@ -36,8 +38,11 @@ pub fn literal_calls(source: &Source, file: &str, function: &str) -> Result<Vec<
             continue;
         };
         let argument = token.name("argument").filter(|_| token.name("joined").is_none());
+        let earlier_breaks = &breaks[..breaks.partition_point(|at| *at < name.start())];
+        let line_so_far = text.get(earlier_breaks.last().map_or(0, |at| at + 1)..name.start());
         literals.push(Literal {
-            line: breaks.partition_point(|at| *at < name.start()) + 1,
+            line: earlier_breaks.len() + 1,
+            is_protected: line_so_far.is_some_and(|it| text::tail(it, 200).contains("pcall")),
             argument: argument.map(|it| it.as_str().to_owned()),
         });
     }
@@ -46,7 +51,8 @@ pub fn literal_calls(source: &Source, file: &str, function: &str) -> Result<Vec<
 
 /// Calls `compile` on each module that the top level has not loaded, but that the code names.
 ///
-/// A module that is missing may be optional, so that is an error only if `previous` had it. Where a
+/// One under `pcall` is passed over. A missing one may be optional too, so that is an error only if
+/// `previous` had it. Where a
 /// name is computed, any module of `previous` may be meant.
 pub(super) fn check(
     source: &Source,
@@ -60,8 +66,9 @@ pub(super) fn check(
     let mut pending = source.modules();
     let mut known: BTreeSet<String> = pending.iter().cloned().collect();
     while let Some(file) = pending.pop() {
-        for Literal { line, argument } in literal_calls(source, &file, "require")? {
+        for Literal { line, argument, is_protected } in literal_calls(source, &file, "require")? {
             let required = match argument {
+                _ if is_protected => continue,
                 Some(name) if !name.starts_with('.') => continue,
                 Some(name) => resolve(source, previous, &name, &file)
                     .map_err(|error| error.at(format_args!("{file}:{line}")))?,

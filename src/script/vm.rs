@@ -273,7 +273,7 @@ impl Vm {
         self.idle.set(Some(thread));
         match output.pop_front() {
             Some(Lua::Boolean(true)) if passing == Passing::ResultsByReference => {
-                converter.keep(output)
+                converter.export_by_reference(output)
             }
             Some(Lua::Boolean(true)) => converter.export(output),
             _ => Err(self.caught(output.front())),

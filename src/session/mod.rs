@@ -2,7 +2,6 @@
 
 mod cache;
 mod catalog;
-mod cut;
 mod encoded;
 pub mod export;
 #[cfg(test)]
@@ -14,6 +13,7 @@ mod message;
 mod preamble;
 mod record;
 mod shed;
+mod shorten;
 
 pub use catalog::Catalog;
 pub use encoded::Encoded;

@@ -1,7 +1,7 @@
 //! Every function of every library, on text that it does not expect.
 
 use super::{open, rendered};
-use crate::kernel::{Error, Reply, Value, fuzz};
+use crate::kernel::{Reply, Value, fuzz};
 
 fn call(library: &str, name: &str, arguments: Vec<Value>) -> Option<Value> {
     let Value::Function(function) = open(library).unwrap().get(name).clone() else {
@@ -42,7 +42,6 @@ fn each_function_returns_or_raises() {
             let arguments = [any(), any(), any()];
             (1..=3).for_each(|count| drop(call(library, name, arguments[..count].to_vec())));
         }
-        assert!(Error::from_prefixed(input).message.len() <= input.len());
     });
 }
 

@@ -37,24 +37,29 @@ impl Table {
         &self.date
     }
 
+    fn body(&self) -> &str {
+        self.text.split_at(self.start).1
+    }
+
     /// Each id, with its JSON.
     pub fn rows(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.text[self.start..].lines().filter_map(|line| line.split_once('\t'))
+        self.body().lines().filter_map(|line| line.split_once('\t'))
     }
 
     /// The JSON of one row, by bisection.
     pub fn find(&self, wanted: &str) -> Option<&str> {
-        let mut rest = &self.text[self.start..];
+        let mut rest = self.body();
         while !rest.is_empty() {
             let before_middle = &rest.as_bytes()[..rest.len() / 2];
             let start =
                 before_middle.iter().rposition(|byte| *byte == b'\n').map_or(0, |index| index + 1);
-            let (line, after) = rest[start..].split_once('\n').unwrap_or((&rest[start..], ""));
+            let (before, from_line) = rest.split_at(start);
+            let (line, after) = from_line.split_once('\n').unwrap_or((from_line, ""));
             let (id, json) = line.split_once('\t').unwrap_or((line, ""));
             match id.cmp(wanted) {
                 Ordering::Equal => return Some(json),
                 Ordering::Less => rest = after,
-                Ordering::Greater => rest = &rest[..start],
+                Ordering::Greater => rest = before,
             }
         }
         None

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::agent::Span;
 
-/// Deeper quotes and lists are not indented further.
-const MAX_MARGINS: usize = 12;
+/// Deeper quotes and lists are not indented or styled further.
+const MAX_DEPTH: usize = 12;
 
 /// What a quote or an item of a list puts before its rows.
 struct Margin {
@@ -34,14 +34,35 @@ struct Renderer<'a> {
 pub(super) fn render(source: &str, columns: usize) -> Vec<Line> {
     let indent = " ".repeat(source.len() - source.trim_start_matches(' ').len());
     let lines = source.split_inclusive('\n').map(|it| it.strip_prefix(&indent).unwrap_or(it));
-    let source: String = lines.collect();
+    let source: String = lines.map(keep_definition).collect();
     let margins = vec![Margin { first: None, rest: span(&indent, "") }];
     let mut renderer = Renderer { columns, margins, ..Renderer::default() };
-    for event in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TABLES) {
+    let mut options = Options::ENABLE_STRIKETHROUGH;
+    options.set(Options::ENABLE_TABLES, !has_spare_cells(&source));
+    for event in Parser::new_ext(&source, options) {
         renderer.event(event);
     }
     renderer.end_line();
     renderer.rows
+}
+
+/// The parser would swallow `[name]: address`, for links in blocks that it never sees.
+fn keep_definition(line: &str) -> String {
+    match line.split_once(']') {
+        Some((label, rest))
+            if label.contains('[') && !label.contains('`') && rest.starts_with(':') =>
+        {
+            format!("{label}]\\{rest}")
+        }
+        _ => line.to_owned(),
+    }
+}
+
+/// A table would drop the cells that its heading has no column for.
+fn has_spare_cells(source: &str) -> bool {
+    let bars = |line: &str| line.replace("\\|", "").trim().trim_matches('|').matches('|').count();
+    let mut rows = source.lines().filter(|line| line.contains('|')).map(bars);
+    rows.next().is_some_and(|heading| rows.any(|row| row > heading))
 }
 
 impl<'a> Renderer<'a> {
@@ -63,7 +84,8 @@ impl<'a> Renderer<'a> {
     }
 
     fn write(&mut self, text: &str, style: &str) {
-        let style = format!("{} {style}", self.styles.join(" "));
+        let innermost = &self.styles[self.styles.len().saturating_sub(MAX_DEPTH)..];
+        let style = format!("{} {style}", innermost.join(" "));
         self.text.push(span(text, style.trim()));
     }
 
@@ -121,6 +143,10 @@ impl<'a> Renderer<'a> {
                 self.margins.pop();
             }
             TagEnd::Item => {
+                // An empty item, such as a reply of just `42.`, still shows its marker.
+                if self.margins.last().is_some_and(|it| it.first.is_some()) {
+                    self.write("", "");
+                }
                 self.end_line();
                 self.margins.pop();
             }
@@ -146,7 +172,7 @@ impl<'a> Renderer<'a> {
         }
         // An entity such as `&#27;` has only now become a control character, which `lines` removes.
         for text in line::lines(&std::mem::take(&mut self.text)) {
-            let margins = self.margins.iter_mut().take(MAX_MARGINS);
+            let margins = self.margins.iter_mut().take(MAX_DEPTH);
             let (lead, hanging): (Line, Line) = margins
                 .map(|it| (it.first.take().unwrap_or(it.rest.clone()), it.rest.clone()))
                 .unzip();

@@ -9,7 +9,7 @@ const SECTION_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_SECTION: usize = 1 << 20;
 
 /// The sections that have something to say, in order, by name. One that fails is reported and left out.
-pub async fn sections(agent: &Rc<Agent>) -> Vec<(String, String)> {
+pub async fn render_all(agent: &Rc<Agent>) -> Vec<(String, String)> {
     let mut sections = agent.runtime.sections.list(Some(&agent.id));
     sections.sort_by(|a, b| a.order.total_cmp(&b.order));
     let mut texts = Vec::new();
