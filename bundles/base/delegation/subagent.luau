@@ -7,14 +7,16 @@ local MAX_PROGRESS = 100
 local ROLE = "You are a subagent. The agent that gave you this task sees only your last message: "
 	.. "put your findings, the files that you changed, and what is left undone there."
 
+local CANCELLED: Outcome = { status = "cancelled", text = "" }
+
 type Args = { prompt: string, mode: string?, model: string?, tools: { string }? }
 
-local function given(argument: string?): string?
+local function non_empty(argument: string?): string?
 	return if argument == "" then nil else argument
 end
 
 --- A misspelt name would leave the subagent without that tool, and nobody would know why.
-local function expect_tools(agent: Agent, names: { string })
+local function require_known_tools(agent: Agent, names: { string })
 	local known: { string } = {}
 	for index, tool in agent.ctx.tools.list({ parameters = false }) do
 		known[index] = tool.name
@@ -28,7 +30,7 @@ end
 
 local function report_steps(call: Call, child: Agent)
 	local steps = 0
-	child.ctx.on("session/event", function(event: { record: any })
+	child.ctx.on("session/event", function(event: SessionEvent)
 		if event.record.type ~= "assistant" then
 			return
 		end
@@ -39,28 +41,10 @@ local function report_steps(call: Call, child: Agent)
 	end)
 end
 
---- `agents.run` returns the subagent only when it has ended, so it is known by its parent and its task.
-local function follow(call: Call, prompt: string, followed: { [string]: boolean })
-	local found = false
-	call.ctx.on("turn/start", function(event: { agent: Agent, text: string })
-		local id, parent = event.agent.id, event.agent.parent
-		if found or followed[id] or event.text ~= prompt or not parent or parent.id ~= call.agent.id then
-			return
-		end
-		found = true
-		call.ctx.effect(function()
-			followed[id] = true
-			return function()
-				followed[id] = nil
-			end
-		end)
-		report_steps(call, event.agent)
-	end)
-end
-
-local function result_of(outcome: Outcome, id: string, usage: Usage): (string, any)
+local function result_of(child: Agent, outcome: Outcome): (string, any)
+	local usage = child.usage()
 	local summary = `{outcome.status}; steps: {usage.requests}, tokens: {usage.input + usage.output}`
-	local data = { summary = summary, session = id, error = outcome.status ~= "done" }
+	local data = { summary = summary, session = child.id, error = outcome.status ~= "done" }
 	if outcome.status == "done" then
 		return if outcome.text == "" then "[the subagent ended without an answer]" else outcome.text, data
 	end
@@ -79,9 +63,7 @@ local plugin: Plugin = {
 		additionalProperties = false,
 	},
 	apply = function(ctx: Context, config: { max_steps: number })
-		local followed: { [string]: boolean } = {}
-
-		ctx.on("session/start", function(event: { agent: Agent })
+		ctx.on("session/start", function(event: SessionStart)
 			if event.agent.parent then
 				event.agent.ctx.prompt.section({ name = "subagent", order = 110, text = ROLE })
 			end
@@ -103,23 +85,24 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			parallel = true,
-			-- The subagent's own calls pass the gate, and undo hears of them there.
+			-- Undo hears of each of the subagent's own calls, so this one needs no snapshot.
 			meta = { kind = "think", changes_files = false },
 			run = function(args: Args, call: Call)
 				if text.trim(args.prompt) == "" then
 					error("invalid: the prompt is empty; state the whole task in it", 0)
 				end
 				local tools = args.tools or {}
-				expect_tools(call.agent, tools)
-				follow(call, args.prompt, followed)
-				local outcome = ctx.agents.run({
-					prompt = args.prompt,
-					preset = given(args.mode),
-					model = given(args.model),
+				require_known_tools(call.agent, tools)
+				-- Through the call's ctx, so that the subagent ends with the call.
+				local child = call.ctx.agents.start({
+					preset = non_empty(args.mode),
+					model = non_empty(args.model),
 					tools = if #tools > 0 then tools else nil,
 					max_steps = config.max_steps,
 				})
-				return result_of(outcome, outcome.id, outcome.usage)
+				report_steps(call, child)
+				child.send(args.prompt)
+				return result_of(child, child.wait() or CANCELLED)
 			end,
 		})
 	end,

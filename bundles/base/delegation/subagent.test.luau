@@ -33,6 +33,11 @@ return {
 		t.equal({ messages[1].text, messages[2].text }, { "did a", "did b" })
 	end,
 
+	["a subagent is closed when its call returns"] = function(t)
+		t.turn("go", { calling("subagent", { prompt = "p" }), "a", "done" })
+		t.equal(#t.ctx.agents.list(), 1)
+	end,
+
 	["its mode and its tools are enforced"] = function(t)
 		local write = calling("write", { path = "a", content = "x" })
 		for _, args in { { prompt = "p", mode = "plan" }, { prompt = "p", tools = { "read", "g*" } } } do

@@ -1,10 +1,39 @@
 --!strict
 -- Background commands. The rules of the `permissions` row judge job_start as they judge bash.
 
+local job_table = require("./job_table")
+local markdown = require("../lib/markdown")
+
 local DEFAULT_SECONDS = 120
 local MAX_SECONDS = 3600
 
-type Args = { action: string, id: number?, timeout: number? }
+type StartArgs = { command: string, unconfined: string? }
+type JobArgs = { action: "output" | "wait" | "kill" | "list", id: number?, timeout: number? }
+
+local function milliseconds(seconds: number): number
+	return math.ceil(seconds * 1000)
+end
+
+local function run_job_tool(args: JobArgs, call: Call): (string, any)
+	if args.action == "output" then
+		return job_table.output(call.agent, args.id, milliseconds(args.timeout or 0))
+	elseif args.action == "wait" then
+		return job_table.wait(call, args.id, milliseconds(args.timeout or DEFAULT_SECONDS))
+	elseif args.action == "kill" then
+		return job_table.kill(call, args.id)
+	end
+	return job_table.list(call.agent), nil
+end
+
+local function run_jobs_command(line: string, agent: Agent): string?
+	local id = tonumber(string.match(line, "^kill%s+(%d+)$") or "")
+	if id then
+		job_table.kill_for_user(agent, id)
+	elseif line ~= "" then
+		error("invalid: write /jobs, or /jobs kill ID", 0)
+	end
+	return markdown.block(job_table.list(agent))
+end
 
 local plugin: Plugin = {
 	name = "jobs",
@@ -19,13 +48,6 @@ local plugin: Plugin = {
 		additionalProperties = false,
 	},
 	apply = function(ctx: Context, config: { wake: boolean })
-		local boards: { [string]: any } = {}
-
-		local function board_of(agent: Agent): any
-			boards[agent.id] = boards[agent.id] or require("./board")(agent, config.wake)
-			return boards[agent.id]
-		end
-
 		ctx.tools.register({
 			name = "job_start",
 			description = "Run a bash command in the background. For servers and long builds. "
@@ -44,8 +66,11 @@ local plugin: Plugin = {
 			},
 			deferred = true,
 			meta = { kind = "execute" },
-			run = function(args: { command: string, unconfined: string? }, call: Call)
-				return board_of(call.agent).start(args.command, args.unconfined)
+			touches = function(args: StartArgs): Touches?
+				return { commands = { args.command } }
+			end,
+			run = function(args: StartArgs, call: Call)
+				return job_table.start(call.agent, args.command, args.unconfined, config.wake)
 			end,
 		})
 
@@ -69,34 +94,19 @@ local plugin: Plugin = {
 			},
 			deferred = true,
 			-- A job may write while it is waited for, which undo should then record.
-			read_only = function(args: any): boolean
+			read_only = function(args: JobArgs): boolean
 				return args.action == "output" or args.action == "list"
 			end,
 			meta = { kind = "execute" },
-			run = function(args: Args, call: Call)
-				local seconds = args.timeout or (if args.action == "wait" then DEFAULT_SECONDS else 0)
-				return board_of(call.agent)[args.action](args.id, math.ceil(seconds * 1000), call)
-			end,
+			run = run_job_tool,
 		})
 
 		ctx.commands.register({
 			name = "jobs",
 			description = "List the background commands, or kill one",
 			usage = "[kill ID]",
-			run = function(line: string, agent: Agent): string?
-				local board, id = board_of(agent), tonumber(string.match(line, "^kill%s+(%d+)$") or "")
-				if id then
-					board.interrupt(id)
-				elseif line ~= "" then
-					error("invalid: write /jobs, or /jobs kill ID", 0)
-				end
-				return require("../lib/markdown").block(board.list())
-			end,
+			run = run_jobs_command,
 		})
-
-		ctx.on("session/end", function(event: { agent: Agent })
-			boards[event.agent.id] = nil
-		end)
 	end,
 }
 

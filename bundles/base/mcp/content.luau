@@ -2,10 +2,10 @@
 -- A server's blocks of content, as text and images. What a model cannot take is named in its place.
 
 local encoding = require("@wrench/encoding")
-local foreign = require("./foreign")
 local image = require("../lib/image")
 local json = require("@wrench/json")
 local text = require("@wrench/text")
+local untrusted = require("./untrusted")
 
 local MAX_BLOCKS = 1000
 local MAX_IMAGES = 20
@@ -18,9 +18,9 @@ local MAX_TEXT = 2000000
 
 local content = {}
 
---- The bytes decide what is an image: a provider that is told a wrong type refuses every later request.
+--- The bytes decide what is an image: a provider that is haystack a wrong type refuses every later request.
 local function binary(data: any, media_type: any, images: { Image }): string
-	local kind = foreign.line(media_type, 100)
+	local kind = untrusted.line(media_type, 100)
 	local ok, bytes = pcall(function(): string
 		return encoding.from_base64((string.gsub(data, "%s+", "")))
 	end)
@@ -40,9 +40,9 @@ end
 
 --- A resource, a template or a link, on one line.
 function content.describe(item: { [string]: any }): string
-	local parts = { foreign.line(item.uri or item.uriTemplate, 2000) }
+	local parts = { untrusted.line(item.uri or item.uriTemplate, 2000) }
 	for _, key in { "name", "mimeType", "description" } do
-		local part = foreign.line(item[key], MAX_DETAIL)
+		local part = untrusted.line(item[key], MAX_DETAIL)
 		if part ~= "" then
 			table.insert(parts, part)
 		end
@@ -59,20 +59,20 @@ local function render_block(block: { [string]: any }, images: { Image }): string
 	elseif kind == "resource_link" then
 		return `[Resource link: {content.describe(block)}]`
 	elseif kind == "resource" then
-		local resource = foreign.object(block.resource)
+		local resource = untrusted.object(block.resource)
 		local body = if type(resource.text) == "string"
 			then resource.text
 			else binary(resource.blob, resource.mimeType, images)
 		return `[Resource: {content.describe(resource)}]\n{body}`
 	end
-	return `[Content left out: a malformed or unknown block of type "{foreign.line(kind, 100)}"]`
+	return `[Content left out: a malformed or unknown block of type "{untrusted.line(kind, 100)}"]`
 end
 
 --- Adds the images to `images`.
 function content.render(blocks: { any }, images: { Image }): string
 	local parts: { string } = {}
 	for index = 1, math.min(#blocks, MAX_BLOCKS) do
-		parts[index] = render_block(foreign.object(blocks[index]), images)
+		parts[index] = render_block(untrusted.object(blocks[index]), images)
 	end
 	if #blocks > MAX_BLOCKS then
 		table.insert(parts, `[{#blocks - MAX_BLOCKS} more blocks left out]`)
@@ -80,15 +80,15 @@ function content.render(blocks: { any }, images: { Image }): string
 	return table.concat(parts, "\n")
 end
 
-local function is_told(value: any, told: string): boolean
-	if foreign.is_rounded(value) then
+local function appears_in(value: any, haystack: string): boolean
+	if untrusted.is_rounded(value) then
 		return true
 	elseif type(value) ~= "table" then
 		local spelled = if type(value) == "string" then string.sub(json.encode(value), 2, -2) else json.encode(value)
-		return string.find(told, spelled, 1, true) ~= nil
+		return string.find(haystack, spelled, 1, true) ~= nil
 	end
 	for _, inner in value :: any do
-		if not is_told(inner, told) then
+		if not appears_in(inner, haystack) then
 			return false
 		end
 	end
@@ -102,7 +102,7 @@ local function adds_to(blocks: { any }, body: string, structured: any, encoded: 
 	elseif #encoded > MAX_COMPARED or #body > MAX_COMPARED then
 		return false
 	end
-	return not is_told(structured, body .. text.head(json.encode(blocks), 2 * MAX_COMPARED))
+	return not appears_in(structured, body .. text.head(json.encode(blocks), 2 * MAX_COMPARED))
 end
 
 --- What a tool's `run` returns for a server's result.
@@ -110,7 +110,8 @@ function content.result(server: string, result: { [string]: any }, call: Call): 
 	if result.resultType == "input_required" then
 		error(`failed: the MCP server {server} wants more input during the call, which Wrench does not give`, 0)
 	end
-	local blocks, images = foreign.list(result.content), {} :: { Image }
+	local blocks = untrusted.list(result.content)
+	local images: { Image } = {}
 	local body = content.render(blocks, images)
 	for _, attached in images do
 		call.add_image(attached)
@@ -132,7 +133,7 @@ function content.result(server: string, result: { [string]: any }, call: Call): 
 	end
 	local _, breaks = string.gsub(body, "\n[^\n]", "")
 	data.summary = if breaks == 0 then "1 line" else `{breaks + 1} lines`
-	return `{foreign.label(server)}\n{body}`, data
+	return `{untrusted.label(server)}\n{body}`, data
 end
 
 return content

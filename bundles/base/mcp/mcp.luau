@@ -1,5 +1,53 @@
 --!strict
--- Most sessions have no server, so all else is required only once there is one, or /mcp is typed.
+-- The plugin, and /mcp. Each server has a supervisor, which keeps one connection to it at a time.
+
+local markdown = require("../lib/markdown")
+local status = require("./status")
+local supervisor = require("./supervisor")
+local words = require("../lib/words")
+
+type Supervisor = supervisor.Supervisor
+
+local EXAMPLE = markdown.block('[mcp.NAME]\ncommand = "PROGRAM"\nargs = []', "toml")
+
+local function find_server(agent: Agent, name: string): Supervisor
+	return words.pick(supervisor.list(agent), "name", name, "MCP server", "/mcp lists them")
+end
+
+local function reconnect(agent: Agent, name: string): string
+	if name == "" then
+		error("invalid: name a server, as in /mcp reconnect NAME", 0)
+	end
+	local server = find_server(agent, name)
+	supervisor.reconnect(server)
+	return status.headline(server)
+end
+
+local function run(line: string, agent: Agent): string?
+	local first, rest = words.split(line)
+	if first == "reconnect" then
+		return reconnect(agent, rest)
+	elseif first ~= "" then
+		return status.detail(find_server(agent, line))
+	end
+	local servers = supervisor.list(agent)
+	if #servers > 0 then
+		return status.overview(servers)
+	end
+	local config = markdown.code(`{agent.ctx.paths.wrench_home}/config.toml`)
+	return `No MCP server is declared. Add one to {config}:\n\n{EXAMPLE}`
+end
+
+local function complete(line: string, agent: Agent): { string }
+	local finished = words.finished(line)
+	local candidates = words.pluck(supervisor.list(agent), "name")
+	if #finished == 0 then
+		table.insert(candidates, "reconnect")
+	elseif #finished > 1 or finished[1] ~= "reconnect" then
+		return {}
+	end
+	return candidates
+end
 
 local plugin: Plugin = {
 	name = "mcp",
@@ -16,21 +64,17 @@ local plugin: Plugin = {
 		},
 		additionalProperties = false,
 	},
-	apply = function(ctx: Context, config: any)
-		ctx.mcp.each(function(own: Context, server: Server)
-			require("./supervisor").adopt(own, server, config)
+	apply = function(ctx: Context, config: supervisor.Config)
+		ctx.mcp.each(function(server_ctx: Context, server: Server)
+			supervisor.start(server_ctx, server, config)
 		end)
 
 		ctx.commands.register({
 			name = "mcp",
 			description = "Show the MCP servers, or one with its tools and log, or reconnect one",
 			usage = "[NAME | reconnect NAME]",
-			run = function(line: string): string?
-				return require("./command").run(ctx, line)
-			end,
-			complete = function(line: string): { string }
-				return require("./command").complete(ctx, line)
-			end,
+			run = run,
+			complete = complete,
 		})
 	end,
 }

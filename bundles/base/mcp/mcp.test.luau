@@ -111,6 +111,7 @@ return {
 
 	["pages are followed, but not in a circle"] = function(t)
 		declare(t, "x", {})
+		request(t)
 		answer(t, "x", "tools/list", { tools = { tool("a") }, nextCursor = "again" })
 		t.command("/mcp reconnect x")
 		t.equal(last_heard(t, "x").cursor, "again")
@@ -286,6 +287,17 @@ return {
 		t.contains(t.command("/mcp x"), "out of cheese")
 		t.contains(t.command("/mcp reconnect x"), "connected to fake 1.0, protocol 2025-06-18")
 		assert(select(2, request(t)).mcp__x__a, "it is back")
+	end,
+
+	["/mcp lists a server once, after its declaration changes and after a resume"] = function(t)
+		declare(t, "x", { tools = { tool("a") } })
+		request(t)
+		declare(t, "x", { tools = { tool("a") }, toml = "timeout = 100000" })
+		request(t)
+		t.equal(t.complete("/mcp reconnect "), { "x" })
+		t.resume()
+		t.equal(t.complete("/mcp reconnect "), { "x" })
+		t.lacks(table.concat(t.shown, "\n"), "ended")
 	end,
 
 	["/mcp completes and corrects the names of servers"] = function(t)

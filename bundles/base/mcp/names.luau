@@ -27,7 +27,8 @@ end
 
 --- A name for `word` that is not yet in `taken`, to which it is added.
 function names.claim(taken: { [string]: boolean }, prefix: string, word: string): string
-	local room, attempt = MAX_NAME - #prefix, 0
+	local room = MAX_NAME - #prefix
+	local attempt = 0
 	local name = if fits(word, room) then prefix .. word else nil
 	while not name or taken[name] do
 		name = prefix .. hashed(word, room, attempt)
@@ -39,7 +40,8 @@ end
 
 --- Names for the keys of `wanted`. Those that need no change choose first.
 function names.assign(taken: { [string]: boolean }, prefix: string, wanted: { [string]: any }): { [string]: string }
-	local assigned: { [string]: string }, rest: { string } = {}, {}
+	local assigned: { [string]: string } = {}
+	local rest: { string } = {}
 	for word in wanted do
 		if fits(word, MAX_NAME - #prefix) then
 			assigned[word] = names.claim(taken, prefix, word)

@@ -2,12 +2,12 @@
 -- Makes slash commands of a server's prompts.
 
 local content = require("./content")
-local foreign = require("./foreign")
 local markdown = require("../lib/markdown")
 local names = require("./names")
 local pages = require("./pages")
 local regex = require("@wrench/regex")
 local text = require("@wrench/text")
+local untrusted = require("./untrusted")
 local words = require("../lib/words")
 
 local MAX_PROMPTS = 200
@@ -17,13 +17,17 @@ local MAX_SHOWN = 1000
 
 type Argument = { name: string, required: boolean }
 
+local prompts = {}
+
 local function arguments_of(entry: { [string]: any }): ({ Argument }, string)
-	local arguments: { Argument }, usage: { string } = {}, {}
-	for _, given in foreign.list(entry.arguments) do
-		local name, required = foreign.object(given).name, foreign.object(given).required == true
+	local arguments: { Argument } = {}
+	local usage: { string } = {}
+	for _, given in untrusted.list(entry.arguments) do
+		local name = untrusted.object(given).name
+		local required = untrusted.object(given).required == true
 		if type(name) == "string" and #arguments < MAX_ARGUMENTS then
 			table.insert(arguments, { name = name :: string, required = required })
-			usage[#usage + 1] = if required then foreign.line(name, 40) else `[{foreign.line(name, 40)}]`
+			usage[#usage + 1] = if required then untrusted.line(name, 40) else `[{untrusted.line(name, 40)}]`
 		end
 	end
 	return arguments, table.concat(usage, " ")
@@ -31,37 +35,40 @@ end
 
 --- `NAME=VALUE` sets that argument. Other words fill the rest in order, and the last takes all that are left.
 local function parse(arguments: { Argument }, line: string, usage: string): { [string]: string }
-	local values: { [string]: string }, loose: { string } = {}, {}
+	local values: { [string]: string } = {}
+	local positional: { string } = {}
 	local known = words.pluck(arguments, "name")
 	for _, match in regex.find_all([[([\w.-]+=)?(?:"([^"]*)"|'([^']*)'|(\S+))]], line) do
 		local name = string.sub(match.groups[1], 1, -2)
 		if name ~= "" and table.find(known, name) then
 			values[name] = table.concat(match.groups, "", 2)
 		else
-			table.insert(loose, table.concat(match.groups))
+			table.insert(positional, table.concat(match.groups))
 		end
 	end
 	local last: string? = nil
 	for _, argument in arguments do
-		if not values[argument.name] and #loose > 0 then
-			values[argument.name], last = table.remove(loose, 1) :: string, argument.name
+		if not values[argument.name] and #positional > 0 then
+			values[argument.name] = table.remove(positional, 1) :: string
+			last = argument.name
 		elseif not values[argument.name] and argument.required then
-			error(`invalid: {foreign.line(argument.name, 40)} is missing; write {usage}`, 0)
+			error(`invalid: {untrusted.line(argument.name, 40)} is missing; write {usage}`, 0)
 		end
 	end
-	if #loose > 0 and last then
-		values[last] ..= ` {table.concat(loose, " ")}`
-	elseif #loose > 0 then
-		error(`invalid: there is no argument for "{loose[1]}"; write {usage}`, 0)
+	if #positional > 0 and last then
+		values[last] ..= ` {table.concat(positional, " ")}`
+	elseif #positional > 0 then
+		error(`invalid: there is no argument for "{positional[1]}"; write {usage}`, 0)
 	end
 	return values
 end
 
 --- All of it is one message, as a server may not put words in the model's mouth.
 local function message_of(result: { [string]: any }): (string, { Image })
-	local parts: { string }, images: { Image } = {}, {}
-	for index, given in foreign.list(result.messages) do
-		local message = foreign.object(given)
+	local parts: { string } = {}
+	local images: { Image } = {}
+	for index, given in untrusted.list(result.messages) do
+		local message = untrusted.object(given)
 		local role = if message.role == "assistant" then "[An example of your answer]\n" else ""
 		parts[index] = role .. content.render({ message.content }, images)
 	end
@@ -75,30 +82,33 @@ local function message_of(result: { [string]: any }): (string, { Image })
 end
 
 local function command_of(server: string, connection: Connection, name: string, entry: { [string]: any }): Command
-	local own_name, arguments, usage = entry.name, arguments_of(entry)
+	local own_name = entry.name
+	local arguments, usage = arguments_of(entry)
 	return {
 		name = name,
-		description = foreign.line(entry.description or entry.title or own_name, 100),
+		description = untrusted.line(entry.description or entry.title or own_name, 100),
 		usage = if usage ~= "" then usage else nil,
 		run = function(line: string, agent: Agent): string?
 			local values = parse(arguments, line, text.trim(`/{name} {usage}`))
 			local result = connection.request("prompts/get", { name = own_name, arguments = values })
-			local body, images = message_of(foreign.object(result))
+			local body, images = message_of(untrusted.object(result))
 			local label = `[The user ran /{name}, a prompt written by the MCP server {server}.]`
 			agent.send(`{label}\n{body}`, { images = if #images > 0 then images else nil })
-			return markdown.block(foreign.text(body, MAX_SHOWN))
+			return markdown.block(untrusted.text(body, MAX_SHOWN))
 		end,
 	}
 end
 
 --- The commands to register, and what was left out.
-return function(server: string, connection: Connection): ({ Command }, { string })
-	local entries, shortfall = pages(connection, "prompts/list", "prompts", MAX_PROMPTS)
+function prompts.fetch(server: string, connection: Connection): ({ Command }, { string })
+	local entries, shortfall = pages.fetch(connection, "prompts/list", "prompts", MAX_PROMPTS)
 	local problems: { string } = if shortfall then { shortfall } else {}
-	local named = foreign.by_name(entries, "prompt", problems)
+	local named = untrusted.by_name(entries, "prompt", problems)
 	local commands: { Command } = {}
 	for own_name, name in names.assign({}, names.prefix(server), named) do
 		table.insert(commands, command_of(server, connection, name, named[own_name]))
 	end
 	return commands, problems
 end
+
+return prompts

@@ -2,31 +2,34 @@
 -- Two tools for a server's resources. Nothing is kept, so a list that changes needs no attention.
 
 local content = require("./content")
-local foreign = require("./foreign")
 local pages = require("./pages")
 local text = require("@wrench/text")
+local untrusted = require("./untrusted")
 
 local MAX_ENTRIES = 5000
 local MAX_SHOWN = 100
 
-local function catalogue(connection: Connection): ({ string }, string?)
-	local resources, shortfall = pages(connection, "resources/list", "resources", MAX_ENTRIES)
+local resources = {}
+
+local function describe_all(connection: Connection): ({ string }, string?)
+	local entries, shortfall = pages.fetch(connection, "resources/list", "resources", MAX_ENTRIES)
 	-- Many servers that have resources do not know this method.
 	local has_templates, templates =
-		pcall(pages, connection, "resources/templates/list", "resourceTemplates", MAX_ENTRIES)
+		pcall(pages.fetch, connection, "resources/templates/list", "resourceTemplates", MAX_ENTRIES)
 	local lines: { string } = {}
 	for _, template in (if has_templates then templates else {}) :: { any } do
-		table.insert(lines, `Template: {content.describe(foreign.object(template))}`)
+		table.insert(lines, `Template: {content.describe(untrusted.object(template))}`)
 	end
-	for _, resource in resources do
-		lines[#lines + 1] = content.describe(foreign.object(resource))
+	for _, resource in entries do
+		lines[#lines + 1] = content.describe(untrusted.object(resource))
 	end
 	return lines, shortfall
 end
 
 local function list(connection: Connection, query: string, page: number): (string, string)
-	local lines, shortfall = catalogue(connection)
-	local wanted, found = text.fold(query), {} :: { string }
+	local lines, shortfall = describe_all(connection)
+	local wanted = text.fold(query)
+	local found: { string } = {}
 	for _, line in lines do
 		if string.find(text.fold(line), wanted, 1, true) then
 			table.insert(found, line)
@@ -42,7 +45,7 @@ local function list(connection: Connection, query: string, page: number): (strin
 	return (if #found == 0 then "[No resources]" else shown) .. more .. caveat, `{#found} of {#lines} resources`
 end
 
-return function(server: string, connection: Connection): { Tool }
+function resources.tools(server: string, connection: Connection): { Tool }
 	local lister: Tool = {
 		name = "list_resources",
 		description = `List the resources and URI templates of the MCP server {server}.`,
@@ -56,7 +59,7 @@ return function(server: string, connection: Connection): { Tool }
 		},
 		run = function(args: { query: string?, page: number? }): (string, any)
 			local listing, summary = list(connection, args.query or "", args.page or 1)
-			return `{foreign.label(server)}\n{listing}`, { server = server, summary = summary }
+			return `{untrusted.label(server)}\n{listing}`, { server = server, summary = summary }
 		end,
 	}
 	local reader: Tool = {
@@ -69,9 +72,9 @@ return function(server: string, connection: Connection): { Tool }
 			additionalProperties = false,
 		},
 		run = function(args: { uri: string }, call: Call): (string, any)
-			local result = foreign.ask(server, connection, "resources/read", { uri = args.uri })
+			local result = untrusted.ask(server, connection, "resources/read", { uri = args.uri })
 			local blocks: { any } = {}
-			for index, resource in foreign.list(result.contents) do
+			for index, resource in untrusted.list(result.contents) do
 				blocks[index] = { type = "resource", resource = resource }
 			end
 			return content.result(server, { content = blocks, resultType = result.resultType }, call)
@@ -79,3 +82,5 @@ return function(server: string, connection: Connection): { Tool }
 	}
 	return { lister, reader }
 end
+
+return resources

@@ -2,10 +2,10 @@
 -- One schema that a provider refuses fails the whole request, and one that the host cannot compile makes its tool
 -- useless. So only well-formed keywords are kept. That can only accept more, and the server checks the rest.
 
-local foreign = require("./foreign")
 local json = require("@wrench/json")
 local names = require("./names")
 local regex = require("@wrench/regex")
+local untrusted = require("./untrusted")
 
 local MAX_DEPTH = 24
 local MAX_PARTS = 5000
@@ -15,6 +15,8 @@ local TYPES = { "string", "number", "integer", "boolean", "object", "array", "nu
 
 --- `open` holds the schemas that references have led into.
 type Walk = { root: any, parts: number, open: { [any]: boolean } }
+
+local schema = {}
 
 local function is_a(kind: string): (any) -> boolean
 	return function(value: any): boolean
@@ -31,11 +33,11 @@ local function is_anything(_: any): boolean
 end
 
 local function is_filled(value: any): boolean
-	return #foreign.list(value) > 0
+	return #untrusted.list(value) > 0
 end
 
 local function is_type(value: any): boolean
-	for index, name in foreign.list(value) :: { string } do
+	for index, name in untrusted.list(value) :: { string } do
 		if not table.find(TYPES, name) or table.find(value, name) ~= index then
 			return false
 		end
@@ -76,14 +78,15 @@ local function target_of(root: any, reference: any): any
 	local target = root
 	for step in string.gmatch(pointer, "/([^/]*)") do
 		local key = string.gsub(string.gsub(step, "~1", "/"), "~0", "~")
-		target = if is_filled(target) then target[(tonumber(key) or -1) + 1] else foreign.object(target)[key]
+		target = if is_filled(target) then target[(tonumber(key) or -1) + 1] else untrusted.object(target)[key]
 	end
 	return target
 end
 
 local function required_of(given: any, properties: { [string]: any }): { string }?
-	local required: { string }, seen: { [string]: boolean } = {}, {}
-	for _, name in foreign.list(given) :: { string } do
+	local required: { string } = {}
+	local seen: { [string]: boolean } = {}
+	for _, name in untrusted.list(given) :: { string } do
 		if properties[name] and not seen[name] then
 			seen[name] = true
 			table.insert(required, name)
@@ -92,20 +95,20 @@ local function required_of(given: any, properties: { [string]: any }): { string 
 	return if #required > 0 then required else nil
 end
 
-local function sound(walk: Walk, given: any, depth: number): Schema
+local function sanitize(walk: Walk, given: any, depth: number): Schema
 	walk.parts += 1
 	if walk.parts > MAX_PARTS then
 		error(`its schema has more than {MAX_PARTS} parts`, 0)
-	elseif not foreign.is_object(given) or depth > MAX_DEPTH or walk.open[given] then
+	elseif not untrusted.is_object(given) or depth > MAX_DEPTH or walk.open[given] then
 		return {}
 	end
 	walk.open[given] = true
 	local function inner(value: any): Schema
-		return sound(walk, value, depth + 1)
+		return sanitize(walk, value, depth + 1)
 	end
 	local function branches(value: any): { Schema }?
 		local all: { Schema } = {}
-		for index, branch in foreign.list(value) do
+		for index, branch in untrusted.list(value) do
 			all[index] = inner(branch)
 		end
 		return if #all > 0 then all else nil
@@ -126,7 +129,7 @@ local function sound(walk: Walk, given: any, depth: number): Schema
 	elseif given.items then
 		kept.items = inner(given.items)
 	end
-	if foreign.is_object(given.properties) then
+	if untrusted.is_object(given.properties) then
 		kept.properties = kept.properties or {}
 		for name, property in given.properties :: Schema do
 			kept.properties[name] = inner(property)
@@ -143,7 +146,8 @@ end
 
 --- Anthropic refuses other names for arguments, such as `$filter` or `ids[]`.
 local function rename_arguments(root: Schema): { [string]: string }
-	local taken: { [string]: boolean }, odd: { [string]: any } = {}, {}
+	local taken: { [string]: boolean } = {}
+	local odd: { [string]: any } = {}
 	for name, property in root.properties :: Schema do
 		if #name <= 64 and string.find(name, "^[%w_.-]+$") then
 			taken[name] = true
@@ -154,7 +158,8 @@ local function rename_arguments(root: Schema): { [string]: string }
 	local originals: { [string]: string } = {}
 	for original, name in names.assign(taken, "", odd) do
 		originals[name] = original
-		root.properties[name], root.properties[original] = odd[original], nil
+		root.properties[name] = odd[original]
+		root.properties[original] = nil
 		local place = table.find(root.required or {}, original)
 		if place then
 			root.required[place] = name
@@ -164,14 +169,19 @@ local function rename_arguments(root: Schema): { [string]: string }
 end
 
 --- The schema to register, and the server's names for the arguments that it renames. Raises if there can be none.
-return function(given: any): (Schema, { [string]: string })
-	if given ~= nil and given ~= json.null and not foreign.is_object(given) then
+function schema.convert(given: any): (Schema, { [string]: string })
+	if given ~= nil and given ~= json.null and not untrusted.is_object(given) then
 		error("its inputSchema is not a schema", 0)
 	end
-	local root = sound({ root = given, parts = 0, open = {} }, given, 0)
-	if root.type and root.type ~= "object" and not table.find(foreign.list(root.type), "object") then
+	local root = sanitize({ root = given, parts = 0, open = {} }, given, 0)
+	if root.type and root.type ~= "object" and not table.find(untrusted.list(root.type), "object") then
 		error("its inputSchema does not describe an object", 0)
 	end
-	root.type, root.properties, root.enum, root.const = "object", root.properties or {}, nil, nil
+	root.type = "object"
+	root.properties = root.properties or {}
+	root.enum = nil
+	root.const = nil
 	return root, rename_arguments(root)
 end
+
+return schema

@@ -10,7 +10,7 @@ local SCALARS =
 	{ "string", "object", "array", "a", "#", "#/$defs/a", "#/properties/a", "(?=x)", -1, 1.5, 2, true, false }
 
 local function property(source)
-	return schema(json.decode(`\{"properties": \{"p": {source}}}`)).properties.p
+	return schema.convert(json.decode(`\{"properties": \{"p": {source}}}`)).properties.p
 end
 
 local function noise(depth)
@@ -35,7 +35,7 @@ return {
 			required = { "id" },
 			additionalProperties = false,
 		}
-		t.equal(schema(given), given)
+		t.equal(schema.convert(given), given)
 	end,
 
 	["a malformed keyword costs only itself"] = function(t)
@@ -45,7 +45,7 @@ return {
 	end,
 
 	["references are filled in, and those that circle or lead elsewhere accept anything"] = function(t)
-		local made = schema(json.decode([[{
+		local made = schema.convert(json.decode([[{
 			"$defs": {"a/b": {"type": "object", "properties": {"next": {"$ref": "#/$defs/a~1b"}}}},
 			"properties": {"list": {"$ref": "#/$defs/a~1b", "title": "L"}, "far": {"$ref": "other.json#/a"}}
 		}]]))
@@ -60,7 +60,7 @@ return {
 				{ properties = { a = following, b = table.clone(following), c = table.clone(following) } }
 		end
 		t.fails(function()
-			schema({ ["$defs"] = defs, ["$ref"] = "#/$defs/d1" })
+			schema.convert({ ["$defs"] = defs, ["$ref"] = "#/$defs/d1" })
 		end, "more than 5000 parts")
 	end,
 
@@ -70,7 +70,7 @@ return {
 		for _ = 1, 150 do
 			local given = { properties = { a = noise(4), b = noise(3) }, ["$defs"] = { a = noise(3) } }
 			given[KEYWORDS[math.random(#KEYWORDS)]] = noise(2)
-			local ok, parameters = pcall(schema, given)
+			local ok, parameters = pcall(schema.convert, given)
 			if ok then
 				accepted += 1
 				local undo =

@@ -15,8 +15,10 @@ type Step = {
 	contested: boolean,
 }
 
---- `lost` says, for each file or turn, why it cannot be put back.
-type Plan = { steps: { Step }, lost: { { what: string, why: string } } }
+--- Something that cannot be put back.
+export type Loss = { what: string, why: string }
+
+export type Plan = { steps: { Step }, lost: { Loss } }
 
 local files = {}
 
@@ -68,7 +70,8 @@ local function add_turn(ctx: Context, plan: Plan, steps: { [string]: Step }, tur
 end
 
 function files.plan(ctx: Context, turns: { any }): Plan
-	local plan: Plan, steps: { [string]: Step } = { steps = {}, lost = {} }, {}
+	local plan: Plan = { steps = {}, lost = {} }
+	local steps: { [string]: Step } = {}
 	local recorded: { any } = {}
 	for _, turn in turns do
 		if turn.before then
@@ -136,7 +139,9 @@ end
 
 --- Returns the steps that were carried out, and adds the failures to `plan.lost`.
 function files.restore(ctx: Context, plan: Plan, overwrite: boolean): { Step }
-	local rules: { Step }, removals: { Step }, rest: { Step } = {}, {}, {}
+	local rules: { Step } = {}
+	local removals: { Step } = {}
+	local rest: { Step } = {}
 	local changed_rules = 0
 	for _, step in plan.steps do
 		local is_rule = is_ignore_file(step.path)

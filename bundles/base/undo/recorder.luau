@@ -3,35 +3,48 @@
 
 local path = require("@wrench/path")
 local text = require("@wrench/text")
+local turn_log = require("./turn_log")
 
 local MAX_TEXT = 200
-local PATIENCE = 180000
-local POLL = 1
+local SNAPSHOT_TIMEOUT = 180000
 
 type Running = {
 	agent: Agent,
 	--- Whether the first snapshot has been tried, and whether it was taken.
 	tried: boolean,
 	taken: boolean,
-	--- The `path` arguments dealt with, and those of their files that a snapshot must be told of.
+	--- The paths dealt with, and those of their files that a snapshot must be told of.
 	seen: { [string]: boolean },
 	also: { string },
-	working: boolean,
+	--- Closed once all the work that was queued so far is done.
+	last_done: Channel?,
 }
 
-local function root_of(agent: Agent): Agent
-	local parent = agent.parent
-	return if parent then root_of(parent) else agent
-end
-
 local function running_for(agent: Agent): Running
-	return { agent = agent, tried = false, taken = false, seen = {}, also = {}, working = false }
+	return { agent = agent, tried = false, taken = false, seen = {}, also = {} }
 end
 
-return function(ctx: Context)
+--- For a tool that does not declare what it touches, a `path` argument is the best guess.
+local function written_paths(event: ToolEvent): { string }
+	if event.tool.touches then
+		return event.tool.touches.writes or {}
+	end
+	return if type(event.args.path) == "string" then { event.args.path } else {}
+end
+
+local function needs_work(turn: Running, targets: { string }): boolean
+	for _, target in targets do
+		if turn.taken and not turn.seen[target] then
+			return true
+		end
+	end
+	return not turn.tried
+end
+
+local function new(ctx: Context)
 	local recorder = {}
-	local running: { [string]: Running } = {}
-	local warned, warmed = false, false
+	local warned = false
+	local warmed = false
 	-- Finding out that the workspace is too large takes long, and would at every turn.
 	local too_large: string? = nil
 
@@ -39,7 +52,7 @@ return function(ctx: Context)
 		if too_large then
 			return nil, too_large
 		end
-		local ok, result = pcall(ctx.timeout, PATIENCE, function()
+		local ok, result = pcall(ctx.timeout, SNAPSHOT_TIMEOUT, function()
 			return ctx.fs.snapshot(also)
 		end)
 		if ok then
@@ -56,24 +69,24 @@ return function(ctx: Context)
 		end
 	end
 
-	--- Calls that run side by side must all wait. A task does the work, so a cancelled call cannot leave it half done.
-	local function in_turn(turn: Running, work: () -> ())
-		while turn.working do
-			ctx.sleep(POLL)
-		end
-		local state = { done = false, failure = nil :: string? }
+	--- Runs `work` after all that was queued before it, and waits for it.
+	--- A task does the work, so a cancelled call cannot leave it half done.
+	local function enqueue(turn: Running, work: () -> ())
+		local previous = turn.last_done
+		local done = ctx.channel()
+		turn.last_done = done
+		local failure: string? = nil
 		ctx.spawn(function()
+			if previous then
+				previous.receive()
+			end
 			local ok, why = pcall(work :: () -> any)
-			turn.working, state.done, state.failure = false, true, if ok then nil else why
+			failure = if ok then nil else why
+			done.close()
 		end)
-		turn.working = true
-		-- Work that takes no snapshot is done after one yield, which is far quicker than a timer.
-		ctx.sleep(0)
-		while not state.done do
-			ctx.sleep(POLL)
-		end
-		if state.failure then
-			error(state.failure, 0)
+		done.receive()
+		if failure then
+			error(failure, 0)
 		end
 	end
 
@@ -103,22 +116,23 @@ return function(ctx: Context)
 
 	--- After a reload in the middle of a turn, the log says how far it had come.
 	local function recover(agent: Agent): Running?
-		local turns = if agent.busy then require("./turns")(ctx, agent) else {}
+		local turns = if agent.busy then turn_log.read(ctx, agent) else {}
 		local last = turns[#turns]
 		if not last or last.after then
 			return nil
 		end
 		local turn = running_for(agent)
-		turn.tried, turn.taken = (last.before or last.failure) ~= nil, last.before ~= nil
+		turn.tried = (last.before or last.failure) ~= nil
+		turn.taken = last.before ~= nil
 		for file in last.created do
 			table.insert(turn.also, file)
 		end
-		running[agent.id] = turn
+		agent.state.turn = turn
 		return turn
 	end
 
 	function recorder.begin(agent: Agent, seq: number, prompt: string)
-		running[agent.id] = running_for(agent)
+		agent.state.turn = running_for(agent)
 		ctx.session.append(agent, "turn", { seq = seq, text = text.head(prompt, MAX_TEXT) })
 		-- Only the first snapshot reads every file, and can do so while the model thinks.
 		if not warmed and ctx.app.info().interactive then
@@ -130,31 +144,34 @@ return function(ctx: Context)
 	end
 
 	function recorder.before(event: ToolEvent)
-		local root = root_of(event.agent)
-		local turn = running[root.id] or recover(root)
-		local target: string? = if type(event.args.path) == "string" then event.args.path else nil
-		if not turn or (turn.tried and not (target and turn.taken and not turn.seen[target])) then
+		local root = event.agent.root
+		local turn: Running? = root.state.turn or recover(root)
+		local targets = written_paths(event)
+		if not turn or not needs_work(turn, targets) then
 			return
 		end
-		in_turn(turn, function()
+		enqueue(turn, function()
 			if not turn.tried then
 				local id, failure = snapshot({})
 				ctx.session.append(root, "before", { snapshot = id, error = failure })
-				turn.tried, turn.taken = true, id ~= nil
+				turn.tried = true
+				turn.taken = id ~= nil
 				warn(failure)
 			end
-			if target and turn.taken and not turn.seen[target] then
-				cover(turn, target)
-				turn.seen[target] = true
+			for _, target in targets do
+				if turn.taken and not turn.seen[target] then
+					cover(turn, target)
+					turn.seen[target] = true
+				end
 			end
 		end)
 	end
 
 	function recorder.finish(agent: Agent)
-		local turn = running[agent.id] or recover(agent)
-		running[agent.id] = nil
+		local turn: Running? = agent.state.turn or recover(agent)
+		agent.state.turn = nil
 		if turn and turn.taken then
-			in_turn(turn, function()
+			enqueue(turn, function()
 				local id, failure = snapshot(turn.also)
 				ctx.session.append(agent, "after", { snapshot = id })
 				warn(failure)
@@ -164,3 +181,5 @@ return function(ctx: Context)
 
 	return recorder
 end
+
+return { new = new }

@@ -1,23 +1,17 @@
 --!strict
--- Records turns as they happen. The code that takes them back is loaded when it is first needed.
+-- Records turns as they happen, and takes them back.
+
+local Recorder = require("./recorder")
+local rewind = require("./rewind")
 
 local plugin: Plugin = {
 	name = "undo",
 	description = "/undo and /rewind, for conversation, files and attached plugins together.",
 	inject = { "commands", "fs", "session", "ui", "app" },
-	permissions = { guard = true, steer = true, read = "session", write = "session" },
+	permissions = { steer = true, read = "session", write = "session" },
 	apply = function(ctx: Context)
-		local opened: any = nil
+		local recorder = Recorder.new(ctx)
 		local attachments: any = nil
-
-		local function recorder(): any
-			opened = opened or require("./recorder")(ctx)
-			return opened
-		end
-
-		local function rewind(): any
-			return require("./rewind")(ctx, attachments)
-		end
 
 		ctx.inject({ "attachments" }, function(inner: Context)
 			inner.effect(function()
@@ -28,17 +22,16 @@ local plugin: Plugin = {
 			end)
 		end)
 
-		ctx.on("turn/start", function(event: { agent: Agent, text: string, seq: number })
+		ctx.on("turn/start", function(event: TurnStart)
 			if not event.agent.parent then
-				recorder().begin(event.agent, event.seq, event.text)
+				recorder.begin(event.agent, event.seq, event.text)
 			end
 		end)
 
-		-- A guard, since that is the last moment before a call runs. It objects to nothing, and a guard that raises denies.
-		ctx.on("tools/pre-execute", function(event: ToolEvent)
+		ctx.on("tools/before-run", function(event: ToolEvent)
 			if not event.tool.read_only and event.tool.meta.changes_files ~= false then
 				local ok, why = pcall(function(): any
-					return recorder().before(event)
+					return recorder.before(event)
 				end)
 				if not ok then
 					ctx.ui.notify(`/undo may miss what {event.name} changes: {why}`, "warning")
@@ -46,9 +39,9 @@ local plugin: Plugin = {
 			end
 		end, { order = 100, timeout = 600000 })
 
-		ctx.on("turn/end", function(event: { agent: Agent })
+		ctx.on("turn/end", function(event: TurnEnd)
 			if not event.agent.parent then
-				recorder().finish(event.agent)
+				recorder.finish(event.agent)
 			end
 		end, { order = 100, timeout = 600000 })
 
@@ -59,7 +52,7 @@ local plugin: Plugin = {
 				if line ~= "" then
 					error("invalid: /undo takes nothing; to take back several turns, use /rewind", 0)
 				end
-				return rewind().last(agent)
+				return rewind.last(ctx, attachments, agent)
 			end,
 		})
 
@@ -68,7 +61,7 @@ local plugin: Plugin = {
 			description = "Go back to before an earlier turn",
 			usage = "[TURN]",
 			run = function(line: string, agent: Agent): string?
-				return rewind().chosen(agent, line)
+				return rewind.chosen(ctx, attachments, agent, line)
 			end,
 		})
 	end,

@@ -120,6 +120,33 @@ return {
 		t.equal({ t.read("build/a"), t.read("build/b"), exists(t, "build/c") }, { "old", "old", false })
 	end,
 
+	["ignored files come back if a tool declares that it writes them"] = function(t)
+		t.mount(
+			"stamper",
+			[[return { inject = { "tools", "fs" }, permissions = { write = "session" }, apply = function(ctx)
+				ctx.tools.register({
+					name = "stamp",
+					description = "Stamp two files.",
+					touches = function() return { writes = { "build/a", "build/b" } } end,
+					run = function() ctx.fs.write("build/a", "new") ctx.fs.write("build/b", "new") return "ok" end,
+				})
+			end }]]
+		)
+		t.write(".gitignore", "build/\n")
+		t.write("build/a", "old")
+		t.write("build/b", "old")
+		work(t, "go", calling("stamp", {}))
+		t.equal(t.read("build/b"), "new")
+		t.command("/undo")
+		t.equal({ t.read("build/a"), t.read("build/b") }, { "old", "old" })
+	end,
+
+	["a call that is denied takes no snapshot"] = function(t)
+		t.command("/permissions deny bash(touch *)")
+		work(t, "go", bash("touch a"))
+		t.equal(logged(t), { "turn" })
+	end,
+
 	["a file that a command made and edit then changed is removed"] = function(t)
 		work(t, "go", bash("echo old > a"), calling("edit", { path = "a", old = "old", new = "new" }))
 		t.command("/undo")

@@ -1,7 +1,7 @@
 --!strict
 -- The turns of a session, from the records that recorder.luau left in its log.
 
-type Turn = {
+export type Turn = {
 	seq: number,
 	text: string,
 	--- Snapshots. A turn that only read has neither, and one that Wrench did not live to end has no `after`.
@@ -17,16 +17,21 @@ type Turn = {
 	uncovered: { [string]: boolean },
 }
 
-return function(ctx: Context, agent: Agent): { Turn }
+local turn_log = {}
+
+function turn_log.read(ctx: Context, agent: Agent): { Turn }
 	local turns: { Turn } = {}
 	for _, record in ctx.session.records(agent) do
-		local kind, data, turn = record.kind, record.data, turns[#turns]
+		local kind = record.kind
+		local data = record.data
+		local turn = turns[#turns]
 		if kind == "turn" then
 			turns[#turns + 1] = { seq = data.seq, text = data.text, late = {}, created = {}, uncovered = {} }
 		elseif not turn then
 			continue
 		elseif kind == "before" then
-			turn.before, turn.failure = data.snapshot, data.error
+			turn.before = data.snapshot
+			turn.failure = data.error
 		elseif kind == "after" then
 			turn.after = data.snapshot
 		elseif kind == "late" then
@@ -39,3 +44,5 @@ return function(ctx: Context, agent: Agent): { Turn }
 	end
 	return turns
 end
+
+return turn_log
