@@ -7,7 +7,7 @@ type Listed = { name: string, description: string, usage: string?, plugin: strin
 
 local help = {}
 
-function help.run(ctx: Context, line: string): string
+local function run(ctx: Context, line: string): string
 	local name = words.split(line)
 	local commands: { Listed } = ctx.commands.list()
 	table.sort(commands, function(a: Listed, b: Listed): boolean
@@ -26,8 +26,22 @@ function help.run(ctx: Context, line: string): string
 		.. "\n\nAnything else goes to the model. Tab completes, Ctrl-C stops the turn, and Ctrl-D quits."
 end
 
-function help.complete(ctx: Context, _: string): { string }
+local function complete(ctx: Context): { string }
 	return words.pluck(ctx.commands.list(), "name")
+end
+
+function help.register(ctx: Context)
+	ctx.commands.register({
+		name = "help",
+		description = "List the commands",
+		usage = "[NAME]",
+		run = function(line: string): string?
+			return run(ctx, line)
+		end,
+		complete = function(): { string }
+			return complete(ctx)
+		end,
+	})
 end
 
 return help

@@ -67,7 +67,8 @@ local function served(ctx: Context, provider: string): string
 end
 
 local function overview(ctx: Context, agent: Agent): string
-	local providers, model = ctx.llm.providers(), agent.model
+	local providers = ctx.llm.providers()
+	local model = agent.model
 	local parts = {
 		if model then `The model is {markdown.code(model)}.` else "No model is set.",
 		provider_table(ctx, providers),
@@ -85,7 +86,7 @@ local function did_you_mean(name: string, names: { string }): string
 	return if nearest then ` Did you mean {markdown.code(nearest)}?` else ""
 end
 
-local function server_doubt(ctx: Context, model: ModelInfo): string?
+local function server_warning(ctx: Context, model: ModelInfo): string?
 	local provider = markdown.code(model.provider)
 	local ok, names = list(ctx, model.provider, LOCAL_TIMEOUT)
 	if not ok then
@@ -100,21 +101,21 @@ local function server_doubt(ctx: Context, model: ModelInfo): string?
 end
 
 --- Why the switch may be a mistake. It stands all the same: no list of models is complete, and a server may start later.
-local function doubt(ctx: Context, typed: string, model: ModelInfo): string?
+local function switch_warning(ctx: Context, typed: string, model: ModelInfo): string?
 	local providers = ctx.llm.providers()
 	local provider: ProviderInfo = words.pick(providers, "name", model.provider, "provider", "see /model")
 	local first = string.match(typed, "^[^/]*") or ""
 	local is_provider = table.find(words.pluck(providers, "name"), first) ~= nil
 	local place = markdown.code(model.base_url or provider.name)
 	if is_provider and first ~= provider.name then
-		local cure = if provider.name == "custom" then "unset `WRENCH_BASE_URL`" else `use \`{first}/NAME\``
-		return `This is taken as a model on {place}. For the provider {markdown.code(first)}, {cure}.`
+		local hint = if provider.name == "custom" then "unset `WRENCH_BASE_URL`" else `use \`{first}/NAME\``
+		return `This is taken as a model on {place}. For the provider {markdown.code(first)}, {hint}.`
 	elseif first ~= provider.name and first ~= typed then
 		return `There is no provider {markdown.code(first)}, so this is taken as a model on {place}.`
 	elseif not provider.ready then
 		return `{markdown.code(provider.name)} {state_of(ctx, provider)}.`
 	elseif provider.server then
-		return server_doubt(ctx, model)
+		return server_warning(ctx, model)
 	elseif provider.catalogue and not model.in_catalogue then
 		local hint = did_you_mean(model.name, ctx.llm.catalogue(provider.catalogue))
 		return `The catalogue lacks this model, so its limits are a guess; \`wrench models --refresh\` may add it.{hint}`
@@ -122,17 +123,17 @@ local function doubt(ctx: Context, typed: string, model: ModelInfo): string?
 	return nil
 end
 
-function models.run(ctx: Context, name: string, agent: Agent): string
+local function run(ctx: Context, name: string, agent: Agent): string
 	if name == "" then
 		return overview(ctx, agent)
 	end
 	agent.set_model(name)
 	local id = agent.model or name
-	local warning = doubt(ctx, name, ctx.llm.model(id))
+	local warning = switch_warning(ctx, name, ctx.llm.model(id))
 	return `The model is now {markdown.code(id)}.{if warning then `\n\nWarning: {warning}` else ""}`
 end
 
-function models.complete(ctx: Context, _: string): { string }
+local function complete(ctx: Context): { string }
 	local all = table.clone(known)
 	for _, provider in ctx.llm.providers() do
 		all[`{provider.name}/{provider.default_model or ""}`] = true
@@ -148,6 +149,20 @@ function models.complete(ctx: Context, _: string): { string }
 	end
 	table.sort(names)
 	return names
+end
+
+function models.register(ctx: Context)
+	ctx.commands.register({
+		name = "model",
+		description = "Show the model and the providers, or switch",
+		usage = "[PROVIDER/NAME]",
+		run = function(name: string, agent: Agent): string?
+			return run(ctx, name, agent)
+		end,
+		complete = function(): { string }
+			return complete(ctx)
+		end,
+	})
 end
 
 return models

@@ -54,19 +54,19 @@ local function offer(ctx: Context, agent: Agent): string
 	return resume(ctx, agent, id)
 end
 
-function sessions.new(ctx: Context, _: string, agent: Agent): string
+local function start_new(ctx: Context, agent: Agent): string
 	return switch(ctx, { model = agent.model }, "Started")
 end
 
-function sessions.resume(ctx: Context, id: string, agent: Agent): string
+local function resume_or_pick(ctx: Context, id: string, agent: Agent): string
 	return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
 end
 
-function sessions.complete(ctx: Context, _: string, agent: Agent): { string }
+local function complete(ctx: Context, agent: Agent): { string }
 	return words.pluck(recent(ctx, agent), "id")
 end
 
-function sessions.fork(ctx: Context, line: string, agent: Agent): string
+local function fork(ctx: Context, line: string, agent: Agent): string
 	if line ~= "" then
 		error("invalid: /fork takes nothing; to branch from an earlier turn, /fork and then /rewind", 0)
 	elseif agent.busy then
@@ -78,7 +78,7 @@ function sessions.fork(ctx: Context, line: string, agent: Agent): string
 	return `Forked into session {markdown.code(copy.id)}. Both share the same files; {back} goes back.`
 end
 
-function sessions.search(ctx: Context, query: string): string
+local function search(ctx: Context, query: string): string
 	if query == "" then
 		error("invalid: give the text to look for, as in /search parser", 0)
 	end
@@ -94,7 +94,7 @@ function sessions.search(ctx: Context, query: string): string
 	return `{markdown.block(table.concat(lines, "\n"))}\n\n{more}Go on with one by \`/resume ID\`.`
 end
 
-function sessions.export(ctx: Context, line: string, agent: Agent): string
+local function export_session(ctx: Context, line: string, agent: Agent): string
 	if #ctx.session.transcript(agent.id) == 0 then
 		return "Nothing has been said yet, so there is nothing to export."
 	end
@@ -104,6 +104,50 @@ function sessions.export(ctx: Context, line: string, agent: Agent): string
 	end
 	ctx.fs.write(file, ctx.session.export(agent.id), { mode = "create" })
 	return `Exported to {markdown.code(file)}.`
+end
+
+function sessions.register(ctx: Context)
+	ctx.commands.register({
+		name = "new",
+		description = "Start a new session, with the same model and permissions",
+		run = function(_: string, agent: Agent): string?
+			return start_new(ctx, agent)
+		end,
+	})
+	ctx.commands.register({
+		name = "resume",
+		description = "Go on with an earlier session",
+		usage = "[ID]",
+		run = function(id: string, agent: Agent): string?
+			return resume_or_pick(ctx, id, agent)
+		end,
+		complete = function(_: string, agent: Agent): { string }
+			return complete(ctx, agent)
+		end,
+	})
+	ctx.commands.register({
+		name = "fork",
+		description = "Go on in a copy of this session",
+		run = function(line: string, agent: Agent): string?
+			return fork(ctx, line, agent)
+		end,
+	})
+	ctx.commands.register({
+		name = "search",
+		description = "Find the sessions of this workspace that hold a text",
+		usage = "TEXT",
+		run = function(query: string): string?
+			return search(ctx, query)
+		end,
+	})
+	ctx.commands.register({
+		name = "export",
+		description = "Save this session as Markdown, in a new file",
+		usage = "[FILE]",
+		run = function(line: string, agent: Agent): string?
+			return export_session(ctx, line, agent)
+		end,
+	})
 end
 
 return sessions

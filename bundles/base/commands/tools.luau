@@ -5,13 +5,13 @@ local markdown = require("../lib/markdown")
 local text = require("@wrench/text")
 local words = require("../lib/words")
 
-local MAX_GIST = 100
+local MAX_SUMMARY = 100
 
 local tools = {}
 
-local function gist(description: string): string
+local function first_sentence(description: string): string
 	local sentence = string.match(description, "^(.-%.)%s") or description
-	return text.excerpt(sentence, MAX_GIST)
+	return text.excerpt(sentence, MAX_SUMMARY)
 end
 
 local function overview(all: { ToolInfo }): string
@@ -21,7 +21,7 @@ local function overview(all: { ToolInfo }): string
 		rows[#rows + 1] = {
 			markdown.code(tool.name),
 			markdown.code(tool.plugin),
-			markdown.plain(gist(tool.description)) .. marks,
+			markdown.plain(first_sentence(tool.description)) .. marks,
 		}
 	end
 	return markdown.table({ "Tool", "Plugin", "What it does" }, rows)
@@ -32,7 +32,7 @@ local function detail(tool: ToolInfo): string
 	return `{markdown.code(tool.name)}, from {markdown.code(tool.plugin)}: {markdown.plain(tool.description)}\n\n{schema}`
 end
 
-function tools.call(ctx: Context, line: string): string
+local function call_tool(ctx: Context, line: string): string
 	local name, source = words.split(line)
 	local example = 'as in /tool read {"path": "README.md"}'
 	if name == "" then
@@ -48,13 +48,39 @@ function tools.call(ctx: Context, line: string): string
 	return markdown.block(output) .. (if type(diff) == "string" then `\n\n{markdown.block(diff, "diff")}` else "")
 end
 
-function tools.list(ctx: Context, line: string): string
-	local name, all = words.split(line), ctx.tools.list()
+local function list_tools(ctx: Context, line: string): string
+	local name = words.split(line)
+	local all = ctx.tools.list()
 	return if name == "" then overview(all) else detail(words.pick(all, "name", name, "tool", "/tools lists them"))
 end
 
-function tools.complete(ctx: Context, line: string): { string }
+local function complete(ctx: Context, line: string): { string }
 	return if #words.finished(line) == 0 then words.pluck(ctx.tools.list(), "name") else {}
+end
+
+function tools.register(ctx: Context)
+	ctx.commands.register({
+		name = "tools",
+		description = "List the tools, or show one with its arguments",
+		usage = "[NAME]",
+		run = function(line: string): string?
+			return list_tools(ctx, line)
+		end,
+		complete = function(line: string): { string }
+			return complete(ctx, line)
+		end,
+	})
+	ctx.commands.register({
+		name = "tool",
+		description = "Call a tool yourself; the model does not see it",
+		usage = "NAME [JSON]",
+		run = function(line: string): string?
+			return call_tool(ctx, line)
+		end,
+		complete = function(line: string): { string }
+			return complete(ctx, line)
+		end,
+	})
 end
 
 return tools

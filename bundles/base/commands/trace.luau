@@ -5,21 +5,21 @@ local text = require("@wrench/text")
 
 local MAX_ANSWER = 200
 
-type Trace = { event: string, plugin: string, ms: number, answer: any, error: string? }
+local trace = {}
 
-local function heard(trace: Trace): string
-	local line = string.format("%s → %s, %.1f ms", trace.event, trace.plugin, trace.ms)
-	if trace.error then
-		return `{line}, failed: {trace.error}`
-	elseif trace.answer == nil then
+local function listener_line(entry: Trace): string
+	local line = string.format("%s → %s, %.1f ms", entry.event, entry.plugin, entry.ms)
+	if entry.error then
+		return `{line}, failed: {entry.error}`
+	elseif entry.answer == nil then
 		return line
 	end
 	-- An answer may hold a function, which JSON cannot.
-	local ok, answer = pcall(json.encode, trace.answer)
-	return `{line}: {if ok then text.head(answer, MAX_ANSWER) else typeof(trace.answer)}`
+	local ok, answer = pcall(json.encode, entry.answer)
+	return `{line}: {if ok then text.head(answer, MAX_ANSWER) else typeof(entry.answer)}`
 end
 
-local function decided(event: ToolEvent): string
+local function decision_line(event: ToolEvent): string
 	local line = `gate → {event.name}, from {event.caller}`
 	local decision = event.decision
 	if not decision then
@@ -30,33 +30,51 @@ local function decided(event: ToolEvent): string
 	return `{line}: {decision.kind}{by}{asked}{if decision.reason then ` ({decision.reason})` else ""}`
 end
 
-local function listen(ctx: Context): { Undo }
+local function listen(ctx: Context)
 	local function show(line: string)
 		ctx.ui.print({ { text = line, style = "muted" } })
 	end
-	return {
-		ctx.on("bus/trace", function(trace: Trace)
-			if trace.plugin ~= ctx.id then
-				show(heard(trace))
-			end
-		end),
-		ctx.on("tools/result", function(event: ToolEvent)
-			show(decided(event))
-		end),
-	}
+	ctx.on("bus/trace", function(entry: Trace)
+		if entry.plugin ~= ctx.id then
+			show(listener_line(entry))
+		end
+	end)
+	ctx.on("tools/result", function(event: ToolEvent)
+		show(decision_line(event))
+	end)
 end
 
---- While nothing listens, the host builds no traces.
-local listeners: { Undo } = {}
+function trace.register(ctx: Context)
+	-- The listeners exist only while tracing is on, since the host builds no traces while nothing listens.
+	local stop: Undo? = nil
 
-return function(ctx: Context, word: string): string
-	if word ~= "" and word ~= "on" and word ~= "off" then
-		error("invalid: use /trace, /trace on or /trace off", 0)
+	local function run(word: string): string?
+		if word ~= "" and word ~= "on" and word ~= "off" then
+			error("invalid: use /trace, /trace on or /trace off", 0)
+		end
+		local wanted = word == "on" or (word == "" and not stop)
+		if stop then
+			stop()
+			stop = nil
+		end
+		if not wanted then
+			return "Tracing is off."
+		end
+		local scope: Context, end_scope: Undo = ctx.scope()
+		stop = end_scope
+		listen(scope)
+		return "Tracing is on; `/trace` again stops it."
 	end
-	local wanted = word == "on" or (word == "" and #listeners == 0)
-	for _, undo in listeners do
-		undo()
-	end
-	listeners = if wanted then listen(ctx) else {}
-	return if wanted then "Tracing is on; `/trace` again stops it." else "Tracing is off."
+
+	ctx.commands.register({
+		name = "trace",
+		description = "Show events and the gate's decisions as they happen, or stop",
+		usage = "[on|off]",
+		run = run,
+		complete = function(): { string }
+			return { "on", "off" }
+		end,
+	})
 end
+
+return trace

@@ -85,6 +85,39 @@ return {
 		t.equal(#messages[#messages].text, 4000)
 	end,
 
+	["a plugin may cancel a compaction, whatever its reason"] = function(t)
+		local server = serve(t, { window = 8000 })
+		local reasons = {}
+		t.ctx.on("session/before-compact", function(event)
+			reasons[event.reason] = true
+			return { cancel = "not now" }
+		end)
+		server.replies = table.create(20, DUMP)
+		t.equal(t.turn("mend the parser").status, "failed")
+		local before = history(t)
+		t.fails(function()
+			t.command("/compact")
+		end, "stopped the compaction: not now")
+		t.equal(history(t), before)
+		t.equal(reasons, { full = true, overflow = true, manual = true })
+		t.equal(server.summaries, {})
+		t.lacks(before, "bytes left out")
+	end,
+
+	["a plugin's summary is used in place of the model's"] = function(t)
+		local server = serve(t, { window = 8000 })
+		local offered = "FIRST OFFER"
+		t.ctx.on("session/before-compact", function()
+			return { summary = offered }
+		end)
+		work(t, server, "mend the parser", 20)
+		t.contains(history(t), "FIRST OFFER")
+		offered = "SECOND OFFER"
+		t.command("/compact")
+		t.contains(history(t), "SECOND OFFER")
+		t.equal(server.summaries, {})
+	end,
+
 	["a request that a plugin sent is kept too"] = function(t)
 		local server = serve(t, { window = 8000 })
 		server.replies = table.create(20, DUMP)

@@ -1,10 +1,15 @@
 --!strict
--- Keeps a long session within the model's window. What runs only now and then is loaded when it is needed.
+-- Keeps a long session within the model's window.
 
-local silence = require("./silence")
+local compact = require("./compact")
+local empty_reply = require("./empty_reply")
+local repeated_failures = require("./repeated_failures")
+local spill = require("./spill")
+local status = require("./status")
+local usage_report = require("./usage_report")
 
 --- The longest that a listener may take: it may wait for a summary.
-local PATIENCE = 600000
+local SUMMARY_TIMEOUT = 600000
 --- After a compaction that left the window full, the share of it that must fill before the next.
 local REGROWTH = 0.1
 local EFFORTS = { "default", "off", "minimal", "low", "medium", "high", "xhigh", "max" }
@@ -13,30 +18,23 @@ type Config = { compact_at: number, auto_compact: boolean, spill_bytes: number, 
 
 local function add_spill(ctx: Context, limit: number)
 	-- Late, so that the file holds the result as other plugins have rewritten it.
-	ctx.on("tools/post-execute", function(event: ToolEvent): any
+	ctx.on("tools/post-execute", function(event: ToolEvent): { text: string }?
 		local result = event.text or ""
 		if #result <= limit or event.caller ~= "model" then
 			return nil
 		end
-		local spill = require("./spill")
 		return { text = spill.shorten(ctx, result, spill.PREVIEW) }
 	end, { order = 1000 })
 end
 
+local function postpone_compaction(agent: Agent)
+	local usage = agent.usage()
+	agent.state.next_compaction_at = usage.context + usage.context_window * REGROWTH
+end
+
 local function add_compaction(ctx: Context, config: Config)
-	local began: { [string]: number } = {}
-	local not_before: { [string]: number } = {}
-
-	local function hold_off(agent: Agent)
-		local usage = agent.usage()
-		not_before[agent.id] = usage.context + usage.context_window * REGROWTH
-	end
-
-	ctx.on("turn/start", function(event: { agent: Agent, seq: number })
-		began[event.agent.id] = event.seq
-	end)
-	ctx.on("session/end", function(event: { agent: Agent })
-		began[event.agent.id], not_before[event.agent.id] = nil, nil
+	ctx.on("turn/start", function(event: TurnStart)
+		event.agent.state.turn_start = event.seq
 	end)
 
 	ctx.commands.register({
@@ -44,7 +42,7 @@ local function add_compaction(ctx: Context, config: Config)
 		description = "Replace older history with a summary",
 		usage = "[FOCUS]",
 		run = function(focus: string, agent: Agent): string?
-			return require("./compact").on_request(ctx, agent, focus)
+			return compact.on_request(ctx, agent, focus)
 		end,
 	})
 	if not config.auto_compact then
@@ -52,25 +50,25 @@ local function add_compaction(ctx: Context, config: Config)
 	end
 
 	-- Early, so that keyed context which a compaction takes away is added again in the same step.
-	ctx.on("agent/pre-step", function(event: { agent: Agent })
+	ctx.on("agent/pre-step", function(event: PreStep)
 		local agent = event.agent
-		local id, usage = agent.id, agent.usage()
+		local usage = agent.usage()
 		if usage.context < usage.context_window * config.compact_at then
-			not_before[id] = nil
-		elseif usage.context >= (not_before[id] or 0) then
-			require("./compact").when_full(ctx, agent, began[id])
-			hold_off(agent)
+			agent.state.next_compaction_at = nil
+		elseif usage.context >= (agent.state.next_compaction_at or 0) then
+			compact.when_full(ctx, agent, agent.state.turn_start)
+			postpone_compaction(agent)
 		end
-	end, { order = -1000, timeout = PATIENCE })
+	end, { order = -1000, timeout = SUMMARY_TIMEOUT })
 
-	ctx.on("llm/error", function(event: { agent: Agent, kind: string }): any
+	ctx.on("llm/error", function(event: LlmError): { retry: boolean }?
 		if event.kind ~= "overflow" and event.kind ~= "too_large" then
 			return nil
 		end
-		local gained = require("./compact").after_refusal(ctx, event.agent, event.kind, began[event.agent.id])
-		hold_off(event.agent)
+		local gained = compact.after_refusal(ctx, event.agent, event.kind, event.agent.state.turn_start)
+		postpone_compaction(event.agent)
 		return if gained then { retry = true } else nil
-	end, { timeout = PATIENCE })
+	end, { timeout = SUMMARY_TIMEOUT })
 end
 
 local function effort(line: string, agent: Agent): string?
@@ -88,7 +86,7 @@ local function add_commands(ctx: Context)
 		name = "context",
 		description = "Show what fills the model's window",
 		run = function(_: string, agent: Agent): string?
-			return require("./report")(agent)
+			return usage_report(agent)
 		end,
 	})
 	ctx.commands.register({
@@ -102,22 +100,10 @@ local function add_commands(ctx: Context)
 	})
 end
 
-local function add_status(ctx: Context)
-	for index, name in { "model", "mode", "permissions", "context", "tokens", "cache", "cost" } do
-		ctx.ui.status({
-			name = name,
-			order = index * 10,
-			text = function(agent: Agent): Styled?
-				return require("./status")[name](agent)
-			end,
-		})
-	end
-end
-
 local plugin: Plugin = {
 	name = "context",
 	description = "Compaction, spilled results, the status line, /compact, /context and /effort.",
-	inject = { "commands", "fs", "llm", "ui" },
+	inject = { "commands", "fs", "llm", "session", "ui" },
 	permissions = { steer = true },
 	config = {
 		type = "object",
@@ -134,12 +120,12 @@ local plugin: Plugin = {
 		add_spill(ctx, config.spill_bytes)
 		add_compaction(ctx, config)
 		add_commands(ctx)
-		silence.watch(ctx)
+		empty_reply.watch(ctx)
 		if config.nudge_after > 0 then
-			require("./nudge")(ctx, config.nudge_after)
+			repeated_failures.watch(ctx, config.nudge_after)
 		end
 		if config.status then
-			add_status(ctx)
+			status.register(ctx)
 		end
 	end,
 }

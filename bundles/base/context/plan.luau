@@ -21,20 +21,20 @@ export type Plan = {
 local plan = {}
 
 --- Marks a request that had to be rewritten, which gives it a new source and seq.
-function plan.request_key(began: number): string
-	return `context/request-{began}`
+function plan.request_key(turn_start: number): string
+	return `context/request-{turn_start}`
 end
 
---- `began` is the seq at which the running turn started, if one is running.
-function plan.pinned(messages: { Message }, own: string, began: number?): { [number]: boolean }
+--- `turn_start` is the seq at which the running turn started, if one is running.
+function plan.pinned(messages: { Message }, own_id: string, turn_start: number?): { [number]: boolean }
 	local pinned: { [number]: boolean } = {}
-	if not began then
+	if not turn_start then
 		return pinned
 	end
 	for position, message in messages do
-		local is_new = message.role == "user" and (message.seq or 0) >= began and message.source ~= own
+		local is_new = message.role == "user" and (message.seq or 0) >= turn_start and message.source ~= own_id
 		-- The message that opens a turn is its request even if a plugin sent it, as to a subagent.
-		if message.key == plan.request_key(began) or is_new and (not message.source or not next(pinned)) then
+		if message.key == plan.request_key(turn_start) or is_new and (not message.source or not next(pinned)) then
 			pinned[position] = true
 		end
 	end
@@ -44,7 +44,8 @@ end
 --- The tail never starts at a result, which would part that from its call.
 local function tail_start(messages: { Message }, room: number): number
 	local budget = math.min(room / 4, size.of_messages(messages) / 3, MAX_TAIL)
-	local start, tokens = #messages + 1, 0
+	local start = #messages + 1
+	local tokens = 0
 	for position = #messages, 1, -1 do
 		local message = messages[position]
 		tokens += size.of_message(message)
@@ -61,9 +62,10 @@ local function tail_start(messages: { Message }, room: number): number
 end
 
 --- `refused` says that the server found the request too long, whatever the window is set to.
-function plan.make(agent: Agent, own: string, began: number?, refused: boolean): Plan
+function plan.make(agent: Agent, own_id: string, turn_start: number?, refused: boolean): Plan
 	local preamble = size.of_preamble(agent)
-	local messages, usage = agent.messages(), agent.usage()
+	local messages = agent.messages()
+	local usage = agent.usage()
 	local estimate = preamble + size.of_messages(messages)
 	-- The provider's count shows how far the estimate falls short for this text.
 	local window = usage.context_window // math.clamp(usage.context / math.max(estimate, 1), 1, 2)
@@ -72,7 +74,8 @@ function plan.make(agent: Agent, own: string, began: number?, refused: boolean):
 	end
 	local room = math.max(window - preamble, window // 10)
 
-	local pinned, tail = plan.pinned(messages, own, began), tail_start(messages, room)
+	local pinned = plan.pinned(messages, own_id, turn_start)
+	local tail = tail_start(messages, room)
 	local old: { Message } = {}
 	for position = 1, tail - 1 do
 		if not pinned[position] then

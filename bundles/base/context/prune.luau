@@ -14,15 +14,17 @@ local prune = {}
 
 --- The message becomes this plugin's own, so that its new seq does not pass it off as the current request.
 local function rewrite(agent: Agent, position: number, message: Message, content: string)
-	message.text, message.source = content, nil
+	message.text = content
+	message.source = nil
 	agent.replace(position, position, { message })
 end
 
 --- Shortens the long results and notes before position `stop`, as little as brings history to `tokens`.
-function prune.texts(ctx: Context, agent: Agent, began: number?, tokens: number, stop: number?): boolean
+function prune.texts(ctx: Context, agent: Agent, turn_start: number?, tokens: number, stop: number?): boolean
 	local messages = agent.messages()
-	local pinned = plan.pinned(messages, ctx.id, began)
-	local positions: { number }, lengths: { number } = {}, {}
+	local pinned = plan.pinned(messages, ctx.id, turn_start)
+	local positions: { number } = {}
+	local lengths: { number } = {}
 	local budget = (tokens - size.of_messages(messages)) * size.BYTES_PER_TOKEN
 	if budget >= 0 then
 		return false
@@ -42,7 +44,8 @@ function prune.texts(ctx: Context, agent: Agent, began: number?, tokens: number,
 
 	-- Even where other messages leave no room, the model must see something of its results.
 	budget = math.max(budget, tokens * size.BYTES_PER_TOKEN // 4)
-	local cap, changed = math.max(size.fair_cap(lengths, budget) - NOTE, MIN_KEPT), false
+	local cap = math.max(size.fair_cap(lengths, budget) - NOTE, MIN_KEPT)
+	local changed = false
 	for _, position in positions do
 		local message = messages[position]
 		if #message.text > cap + NOTE then
@@ -54,9 +57,9 @@ function prune.texts(ctx: Context, agent: Agent, began: number?, tokens: number,
 end
 
 --- Takes out all images but those of the newest message that has any; those go once they are the last.
-function prune.images(ctx: Context, agent: Agent, began: number?): boolean
+function prune.images(ctx: Context, agent: Agent, turn_start: number?): boolean
 	local messages = agent.messages()
-	local pinned = plan.pinned(messages, ctx.id, began)
+	local pinned = plan.pinned(messages, ctx.id, turn_start)
 	local positions: { number } = {}
 	for position, message in messages do
 		if message.images and #message.images > 0 then
@@ -71,7 +74,7 @@ function prune.images(ctx: Context, agent: Agent, began: number?): boolean
 		local message = messages[position]
 		message.images = nil
 		if pinned[position] then
-			message.key = plan.request_key(began)
+			message.key = plan.request_key(turn_start)
 		end
 		rewrite(agent, position, message, `{message.text}\n[images were removed, as the request was too large]`)
 	end

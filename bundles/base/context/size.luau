@@ -35,7 +35,8 @@ function size.of_tool(tool: ToolInfo): number
 end
 
 function size.of_preamble(agent: Agent): number
-	local preamble, tokens = agent.preamble(), 0
+	local preamble = agent.preamble()
+	local tokens = 0
 	for _, section in preamble.sections do
 		tokens += size.of_text(section.text)
 	end
@@ -60,15 +61,18 @@ function size.ends(content: string, bytes: number): string
 	if #content <= bytes then
 		return content
 	end
-	local head, tail = text.head(content, bytes * 2 // 3), text.tail(content, bytes // 3)
+	local head = text.head(content, bytes * 2 // 3)
+	local tail = text.tail(content, bytes // 3)
 	return `{head}\n[{#content - #head - #tail} bytes left out]\n{tail}`
 end
 
 --- The largest cap at which the lengths, each cut to cap times its weight, add up to `budget` at most.
 function size.fair_cap(lengths: { number }, budget: number, weights: { number }?): number
-	local low, high = 0, math.max(math.floor(budget), 0)
+	local low = 0
+	local high = math.max(math.floor(budget), 0)
 	while low < high do
-		local cap, total = (low + high + 1) // 2, 0
+		local cap = (low + high + 1) // 2
+		local total = 0
 		for index, length in lengths do
 			total += math.min(length, cap * (if weights then weights[index] else 1))
 		end

@@ -32,7 +32,9 @@ local function wrapped(content: string): string
 end
 
 local function sweep(fs: Fs, folder: string)
-	local files, now, bytes = fs.list(folder), time.now(), 0
+	local files = fs.list(folder)
+	local now = time.now()
+	local bytes = 0
 	table.sort(files, function(a: Stat, b: Stat): boolean
 		return a.modified > b.modified
 	end)

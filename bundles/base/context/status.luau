@@ -10,7 +10,8 @@ end
 local status = {}
 
 function status.model(agent: Agent): Styled?
-	local model, effort = agent.model, agent.effort
+	local model = agent.model
+	local effort = agent.effort
 	if not model then
 		return styled("no model", "warning")
 	end
@@ -53,6 +54,19 @@ function status.cost(agent: Agent): Styled?
 		return nil
 	end
 	return if cost < 1 then string.format("$%.3f", cost) else string.format("$%.2f", cost)
+end
+
+function status.register(ctx: Context)
+	local function add(name: string, order: number, text: (agent: Agent) -> Styled?)
+		ctx.ui.status({ name = name, order = order, text = text })
+	end
+	add("model", 10, status.model)
+	add("mode", 20, status.mode)
+	add("permissions", 30, status.permissions)
+	add("context", 40, status.context)
+	add("tokens", 50, status.tokens)
+	add("cache", 60, status.cache)
+	add("cost", 70, status.cost)
 end
 
 return status

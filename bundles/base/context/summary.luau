@@ -43,10 +43,13 @@ end
 
 --- The messages as text, of about `bytes` at most if that is given. The longest give way first.
 function summary.transcript(messages: { Message }, bytes: number?): string
-	local entries: { string }, lengths: { number }, weights: { number } = {}, {}, {}
+	local entries: { string } = {}
+	local lengths: { number } = {}
+	local weights: { number } = {}
 	for index, message in messages do
 		entries[index] = entry(message)
-		lengths[index], weights[index] = #entries[index], weight(message)
+		lengths[index] = #entries[index]
+		weights[index] = weight(message)
 	end
 	if not bytes then
 		return table.concat(entries, "\n\n")

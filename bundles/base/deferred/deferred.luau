@@ -1,8 +1,11 @@
 --!strict
 -- Deferred tools cost a line of the prompt each, and their schemas only once the model loads them.
 
+local text = require("@wrench/text")
+local tool_index = require("./tool_index")
+
 --- What one agent is told and offered. There may be a thousand tools, so they are not listed at each step.
-type View = { mode: string?, stale: boolean, index: string?, withdraw: Undo? }
+type View = { mode: string?, generation: number?, index: string?, withdraw: Undo? }
 
 local function names_of(tools: { ToolInfo }): { string }
 	local names: { string } = {}
@@ -20,8 +23,16 @@ local function loaded_by(ctx: Context, agent: Agent): { string }
 	return names
 end
 
-local function survey(ctx: Context, agent: Agent): View
-	local deferred: { ToolInfo }, can_load = {}, false
+local function outdate(agent: Agent)
+	local view: View? = agent.state.view
+	if view then
+		view.generation = nil
+	end
+end
+
+local function make_view(ctx: Context, agent: Agent, generation: number): View
+	local deferred: { ToolInfo } = {}
+	local can_load = false
 	for _, tool in agent.ctx.tools.list({ parameters = false }) do
 		can_load = can_load or tool.name == "load_tools"
 		if tool.deferred then
@@ -32,8 +43,8 @@ local function survey(ctx: Context, agent: Agent): View
 	local offered = if can_load then loaded_by(ctx, agent) else names_of(deferred)
 	return {
 		mode = agent.mode,
-		stale = false,
-		index = if can_load then require("./index").describe(deferred) else nil,
+		generation = generation,
+		index = if can_load then tool_index.describe(deferred) else nil,
 		withdraw = if #offered > 0 then agent.ctx.tools.offer(offered) else nil,
 	}
 end
@@ -44,20 +55,12 @@ local plugin: Plugin = {
 	inject = { "tools", "prompt", "session" },
 	permissions = { steer = true },
 	apply = function(ctx: Context)
-		local views: { [string]: View } = {}
-		local following: Undo? = nil
-
-		local function outdate(agent: Agent)
-			local view = views[agent.id]
-			if view then
-				view.stale = true
-			end
-		end
+		-- Goes up whenever the tools may have changed, which outdates the view of every agent.
+		local generation = 0
+		local follows_plugins = false
 
 		local function outdate_all()
-			for _, view in views do
-				view.stale = true
-			end
+			generation += 1
 		end
 
 		local function load_for(agent: Agent, tools: { ToolInfo }, names: { string })
@@ -74,15 +77,18 @@ local plugin: Plugin = {
 			name = "deferred-tools",
 			order = 50,
 			text = function(agent: Agent): string?
-				local view = views[agent.id]
-				if not view or view.stale or view.mode ~= agent.mode then
+				local view = agent.state.view
+				if not view or view.generation ~= generation or view.mode ~= agent.mode then
 					if view and view.withdraw then
 						view.withdraw()
 					end
 					-- Not in `apply`, as every plugin's status comes at start, when there is no view yet.
-					following = following or ctx.on("plugin/status", outdate_all)
-					view = survey(ctx, agent)
-					views[agent.id] = view
+					if not follows_plugins then
+						follows_plugins = true
+						ctx.on("plugin/status", outdate_all)
+					end
+					view = make_view(ctx, agent, generation)
+					agent.state.view = view
 				end
 				return view.index
 			end,
@@ -100,16 +106,18 @@ local plugin: Plugin = {
 			read_only = true,
 			run = function(args: { names: { string } }, call: Call)
 				local tools = call.agent.ctx.tools.list()
-				local known, wanted: { string }, answers: { string } = names_of(tools), {}, {}
+				local known = names_of(tools)
+				local wanted: { string } = {}
+				local answers: { string } = {}
 				for _, name in args.names do
 					if string.find(name, "*", 1, true) then
-						answers[#answers + 1] = require("./index").search(tools, name)
+						answers[#answers + 1] = tool_index.search(tools, name)
 					elseif table.find(known, name) then
 						table.insert(wanted, name)
 					else
-						local nearest = require("@wrench/text").nearest(name, known)
-						local cure = if nearest then `did you mean "{nearest}"?` else "see the list in the prompt"
-						error(`not_found: nothing was loaded, as there is no tool "{name}"; {cure}`, 0)
+						local nearest = text.nearest(name, known)
+						local hint = if nearest then `did you mean "{nearest}"?` else "see the list in the prompt"
+						error(`not_found: nothing was loaded, as there is no tool "{name}"; {hint}`, 0)
 					end
 				end
 				if #wanted > 0 then
@@ -127,14 +135,11 @@ local plugin: Plugin = {
 				load_for(event.agent, event.agent.ctx.tools.list(), { event.name })
 			end
 		end)
-		ctx.on("turn/start", function(event: { agent: Agent })
+		ctx.on("turn/start", function(event: TurnStart)
 			outdate(event.agent)
 		end)
 		-- For a plugin whose tools come and go while it stays active.
 		ctx.on("load-tools/changed", outdate_all)
-		ctx.on("session/end", function(event: { agent: Agent })
-			views[event.agent.id] = nil
-		end)
 	end,
 }
 

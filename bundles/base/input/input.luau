@@ -1,11 +1,14 @@
 --!strict
 -- `!command` and `@path` in what the user types. Text that a plugin sends is never treated so.
 
+local attach_mentions = require("./mentions")
+
 --- The longest that a listener may take. Ctrl-C cancels the turn, and with it the listener and its call.
-local PATIENCE = 600000
+local INPUT_TIMEOUT = 600000
 local COMMAND_SECONDS = 590
 
-type Input = { agent: Agent, text: string, images: { Image }, source: string?, handled: boolean? }
+--- An earlier listener may have set `handled`.
+type Input = AgentInput & { handled: boolean? }
 
 local function is_typed(input: Input): boolean
 	return not input.source and not input.handled and not input.agent.parent
@@ -16,10 +19,7 @@ local function run_command(ctx: Context, agent: Agent, command: string)
 		ctx.ui.notify("Write a command after the !, as in:  !git status", "warning")
 		return
 	end
-	-- A command that fails raises its output.
-	local _, output = pcall(function(): string
-		return (ctx.tools.call("bash", { command = command, timeout = COMMAND_SECONDS }))
-	end)
+	local output = ctx.tools.try("bash", { command = command, timeout = COMMAND_SECONDS }).text
 	ctx.ui.print(output)
 	agent.send(`The user ran a command:\n$ {command}\n<output>\n{output}\n</output>`, { deliver = "context" })
 end
@@ -39,15 +39,15 @@ local plugin: Plugin = {
 			end
 			run_command(ctx, input.agent, command)
 			return { handled = true }
-		end, { order = -1000, timeout = PATIENCE })
+		end, { order = -1000, timeout = INPUT_TIMEOUT })
 
 		-- Last, so that other plugins do not take a file's text for the user's words.
 		ctx.on("agent/input", function(input: Input): any
 			if not string.find(input.text, "@", 1, true) or not is_typed(input) then
 				return nil
 			end
-			return require("./mentions")(ctx, input.agent, input.text, input.images)
-		end, { order = 1000, timeout = PATIENCE })
+			return attach_mentions(ctx, input.agent, input.text, input.images)
+		end, { order = 1000, timeout = INPUT_TIMEOUT })
 	end,
 }
 

@@ -61,8 +61,14 @@ local function fitted(page: string, bytes: number): string
 	return `{kept}[more follows: read on with offset {lines + 1}]`
 end
 
-return function(ctx: Context, agent: Agent, message: string, given: { Image }): { text: string, images: { Image }? }
-	local parts: { string }, images: { Image } = { message }, table.clone(given)
+local function attach_mentions(
+	ctx: Context,
+	agent: Agent,
+	message: string,
+	given: { Image }
+): { text: string, images: { Image }? }
+	local parts: { string } = { message }
+	local images: { Image } = table.clone(given)
 	-- A byte for each token is about a quarter of the window.
 	local left = math.min(agent.usage().context_window, MAX_BYTES)
 
@@ -91,3 +97,5 @@ return function(ctx: Context, agent: Agent, message: string, given: { Image }): 
 	end
 	return { text = table.concat(parts, "\n\n"), images = if #images > 0 then images else nil }
 end
+
+return attach_mentions

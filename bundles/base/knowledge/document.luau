@@ -1,15 +1,11 @@
 --!strict
 -- Reads a Markdown file, and the YAML front matter that may open it.
 
-local json = require("@wrench/json")
 local path = require("@wrench/path")
-local regex = require("@wrench/regex")
 local text = require("@wrench/text")
+local yaml = require("@wrench/yaml")
 
 local MARKDOWN = { "md", "mdc", "markdown" }
-
---- A quoted scalar that a comment follows. The comment may hold quotes too.
-local COMMENTED = [[^("(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s+#]]
 
 local document = {}
 
@@ -26,22 +22,36 @@ function document.read(fs: Fs, file: string, bytes: number): (string, boolean)
 	return if is_cut then `{kept}\n[cut at {bytes} bytes; the rest is in {file}]` else kept, is_cut
 end
 
---- A YAML scalar on one line: plain, quoted, or a block.
-local function scalar(first: string, more: { string }): string
+local function on_one_line(content: string): string
+	local lines: { string } = {}
+	for line in string.gmatch(content, "[^\r\n]+") do
+		if string.find(line, "%S") then
+			table.insert(lines, text.trim(line))
+		end
+	end
+	return table.concat(lines, " ")
+end
+
+--- A value as it is written, less its block mark, quotes or comment.
+local function literal(first: string, more: string): string
 	if string.match(first, "^[|>][%d+-]*%s*$") or string.match(first, "^[|>][%d+-]*%s+#") then
-		return table.concat(more, " ")
+		return on_one_line(more)
 	end
-	local value = text.trim(`{first} {table.concat(more, " ")}`)
-	local commented = string.find(value, "#", 1, true) and regex.find(COMMENTED, value)
-	value = if commented then commented.groups[1] else value
-	local single, double = string.match(value, "^'(.*)'$"), string.match(value, '^"(.*)"$')
-	if single then
-		return (string.gsub(single, "''", "'"))
-	elseif double then
-		local ok, decoded = pcall(json.decode, `"{double}"`, nil)
-		return if ok then (string.gsub(decoded, "[\r\n]+", " ")) else double
+	local value = on_one_line(`{first}\n{more}`)
+	local _, commented = string.match(value, "^([\"'])(.-)%1%s+#")
+	local _, quoted = string.match(value, "^([\"'])(.*)%1$")
+	return commented or quoted or text.trim((string.gsub(value, "%s#.*", "")))
+end
+
+--- People write `description: Use when: asked`, which is not YAML, and `argument-hint: [file]`, which YAML takes for
+--- a list. So each field is decoded alone, and one that is no YAML string is taken literally.
+local function field_value(first: string, more: string): string
+	local ok, decoded = pcall(yaml.decode, `value: {first}\n{more}`)
+	-- YAML would drop a first word that starts with one of these, as a tag or an anchor.
+	if ok and type(decoded.value) == "string" and not string.find(first, "^[!&]") then
+		return on_one_line(decoded.value)
 	end
-	return (string.gsub(value, "%s#.*", ""))
+	return literal(first, more)
 end
 
 --- The top-level fields of the front matter, as text, and the body after it.
@@ -59,11 +69,10 @@ function document.split(content: string): ({ [string]: string }, string)
 			for following = index + 1, #lines do
 				if string.match(lines[following], "^%S") then
 					break
-				elseif string.match(lines[following], "%S") then
-					table.insert(more, text.trim(lines[following]))
 				end
+				table.insert(more, lines[following])
 			end
-			local value = text.trim(scalar(first, more))
+			local value = text.trim(field_value(first, table.concat(more, "\n")))
 			if value ~= "" then
 				fields[key] = value
 			end

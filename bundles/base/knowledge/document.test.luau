@@ -17,6 +17,25 @@ return {
 		end
 	end,
 
+	["a field that is no YAML string is taken as it is written, and spoils no other"] = function(t)
+		for written, meant in
+			{
+				["[file] [line]"] = "[file] [line]",
+				["[file]"] = "[file]",
+				["1.10"] = "1.10",
+				["null"] = "null",
+				["`make` first"] = "`make` first",
+				["!important rules"] = "!important rules",
+				["*.rs files"] = "*.rs files",
+				["'it's here'"] = "it's here",
+				['"C:work" # why'] = "C:work",
+				["|\n\tone\n\ttwo"] = "one two",
+			}
+		do
+			t.equal(document.split(`---\na: {written}\nb: "caf\\xe9"\n---`), { a = meant, b = "café" })
+		end
+	end,
+
 	["the body keeps its own rules, and text with no front matter is all body"] = function(t)
 		t.equal({ document.split("---\na: b\n---\none\n---\ntwo") }, { { a = "b" }, "one\n---\ntwo" })
 		t.equal({ document.split("---\n---\none") }, { {}, "one" })

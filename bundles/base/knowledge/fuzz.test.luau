@@ -1,6 +1,7 @@
 local document = require("./document")
 local fuzz = require("../fixtures/fuzz")
 local json = require("@wrench/json")
+local templates = require("./templates")
 local text = require("@wrench/text")
 
 local PIECES = { "a", "é", " ", ":", "#", " #", "'", '"', "\\", "---", "|", ">", "%1", "$1", "$ARGUMENTS" }
@@ -52,7 +53,7 @@ return {
 			end,
 		}
 		t.write("fix.md", "<$2><$1><$3><$ARGUMENTS>")
-		require("./templates").register(ctx, "fix.md", error)
+		templates.register(ctx, "fix.md", error)
 
 		local pieces = { "a", "漢", "$1", "$2", "$ARGUMENTS", "%", "%1", "\\", "'", " ", "\n" }
 		fuzz.run(t, 300, function()

@@ -8,12 +8,14 @@ local MAX_TOTAL = 64000
 
 local INTRODUCTION = "Follow these instructions from the user and the project. Where they differ, the later wins."
 
-return function(ctx: Context, files: { string }, warn: (problem: string) -> ()): string
-	local parts: { string }, left = {}, MAX_TOTAL
+local function instructions_section(ctx: Context, files: { string }, warn: (problem: string) -> ()): string
+	local parts: { string } = {}
+	local left = MAX_TOTAL
 	local seen: { [string]: boolean } = {}
 	-- The nearest file has the first claim on the space.
 	for index = #files, 1, -1 do
-		local file, limit = files[index], math.clamp(left, 0, MAX_FILE)
+		local file = files[index]
+		local limit = math.clamp(left, 0, MAX_FILE)
 		local ok, content, is_cut = pcall(document.read, ctx.fs, file, limit)
 		if not ok then
 			warn(`{file} is skipped: {content}`)
@@ -28,3 +30,5 @@ return function(ctx: Context, files: { string }, warn: (problem: string) -> ()):
 	end
 	return if #parts > 0 then `{INTRODUCTION}\n\n{table.concat(parts, "\n\n")}` else ""
 end
+
+return instructions_section

@@ -1,8 +1,11 @@
 --!strict
 -- What the user and the project have written down for the agent: instructions, skills and prompt templates.
 
-local library = require("./library")
-local places = require("./places")
+local discovery = require("./discovery")
+local instructions_section = require("./instructions")
+local skill_registry = require("./skill_registry")
+local skills = require("./skills")
+local templates = require("./templates")
 
 local plugin: Plugin = {
 	name = "knowledge",
@@ -10,13 +13,17 @@ local plugin: Plugin = {
 	inject = { "commands", "fs", "prompt", "tools", "ui" },
 	permissions = { read = "session", steer = true },
 	apply = function(ctx: Context)
-		local skills = library.open(ctx)
-		local made: { Undo } = {}
+		local registry = skill_registry.open(ctx)
+		local stop_watching: Undo? = nil
+		local unload: Undo? = nil
 		local warned: { [string]: boolean } = {}
 
 		local function load()
-			for _, undo in made do
-				undo()
+			if stop_watching then
+				stop_watching()
+			end
+			if unload then
+				unload()
 			end
 			-- A problem is told once, not again with each save of another file.
 			local known = warned
@@ -28,21 +35,24 @@ local plugin: Plugin = {
 				warned[problem] = true
 			end
 
-			local found = places.survey(ctx, warn)
+			local found = discovery.find(ctx, warn)
 			-- Before the files are read, so that a save in between is not missed.
-			made = { ctx.fs.watch(found.watched, load) }
+			stop_watching = ctx.fs.watch(found.watched, load)
+
+			local scope: Context, end_scope: Undo = ctx.scope()
+			unload = end_scope
 			if #found.instructions > 0 then
-				local text = require("./instructions")(ctx, found.instructions, warn)
-				table.insert(made, ctx.prompt.section({ name = "instructions", order = 50, text = text }))
+				local text = instructions_section(ctx, found.instructions, warn)
+				scope.prompt.section({ name = "instructions", order = 50, text = text })
 			end
 			for _, file in found.templates do
-				made[#made + 1] = require("./templates").register(ctx, file, warn)
+				templates.register(scope, file, warn)
 			end
-			skills.set(if #found.skills > 0 then require("./skills").read_all(ctx, found.skills, warn) else {})
+			registry.set(skills.read_all(ctx, found.skills, warn))
 		end
 
 		ctx.on("session/start", function()
-			if #made == 0 then
+			if not stop_watching then
 				load()
 			end
 		end)

@@ -1,4 +1,4 @@
-local places = require("./places")
+local discovery = require("./discovery")
 
 local BOM = utf8.char(0xFEFF)
 
@@ -56,7 +56,7 @@ return {
 		local root, paths = t.ctx.paths.workspace, table.clone(t.ctx.paths)
 		paths.workspace = `{root}/repo/a/b`
 		local function found()
-			return places.survey({ fs = t.ctx.fs, paths = paths }, function() end).instructions
+			return discovery.find({ fs = t.ctx.fs, paths = paths }, function() end).instructions
 		end
 		t.equal(found(), { `{root}/repo/a/b/AGENTS.md` })
 		t.write("repo/.git", "gitdir: elsewhere")

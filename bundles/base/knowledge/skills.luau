@@ -9,7 +9,7 @@ local text = require("@wrench/text")
 local MAX_BYTES = 50000
 local MAX_DESCRIPTION = 1024
 
-type Skill = { name: string, description: string, path: string, body: string }
+export type Skill = { name: string, description: string, path: string, body: string }
 
 local skills = {}
 
@@ -26,7 +26,8 @@ end
 
 --- By name. Of two with one name, the earlier file wins.
 function skills.read_all(ctx: Context, files: { string }, warn: (problem: string) -> ()): { Skill }
-	local all: { Skill }, taken: { [string]: boolean } = {}, {}
+	local all: { Skill } = {}
+	local taken: { [string]: boolean } = {}
 	for _, file in files do
 		local ok, skill = pcall(read, ctx, file)
 		if not ok then

@@ -21,7 +21,8 @@ end
 
 --- In one pass, so that a `$1` that the user typed stays text.
 local function expand(body: string, line: string): string
-	local arguments, has_place = split(line), false
+	local arguments = split(line)
+	local has_place = false
 	local expanded = string.gsub(body, "%$(%w+)", function(name: string): string
 		if name ~= "ARGUMENTS" and not string.match(name, "^[1-9]$") then
 			return `${name}`
@@ -32,14 +33,14 @@ local function expand(body: string, line: string): string
 	return if has_place or line == "" then expanded else `{expanded}\n\n{line}`
 end
 
-local function register(ctx: Context, file: string): Undo?
+local function register(ctx: Context, file: string)
 	local name = string.sub(path.basename(file), 1, -4)
 	for _, command in ctx.commands.list() do
 		if command.name ~= name then
 			continue
 		elseif command.plugin == ctx.id and name ~= "skills" then
 			-- A nearer template has the name.
-			return nil
+			return
 		elseif not command.fallback then
 			error(`exists: /{name} is a command of {command.plugin}; rename the file`, 0)
 		end
@@ -50,7 +51,7 @@ local function register(ctx: Context, file: string): Undo?
 	if is_cut or body == "" then
 		error(`invalid: a template has some text, and at most {MAX_BYTES} bytes`, 0)
 	end
-	return ctx.commands.register({
+	ctx.commands.register({
 		name = name,
 		description = text.head(fields.description or string.match(body, "[^\n]*") or "", MAX_DESCRIPTION),
 		usage = fields["argument-hint"],
@@ -63,12 +64,11 @@ local function register(ctx: Context, file: string): Undo?
 	})
 end
 
-function templates.register(ctx: Context, file: string, warn: (problem: string) -> ()): Undo?
-	local ok, result = pcall(register, ctx, file)
+function templates.register(ctx: Context, file: string, warn: (problem: string) -> ())
+	local ok, problem = pcall(register :: (Context, string) -> ...any, ctx, file)
 	if not ok then
-		warn(`{file} is skipped: {result}`)
+		warn(`{file} is skipped: {problem}`)
 	end
-	return if ok then result else nil
 end
 
 return templates

@@ -1,12 +1,13 @@
 --!strict
 
 --- `*` is any text; every other character is itself.
-return function(pattern: string, text: string): boolean
+local function wildcard(pattern: string, text: string): boolean
 	local pieces = string.split(pattern, "*")
 	if #pieces == 1 then
 		return pattern == text
 	end
-	local first, last = pieces[1], pieces[#pieces]
+	local first = pieces[1]
+	local last = pieces[#pieces]
 	if string.sub(text, 1, #first) ~= first then
 		return false
 	end
@@ -21,3 +22,5 @@ return function(pattern: string, text: string): boolean
 	local tail = #text - #last + 1
 	return tail >= at and string.sub(text, tail) == last
 end
+
+return wildcard

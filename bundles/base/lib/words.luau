@@ -34,13 +34,13 @@ function words.pluck(items: { any }, field: string): { string }
 	return values
 end
 
---- The item whose `field` is `word`. Otherwise raises, with the nearest one or with `cure`.
-function words.pick(items: { any }, field: string, word: string, noun: string, cure: string): any
+--- The item whose `field` is `word`. Otherwise raises, with the nearest one or with `hint`.
+function words.pick(items: { any }, field: string, word: string, noun: string, hint: string): any
 	local known = words.pluck(items, field)
 	local index = table.find(known, word)
 	if not index then
 		local nearest = text.nearest(word, known)
-		error(`not_found: there is no {noun} "{word}"; {if nearest then `did you mean "{nearest}"?` else cure}`, 0)
+		error(`not_found: there is no {noun} "{word}"; {if nearest then `did you mean "{nearest}"?` else hint}`, 0)
 	end
 	return items[index]
 end

@@ -43,8 +43,8 @@ local function named(ctx: Context, name: string): ProviderInfo
 	end
 	local names = words.pluck(keys.providers(ctx), "name")
 	local nearest = text.nearest(name, names)
-	local cure = if nearest then `did you mean "{nearest}"?` else `choose one of {table.concat(names, ", ")}.`
-	error(`not_found: there is no such provider; {cure} Give its name alone: the key is asked for next, unseen`, 0)
+	local hint = if nearest then `did you mean "{nearest}"?` else `choose one of {table.concat(names, ", ")}.`
+	error(`not_found: there is no such provider; {hint} Give its name alone: the key is asked for next, unseen`, 0)
 end
 
 local function pick(ctx: Context): ProviderInfo?

@@ -57,7 +57,7 @@ local function apply(ctx: Context)
 		end,
 	})
 
-	ctx.on("agent/input", function(input: { agent: Agent, source: string? }): any
+	ctx.on("agent/input", function(input: AgentInput): any
 		if input.agent.parent or not ctx.app.info().terminal or keys.is_ready(ctx, input.agent) then
 			return nil
 		end

@@ -1,7 +1,8 @@
 --!strict
--- What /permissions shows and does.
+-- /permissions.
 
 local markdown = require("../lib/markdown")
+local rule_store = require("./rule_store")
 local rules = require("./rules")
 local words = require("../lib/words")
 
@@ -14,25 +15,27 @@ local MODES: { [string]: string } = {
 local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "forget" }
 local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, or /permissions forget"
 
+type RuleStore = rule_store.RuleStore
+
 local command = {}
 
 local function mode_of(agent: Agent): string
 	return `Permissions are **{agent.permissions}**: {MODES[agent.permissions]}.`
 end
 
-local function overview(book: any, agent: Agent): string
+local function overview(store: RuleStore, agent: Agent): string
 	local rows: { { string } } = {}
 	local function add(kind: string, entries: { string }?, origin: string)
 		for _, entry in entries or {} do
 			rows[#rows + 1] = { kind, markdown.code(entry), origin }
 		end
 	end
-	local saved = book.saved()
-	for _, kind in book.KINDS do
-		add(kind, book.configured()[kind], "config")
+	local saved = store.saved()
+	for _, kind in rule_store.KINDS do
+		add(kind, store.configured[kind], "config")
 		add(kind, saved[kind], "/permissions")
 	end
-	local session, always = book.answers(agent)
+	local session, always = store.answers(agent)
 	add("allow", always, "your answer, always")
 	add("allow", session, "your answer, this session")
 
@@ -40,52 +43,66 @@ local function overview(book: any, agent: Agent): string
 	return `{mode_of(agent)}\n\n{listing}\n\nChange them with {USAGE}.`
 end
 
-local function remove(book: any, source: string): string
-	if book.file(source, nil) then
+local function remove(store: RuleStore, source: string): string
+	if store.move(source, nil) then
 		return `Removed {markdown.code(source)}.`
 	end
-	for _, kind in book.KINDS do
-		if table.find(book.configured()[kind] or {}, source) then
+	for _, kind in rule_store.KINDS do
+		if table.find(store.configured[kind] or {}, source) then
 			error(`invalid: {source} is in the config of the row "permissions"; remove it there`, 0)
 		end
 	end
 	error(`not_found: there is no rule {source}; /permissions lists them`, 0)
 end
 
-function command.run(book: any, agent: Agent, line: string): string
+local function run(store: RuleStore, agent: Agent, line: string): string
 	local word, rest = words.split(line)
 	if word == "" then
-		return overview(book, agent)
+		return overview(store, agent)
 	elseif MODES[word] and rest == "" then
 		agent.set_permissions(word :: PermissionMode)
 		local held = if agent.permissions == word then "" else " The agent's mode keeps them narrower than you asked."
 		return mode_of(agent) .. held
 	elseif word == "forget" and rest == "" then
-		book.forget()
+		store.forget()
 		return "Forgot your answers for this workspace."
 	elseif word == "remove" and rest ~= "" then
-		return remove(book, rest)
-	elseif table.find(book.KINDS, word) and rest ~= "" then
+		return remove(store, rest)
+	elseif table.find(rule_store.KINDS, word) and rest ~= "" then
 		local source = rules.parse(rest).source
-		book.file(source, word)
+		store.move(source, word)
 		return `Saved for this workspace: {word} {markdown.code(source)}.`
 	end
 	error(`invalid: use {USAGE}`, 0)
 end
 
-function command.complete(ctx: Context, book: any, line: string): { string }
+local function complete(ctx: Context, store: RuleStore, line: string): { string }
 	local finished = words.finished(line)
 	local candidates: { string } = {}
 	if #finished == 0 then
 		candidates = WORDS
 	elseif #finished == 1 and finished[1] == "remove" then
-		for _, list in book.saved() do
+		for _, list in store.saved() do
 			table.move(list, 1, #list, #candidates + 1, candidates)
 		end
-	elseif #finished == 1 and table.find(book.KINDS, finished[1]) then
+	elseif #finished == 1 and table.find(rule_store.KINDS, finished[1]) then
 		candidates = words.pluck(ctx.tools.list({ parameters = false }), "name")
 	end
 	return candidates
+end
+
+function command.register(ctx: Context, store: RuleStore)
+	ctx.commands.register({
+		name = "permissions",
+		description = "Show or change the permission mode and rules",
+		usage = "[MODE | allow|ask|deny|remove RULE | forget]",
+		run = function(line: string, agent: Agent): string?
+			return run(store, agent, line)
+		end,
+		complete = function(line: string): { string }
+			return complete(ctx, store, line)
+		end,
+	})
 end
 
 return command

@@ -1,10 +1,10 @@
 --!strict
 -- Splits a tool call or an approval into the parts that rules judge one by one.
 
-local analyse = require("./line")
+local analyse = require("./shell_line")
 local path = require("@wrench/path")
 
-type Part = {
+export type Part = {
 	--- The kind of rule that speaks of it: "bash", "read", "write" or "fetch". "call" is a call with none of these.
 	kind: string,
 	--- What an allow must match: a command, a resolved path or a host.
@@ -15,7 +15,7 @@ type Part = {
 	unsure: boolean?,
 	--- A place that only the user may open, so no rule allows it.
 	protected: boolean?,
-	--- The kind was guessed from the name of an argument, so only an allow that names the tool counts.
+	--- The kind comes from an argument's name or the tool's own word, so only an allow that names the tool counts.
 	guessed: boolean?,
 }
 
@@ -31,6 +31,10 @@ local KINDS: { [string]: string } = {
 }
 
 local parts = {}
+
+function parts.join(first: { Part }, second: { Part }): { Part }
+	return table.move(second, 1, #second, #first + 1, table.clone(first))
+end
 
 function parts.of_path(ctx: Context, kind: string, file: string): Part
 	-- The name counts as well as its target: a rule for .env holds where .env is a link.
@@ -63,18 +67,26 @@ function parts.of_line(ctx: Context, script: string): { Part }
 	end
 	for _, write in writes do
 		local part = parts.of_path(ctx, "write", write.path)
-		part.unsure, part.protected = write.unsure, is_protected(ctx, part.text)
+		part.unsure = write.unsure
+		part.protected = is_protected(ctx, part.text)
 		table.insert(found, part)
 	end
 	return found
 end
 
+--- The path that a call's `path` argument stands for, and whether it is read or written.
+local function path_argument(tool: string, args: { [string]: any }, read_only: boolean): (string?, string)
+	local file = if KINDS[tool] == "read" and (args.path or "") == "" then "." else args.path
+	local kind = if read_only or KINDS[tool] == "read" then "read" else "write"
+	return if type(file) == "string" and file ~= "" then file else nil, kind
+end
+
 --- Any tool's `command`, `path` or `url` is judged, so that a second shell tool is no way round a deny.
 function parts.of_call(ctx: Context, tool: string, args: { [string]: any }, read_only: boolean): { Part }
 	local found: { Part } = if type(args.command) == "string" then parts.of_line(ctx, args.command) else {}
-	local file = if KINDS[tool] == "read" and (args.path or "") == "" then "." else args.path
-	if type(file) == "string" and file ~= "" then
-		table.insert(found, parts.of_path(ctx, if read_only or KINDS[tool] == "read" then "read" else "write", file))
+	local file, kind = path_argument(tool, args, read_only)
+	if file then
+		table.insert(found, parts.of_path(ctx, kind, file))
 	end
 	if type(args.url) == "string" then
 		table.insert(found, parts.of_address(args.url))
@@ -91,6 +103,32 @@ function parts.of_call(ctx: Context, tool: string, args: { [string]: any }, read
 			end
 		end
 		return { { kind = "call", text = tool, forms = values } }
+	end
+	return found
+end
+
+--- What the tool says that the call touches, less what `of_call` finds in its arguments.
+function parts.of_touches(ctx: Context, event: ToolEvent): { Part }
+	local touches: Touches = event.tool.touches or {}
+	local found: { Part } = {}
+	local argument, argument_kind = path_argument(event.name, event.args, event.tool.read_only)
+
+	local function add_paths(kind: string, files: { string }?)
+		for _, file in files or {} :: { string } do
+			if file ~= "" and (file ~= argument or kind ~= argument_kind) then
+				table.insert(found, parts.of_path(ctx, kind, file))
+			end
+		end
+	end
+	add_paths("read", touches.reads)
+	add_paths("write", touches.writes)
+	for _, command in touches.commands or {} :: { string } do
+		if command ~= event.args.command then
+			found = parts.join(found, parts.of_line(ctx, command))
+		end
+	end
+	for _, part in found do
+		part.guessed = not KINDS[event.name]
 	end
 	return found
 end

@@ -1,5 +1,5 @@
 --!strict
--- The patterns between a rule's brackets. `wide` is for denies and asks, which err on the side of matching.
+-- The patterns between a rule's brackets. `broad` is for denies and asks, which err on the side of matching.
 
 local path = require("@wrench/path")
 local wildcard = require("../lib/wildcard")
@@ -18,7 +18,7 @@ function patterns.host(pattern: string, host: string): boolean
 end
 
 --- The folder that a pattern starts from, and the glob below it. The folder's own name is never read as a glob.
-local function anchored(paths: Paths, pattern: string, wide: boolean): (string, string)
+local function anchored(paths: Paths, pattern: string, broad: boolean): (string, string)
 	local glob = string.gsub(pattern, "(.)/$", "%1")
 	if glob == "~" or string.sub(glob, 1, 2) == "~/" then
 		return paths.home, string.sub(glob, 3)
@@ -27,7 +27,7 @@ local function anchored(paths: Paths, pattern: string, wide: boolean): (string, 
 	elseif not string.find(glob, "/", 1, true) and glob ~= "." and glob ~= ".." then
 		glob = `**/{glob}`
 	end
-	return if wide and string.sub(glob, 1, 3) == "**/" then "/" else paths.workspace, glob
+	return if broad and string.sub(glob, 1, 3) == "**/" then "/" else paths.workspace, glob
 end
 
 local function is_below(folder: string, glob: string, file: string): boolean
@@ -39,8 +39,8 @@ local function is_below(folder: string, glob: string, file: string): boolean
 end
 
 --- A pattern that matches a folder matches all that is in it.
-function patterns.path(ctx: Context, pattern: string, file: string, wide: boolean): boolean
-	local root, glob = anchored(ctx.paths, pattern, wide)
+function patterns.path(ctx: Context, pattern: string, file: string, broad: boolean): boolean
+	local root, glob = anchored(ctx.paths, pattern, broad)
 	local fixed = if string.find(glob, "[*?[{]") then string.match(glob, "^[^*?[{]*/") or "" else glob
 	local rest = string.sub(glob, #fixed + 1)
 	local folder = path.join(root, `./{fixed}`)
@@ -48,7 +48,7 @@ function patterns.path(ctx: Context, pattern: string, file: string, wide: boolea
 	if is_below(folder, rest, file) then
 		return true
 	end
-	return (wide or not path.relative(folder, ctx.paths.workspace)) and is_below(ctx.fs.resolve(folder), rest, file)
+	return (broad or not path.relative(folder, ctx.paths.workspace)) and is_below(ctx.fs.resolve(folder), rest, file)
 end
 
 return patterns

@@ -1,29 +1,55 @@
 --!strict
 -- Deny and ask rules act as a guard. Allow rules and remembered answers act where the user would be asked.
--- Until there is a rule or a question, the modules that judge are not loaded.
 
-local open_book = require("./book")
+local command = require("./command")
+local hash = require("@wrench/hash")
+local json = require("@wrench/json")
+local parts = require("./parts")
+local rule_store = require("./rule_store")
+local rules = require("./rules")
 
 local RULE_LIST = { type = "array", items = { type = "string" } }
 
 type Search = { paths: { string }, searched: string?, withheld: { [string]: boolean } }
 
-local function can_object(all: any): boolean
+local function can_object(all: rules.Rules): boolean
 	return #all.deny > 0 or #all.ask > 0
 end
 
-local function guard(ctx: Context, all: any, event: ToolEvent): Decision?
+local function call_key(tool: string, args: any): string
+	return hash.sha256(`{tool} {json.encode(args or {})}`)
+end
+
+local function guard(ctx: Context, all: rules.Rules, event: ToolEvent): Decision?
 	if not can_object(all) then
 		return nil
 	end
-	local asked = require("./parts").of_call(ctx, event.name, event.args, event.tool.read_only)
-	return require("./rules").objection(ctx, all, event.name, asked)
+	local from_args = parts.of_call(ctx, event.name, event.args, event.tool.read_only)
+	local declared = parts.of_touches(ctx, event)
+	local objection = rules.objection(ctx, all, event.name, parts.join(from_args, declared))
+	if objection and objection.kind == "ask" and #declared > 0 then
+		-- The approval that follows does not carry `touches`, and must be judged by the same parts.
+		local state = event.agent.state
+		state.declared = state.declared or {}
+		state.declared[call_key(event.name, event.args)] = declared
+	end
+	return objection
 end
 
-local function answer(ctx: Context, book: any, approval: Approval): Decision?
-	local parts, rules = require("./parts"), require("./rules")
-	local all, tool = book.rules(), approval.tool or ""
-	local asked = parts.of_approval(ctx, approval)
+--- The parts that `guard` kept for the call that this approval is about.
+local function declared_parts(approval: Approval): { parts.Part }
+	local kept = approval.agent and approval.agent.state.declared
+	if approval.kind ~= "tool" or not kept then
+		return {}
+	end
+	return kept[call_key(approval.subject, approval.args)] or {}
+end
+
+local function answer(ctx: Context, store: rule_store.RuleStore, approval: Approval): Decision?
+	local all = store.rules()
+	local tool = approval.tool or ""
+	local declared = declared_parts(approval)
+	local asked = parts.join(parts.of_approval(ctx, approval), declared)
 	local objection = rules.objection(ctx, all, tool, asked)
 	if objection and objection.kind == "deny" then
 		return objection
@@ -33,16 +59,15 @@ local function answer(ctx: Context, book: any, approval: Approval): Decision?
 	if changes and approval.agent and approval.agent.permissions == "read-only" then
 		return nil
 	end
-	local allowed = book.remembers(approval) or (not objection and rules.allow_all(ctx, all, tool, asked))
+	local allowed = store.remembers(approval, declared) or (not objection and rules.allow_all(ctx, all, tool, asked))
 	return if allowed then { kind = "allow" } else nil
 end
 
 --- Keeps a search of a folder out of the files that could not be read unasked.
-local function withhold(ctx: Context, all: any, search: Search): { withheld: { [string]: boolean } }?
+local function withhold(ctx: Context, all: rules.Rules, search: Search): { withheld: { [string]: boolean } }?
 	if not can_object(all) then
 		return nil
 	end
-	local parts, rules = require("./parts"), require("./rules")
 	-- The gate has passed what was searched, and so whatever rule speaks of that too.
 	local passed = rules.objection(ctx, all, "grep", { parts.of_path(ctx, "read", search.searched or ".") })
 	local withheld = table.clone(search.withheld)
@@ -66,31 +91,21 @@ local plugin: Plugin = {
 		additionalProperties = false,
 	},
 	apply = function(ctx: Context, config: any)
-		local book = open_book(ctx, config)
+		local store = rule_store.open(ctx, config)
 
 		ctx.on("tools/pre-execute", function(event: ToolEvent)
-			return guard(ctx, book.rules(), event)
+			return guard(ctx, store.rules(), event)
 		end)
 		ctx.on("approval/request", function(approval: Approval)
-			return answer(ctx, book, approval)
+			return answer(ctx, store, approval)
 		end)
-		ctx.on("approval/answer", book.remember)
-		ctx.on("session/start", book.begin_session)
-		ctx.on("session/end", book.end_session)
+		ctx.on("approval/answer", function(approval: Approval)
+			store.remember(approval, declared_parts(approval))
+		end)
 		ctx.on("tool-grep/files", function(search: Search)
-			return withhold(ctx, book.rules(), search)
+			return withhold(ctx, store.rules(), search)
 		end)
-		ctx.commands.register({
-			name = "permissions",
-			description = "Show or change the permission mode and rules",
-			usage = "[MODE | allow|ask|deny|remove RULE | forget]",
-			run = function(line: string, agent: Agent): string?
-				return require("./command").run(book, agent, line)
-			end,
-			complete = function(line: string): { string }
-				return require("./command").complete(ctx, book, line)
-			end,
-		})
+		command.register(ctx, store)
 	end,
 }
 

@@ -1,3 +1,4 @@
+local rules = require("./rules")
 local toml = require("@wrench/toml")
 
 local function configure(t, config)
@@ -36,6 +37,19 @@ local function unconfined(t, config)
 	configure(t, config)
 end
 
+local function register_mover(t)
+	t.ctx.tools.register({
+		name = "mover",
+		description = "Does nothing.",
+		touches = function(args)
+			return { reads = { args.from }, writes = { args.to }, commands = { args.after } }
+		end,
+		run = function()
+			return "done"
+		end,
+	})
+end
+
 local function mount_tools(t)
 	t.mount(
 		"stand-ins",
@@ -48,6 +62,27 @@ local function mount_tools(t)
 end
 
 return {
+	["a deny binds what a tool says that it touches, and its arguments as well"] = function(t)
+		register_mover(t)
+		unconfined(t, { deny = { "read(secret)", "write(locked)", "bash(make *)", "mover(odd)" } })
+		t.equal(outcome(t, "mover", { from = "locked", to = "secret", after = "ls" }), "ran")
+		t.equal(outcome(t, "mover", { from = "secret" }), "denied")
+		t.equal(outcome(t, "mover", { to = "locked" }), "denied")
+		t.equal(outcome(t, "mover", { after = "ls; make all" }), "denied")
+		t.equal(outcome(t, "mover", { to = "free", path = "locked" }), "denied")
+		t.equal(outcome(t, "mover", { to = "free", note = "odd" }), "denied")
+	end,
+
+	["an ask about a declared path is lifted by neither a wider allow nor an answer for another path"] = function(t)
+		register_mover(t)
+		unconfined(t, { ask = { "write(docs/**)" }, allow = { "mover" } })
+		t.equal(outcome(t, "mover", { to = "docs/a" }), "asked")
+		t.answer("session")
+		t.call("mover", { to = "docs/a" })
+		t.equal(outcome(t, "mover", { to = "docs/a" }), "ran")
+		t.equal(outcome(t, "mover", { to = "docs/b" }), "asked")
+	end,
+
 	["with no rules, nothing is objected to"] = function(t)
 		t.agent.set_permissions("full")
 		expect_lines(t, { ["echo $HOME > f"] = "ran", ["echo 'unclosed"] = "ran" })
@@ -280,7 +315,7 @@ return {
 	["a glob that would fail at each call is refused when it is read"] = function(t)
 		for _, rule in { "grep(src/[)", "write(a?\\/)" } do
 			t.fails(function()
-				require("./rules").parse(rule)
+				rules.parse(rule)
 			end, "malformed glob")
 		end
 	end,

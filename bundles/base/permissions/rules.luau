@@ -1,6 +1,7 @@
 --!strict
 -- Reads rules, and judges the parts of a call by them.
 
+local parts = require("./parts")
 local path = require("@wrench/path")
 local patterns = require("./patterns")
 local text = require("@wrench/text")
@@ -9,17 +10,16 @@ local wildcard = require("../lib/wildcard")
 local MAX_QUOTED = 200
 
 -- Tools that answer to another's rules too. It is not left to `meta`, by which any tool could claim an allow.
-local ALSO: { [string]: string } = { job_start = "bash" }
+local RULE_ALIASES: { [string]: string } = { job_start = "bash" }
 
 local FILE_TOOLS = { "read", "grep", "glob", "write", "edit" }
 
 --- `tool` is a name or glob. With a pattern, "bash", "read", "write" and "fetch" also name a kind of part.
-type Rule = { source: string, tool: string, pattern: string?, is_glob: boolean? }
+export type Rule = { source: string, tool: string, pattern: string?, is_glob: boolean? }
 
-type Rules = { allow: { Rule }, ask: { Rule }, deny: { Rule } }
+export type Rules = { allow: { Rule }, ask: { Rule }, deny: { Rule } }
 
---- As parts.luau makes them.
-type Part = { kind: string, text: string, forms: { string }, unsure: boolean?, protected: boolean?, guessed: boolean? }
+type Part = parts.Part
 
 local rules = {}
 
@@ -43,22 +43,23 @@ function rules.parse(source: string): Rule
 	return { source = trimmed, tool = tool, pattern = inside, is_glob = is_glob }
 end
 
-local function fits(ctx: Context, kind: string, pattern: string, subject: string, wide: boolean): boolean
+local function fits(ctx: Context, kind: string, pattern: string, subject: string, broad: boolean): boolean
 	if kind == "read" or kind == "write" then
-		return patterns.path(ctx, pattern, subject, wide)
+		return patterns.path(ctx, pattern, subject, broad)
 	end
 	return if kind == "fetch" then patterns.host(pattern, subject) else patterns.command(pattern, subject)
 end
 
 --- Whether the rule is about this kind of part at all.
-local function concerns(rule: Rule, tool: string, part: Part, wide: boolean): boolean
+local function concerns(rule: Rule, tool: string, part: Part, broad: boolean): boolean
 	if rule.is_glob == false and (part.kind == "read" or part.kind == "write") then
 		-- Such as *(test [ *), which can only mean a command.
 		return false
 	elseif rule.pattern and rule.tool == part.kind then
-		return wide or not part.guessed
+		return broad or not part.guessed
 	end
-	local is_named = wildcard(rule.tool, tool) or (ALSO[tool] ~= nil and wildcard(rule.tool, ALSO[tool]))
+	local is_named = wildcard(rule.tool, tool)
+		or (RULE_ALIASES[tool] ~= nil and wildcard(rule.tool, RULE_ALIASES[tool]))
 	-- The pattern of bash(...) is a command, and says nothing about a redirect.
 	return is_named and not (rule.pattern and rule.tool == "bash")
 end
@@ -107,7 +108,7 @@ local function quoted(part: Part): string
 	return text.excerpt(part.text, MAX_QUOTED)
 end
 
-local function doubt(all: Rules, tool: string, part: Part): string?
+local function uncheckable_reason(all: Rules, tool: string, part: Part): string?
 	for _, list in { all.deny, all.ask } do
 		for _, rule in list do
 			if concerns(rule, tool, part, true) then
@@ -119,9 +120,10 @@ local function doubt(all: Rules, tool: string, part: Part): string?
 end
 
 --- Any deny wins; then any ask; then any part that a deny or ask might match, if only it were known.
-function rules.objection(ctx: Context, all: Rules, tool: string, parts: { Part }): Decision?
-	local ask: string?, unsure: string? = nil, nil
-	for _, part in parts do
+function rules.objection(ctx: Context, all: Rules, tool: string, call_parts: { Part }): Decision?
+	local ask: string? = nil
+	local unsure: string? = nil
+	for _, part in call_parts do
 		for _, rule in all.deny do
 			if objects(ctx, rule, tool, part) then
 				return { kind = "deny", reason = `the rule {rule.source} denies {quoted(part)}` }
@@ -133,15 +135,15 @@ function rules.objection(ctx: Context, all: Rules, tool: string, parts: { Part }
 			end
 		end
 		if part.unsure and not unsure then
-			unsure = doubt(all, tool, part)
+			unsure = uncheckable_reason(all, tool, part)
 		end
 	end
 	return if ask or unsure then { kind = "ask", reason = ask or unsure } else nil
 end
 
 --- Every part needs an allow of its own.
-function rules.allow_all(ctx: Context, all: Rules, tool: string, parts: { Part }): boolean
-	for _, part in parts do
+function rules.allow_all(ctx: Context, all: Rules, tool: string, call_parts: { Part }): boolean
+	for _, part in call_parts do
 		local allowed = false
 		for _, rule in all.allow do
 			allowed = allowed or allows(ctx, rule, tool, part)
@@ -150,7 +152,7 @@ function rules.allow_all(ctx: Context, all: Rules, tool: string, parts: { Part }
 			return false
 		end
 	end
-	return #parts > 0
+	return #call_parts > 0
 end
 
 return rules

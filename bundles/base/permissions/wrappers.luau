@@ -2,7 +2,9 @@
 -- Programs that run other commands, and how to find those among their arguments.
 
 --- `unsure` means that it may run something besides what is listed. `moves` means in another folder.
-type Inner = { commands: { { string } }, scripts: { string }, unsure: boolean, moves: boolean }
+export type Inner = { commands: { { string } }, scripts: { string }, unsure: boolean, moves: boolean }
+
+local wrappers = {}
 
 -- The options of programs whose remaining arguments are a command. "=" marks one that takes a value.
 -- An option that is not listed might take one too, so after it nothing is sure.
@@ -126,7 +128,8 @@ local function is_stream(file: string?): boolean
 end
 
 local function in_shell(inner: Inner, words: { string })
-	local has_script, from_input = false, false
+	local has_script = false
+	local from_input = false
 	local at = 2
 	while words[at] and string.find(words[at], "^[-+].") do
 		local word = words[at]
@@ -166,7 +169,7 @@ local function in_find(inner: Inner, words: { string })
 end
 
 --- What `words` runs besides `program`, which is the last part of the path in its first word.
-local function unwrap(program: string, words: { string }): Inner
+function wrappers.unwrap(program: string, words: { string }): Inner
 	local inner: Inner = { commands = {}, scripts = {}, unsure = false, moves = false }
 	if OPTIONS[program] then
 		after_options(inner, program, words)
@@ -185,4 +188,4 @@ local function unwrap(program: string, words: { string }): Inner
 	return inner
 end
 
-return unwrap
+return wrappers

@@ -21,7 +21,7 @@ local plugin: Plugin = {
 	inject = { "prompt", "app" },
 	permissions = { steer = true },
 	apply = function(ctx: Context)
-		local place: string? = nil
+		local place = `Workspace: {ctx.paths.workspace}\nPlatform: {ctx.app.info().platform}`
 
 		ctx.prompt.section({ name = "role", order = -100, text = ROLE })
 		-- Late, because it changes with the permission mode, and a cache keeps only what comes before a change.
@@ -29,7 +29,6 @@ local plugin: Plugin = {
 			name = "environment",
 			order = 100,
 			text = function(agent: Agent): string?
-				place = place or `Workspace: {ctx.paths.workspace}\nPlatform: {ctx.app.info().platform}`
 				local mode = agent.permissions
 				return `{place}\nPermissions: {mode} ({PERMISSIONS[mode]})`
 			end,

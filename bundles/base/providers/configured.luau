@@ -1,8 +1,8 @@
 --!strict
 -- The providers that the presets and the row's config make together.
 
-local fallbacks: { Provider } = require("./fallbacks")
-local presets: { Provider } = require("./presets")
+local fallbacks = require("./fallbacks")
+local presets = require("./presets")
 
 local function is_map(value: any): boolean
 	return type(value) == "table" and #value == 0

@@ -1,13 +1,11 @@
 --!strict
 
 local clouds = require("./clouds")
-local configured: (config: any) -> { Provider } = require("./configured")
+local configured = require("./configured")
+local context_window = require("./context_window")
+local models_command = require("./models_command")
 
 type Config = { catalogue_url: string, [string]: any }
-
-local MODELS_USAGE = "[QUERY] [--json] [--refresh]"
---- Long enough for a local server to load a model.
-local WINDOW_TIMEOUT = 180000
 
 local function origin(url: string): string
 	return string.match(url, "^%s*(https?://[^/?#]+)") or url
@@ -43,38 +41,6 @@ local function with_address(ctx: Context, provider: Provider): Provider
 	return placed
 end
 
--- Below, modules are required at their first use, so that start-up does not pay for them.
-
-local function add_models_subcommand(ctx: Context, catalogue_url: string)
-	ctx.app.subcommand({
-		name = "models",
-		description = "List the models in the catalogue: limits, prices, images and efforts",
-		usage = MODELS_USAGE,
-		fallback = true,
-		accepts = function(args: { string }): boolean
-			return require("./listing").parse(args) ~= nil
-		end,
-		run = function(args: { string }): number?
-			return require("./listing").run(ctx, args, catalogue_url)
-		end,
-	})
-end
-
-local function watch_windows(ctx: Context)
-	-- Before compaction, which goes by the window. Some servers can tell only after a first request.
-	ctx.on("agent/pre-step", function(event: { agent: Agent, step: number })
-		local id = event.step <= 2 and event.agent.model
-		if not id then
-			return
-		end
-		-- If the provider is gone, the request says so.
-		local ok, model = pcall(ctx.llm.model, id)
-		if ok and model.server then
-			require("./windows").check(ctx, event.agent, model, event.step)
-		end
-	end, { order = -2000, timeout = WINDOW_TIMEOUT })
-end
-
 local plugin: Plugin = {
 	name = "providers",
 	description = "Model providers: the presets, and those in this row's config. Also `wrench models`.",
@@ -91,8 +57,8 @@ local plugin: Plugin = {
 		for _, provider in configured(config) do
 			ctx.llm.provider(with_address(ctx, provider))
 		end
-		add_models_subcommand(ctx, config.catalogue_url)
-		watch_windows(ctx)
+		models_command.register(ctx, config.catalogue_url)
+		context_window.watch(ctx)
 	end,
 }
 

@@ -1,9 +1,13 @@
 --!strict
 
 local path = require("@wrench/path")
-local subject = require("./subject")
+local subject_of = require("./subject")
 
-local INK, PENCIL, RED, GREEN, SEPIA = "#1f4e8c", "#77736b", "#b3261e", "#2e6b34", "#8a5a1c"
+local INK = "#1f4e8c"
+local PENCIL = "#77736b"
+local RED = "#b3261e"
+local GREEN = "#2e6b34"
+local SEPIA = "#8a5a1c"
 local SERIF = 'Charter, "Bitstream Charter", Georgia, serif'
 
 --- While it runs, and once it has.
@@ -89,7 +93,9 @@ local function status(agent: Agent): Styled?
 end
 
 local function card(call: CardInput): { title: Styled?, body: Styled? }?
-	local verbs, about, result = VERBS[call.name], subject(call.args), call.result
+	local verbs = VERBS[call.name]
+	local about = subject_of(call.args)
+	local result = call.result
 	if not verbs or not about then
 		return nil
 	end
@@ -102,4 +108,9 @@ local function card(call: CardInput): { title: Styled?, body: Styled? }?
 	return { title = title }
 end
 
-return { theme = theme, status = status, card = card }
+return {
+	description = "Ink on a light terminal: quiet colours, and calls told in words",
+	theme = theme,
+	status = status,
+	card = card,
+}

@@ -1,8 +1,11 @@
 --!strict
 
-local subject = require("./subject")
+local subject_of = require("./subject")
 
-local BRIGHT, GREEN, FAINT, AMBER = "#66ff66", "#33cc33", "#2a8f2a", "#ffb000"
+local BRIGHT = "#66ff66"
+local GREEN = "#33cc33"
+local FAINT = "#2a8f2a"
+local AMBER = "#ffb000"
 local CELLS = 10
 
 local theme: Theme = {
@@ -81,7 +84,8 @@ local function status(agent: Agent): Styled?
 end
 
 local function card(call: CardInput): { title: Styled?, body: Styled? }?
-	local about, result = subject(call.args), call.result
+	local about = subject_of(call.args)
+	local result = call.result
 	if not about then
 		return nil
 	end
@@ -98,4 +102,9 @@ local function card(call: CardInput): { title: Styled?, body: Styled? }?
 	return { title = title }
 end
 
-return { theme = theme, status = status, card = card }
+return {
+	description = "A green screen: ASCII only, capitals, and a gauge for the window",
+	theme = theme,
+	status = status,
+	card = card,
+}

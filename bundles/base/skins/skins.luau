@@ -1,15 +1,27 @@
 --!strict
 -- /skin, and the `skins` service through which any plugin adds one.
 
+local markdown = require("../lib/markdown")
+local paper = require("./paper")
+local phosphor = require("./phosphor")
+local words = require("../lib/words")
+
 local KEY = "skin"
 local NONE = "none"
 
 --- `wear` draws through its own plugin's `ctx.ui`, and so with that plugin's rights. It returns the undos.
 type Skin = { name: string, description: string?, wear: () -> { Undo } }
 
-local SHIPPED: { [string]: string } = {
-	paper = "Ink on a light terminal: quiet colours, and calls told in words",
-	phosphor = "A green screen: ASCII only, capitals, and a gauge for the window",
+type ShippedSkin = {
+	description: string,
+	theme: Theme,
+	status: (agent: Agent) -> Styled?,
+	card: (call: CardInput) -> { title: Styled?, body: Styled? }?,
+}
+
+local SHIPPED: { [string]: ShippedSkin } = {
+	paper = paper,
+	phosphor = phosphor,
 }
 
 local function check(skin: any, skins: { [string]: Skin })
@@ -35,7 +47,6 @@ local function listed(skins: { [string]: Skin }): { { name: string, description:
 end
 
 local function overview(skins: { [string]: Skin }, current: string): string
-	local markdown = require("../lib/markdown")
 	local rows: { { string } } = {}
 	for index, skin in listed(skins) do
 		local mark = if skin.name == current then " (in use)" else ""
@@ -46,8 +57,9 @@ end
 
 local function apply(ctx: Context)
 	local skins: { [string]: Skin } = {}
-	local worn: { Undo } = {}
-	local current, started = NONE, false
+	local active_undos: { Undo } = {}
+	local current = NONE
+	local started = false
 
 	--- The old skin comes off only once the new one is on, so one that fails changes nothing.
 	local function change(name: string)
@@ -55,8 +67,9 @@ local function apply(ctx: Context)
 		if type(new) ~= "table" then
 			error(`invalid: \`wear\` of the skin {name} must return a list of the undos that ctx.ui gave it`, 0)
 		end
-		local old = worn
-		worn, current = new, name
+		local old = active_undos
+		active_undos = new
+		current = name
 		for _, undo in old do
 			-- Its plugin may be gone, and then the host has undone it.
 			pcall(undo)
@@ -70,12 +83,11 @@ local function apply(ctx: Context)
 		end
 	end
 
-	for name, description in SHIPPED do
+	for name, look in SHIPPED do
 		skins[name] = {
 			name = name,
-			description = description,
+			description = look.description,
 			wear = function(): { Undo }
-				local look = require(`./{name}`)
 				return {
 					ctx.ui.theme(look.theme),
 					ctx.ui.status({ name = "skin", text = look.status }),
@@ -122,13 +134,13 @@ local function apply(ctx: Context)
 			if name == "" then
 				return overview(skins, current)
 			end
-			require("../lib/words").pick(listed(skins), "name", name, "skin", "/skin lists them")
+			words.pick(listed(skins), "name", name, "skin", "/skin lists them")
 			change(name)
 			ctx.store.set(KEY, if name == NONE then nil else name)
 			return if name == NONE then "The standard look is back." else "Changed. `/skin none` changes it back."
 		end,
 		complete = function(): { string }
-			return require("../lib/words").pluck(listed(skins), "name")
+			return words.pluck(listed(skins), "name")
 		end,
 	})
 end

@@ -1,20 +1,107 @@
 --!strict
 
+local launch = require("../lib/launch")
+local text = require("@wrench/text")
+
 local DEFAULT_SECONDS = 120
 local MAX_SECONDS = 3600
 
 type Args = { command: string, timeout: number?, unconfined: string? }
+
+-- Signs that the sandbox blocked a command. These count even after exit code 0, which a pipe into `tail` gives
+-- whatever happened before it.
+local SURE_SIGNS = {
+	": read-only file system",
+	": network is unreachable",
+	": could not resolve host",
+	"temporary failure in name resolution",
+}
+
+local LIKELY_SIGNS = {
+	"read-only file system",
+	"permission denied",
+	"operation not permitted",
+	"device or resource busy",
+	"invalid cross-device link",
+	"network is unreachable",
+	"address family not supported",
+	"connection refused",
+	"could not resolve",
+	"couldn't resolve",
+	"could not connect",
+	"couldn't connect",
+	"cannot connect",
+	"failed to connect",
+	"name or service not known",
+	"failed to lookup address",
+	"no such host",
+	"getaddrinfo",
+	"eacces",
+	"erofs",
+	"eai_again",
+	"enetunreach",
+}
+
+local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes and the network. "
+	.. "If the task needs more, call bash again with the reason in `unconfined`, and the user is asked"
+local READ_ONLY_HINT = "the sandbox may have stopped this: permissions are read-only, which only the user can change"
+
+local function has_any(output: string, signs: { string }): boolean
+	for _, sign in signs do
+		if string.find(output, sign, 1, true) then
+			return true
+		end
+	end
+	return false
+end
+
+local function looks_blocked(output: string, failed: boolean): boolean
+	local lower = string.lower(output)
+	return has_any(lower, SURE_SIGNS) or (failed and has_any(lower, LIKELY_SIGNS))
+end
+
+--- What the command printed and how it ended, with what the model can do about it.
+local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string, any)
+	local output = text.clean(exit.stdout)
+	local failed = exit.timed_out or exit.code ~= 0
+	local status = if exit.timed_out then `timed out after {seconds} s` else launch.ending(exit)
+
+	local lines: { string } = { if output == "" then "[no output]" else (string.gsub(output, "\n$", "")) }
+	local function remark(line: string)
+		table.insert(lines, `[{line}]`)
+	end
+	if exit.omitted > 0 and exit.spill then
+		remark(`the output, up to 64 MB, is in {exit.spill}`)
+	end
+	if exit.timed_out then
+		remark(`{status} and was killed; raise \`timeout\`, up to {MAX_SECONDS}, or run it in the background`)
+	elseif failed then
+		remark(status)
+	end
+	if exit.leftover then
+		remark("something that it started is still running, until this session ends; its output is not shown")
+	end
+	if exit.note then
+		remark(exit.note)
+	end
+	if exit.confined and looks_blocked(output, failed) then
+		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
+	end
+	return table.concat(lines, "\n"),
+		{ summary = status, error = failed, code = exit.code, signal = exit.signal, spill = exit.spill }
+end
 
 local function run(args: Args, call: Call): (string, any)
 	local seconds = args.timeout or DEFAULT_SECONDS
 	if seconds <= 0 or seconds > MAX_SECONDS then
 		error(`invalid: timeout is in seconds, above 0 and at most {MAX_SECONDS}`, 0)
 	end
-	local options: ExecOptions = require("../lib/launch").options(args.unconfined)
-	options.timeout, options.merge = math.ceil(seconds * 1000), true
+	local options = launch.options(args.unconfined)
+	options.timeout = math.ceil(seconds * 1000)
+	options.merge = true
 	-- Through the agent's ctx, so that a server started with `&` outlives this call.
 	local exit = call.agent.ctx.exec.run(args.command, options)
-	return require("./outcome")(call.agent, exit, seconds, MAX_SECONDS)
+	return describe_exit(call.agent, exit, seconds)
 end
 
 local plugin: Plugin = {
@@ -43,6 +130,9 @@ local plugin: Plugin = {
 				required = { "command" },
 				additionalProperties = false,
 			},
+			touches = function(args: Args): Touches?
+				return { commands = { args.command } }
+			end,
 			meta = { kind = "execute" },
 			run = run,
 		})

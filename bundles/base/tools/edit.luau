@@ -1,33 +1,36 @@
 --!strict
 
+local changes = require("./changes")
+local explain_no_match = require("./edit_hints")
 local files = require("./files")
+local spans = require("./spans")
 
 local MAX_PLACES = 100000
 local MAX_LISTED = 20
 
 type Args = { path: string, old: string, new: string, all: boolean? }
 
-local function listed(content: string, starts: { number }): string
+local function line_list(content: string, starts: { number }): string
 	local first = table.move(starts, 1, math.min(#starts, MAX_LISTED), 1, {})
-	local numbers = require("./spans").line_numbers(content, first)
+	local numbers = spans.line_numbers(content, first)
 	local noun = if #starts == 1 then "line" else "lines"
 	return `{noun} {table.concat(numbers, ", ")}{if #starts > MAX_LISTED then " and more" else ""}`
 end
 
 --- Returns the new content, and where it changed.
 local function edited(raw: string, args: Args): (string, string)
-	local spans = require("./spans")
-	local content, old = spans.with_lf(raw), spans.with_lf(args.old)
+	local content = spans.with_lf(raw)
+	local old = spans.with_lf(args.old)
 	local starts = spans.find(content, old, if args.all then #old else 1, MAX_PLACES + 1)
 	if #starts == 0 then
-		error(`not_found: \`old\` is not in {args.path}. {require("./miss")(content, old)}`, 0)
+		error(`not_found: \`old\` is not in {args.path}. {explain_no_match(content, old)}`, 0)
 	elseif #starts > 1 and not args.all then
-		local cure = "Add surrounding text to make it unique, or set `all`."
-		error(`invalid: \`old\` is in {args.path} more than once, at {listed(content, starts)}. {cure}`, 0)
+		local hint = "Add surrounding text to make it unique, or set `all`."
+		error(`invalid: \`old\` is in {args.path} more than once, at {line_list(content, starts)}. {hint}`, 0)
 	elseif #starts > MAX_PLACES then
 		error(`limit: edit changes at most {MAX_PLACES} places at once; use bash`, 0)
 	end
-	return spans.replace(raw, starts, old, args.new), listed(content, starts)
+	return spans.replace(raw, starts, old, args.new), line_list(content, starts)
 end
 
 local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
@@ -41,7 +44,6 @@ local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 		error(`limit: {args.path} is larger than the {files.MAX_WHOLE} bytes that edit can hold; use bash`, 0)
 	end
 
-	local changes = require("./changes")
 	local before, version = changes.read(ctx, agent, args.path, path)
 
 	-- A BOM needs no care: it lies before any span, and stays like every other byte outside one.
@@ -74,6 +76,9 @@ local plugin: Plugin = {
 				required = { "path", "old", "new" },
 				additionalProperties = false,
 			},
+			touches = function(args: Args): Touches?
+				return { writes = { args.path } }
+			end,
 			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)
 				return edit(ctx, call.agent, args)

@@ -65,6 +65,9 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			touches = function(args: Args): Touches?
+				return { reads = { files.given(args.path) or "." } }
+			end,
 			meta = { kind = "search" },
 			run = function(args: Args)
 				return grep(ctx, args)

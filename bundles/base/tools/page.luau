@@ -19,18 +19,22 @@ local function next_chunk(cursor: Cursor): boolean
 	end
 	-- Far into a huge file, counting lines takes seconds; let the rest of Wrench run meanwhile.
 	cursor.ctx.sleep(0)
-	cursor.chunk, cursor.at = cursor.ctx.fs.read(cursor.path, { offset = cursor.read, length = CHUNK }), 1
+	cursor.chunk = cursor.ctx.fs.read(cursor.path, { offset = cursor.read, length = CHUNK })
+	cursor.at = 1
 	cursor.read += #cursor.chunk
 	return true
 end
 
 --- Returns how many lines it passed, which is fewer than `count` if the file ends first.
 local function skip_lines(cursor: Cursor, count: number): number
-	local skipped, in_line = 0, false
+	local skipped = 0
+	local in_line = false
 	while skipped < count do
 		local newline = string.find(cursor.chunk, "\n", cursor.at, true)
 		if newline then
-			cursor.at, skipped, in_line = newline + 1, skipped + 1, false
+			cursor.at = newline + 1
+			skipped = skipped + 1
+			in_line = false
 		else
 			in_line = in_line or cursor.at <= #cursor.chunk
 			if not next_chunk(cursor) then
@@ -43,9 +47,11 @@ end
 
 --- A line's first bytes and its full length; nil at the end of the file.
 local function next_line(cursor: Cursor): (string?, number)
-	local kept, length = "", 0
+	local kept = ""
+	local length = 0
 	repeat
-		local chunk, at = cursor.chunk, cursor.at
+		local chunk = cursor.chunk
+		local at = cursor.at
 		local newline = string.find(chunk, "\n", at, true)
 		local stop = newline or #chunk + 1
 		if length <= MAX_LINE then
@@ -62,17 +68,26 @@ end
 
 local function displayed(line: string, length: number): string
 	if #line == length and string.byte(line, -1) == 13 then
-		line, length = string.sub(line, 1, -2), length - 1
+		line = string.sub(line, 1, -2)
+		length = length - 1
 	end
 	return if length > MAX_LINE then `{text.head(line, MAX_LINE)}[cut: the line has {length} bytes]` else line
 end
 
 --- The page and its summary. `chunk` is the file's first, and `name` the model's word for `path`.
-return function(ctx: Context, name: string, path: string, chunk: string, first: number, limit: number): (string, string)
+local function read_page(
+	ctx: Context,
+	name: string,
+	path: string,
+	chunk: string,
+	first: number,
+	limit: number
+): (string, string)
 	local at = if string.sub(chunk, 1, 3) == files.BOM then 4 else 1
 	local cursor: Cursor = { ctx = ctx, path = path, chunk = chunk, at = at, read = #chunk }
 	local lines: { string } = {}
-	local number, bytes = skip_lines(cursor, first - 1), 0
+	local number = skip_lines(cursor, first - 1)
+	local bytes = 0
 	while true do
 		local line, length = next_line(cursor)
 		if not line then
@@ -95,3 +110,5 @@ return function(ctx: Context, name: string, path: string, chunk: string, first: 
 	end
 	return table.concat(lines, "\n"), if first == 1 then files.count(number, "line") else `lines {first}-{number}`
 end
+
+return read_page

@@ -2,6 +2,8 @@
 
 local files = require("./files")
 local hash = require("@wrench/hash")
+local image = require("../lib/image")
+local read_page = require("./page")
 
 local CHUNK = files.CHUNK
 local DEFAULT_LINES = 2000
@@ -33,7 +35,6 @@ local function open(fs: Fs, name: string, path: string, chunk: string): (string,
 end
 
 local function read(ctx: Context, call: Call, args: Args): (string, any)
-	local image = require("../lib/image")
 	local path = ctx.fs.resolve(args.path)
 	local start = first_chunk(ctx.fs, args.path, path)
 	local media_type = image.media_type(start)
@@ -42,8 +43,9 @@ local function read(ctx: Context, call: Call, args: Args): (string, any)
 		return "[the image is attached]", { summary = media_type, path = path, media_type = media_type }
 	end
 	local chunk, version = open(ctx.fs, args.path, path, start)
-	local first, limit = math.max(args.offset or 1, 1), args.limit or DEFAULT_LINES
-	local output, summary = require("./page")(ctx, args.path, path, chunk, first, limit)
+	local first = math.max(args.offset or 1, 1)
+	local limit = args.limit or DEFAULT_LINES
+	local output, summary = read_page(ctx, args.path, path, chunk, first, limit)
 	ctx.file_versions.note(call.agent, path, version)
 	return output, { summary = summary, path = path, hash = version }
 end
@@ -68,6 +70,9 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
+			touches = function(args: Args): Touches?
+				return { reads = { args.path } }
+			end,
 			meta = { kind = "read" },
 			run = function(args: Args, call: Call)
 				return read(ctx, call, args)

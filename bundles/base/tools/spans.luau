@@ -21,7 +21,8 @@ end
 --- The line numbers of ascending positions.
 function spans.line_numbers(content: string, starts: { number }): { number }
 	local numbers: { number } = {}
-	local line, newline = 1, string.find(content, "\n", 1, true)
+	local line = 1
+	local newline = string.find(content, "\n", 1, true)
 	for _, start in starts do
 		while newline and newline < start do
 			line += 1
@@ -52,12 +53,13 @@ local function locator(raw: string): (position: number) -> (number, string?)
 end
 
 --- Joins `new` with the endings of `span`, line for line, so that unchanged lines stay as they were in a mixed file.
-local function with_endings(span: string, old: { string }, new: { string }, usual: string): string
+local function with_endings(span: string, old: { string }, new: { string }, default_ending: string): string
 	local endings: { string } = {}
 	for ending in string.gmatch(span, "\r?\n") do
 		table.insert(endings, ending)
 	end
-	local same_head, same_tail = 0, 0
+	local same_head = 0
+	local same_tail = 0
 	local shorter = math.min(#old, #new) - 1
 	while same_head < shorter and old[same_head + 1] == new[same_head + 1] do
 		same_head += 1
@@ -69,14 +71,15 @@ local function with_endings(span: string, old: { string }, new: { string }, usua
 	local lines = table.clone(new)
 	for index = 1, #new - 1 do
 		local counterpart = if index >= #new - same_tail then index + #old - #new else math.min(index, #endings)
-		lines[index] ..= endings[counterpart] or usual
+		lines[index] ..= endings[counterpart] or default_ending
 	end
 	return table.concat(lines)
 end
 
 --- Puts `new` in place of `old` at each of `starts`. Every other byte of `raw` stays.
 function spans.replace(raw: string, starts: { number }, old: string, new: string): string
-	local old_lines, new_lines = string.split(old, "\n"), string.split(spans.with_lf(new), "\n")
+	local old_lines = string.split(old, "\n")
+	local new_lines = string.split(spans.with_lf(new), "\n")
 	local locate = locator(raw)
 	local pieces: { string } = {}
 	local copied = 1

@@ -1,4 +1,4 @@
-local explain_miss = require("./miss")
+local explain_no_match = require("./edit_hints")
 local fuzz = require("../fixtures/fuzz")
 local spans = require("./spans")
 
@@ -47,13 +47,16 @@ return {
 		fuzz.run(t, 300, function()
 			local content, old = fuzz.text(pieces, 20), fuzz.text(pieces, 5, 1)
 			local lines = string.split(content, "\n")
-			for number, line in string.gmatch(explain_miss(content, old), "\n(%d+)|([^\n]*)") do
+			for number, line in string.gmatch(explain_no_match(content, old), "\n(%d+)|([^\n]*)") do
 				t.equal({ content, old, line }, { content, old, lines[tonumber(number)] })
 			end
 		end)
 	end,
 
 	["a miss shows no line past the end of the file"] = function(t)
-		t.equal(explain_miss("the last line\n", "the last line\nand more"), "The nearest lines are:\n1|the last line")
+		t.equal(
+			explain_no_match("the last line\n", "the last line\nand more"),
+			"The nearest lines are:\n1|the last line"
+		)
 	end,
 }

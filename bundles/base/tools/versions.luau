@@ -15,19 +15,17 @@ local function restore(seen: Seen, agent: Agent)
 	seen.restored = true
 end
 
+local function seen_by(agent: Agent): Seen
+	local state = agent.state
+	state.seen = state.seen or { hashes = {}, restored = false }
+	return state.seen
+end
+
 local plugin: Plugin = {
 	name = "file-versions",
 	description = "Remembers which version of a file each agent has seen.",
 	permissions = { observe = true },
 	apply = function(ctx: Context)
-		local agents: { [string]: Seen } = {}
-
-		local function seen_by(agent: Agent): Seen
-			local id = agent.id
-			agents[id] = agents[id] or { hashes = {}, restored = false }
-			return agents[id]
-		end
-
 		-- Paths are resolved ones.
 		ctx.provide("file_versions", {
 			note = function(agent: Agent, path: string, hash: string)
@@ -41,10 +39,6 @@ local plugin: Plugin = {
 				return seen.hashes[path]
 			end,
 		})
-
-		ctx.on("session/end", function(event: { agent: Agent })
-			agents[event.agent.id] = nil
-		end)
 	end,
 }
 

@@ -1,28 +1,28 @@
 --!strict
 
+local changes = require("./changes")
 local files = require("./files")
 
 type Args = { path: string, content: string }
 
 --- read hides both of these, so the model cannot know that it drops them.
 local function losses(old: string, new: string): string
-	local said = ""
+	local notes = ""
 	if
 		string.find(old, "\r\n", 1, true)
 		and string.find(new, "\n", 1, true)
 		and not string.find(new, "\r", 1, true)
 	then
-		said ..= " It had CRLF line endings, and now has LF."
+		notes ..= " It had CRLF line endings, and now has LF."
 	end
 	if string.sub(old, 1, 3) == files.BOM and string.sub(new, 1, 3) ~= files.BOM then
-		said ..= " It no longer starts with a BOM."
+		notes ..= " It no longer starts with a BOM."
 	end
-	return said
+	return notes
 end
 
 --- Returns what the file held, or "" if that is too large or not text.
 local function overwrite(ctx: Context, agent: Agent, args: Args, path: string, stat: Stat): string
-	local changes = require("./changes")
 	files.expect_file(args.path, stat)
 	if stat.size > files.MAX_WHOLE then
 		changes.expect_seen(ctx, agent, args.path, path, files.stamp(stat))
@@ -48,7 +48,7 @@ local function write(ctx: Context, agent: Agent, args: Args): (string, any)
 	end
 
 	local verb = if stat then "Replaced" else "Created"
-	local data = require("./changes").record(ctx, agent, path, old, args.content)
+	local data = changes.record(ctx, agent, path, old, args.content)
 	data.summary = `{string.lower(verb)}, {data.summary}`
 	return `{verb} {args.path} ({files.count(#args.content, "byte")}).{losses(old, args.content)}`, data
 end
@@ -68,6 +68,9 @@ local plugin: Plugin = {
 				required = { "path", "content" },
 				additionalProperties = false,
 			},
+			touches = function(args: Args): Touches?
+				return { writes = { args.path } }
+			end,
 			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)
 				return write(ctx, call.agent, args)

@@ -5,7 +5,7 @@
 local encoding = require("@wrench/encoding")
 
 export type Query = (path: string, body: any?, timeout: number?) -> any
-export type Server = { window: (query: Query, model: string) -> any, cure: string }
+export type Server = { window: (query: Query, model: string) -> any, hint: string }
 
 local LOAD_TIMEOUT = 120000
 
@@ -60,10 +60,10 @@ local function lmstudio(query: Query, model: string): any
 end
 
 local servers: { [string]: Server } = {
-	ollama = { window = ollama, cure = "start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more" },
-	["llama.cpp"] = { window = llama_cpp, cure = "start llama-server with --ctx-size 32768 or more" },
-	vllm = { window = vllm, cure = "start vLLM with --max-model-len 32768 or more" },
-	lmstudio = { window = lmstudio, cure = "load the model with a context length of 32768 or more" },
+	ollama = { window = ollama, hint = "start Ollama with OLLAMA_CONTEXT_LENGTH=32768 or more" },
+	["llama.cpp"] = { window = llama_cpp, hint = "start llama-server with --ctx-size 32768 or more" },
+	vllm = { window = vllm, hint = "start vLLM with --max-model-len 32768 or more" },
+	lmstudio = { window = lmstudio, hint = "load the model with a context length of 32768 or more" },
 }
 
 return servers

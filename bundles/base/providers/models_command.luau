@@ -23,10 +23,10 @@ type Listed = {
 local HEADINGS = { "MODEL", "WINDOW", "OUTPUT", "$IN", "$CACHED", "$OUT", "IMAGES", "EFFORTS" }
 local UNKNOWN = "?"
 
-local listing = {}
+local models_command = {}
 
 --- nil if the words do not fit the grammar.
-function listing.parse(args: { string }): Options?
+local function parse(args: { string }): Options?
 	local options: Options = { json = false, refresh = false }
 	for _, word in args do
 		if word == "--json" then
@@ -110,8 +110,8 @@ local function columns(models: { Listed }): string
 	return table.concat(lines, "\n")
 end
 
-function listing.run(ctx: Context, args: { string }, catalogue_url: string): number
-	local options = listing.parse(args)
+local function run(ctx: Context, args: { string }, catalogue_url: string): number
+	local options = parse(args)
 	if not options then
 		error("invalid: give one word to look for at most; see `wrench models --help`", 0)
 	end
@@ -141,4 +141,19 @@ function listing.run(ctx: Context, args: { string }, catalogue_url: string): num
 	return 0
 end
 
-return listing
+function models_command.register(ctx: Context, catalogue_url: string)
+	ctx.app.subcommand({
+		name = "models",
+		description = "List the models in the catalogue: limits, prices, images and efforts",
+		usage = "[QUERY] [--json] [--refresh]",
+		fallback = true,
+		accepts = function(args: { string }): boolean
+			return parse(args) ~= nil
+		end,
+		run = function(args: { string }): number?
+			return run(ctx, args, catalogue_url)
+		end,
+	})
+end
+
+return models_command

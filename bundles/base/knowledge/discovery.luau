@@ -17,7 +17,7 @@ export type Found = {
 	watched: { string },
 }
 
-local places = {}
+local discovery = {}
 
 --- From the repository's root down to the workspace; outside a repository, the workspace alone.
 local function project_folders(ctx: Context): { string }
@@ -34,9 +34,10 @@ local function project_folders(ctx: Context): { string }
 	return { ctx.paths.workspace }
 end
 
-function places.survey(ctx: Context, warn: Warn): Found
+function discovery.find(ctx: Context, warn: Warn): Found
 	local found: Found = { instructions = {}, skills = {}, templates = {}, watched = {} }
-	local workspace, wrench_home = ctx.paths.workspace, ctx.paths.wrench_home
+	local workspace = ctx.paths.workspace
+	local wrench_home = ctx.paths.wrench_home
 
 	local function watch(target: string): Stat?
 		local ok, stat = pcall(ctx.fs.stat, target)
@@ -108,4 +109,4 @@ function places.survey(ctx: Context, warn: Warn): Found
 	return found
 end
 
-return places
+return discovery

@@ -1,4 +1,4 @@
-local analyse = require("./line")
+local analyse = require("./shell_line")
 
 local PATHS = { workspace = "/w", home = "/h" }
 

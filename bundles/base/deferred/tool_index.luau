@@ -2,8 +2,9 @@
 -- What the model is told of the deferred tools, in a bounded space however many there are.
 
 local text = require("@wrench/text")
+local wildcard = require("../lib/wildcard")
 
-local MAX_GIST = 70
+local MAX_SUMMARY = 70
 local MAX_DESCRIBED = 40
 local MAX_NAMED = 150
 local MAX_FAMILIES = 30
@@ -11,17 +12,18 @@ local MAX_FOUND = 40
 
 type Family = { prefix: string, tools: { ToolInfo } }
 
-local index = {}
+local tool_index = {}
 
 local function entry(tool: ToolInfo): string
-	local line = string.gsub(text.trim(text.head(tool.description, 4 * MAX_GIST)), "%s+", " ")
+	local line = string.gsub(text.trim(text.head(tool.description, 4 * MAX_SUMMARY)), "%s+", " ")
 	local clause = string.match(line, "^(.-)[.:;] ") or string.gsub(line, "%.$", "")
-	return `{tool.name}: {text.excerpt(clause, MAX_GIST)}`
+	return `{tool.name}: {text.excerpt(clause, MAX_SUMMARY)}`
 end
 
 --- Tools that share a prefix such as `mcp__docs__`. The smallest come first, so a large one costs only its own detail.
 local function families_of(tools: { ToolInfo }): { Family }
-	local families: { Family }, by_prefix: { [string]: Family } = {}, {}
+	local families: { Family } = {}
+	local by_prefix: { [string]: Family } = {}
 	for _, tool in tools do
 		local prefix = string.match(tool.name, "^%w+__.-__") or ""
 		if not by_prefix[prefix] then
@@ -36,8 +38,10 @@ local function families_of(tools: { ToolInfo }): { Family }
 	return families
 end
 
-function index.describe(tools: { ToolInfo }): string?
-	local lines, count, counted = { "More tools, to load with load_tools before use:" }, 0, 0
+function tool_index.describe(tools: { ToolInfo }): string?
+	local lines = { "More tools, to load with load_tools before use:" }
+	local count = 0
+	local counted = 0
 	for _, family in families_of(tools) do
 		count += #family.tools
 		if count <= MAX_NAMED then
@@ -59,13 +63,14 @@ function index.describe(tools: { ToolInfo }): string?
 end
 
 --- The tools whose name, or else name and description, start as `pattern` says. `*` is any text.
-function index.search(tools: { ToolInfo }, pattern: string): string
-	local matches, start = require("../lib/wildcard"), `{text.lower(pattern)}*`
-	local found: { ToolInfo }, by_description: { ToolInfo } = {}, {}
+function tool_index.search(tools: { ToolInfo }, pattern: string): string
+	local start = `{text.lower(pattern)}*`
+	local found: { ToolInfo } = {}
+	local by_description: { ToolInfo } = {}
 	for _, tool in tools do
-		if matches(start, string.lower(tool.name)) then
+		if wildcard(start, string.lower(tool.name)) then
 			table.insert(found, tool)
-		elseif matches(start, text.lower(`{tool.name} {tool.description}`)) then
+		elseif wildcard(start, text.lower(`{tool.name} {tool.description}`)) then
 			table.insert(by_description, tool)
 		end
 	end
@@ -83,4 +88,4 @@ function index.search(tools: { ToolInfo }, pattern: string): string
 	return table.concat(lines, "\n")
 end
 
-return index
+return tool_index

@@ -42,7 +42,8 @@ local function excerpt(content: string, first: number, count: number): string
 end
 
 local function blank_difference(found: string, old: string): string
-	local found_tabs, old_tabs = string.find(found, "\t", 1, true), string.find(old, "\t", 1, true)
+	local found_tabs = string.find(found, "\t", 1, true)
+	local old_tabs = string.find(old, "\t", 1, true)
 	if found_tabs and not old_tabs then
 		return "the file has tabs where `old` has spaces"
 	elseif old_tabs and not found_tabs then
@@ -54,7 +55,8 @@ local function blank_difference(found: string, old: string): string
 end
 
 local function loose_matches(content: string, old: string, height: number): string?
-	local bare_content, bare_old = without_blanks(content), without_blanks(old)
+	local bare_content = without_blanks(content)
+	local bare_old = without_blanks(old)
 	if not string.find(bare_old, "[^\n]") then
 		return nil
 	end
@@ -70,31 +72,36 @@ local function loose_matches(content: string, old: string, height: number): stri
 end
 
 --- A line that is too long or too short to score more than `least` is spared the comparison.
-local function likeness(anchor: string, line: string, least: number): number
+local function similarity(anchor: string, line: string, least: number): number
 	if string.find(line, anchor, 1, true) then
 		return 0.99
 	end
 	local start = if #line > 2 * MAX_LINE then text.head(line, 2 * MAX_LINE) else line
 	local trimmed = string.match(start, "^%s*(.*%S)") or ""
-	local a, b = utf8.len(anchor) or #anchor, utf8.len(trimmed) or #trimmed
+	local a = utf8.len(anchor) or #anchor
+	local b = utf8.len(trimmed) or #trimmed
 	return if math.min(a, b) > least * math.max(a, b) then text.similarity(anchor, trimmed) else 0
 end
 
 --- Anchors on the longest line of `old`, which is the least likely to occur by chance.
 local function nearest_lines(content: string, old_lines: { string }): string?
-	local anchor, anchor_index = "", 1
+	local anchor = ""
+	local anchor_index = 1
 	for index, line in old_lines do
 		local trimmed = text.head(text.trim(line), MAX_LINE)
 		if #trimmed > #anchor then
-			anchor, anchor_index = trimmed, index
+			anchor = trimmed
+			anchor_index = index
 		end
 	end
 
-	local best, best_score = 0, 0.5
+	local best = 0
+	local best_score = 0.5
 	for number, line in lines_at(content, 1, MAX_COMPARED_LINES) do
-		local score = likeness(anchor, line, best_score)
+		local score = similarity(anchor, line, best_score)
 		if score > best_score then
-			best, best_score = number, score
+			best = number
+			best_score = score
 		end
 	end
 	if best == 0 or anchor == "" then
@@ -104,7 +111,7 @@ local function nearest_lines(content: string, old_lines: { string }): string?
 end
 
 --- Both texts have LF endings.
-local function explain(content: string, old: string): string
+local function explain_no_match(content: string, old: string): string
 	local old_lines = text.lines(old)
 	if string.find(old, "^%d+|") then
 		return 'Leave out the "NUMBER|" that read puts before each line.'
@@ -116,4 +123,4 @@ local function explain(content: string, old: string): string
 		or "Nothing like it was found. Read the file, and copy the text exactly."
 end
 
-return explain
+return explain_no_match

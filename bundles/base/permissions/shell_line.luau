@@ -3,7 +3,7 @@
 
 local path = require("@wrench/path")
 local shell = require("@wrench/shell")
-local unwrap = require("./wrappers")
+local wrappers = require("./wrappers")
 
 -- Past these limits the rest of a line counts as unknown.
 local MAX_DEPTH = 8
@@ -15,13 +15,10 @@ local UNKNOWN_FILE = "(unknown)"
 local NOT_FILES = { "/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2" }
 
 --- `text` is the command as written, which an allow must match. A deny or ask may also match one of `forms`.
-type Simple = { text: string, forms: { string }, unsure: boolean }
-
---- As wrappers.luau makes it.
-type Inner = { commands: { { string } }, scripts: { string }, unsure: boolean, moves: boolean }
+type SimpleCommand = { text: string, forms: { string }, unsure: boolean }
 
 --- `folders` are those that it may change to, in order; `moves` is true even if none of them is known.
-type Line = { commands: { Simple }, writes: { string }, folders: { string }, moves: boolean }
+type Line = { commands: { SimpleCommand }, writes: { string }, folders: { string }, moves: boolean }
 
 --- The command without the path to its program, and without options before a subcommand: `git -C x push` is `git push`.
 local function forms_of(program: string, words: { string }): { string }
@@ -50,7 +47,8 @@ end
 local add_script: (line: Line, script: string, depth: number) -> ()
 
 local function add_command(line: Line, command: ShellCommand, depth: number)
-	local words, written = table.clone(command.words), table.clone(command.assignments)
+	local words = table.clone(command.words)
+	local written = table.clone(command.assignments)
 	-- env and sudo take assignments as arguments.
 	while depth > 0 and words[1] and string.find(words[1], "^[^/]+=") do
 		table.insert(written, table.remove(words, 1) :: string)
@@ -66,7 +64,7 @@ local function add_command(line: Line, command: ShellCommand, depth: number)
 	end
 
 	local program = path.basename(words[1] or "")
-	local inner: Inner = unwrap(program, words)
+	local inner = wrappers.unwrap(program, words)
 	table.insert(
 		line.commands,
 		{ text = text, forms = forms_of(program, words), unsure = command.dynamic or inner.unsure }
@@ -109,7 +107,7 @@ local function absolute(paths: Paths, folder: string, target: string): string
 end
 
 --- The commands of a line, and each file that it may redirect into.
-local function analyse(script: string, paths: Paths): ({ Simple }, { { path: string, unsure: boolean } })
+local function analyse(script: string, paths: Paths): ({ SimpleCommand }, { { path: string, unsure: boolean } })
 	local line: Line = { commands = {}, writes = {}, folders = {}, moves = false }
 	add_script(line, script, 0)
 

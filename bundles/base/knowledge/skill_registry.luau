@@ -1,11 +1,14 @@
 --!strict
 -- Offers skills: to the model as a tool, to the user as /skills, and to modes as the `skills` service.
 
-type Skill = { name: string, description: string, path: string, body: string }
-type Choice = { only: { string }?, preload: { string }? }
-type Library = { set: (skills: { Skill }) -> () }
+local skills = require("./skills")
+local words = require("../lib/words")
 
-local library = {}
+type Skill = skills.Skill
+type Choice = { only: { string }?, preload: { string }? }
+type Registry = { set: (found: { Skill }) -> () }
+
+local skill_registry = {}
 
 local function check(choice: any)
 	local function refuse()
@@ -21,11 +24,15 @@ local function check(choice: any)
 	end
 end
 
-function library.open(ctx: Context): Library
+local function choices_of(agent: Agent): { [Choice]: boolean }
+	local state = agent.state
+	state.choices = state.choices or {}
+	return state.choices
+end
+
+function skill_registry.open(ctx: Context): Registry
 	local all: { Skill } = {}
-	--- The id of the agent that each choice is for.
-	local choices: { [Choice]: string } = {}
-	local offer: { Undo } = {}
+	local withdraw: Undo? = nil
 
 	--- Like a tool mask, `only` also binds subagents.
 	local function visible(agent: Agent?): { Skill }
@@ -35,8 +42,8 @@ function library.open(ctx: Context): Library
 		local kept: { Skill } = {}
 		for _, skill in visible(agent.parent) do
 			local allowed = true
-			for choice, id in choices do
-				if choice.only and id == agent.id and not table.find(choice.only, skill.name) then
+			for choice in choices_of(agent) do
+				if choice.only and not table.find(choice.only, skill.name) then
 					allowed = false
 				end
 			end
@@ -48,21 +55,22 @@ function library.open(ctx: Context): Library
 	end
 
 	local function find(agent: Agent, name: string): Skill
-		return require("../lib/words").pick(visible(agent), "name", name, "skill", "/skills lists them")
+		return words.pick(visible(agent), "name", name, "skill", "/skills lists them")
 	end
 
 	local function section(agent: Agent): string?
 		local wanted: { [string]: boolean } = {}
-		for choice, id in choices do
-			for _, name in if id == agent.id and choice.preload then choice.preload else {} :: { string } do
+		for choice in choices_of(agent) do
+			for _, name in choice.preload or {} :: { string } do
 				wanted[name] = true
 			end
 		end
-		local offered: { Skill }, preloaded: { Skill } = {}, {}
+		local offered: { Skill } = {}
+		local preloaded: { Skill } = {}
 		for _, skill in visible(agent) do
 			table.insert(if wanted[skill.name] then preloaded else offered, skill)
 		end
-		return require("./skills").section(if ctx.tools.has("skill") then offered else {}, preloaded)
+		return skills.section(if ctx.tools.has("skill") then offered else {}, preloaded)
 	end
 
 	local tool: Tool = {
@@ -76,7 +84,7 @@ function library.open(ctx: Context): Library
 		},
 		read_only = true,
 		run = function(args: { name: string }, call: Call)
-			return require("./skills").in_full(find(call.agent, args.name)), { summary = "loaded" }
+			return skills.in_full(find(call.agent, args.name)), { summary = "loaded" }
 		end,
 	}
 
@@ -85,7 +93,6 @@ function library.open(ctx: Context): Library
 		description = "List the skills, or load one for the next message",
 		usage = "[NAME]",
 		run = function(name: string, agent: Agent): string?
-			local skills = require("./skills")
 			if name == "" then
 				return skills.table(visible(agent), ctx.paths.workspace)
 			end
@@ -93,7 +100,7 @@ function library.open(ctx: Context): Library
 			return "The skill goes to the model with your next message."
 		end,
 		complete = function(_: string, agent: Agent): { string }
-			return require("../lib/words").pluck(visible(agent), "name")
+			return words.pluck(visible(agent), "name")
 		end,
 	})
 
@@ -102,8 +109,9 @@ function library.open(ctx: Context): Library
 			list = visible,
 			use = function(agent: Agent, choice: Choice): Undo
 				check(choice)
+				local choices = choices_of(agent)
 				return consumer.effect(function()
-					choices[choice] = agent.id
+					choices[choice] = true
 					return function()
 						choices[choice] = nil
 					end
@@ -113,19 +121,19 @@ function library.open(ctx: Context): Library
 	end)
 
 	return {
-		set = function(skills: { Skill })
-			all = skills
-			if #all > 0 and #offer == 0 then
-				offer = { ctx.prompt.section({ name = "skills", order = 60, text = section }) }
-				table.insert(offer, ctx.tools.register(tool))
-			elseif #all == 0 then
-				for _, undo in offer do
-					undo()
-				end
-				offer = {}
+		set = function(found: { Skill })
+			all = found
+			if #all > 0 and not withdraw then
+				local scope: Context, end_scope: Undo = ctx.scope()
+				withdraw = end_scope
+				scope.prompt.section({ name = "skills", order = 60, text = section })
+				scope.tools.register(tool)
+			elseif #all == 0 and withdraw then
+				withdraw()
+				withdraw = nil
 			end
 		end,
 	}
 end
 
-return library
+return skill_registry

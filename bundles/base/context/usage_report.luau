@@ -43,7 +43,8 @@ end
 
 --- Largest first.
 local function parts_of(agent: Agent): { Part }
-	local parts: { Part }, by_name: { [string]: Part } = {}, {}
+	local parts: { Part } = {}
+	local by_name: { [string]: Part } = {}
 	local function add(name: string, tokens: number)
 		if not by_name[name] then
 			by_name[name] = { name = name, count = 0, tokens = 0 }
@@ -69,8 +70,9 @@ local function parts_of(agent: Agent): { Part }
 	return parts
 end
 
-return function(agent: Agent): string
-	local usage, estimate = agent.usage(), 0
+local function usage_report(agent: Agent): string
+	local usage = agent.usage()
+	local estimate = 0
 	local function share(tokens: number): string
 		return string.format("%.1f%%", 100 * tokens / usage.context_window)
 	end
@@ -91,3 +93,5 @@ return function(agent: Agent): string
 		cache_line(usage),
 	}, "\n\n")
 end
+
+return usage_report

@@ -1,0 +1,171 @@
+--!strict
+-- The rules in force, from config and from /permissions, and the answers that the user asked to have remembered.
+
+local parts = require("./parts")
+local rules = require("./rules")
+
+--- Rules as they are written, by kind.
+export type Lists = { [string]: { string } }
+
+export type RuleStore = {
+	configured: Lists,
+	saved: () -> Lists,
+	rules: () -> rules.Rules,
+	--- Moves a saved rule to the list `kind`, or with nil out of every list. Returns whether it was in one.
+	move: (source: string, kind: string?) -> boolean,
+	--- Those for this session, and those for always.
+	answers: (agent: Agent?) -> ({ string }, { string }),
+	remembers: (approval: Approval, declared: { parts.Part }) -> boolean,
+	remember: (approval: Approval, declared: { parts.Part }) -> (),
+	forget: () -> (),
+}
+
+local rule_store = {}
+
+rule_store.KINDS = { "deny", "ask", "allow" }
+
+--- A tool's name alone would stand for every command or file, so what the call acts on is part of the subject.
+local function subject_of(ctx: Context, approval: Approval, declared: { parts.Part }): string
+	local subject = `{approval.kind} {approval.subject}`
+	local args = if approval.kind == "tool" then approval.args or {} else {}
+	for _, name in { "command", "path", "url" } do
+		local value = args[name]
+		if type(value) == "string" and value ~= "" then
+			subject ..= `\n{name}: {if name == "path" then ctx.fs.resolve(value) else value}`
+		end
+	end
+	for _, part in declared do
+		subject ..= `\n{part.kind}: {part.text}`
+	end
+	return subject
+end
+
+local function parse_kind(sources: { Lists }, kind: string): { rules.Rule }
+	local parsed: { rules.Rule } = {}
+	for _, lists in sources do
+		for _, source in lists[kind] or {} :: { string } do
+			table.insert(parsed, rules.parse(source))
+		end
+	end
+	return parsed
+end
+
+local function parse(sources: { Lists }): rules.Rules
+	return { deny = parse_kind(sources, "deny"), ask = parse_kind(sources, "ask"), allow = parse_kind(sources, "allow") }
+end
+
+local function session_key(agent: Agent): string
+	return `session:{agent.id}`
+end
+
+local function drop_stored_answers(ctx: Context, agent: Agent)
+	if ctx.store.get(session_key(agent)) then
+		ctx.store.set(session_key(agent), nil)
+	end
+end
+
+--- A session's answers are in its root agent's `state`. The store has a copy, only so that they outlast a reload.
+local function track_sessions(ctx: Context)
+	for _, agent in ctx.agents.list() do
+		agent.state.answers = ctx.store.get(session_key(agent))
+	end
+	ctx.on("session/start", function(event: SessionStart)
+		-- A copy that a crash left behind must not come back with a later reload.
+		if event.resumed and not event.agent.state.answers then
+			drop_stored_answers(ctx, event.agent)
+		end
+	end)
+	ctx.on("session/end", function(event: SessionEnd)
+		drop_stored_answers(ctx, event.agent)
+	end)
+end
+
+function rule_store.open(ctx: Context, config: Lists): RuleStore
+	local rules_key = `rules:{ctx.paths.workspace}`
+	local answers_key = `answers:{ctx.paths.workspace}`
+	local answers_without_agent: { string } = {}
+	local parsed: rules.Rules? = nil
+
+	-- A malformed rule fails the row now, not the first call.
+	parse({ config })
+	track_sessions(ctx)
+
+	local function saved(): Lists
+		return ctx.store.get(rules_key) or {}
+	end
+
+	local function in_force(): rules.Rules
+		local all = parsed or parse({ config, saved() })
+		parsed = all
+		return all
+	end
+
+	local function move(source: string, kind: string?): boolean
+		local lists = saved()
+		local found = false
+		for _, list in lists do
+			local index = table.find(list, source)
+			if index then
+				table.remove(list, index)
+				found = true
+			end
+		end
+		if kind then
+			lists[kind] = lists[kind] or {}
+			table.insert(lists[kind], source)
+		end
+		ctx.store.set(rules_key, lists)
+		parsed = nil
+		return found
+	end
+
+	--- Answers given to a subagent hold for its whole session.
+	local function answers(agent: Agent?): ({ string }, { string })
+		local session: { string } = if agent then agent.root.state.answers or {} else answers_without_agent
+		return session, ctx.store.get(answers_key) or {}
+	end
+
+	local function remembers(approval: Approval, declared: { parts.Part }): boolean
+		local subject = subject_of(ctx, approval, declared)
+		local session, always = answers(approval.agent)
+		return table.find(session, subject) ~= nil or table.find(always, subject) ~= nil
+	end
+
+	local function remember(approval: Approval, declared: { parts.Part })
+		local subject = subject_of(ctx, approval, declared)
+		local agent = approval.agent
+		local session, always = answers(agent)
+		if approval.answer == "always" and not table.find(always, subject) then
+			table.insert(always, subject)
+			ctx.store.set(answers_key, always)
+		elseif approval.answer == "session" and not table.find(session, subject) then
+			table.insert(session, subject)
+			if agent then
+				agent.root.state.answers = session
+				ctx.store.set(session_key(agent.root), session)
+			end
+		end
+	end
+
+	local function forget()
+		for _, agent in ctx.agents.list() do
+			agent.state.answers = nil
+			drop_stored_answers(ctx, agent)
+		end
+		answers_without_agent = {}
+		ctx.store.set(answers_key, nil)
+	end
+
+	return {
+		configured = config,
+		saved = saved,
+		rules = in_force,
+		move = move,
+		answers = answers,
+		remembers = remembers,
+		remember = remember,
+		forget = forget,
+	}
+end
+
+return rule_store
