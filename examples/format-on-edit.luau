@@ -27,7 +27,8 @@ local plugin: Plugin = {
 	end,
 	apply = function(ctx: Context, config: Config)
 		local function format(file: string, formatter: { string }): string
-			local before, command = ctx.fs.hash(file), table.clone(formatter)
+			local before = ctx.fs.hash(file)
+			local command = table.clone(formatter)
 			table.insert(command, file)
 			local exit = ctx.exec.run(command, { merge = true, timeout = 8000, max_bytes = 2000 })
 			if exit.code ~= 0 then

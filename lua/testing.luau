@@ -5,7 +5,7 @@ local json = require("@wrench/json")
 local text = require("@wrench/text")
 
 -- Fields that are asked of the host each time they are read.
-local LIVE: { string } = { "agent", "shown", "progress", "approvals" }
+local LIVE_FIELDS: { string } = { "agent", "shown", "progress", "approvals" }
 
 local function show(value: any): string
 	if type(value) == "string" then
@@ -17,12 +17,12 @@ local function show(value: any): string
 	return if ok and value ~= nil then text.head(encoded, 2000) else tostring(value)
 end
 
-local function same(a: any, b: any): boolean
+local function deep_equal(a: any, b: any): boolean
 	if rawequal(a, b) or type(a) ~= "table" or type(b) ~= "table" then
 		return a == b
 	end
 	for key, value in a :: any do
-		if not same(value, (b :: any)[key]) then
+		if not deep_equal(value, (b :: any)[key]) then
 			return false
 		end
 	end
@@ -34,7 +34,7 @@ local function same(a: any, b: any): boolean
 	return true
 end
 
-local function holds(whole: any, part: string): boolean
+local function contains(whole: any, part: string): boolean
 	if type(whole) ~= "string" then
 		error(`expected a string, got {show(whole)}`)
 	end
@@ -43,19 +43,19 @@ end
 
 local function add_expectations(t: any)
 	function t.equal(actual: any, expected: any)
-		if not same(actual, expected) then
+		if not deep_equal(actual, expected) then
 			error(`expected {show(expected)}, got {show(actual)}`)
 		end
 	end
 
 	function t.contains(whole: string, part: string)
-		if not holds(whole, part) then
+		if not contains(whole, part) then
 			error(`expected {show(part)} in {show(whole)}`)
 		end
 	end
 
 	function t.lacks(whole: string, part: string)
-		if holds(whole, part) then
+		if contains(whole, part) then
 			error(`did not expect {show(part)} in {show(whole)}`)
 		end
 	end
@@ -72,7 +72,7 @@ end
 
 local function add_model(t: any, ctx: Context)
 	local replies: { any } = {}
-	local withdraw: Undo? = nil
+	local remove_provider: Undo? = nil
 
 	local function stream(request: Request): Reply
 		table.insert(t.requests, request)
@@ -82,10 +82,10 @@ local function add_model(t: any, ctx: Context)
 	end
 
 	function t.model(settings: ModelSettings)
-		if withdraw then
-			withdraw()
+		if remove_provider then
+			remove_provider()
 		end
-		withdraw =
+		remove_provider =
 			ctx.llm.provider({ name = "scripted", default_model = "model", settings = settings, stream = stream })
 	end
 
@@ -104,8 +104,10 @@ end
 
 local function run(ctx: Context, harness: any, test: (t: any) -> ())
 	local t: any = table.clone(harness)
-	t.ctx, t.requests, t.open = ctx, {}, nil
-	for _, key in LIVE do
+	t.ctx = ctx
+	t.requests = {}
+	t.open = nil
+	for _, key in LIVE_FIELDS do
 		t[key] = nil
 	end
 	add_expectations(t)
@@ -119,10 +121,10 @@ local function run(ctx: Context, harness: any, test: (t: any) -> ())
 	end
 
 	local function index(_: any, key: string): any
-		if table.find(LIVE, key) then
+		if table.find(LIVE_FIELDS, key) then
 			return harness[key]()
 		end
-		local names = table.clone(LIVE)
+		local names = table.clone(LIVE_FIELDS)
 		for name in t :: { [string]: any } do
 			table.insert(names, name)
 		end

@@ -1,16 +1,10 @@
 --!strict
 -- What the log says is attached, and the ways of making it so again: on resume, by /reattach, and after a rewind.
 
-type Attachment = { name: string, source: string, test: string? }
-type Report = { attached: { string }, detached: { string }, failed: { { name: string, error: string } } }
+export type Attachment = { name: string, source: string, test: string? }
+export type Report = { attached: { string }, detached: { string }, failed: { { name: string, error: string } } }
 
 local attachments = {}
-
---- What a subagent attaches belongs to the session above it.
-local function root(agent: Agent): Agent
-	local parent = agent.parent
-	return if parent then root(parent) else agent
-end
 
 local function names(list: { Attachment }): { string }
 	local all: { string } = {}
@@ -20,8 +14,9 @@ local function names(list: { Attachment }): { string }
 	return all
 end
 
+--- What a subagent attaches belongs to the session above it.
 function attachments.log(ctx: Context, agent: Agent, kind: "attach" | "detach" | "keep", data: any)
-	ctx.session.append(root(agent), kind, data)
+	ctx.session.append(agent.root, kind, data)
 end
 
 --- In the order of attaching.
@@ -43,7 +38,8 @@ local function missing(ctx: Context, agent: Agent): { Attachment }
 	if #all == 0 then
 		return {}
 	end
-	local live: { [string]: Attachment? }, kept: { [string]: boolean } = {}, {}
+	local live: { [string]: Attachment? } = {}
+	local kept: { [string]: boolean } = {}
 	for _, attachment in agent.ctx.plugins.attached() do
 		live[attachment.name] = attachment
 	end
@@ -62,7 +58,8 @@ local function missing(ctx: Context, agent: Agent): { Attachment }
 end
 
 local function restore(agent: Agent, list: { Attachment }, report: Report)
-	local waiting: { Attachment }, failures: { string } = {}, {}
+	local waiting: { Attachment } = {}
+	local failures: { string } = {}
 	for _, attachment in list do
 		local ok, result = pcall(agent.ctx.plugins.attach, attachment)
 		if ok then
@@ -85,8 +82,9 @@ local function restore(agent: Agent, list: { Attachment }, report: Report)
 end
 
 function attachments.sync(ctx: Context, given: Agent): Report
-	local agent, current = root(given), ctx.agents.current()
-	if current and root(current).id ~= agent.id then
+	local agent = given.root
+	local current = ctx.agents.current()
+	if current and current.root.id ~= agent.id then
 		error("invalid: attachments.sync works on the calling session; call it from that session's own command", 0)
 	end
 	local report: Report = { attached = {}, detached = {}, failed = {} }
@@ -132,8 +130,8 @@ end
 
 --- /reattach.
 function attachments.reattach(ctx: Context, agent: Agent): string?
-	local list = missing(ctx, root(agent))
-	reattach(ctx, root(agent), list)
+	local list = missing(ctx, agent.root)
+	reattach(ctx, agent.root, list)
 	return if #list == 0 then "This session lacks no plugin that it had attached." else nil
 end
 

@@ -7,8 +7,10 @@ local text = require("@wrench/text")
 local NEIGHBOURS = 2
 local MAX_LINE = 200
 
+local excerpt = {}
+
 --- The line of `file` that `message` names, with its neighbours. Of several, the last is where it began.
-return function(message: string, file: string, source: string): string?
+function excerpt.around_error(message: string, file: string, source: string): string?
 	local places = regex.find_all(`(?:^|\\s){regex.escape(file)}:(\\d+):`, message)
 	local place: RegexMatch? = places[#places]
 	local lines = text.lines(source)
@@ -23,3 +25,5 @@ return function(message: string, file: string, source: string): string?
 	end
 	return table.concat(shown, "\n")
 end
+
+return excerpt

@@ -5,8 +5,11 @@ local definitions = require("./definitions")
 local json = require("@wrench/json")
 local text = require("@wrench/text")
 
-type Topic = { name: string, title: string, body: string }
-type Type = { name: string, topic: Topic, body: string }
+local LUAU_GUIDE = require("./guides/luau.md")
+local RUN_GUIDE = require("./guides/run.md")
+local START_GUIDE = require("./guides/start.md")
+
+type Topic = definitions.Topic
 
 -- The best fit comes first, and is shown whole.
 local EXAMPLES: { [string]: { string } } = {
@@ -42,8 +45,9 @@ local ALIASES: { [string]: string } = {
 	tests = "testing",
 }
 
--- Fixed for as long as the process runs.
-local parsed: any, examples: { [string]: string } = nil, {}
+-- Filled at the first call, and then fixed for as long as the process runs.
+local parsed = definitions.parse("")
+local examples: { [string]: string } = {}
 
 local function pluck(items: { any }, field: string): { string }
 	local values: { string } = {}
@@ -76,7 +80,8 @@ local function state(info: PluginInfo): string
 end
 
 local function plugin_lines(ctx: Context): string
-	local active: { string }, lines: { string } = {}, {}
+	local active: { string } = {}
+	local lines: { string } = {}
 	for _, info in ctx.plugins.list() do
 		if state(info) == "active" then
 			table.insert(active, info.id)
@@ -94,7 +99,7 @@ local function overview(ctx: Context): string
 		services[index] = if service.plugin then `{service.name} (from {service.plugin})` else service.name
 	end
 	local lines = {
-		require("./guides/start.md"),
+		START_GUIDE,
 		"# Now",
 		plugin_lines(ctx),
 		`Attached by this session: {list(pluck(ctx.plugins.attached(), "name"))}`,
@@ -103,7 +108,7 @@ local function overview(ctx: Context): string
 		`Events: {list(parsed.events)}`,
 		"\n# Topics (any name on this page is one too)",
 	}
-	for _, topic: Topic in parsed.topics do
+	for _, topic in parsed.topics do
 		table.insert(lines, `{topic.name}: {topic.title}`)
 	end
 	table.insert(lines, "luau: How Luau differs from Lua 5.4")
@@ -144,7 +149,7 @@ local function find_topic(word: string): Topic?
 	local name = string.match(word, "^ctx%.(%w+)") or string.match(word, "^(%w+)%.%w") or word
 	name = if table.find(parsed.events, word) then "events" else ALIASES[name] or name
 	local by_type: Topic? = nil
-	for _, defined in parsed.types :: { Type } do
+	for _, defined in parsed.types do
 		if defined.topic.name == name then
 			return defined.topic
 		elseif string.lower(defined.name) == name then
@@ -156,7 +161,7 @@ end
 
 local function about_library(word: string): string?
 	local name = string.match(string.gsub(word, "^@wrench/", ""), "^[^.]*") or ""
-	for _, defined in parsed.types :: { Type } do
+	for _, defined in parsed.types do
 		if defined.name == parsed.libraries[name] then
 			local bodies = pluck(definitions.mentioned(parsed, defined.body), "body")
 			table.insert(bodies, defined.body)
@@ -169,7 +174,7 @@ end
 local function about_tool(ctx: Context, name: string): string?
 	for _, tool in ctx.tools.list() do
 		if tool.name == name then
-			local more = if name == "run_lua" then `\n\n{require("./guides/run.md")}` else ""
+			local more = if name == "run_lua" then `\n\n{RUN_GUIDE}` else ""
 			return `# Tool {name}, from {tool.plugin}{if tool.read_only then ", read-only" else ""}\n`
 				.. `{tool.description}\nParameters: {json.encode(tool.parameters)}{more}`
 		end
@@ -210,10 +215,13 @@ local function unknown(ctx: Context, name: string): string
 		.. `The topics are {list(topics)}. With none, you get every other name.`
 end
 
-return function(ctx: Context, asked: string?): (string, any)
-	if not parsed then
+local inspect = {}
+
+function inspect.describe(ctx: Context, asked: string?): (string, any)
+	if #parsed.topics == 0 then
 		local reference = ctx.plugins.reference()
-		parsed, examples = definitions.parse(reference.definitions), reference.examples
+		parsed = definitions.parse(reference.definitions)
+		examples = reference.examples
 	end
 	local name = text.trim(asked or "")
 	if name == "" then
@@ -224,7 +232,7 @@ return function(ctx: Context, asked: string?): (string, any)
 	local word = text.lower(name)
 	local topic = find_topic(word)
 	local parts: { string } = {}
-	parts[#parts + 1] = if word == "luau" or word == "lua" then require("./guides/luau.md") else nil
+	parts[#parts + 1] = if word == "luau" or word == "lua" then LUAU_GUIDE else nil
 	parts[#parts + 1] = topic and about_topic(topic)
 	parts[#parts + 1] = about_library(word)
 	parts[#parts + 1] = about_tool(ctx, name)
@@ -235,3 +243,5 @@ return function(ctx: Context, asked: string?): (string, any)
 	end
 	return table.concat(parts, "\n\n"), { summary = name }
 end
+
+return inspect

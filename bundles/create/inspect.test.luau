@@ -66,6 +66,21 @@ return {
 		end
 	end,
 
+	["every event and library of the definitions is in the overview, and is a topic"] = function(t)
+		local overview = inspect(t)
+		local source = t.ctx.plugins.reference().definitions
+		for event in string.gmatch(source, "\n%-%- (%l+/[%l-]+) ") do
+			t.contains(overview, event)
+			t.contains(inspect(t, event), "# events: ")
+		end
+		for library in string.gmatch(source, '%["@wrench/(%w+)"%]') do
+			t.contains(overview, library)
+			t.contains(inspect(t, `@wrench/{library}`), `# local {library} = `)
+		end
+		t.contains(overview, "session/before-compact")
+		t.contains(inspect(t, "ctx.scope"), "scope: (body")
+	end,
+
 	["a library comes alone, with its types"] = function(t)
 		t.contains(inspect(t, "@wrench/regex"), "export type RegexMatch")
 		t.lacks(inspect(t, "json.encode"), "RegexLibrary")

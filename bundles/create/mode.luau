@@ -1,5 +1,7 @@
 --!strict
 
+local text = require("@wrench/text")
+
 local NONE = "none"
 
 local function names(ctx: Context): { string }
@@ -17,7 +19,6 @@ local function describe(agent: Agent): string
 end
 
 local function overview(ctx: Context, agent: Agent): string
-	local text = require("@wrench/text")
 	local lines = { describe(agent) }
 	for _, preset in ctx.agents.presets() do
 		local mark = if preset.name == agent.mode then "*" else " "

@@ -1,8 +1,8 @@
 --!strict
--- The file ledger.jsonl. Reading needs no lock; `mend` and `append` need the ledger's.
+-- The file ledger.jsonl. Reading needs no lock; `repair` and `append` need the ledger's.
 
 local hash = require("@wrench/hash")
-local seal = require("./seal")
+local hashed_line = require("./hashed_line")
 local time = require("@wrench/time")
 
 local BLOCK = 1024 * 1024
@@ -11,9 +11,9 @@ local ORDER = string.split("v seq time task session call parent caller tool deci
 local TYPES = { seq = "number", prev = "string", time = "string", outcome = "string" }
 
 --- The last entry, or a stand-in for it in an empty ledger.
-type Head = { seq: number, hash: string, session: string?, call: string? }
+export type Head = { seq: number, hash: string, session: string?, call: string? }
 
-local START: Head = { seq = 0, hash = seal.NO_HASH }
+local START: Head = { seq = 0, hash = hashed_line.NO_HASH }
 
 local chain = { START = START }
 
@@ -30,7 +30,7 @@ function chain.size(ctx: Context): number
 end
 
 function chain.parse(line: string): (any, string?)
-	return seal.open(line, TYPES)
+	return hashed_line.decode(line, TYPES)
 end
 
 local function is_blank(line: string): boolean
@@ -39,7 +39,9 @@ end
 
 --- Visits the lines from byte `from` on, with their numbers. `whole` is false for a last one that has no ending.
 function chain.scan(ctx: Context, from: number, visit: (line: string, number: number, whole: boolean) -> ())
-	local size, rest, number = chain.size(ctx), "", 0
+	local size = chain.size(ctx)
+	local rest = ""
+	local number = 0
 	for offset = from, size - 1, BLOCK do
 		local block = ctx.fs.read(chain.path(ctx), { offset = offset, length = math.min(BLOCK, size - offset) })
 		local lines = string.split(rest .. block, "\n")
@@ -64,11 +66,13 @@ end
 
 --- Up to `count` whole lines from the end, newest first, and the bytes after the last line ending.
 local function tail(ctx: Context, count: number): ({ string }, string)
-	local size, length = chain.size(ctx), TAIL
+	local size = chain.size(ctx)
+	local length = TAIL
 	while size > 0 do
 		local offset = math.max(0, size - length)
 		local pieces = string.split(ctx.fs.read(chain.path(ctx), { offset = offset, length = size - offset }), "\n")
-		local rest, lines = table.remove(pieces) :: string, {}
+		local rest = table.remove(pieces) :: string
+		local lines = {}
 		for index = #pieces, if offset > 0 then 2 else 1, -1 do
 			if #lines < count and not is_blank(pieces[index]) then
 				table.insert(lines, pieces[index])
@@ -93,9 +97,11 @@ end
 
 local function follow(head: Head, fields: { [string]: any }): (string, Head)
 	local entry = table.clone(fields)
-	entry.seq, entry.prev, entry.time = head.seq + 1, head.hash, fields.time or time.format(time.now())
-	local line, sealed = seal.close(entry, ORDER)
-	return line .. "\n", sealed
+	entry.seq = head.seq + 1
+	entry.prev = head.hash
+	entry.time = fields.time or time.format(time.now())
+	local line, hashed = hashed_line.encode(entry, ORDER)
+	return line .. "\n", hashed
 end
 
 function chain.append(ctx: Context, head: Head, fields: { [string]: any }): Head
@@ -105,16 +111,19 @@ function chain.append(ctx: Context, head: Head, fields: { [string]: any }): Head
 end
 
 --- Moves half a line aside and says so in its place. A copy takes over in one step, so a second crash does no harm.
-local function cut_off(ctx: Context, head: Head, scrap: string): Head
-	local path, kept, digest = chain.path(ctx), chain.size(ctx) - #scrap, hash.sha256(scrap)
-	local copy, name = `{path}.new`, `torn/{string.sub(digest, 1, 16)}.txt`
-	ctx.fs.write(`{ctx.paths.data}/{name}`, scrap, { sync = true })
+local function set_aside_fragment(ctx: Context, head: Head, fragment: string): Head
+	local path = chain.path(ctx)
+	local kept = chain.size(ctx) - #fragment
+	local digest = hash.sha256(fragment)
+	local copy = `{path}.new`
+	local name = `torn/{string.sub(digest, 1, 16)}.txt`
+	ctx.fs.write(`{ctx.paths.data}/{name}`, fragment, { sync = true })
 	ctx.fs.write(copy, "")
 	for offset = 0, kept - 1, BLOCK do
 		local block = ctx.fs.read(path, { offset = offset, length = math.min(BLOCK, kept - offset) })
 		ctx.fs.write(copy, block, { mode = "append" })
 	end
-	local reason = `{#scrap} bytes of an unfinished line were moved to {name}`
+	local reason = `{#fragment} bytes of an unfinished line were moved to {name}`
 	local line, entry = follow(head, { outcome = "repair", reason = reason, result = digest })
 	ctx.fs.write(copy, line, { mode = "append", sync = true })
 	ctx.fs.rename(copy, path)
@@ -122,9 +131,9 @@ local function cut_off(ctx: Context, head: Head, scrap: string): Head
 end
 
 --- Makes the file ready for one more line, or raises. Returns the head, and the last entry before any repair.
-function chain.mend(ctx: Context): (Head, Head)
-	local lines, scrap = tail(ctx, 1)
-	local unended = chain.parse(scrap)
+function chain.repair(ctx: Context): (Head, Head)
+	local lines, fragment = tail(ctx, 1)
+	local unended = chain.parse(fragment)
 	-- Appending nothing shows whether the file can be opened for writing.
 	ctx.fs.write(chain.path(ctx), if unended then "\n" else "", { mode = "append" })
 	if unended then
@@ -135,7 +144,7 @@ function chain.mend(ctx: Context): (Head, Head)
 		local entry, fault = chain.parse(lines[1])
 		last = entry or error(`invalid: its last line {fault}`, 0)
 	end
-	return if is_blank(scrap) then last else cut_off(ctx, last, scrap), last
+	return if is_blank(fragment) then last else set_aside_fragment(ctx, last, fragment), last
 end
 
 return chain

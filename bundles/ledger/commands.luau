@@ -11,7 +11,7 @@ local RECEIPT_USAGE = "[TASK | list [COUNT]] [--json]"
 type Run = (ctx: Context, words: { string }, as_json: boolean) -> (string?, number)
 
 --- The context that has the service, while there is one.
-local served: Context? = nil
+local service_ctx: Context? = nil
 
 local function counted(count: number, noun: string): string
 	return `{count} {noun}{if count == 1 then "" else "s"}`
@@ -42,7 +42,8 @@ local function listing(words: { string }, as_json: boolean, latest: any, line: (
 	if words[2] and not limit or words[3] then
 		return nil, 2
 	end
-	local records, shown = latest(limit), json.array()
+	local records = latest(limit)
+	local shown = json.array()
 	for index = #records, 1, -1 do
 		table.insert(shown, if as_json then records[index] else line(records[index]))
 	end
@@ -112,7 +113,9 @@ local function register(ctx: Context, name: string, description: string, usage: 
 			ctx.ui.print(`{description}.\nusage: {name} {usage}`, "text")
 			return 0
 		end
-		local words, as_json, is_known = {}, false, true
+		local words = {}
+		local as_json = false
+		local is_known = true
 		for _, word in args do
 			if word == "--json" then
 				as_json = true
@@ -123,7 +126,7 @@ local function register(ctx: Context, name: string, description: string, usage: 
 			end
 		end
 		if is_known then
-			local inner = served or error("gone: the row ledger is not active; `wrench plugin list` says why", 0)
+			local inner = service_ctx or error("gone: the row ledger is not active; `wrench plugin list` says why", 0)
 			local output, status = run(inner, words, as_json)
 			if output then
 				ctx.ui.print(output, "text")
@@ -158,9 +161,9 @@ local plugin: Plugin = {
 		-- Without the commands, `wrench ledger verify` would be taken for a prompt, and could exit 0.
 		ctx.inject({ "ledger" }, function(inner: Context)
 			inner.effect(function()
-				served = inner
+				service_ctx = inner
 				return function()
-					served = nil
+					service_ctx = nil
 				end
 			end)
 		end)

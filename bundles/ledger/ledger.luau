@@ -3,20 +3,23 @@
 -- The files are under {data}, the one place that can be written in read-only mode too.
 
 local entry = require("./entry")
-local notes = require("./notes")
+local intents = require("./intents")
+local ledger_writer = require("./writer")
 local service = require("./service")
+local task_list = require("./tasks")
 
 --- Longer than the writer may take.
-local PATIENCE: { order: number?, timeout: number? } = { timeout = 40000 }
+local LISTENER_OPTIONS: { order: number?, timeout: number? } = { timeout = 40000 }
 --- While the ledger cannot be written, denials beyond this many are not kept for later.
-local MAX_WAITING = 1000
+local MAX_QUEUED = 1000
 
 local function apply(ctx: Context)
-	local writer = require("./writer")(ctx)
-	local tasks = require("./tasks")(ctx, writer)
-	local call_notes: { [string]: () -> () } = {}
+	local writer = ledger_writer.new(ctx)
+	local tasks = task_list.new(ctx, writer)
+	-- Not in `agent.state`, which goes when its agent closes: an intent must last until a queued job has recorded its call.
+	local call_intents: { [string]: () -> () } = {}
 
-	local function task_for(event: ToolEvent): any
+	local function task_for(event: ToolEvent): task_list.Task
 		local found = tasks.of(event.agent)
 		if found then
 			return found
@@ -33,25 +36,28 @@ local function apply(ctx: Context)
 
 	ctx.on("tools/pre-execute", function(event: ToolEvent): Decision?
 		local fields = entry.begun(event, task_for(event).id, labels_of(event))
-		local problem = writer.now(function()
-			local take_note = notes.leave(ctx, notes.new_id(event.agent), "call", fields, not event.tool.read_only)
-			call_notes[`{event.agent.id} {event.id}`] = take_note
+		local problem = writer.run(function()
+			local clear_intent = intents.record(ctx, intents.new_id(), "call", fields, not event.tool.read_only)
+			call_intents[`{event.agent.id} {event.id}`] = clear_intent
 		end)
 		if not problem then
 			return nil
 		end
 		return { kind = "deny", reason = `{problem}; repair it, or move its folder aside to start a new one` }
-	end, PATIENCE)
+	end, LISTENER_OPTIONS)
 
 	ctx.on("tools/result", function(event: ToolEvent)
-		local task, key = task_for(event), `{event.agent.id} {event.id}`
+		local task = task_for(event)
+		local key = `{event.agent.id} {event.id}`
 		local fields = entry.ended(event, task.id, labels_of(event))
-		if fields.outcome ~= "denied" or call_notes[key] or writer.waiting() < MAX_WAITING then
-			local problem = writer.surely(function()
+		if fields.outcome ~= "denied" or call_intents[key] or writer.queued() < MAX_QUEUED then
+			local problem = writer.enqueue(function()
 				writer.append(fields)
-				local take_note = call_notes[key]
-				call_notes[key] = nil
-				return take_note and take_note()
+				local clear_intent = call_intents[key]
+				call_intents[key] = nil
+				if clear_intent then
+					clear_intent()
+				end
 			end)
 			if problem and fields.by ~= ctx.id then
 				ctx.ui.notify(`{problem}; no tool runs until it can`, "error")
@@ -60,33 +66,31 @@ local function apply(ctx: Context)
 		if task.call == event.id then
 			task.close(if fields.outcome == "ok" then "done" else "failed")
 		end
-	end, PATIENCE)
+	end, LISTENER_OPTIONS)
 
-	local turns: { [string]: any } = {}
-	ctx.on("turn/start", function(event: { agent: Agent, text: string })
+	ctx.on("turn/start", function(event: TurnStart)
 		local running = tasks.of(event.agent)
 		if not running or running.call then
-			turns[event.agent.id] = tasks.open(event.agent, event.text, nil)
+			event.agent.state.turn_task = tasks.open(event.agent, event.text, nil)
 		end
-	end, PATIENCE)
+	end, LISTENER_OPTIONS)
 
-	ctx.on("turn/end", function(event: { agent: Agent, outcome: Outcome })
-		local task = turns[event.agent.id]
-		turns[event.agent.id] = nil
+	ctx.on("turn/end", function(event: TurnEnd)
+		local task: task_list.Task? = event.agent.state.turn_task
+		event.agent.state.turn_task = nil
 		if task then
 			task.close(event.outcome.status)
 		end
-	end, PATIENCE)
+	end, LISTENER_OPTIONS)
 
-	ctx.on("session/end", function(event: { agent: Agent })
-		turns[event.agent.id] = nil
-		tasks.cancel(function(task: any): boolean
+	ctx.on("session/end", function(event: SessionEnd)
+		tasks.cancel(function(task: task_list.Task): boolean
 			return task.session == event.agent.id
 		end)
-	end, PATIENCE)
+	end, LISTENER_OPTIONS)
 
 	ctx.provide("ledger", function(consumer: Consumer)
-		return service(ctx, tasks, consumer)
+		return service.new(ctx, tasks, consumer)
 	end)
 end
 

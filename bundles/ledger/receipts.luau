@@ -2,14 +2,21 @@
 -- Receipts: one file for each task, in a folder for each day. A task's id starts with its day and time.
 
 local chain = require("./chain")
-local seal = require("./seal")
+local hashed_line = require("./hashed_line")
 local time = require("@wrench/time")
 
 local ORDER = string.split("v task title status started ended session first last calls denied failed lines head", " ")
 local TYPES = { task = "string", title = "string", status = "string", lines = "number", head = "string" }
 
 --- `offset` is the size of the ledger when the task began.
-type Task = { id: string, title: string, session: string, started: string, labels: any, offset: number? }
+export type Task = {
+	id: string,
+	title: string,
+	session: string,
+	started: string,
+	labels: { [string]: string }?,
+	offset: number?,
+}
 
 local receipts = {}
 
@@ -18,11 +25,12 @@ function receipts.path(ctx: Context, id: string): string
 end
 
 function receipts.parse(source: string): (any, string?)
-	return seal.open(source, TYPES)
+	return hashed_line.decode(source, TYPES)
 end
 
 local function newest_first(ctx: Context, folder: string, pattern: string): { string }
-	local stat, names = ctx.fs.stat(folder), {}
+	local stat = ctx.fs.stat(folder)
+	local names = {}
 	local entries = if stat and stat.kind == "dir" then ctx.fs.list(folder) else {}
 	for index = #entries, 1, -1 do
 		names[#names + 1] = string.match(entries[index].name, pattern)
@@ -32,7 +40,8 @@ end
 
 --- The ids of up to `limit` receipts, newest first.
 function receipts.ids(ctx: Context, limit: number): { string }
-	local root, ids = `{ctx.paths.data}/receipts`, {}
+	local root = `{ctx.paths.data}/receipts`
+	local ids = {}
 	for _, day in newest_first(ctx, root, "^%d+$") do
 		for _, id in newest_first(ctx, `{root}/{day}`, `^({day}%-[%x-]+)%.json$`) do
 			if #ids == limit then
@@ -49,7 +58,7 @@ function receipts.read(ctx: Context, id: string): string
 end
 
 --- Counts from the ledger itself, so that a task whose process died gets the same receipt as any other.
-function receipts.issue(ctx: Context, head: { seq: number, hash: string }, task: Task, status: string): any
+function receipts.issue(ctx: Context, head: chain.Head, task: Task, status: string): any
 	local fields: any = {
 		task = task.id,
 		title = task.title,
@@ -67,13 +76,14 @@ function receipts.issue(ctx: Context, head: { seq: number, hash: string }, task:
 	chain.scan(ctx, task.offset or 0, function(line: string)
 		local entry = string.find(line, task.id, 1, true) and chain.parse(line)
 		if entry and entry.task == task.id then
-			fields.first, fields.last = fields.first or entry.seq, entry.seq
+			fields.first = fields.first or entry.seq
+			fields.last = entry.seq
 			fields.calls += 1
 			fields.denied += if entry.outcome == "denied" then 1 else 0
 			fields.failed += if entry.outcome == "error" or entry.outcome == "unknown" then 1 else 0
 		end
 	end)
-	local line, receipt = seal.close(fields, ORDER)
+	local line, receipt = hashed_line.encode(fields, ORDER)
 	ctx.fs.write(receipts.path(ctx, task.id), line .. "\n", { sync = true })
 	return receipt
 end

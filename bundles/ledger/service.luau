@@ -3,18 +3,23 @@
 
 local chain = require("./chain")
 local receipts = require("./receipts")
+local task_list = require("./tasks")
+local verify = require("./verify")
 
-local DEFAULT_LIMIT, MAX_LIMIT = 20, 1000
+local DEFAULT_LIMIT = 20
+local MAX_LIMIT = 1000
 
 local function bounded(limit: number?): number
 	return math.clamp(math.floor(limit or DEFAULT_LIMIT), 1, MAX_LIMIT)
 end
 
-return function(ctx: Context, tasks: any, consumer: Consumer): any
+local service = {}
+
+function service.new(ctx: Context, tasks: task_list.Tasks, consumer: Consumer): any
 	-- A task that outlived its plugin would take in every later turn of its agent.
 	consumer.effect(function()
 		return function()
-			tasks.cancel(function(task: any): boolean
+			tasks.cancel(function(task: task_list.Task): boolean
 				return task.opener == consumer
 			end)
 		end
@@ -46,8 +51,10 @@ return function(ctx: Context, tasks: any, consumer: Consumer): any
 			local receipt, fault = receipts.parse(source)
 			return receipt or error(`invalid: the receipt {id} {fault}`, 0), source
 		end,
-		verify = function(outside: { [string]: string }?): any
-			return require("./verify")(ctx, outside or {})
+		verify = function(outside: { [string]: string }?): verify.Report
+			return verify.run(ctx, outside or {})
 		end,
 	}
 end
+
+return service

@@ -1,12 +1,14 @@
 --!strict
--- The tasks that are open in this process. Each leaves a note, and gets its receipt when it is closed.
+-- The tasks that are open in this process. Each records an intent, and gets its receipt when it is closed.
 
 local chain = require("./chain")
 local entry = require("./entry")
-local notes = require("./notes")
+local intents = require("./intents")
+local ledger_writer = require("./writer")
+local receipts = require("./receipts")
 local time = require("@wrench/time")
 
-type Task = {
+export type Task = {
 	id: string,
 	session: string,
 	--- Set where the task is nothing but that call.
@@ -17,42 +19,48 @@ type Task = {
 	close: (status: string) -> any,
 }
 
-return function(ctx: Context, writer: any)
+export type Tasks = {
+	open: (agent: Agent, title: string, labels: any, opener: Consumer?) -> Task,
+	--- The newest task of that agent, or else of its nearest ancestor that has one.
+	of: (agent: Agent?) -> Task?,
+	cancel: (is_over: (Task) -> boolean) -> (),
+}
+
+local function new(ctx: Context, writer: ledger_writer.Writer): Tasks
 	local running: { Task } = {}
 	local tasks = {}
 
 	function tasks.open(agent: Agent, title: string, labels: any, opener: Consumer?): Task
-		local facts: any = {
-			id = notes.new_id(agent),
-			title = entry.brief(title),
+		local facts: receipts.Task = {
+			id = intents.new_id(),
+			title = entry.shorten(title),
 			session = agent.id,
 			started = time.format(time.now()),
 			labels = entry.labels(labels),
 		}
 		local task: Task = { id = facts.id, session = agent.id, opener = opener } :: any
 		local receipt: any = nil
-		local take_note: () -> () = function() end
+		local clear_intent: () -> () = function() end
 		function task.close(status: string): any
 			local position = table.find(running, task)
 			if position then
-				local word = entry.brief(status)
+				local word = entry.shorten(status)
 				table.remove(running, position)
-				writer.surely(function()
+				writer.enqueue(function()
 					receipt = writer.issue(facts, word)
-					take_note()
+					clear_intent()
 				end)
 			end
 			return receipt
 		end
 		table.insert(running, task)
-		writer.now(function()
+		writer.run(function()
 			facts.offset = chain.size(ctx)
-			take_note = notes.leave(ctx, facts.id, "task", facts, false)
+			clear_intent = intents.record(ctx, facts.id, "task", facts, false)
 		end)
 		return task
 	end
 
-	--- The newest task of that agent, or else of its nearest ancestor that has one.
 	function tasks.of(agent: Agent?): Task?
 		if not agent then
 			return nil
@@ -75,3 +83,5 @@ return function(ctx: Context, writer: any)
 
 	return tasks
 end
+
+return { new = new }

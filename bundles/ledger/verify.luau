@@ -7,7 +7,7 @@ local receipts = require("./receipts")
 local FILES_BETWEEN_WAITS = 200
 
 --- `line` is the first that is wrong, where the fault is the ledger's rather than a receipt's.
-type Report = {
+export type Report = {
 	ok: boolean,
 	path: string,
 	lines: number,
@@ -20,15 +20,18 @@ type Report = {
 
 type Claim = { name: string, head: string }
 
-local function blame(report: Report, line: number?, problem: string)
+local function report_fault(report: Report, line: number?, problem: string)
 	if report.ok then
-		report.ok, report.line, report.error = false, line, problem
+		report.ok = false
+		report.line = line
+		report.error = problem
 	end
 end
 
 --- What the receipts say the head was, by entry; and the first receipt that is itself damaged.
 local function gather(ctx: Context, report: Report, outside: { [string]: string }): ({ [number]: { Claim } }, string?)
-	local claims: { [number]: { Claim } }, damage: string? = {}, nil
+	local claims: { [number]: { Claim } } = {}
+	local damage: string? = nil
 	local function add(name: string, source: string)
 		local receipt, fault = receipts.parse(source)
 		report.receipts += 1
@@ -54,7 +57,9 @@ end
 
 --- Returns the number of the last line that is in order.
 local function walk(ctx: Context, report: Report, claims: { [number]: { Claim } }): number
-	local before, vouched, is_gap = 0, 0, false
+	local before = 0
+	local vouched = 0
+	local is_gap = false
 	chain.scan(ctx, 0, function(line: string, number: number, whole: boolean)
 		if not report.ok and not is_gap then
 			return
@@ -63,52 +68,64 @@ local function walk(ctx: Context, report: Report, claims: { [number]: { Claim } 
 		local due = report.lines + 1
 		if is_gap then
 			if entry and entry.seq == due then
-				report.error, is_gap = `line {report.line} was reordered: entry {due} is now on line {number}`, false
+				report.error = `line {report.line} was reordered: entry {due} is now on line {number}`
+				is_gap = false
 			end
 		elseif not entry and not whole then
 			report.note = `line {number} is unfinished, as after a crash; the next call moves it aside`
 		elseif not entry then
-			blame(report, number, `line {number} {fault}`)
+			report_fault(report, number, `line {number} {fault}`)
 		elseif entry.seq > due then
 			is_gap = true
-			blame(report, number, `line {number} was removed: entry {entry.seq} stands where entry {due} belongs`)
+			report_fault(
+				report,
+				number,
+				`line {number} was removed: entry {entry.seq} stands where entry {due} belongs`
+			)
 		elseif entry.seq < due then
-			blame(report, number, `line {number} was inserted: it repeats entry {entry.seq}`)
+			report_fault(report, number, `line {number} was inserted: it repeats entry {entry.seq}`)
 		elseif entry.prev ~= report.head then
 			local changed = if before > 0 then before else number
-			blame(report, changed, `line {changed} was changed: the hash that the chain has for it is another`)
+			report_fault(report, changed, `line {changed} was changed: the hash that the chain has for it is another`)
 		else
 			local own: { Claim } = claims[due] or {}
 			for _, claim in own do
 				if claim.head ~= entry.hash then
 					local span = if vouched + 1 == number then "" else `, or one up to line {number},`
 					local problem = `line {vouched + 1}{span} was rewritten: the receipt {claim.name} has another hash`
-					return blame(report, vouched + 1, problem)
+					return report_fault(report, vouched + 1, problem)
 				end
 			end
-			before, vouched = number, if #own > 0 then number else vouched
-			report.lines, report.head = due, entry.hash :: string
+			before = number
+			vouched = if #own > 0 then number else vouched
+			report.lines = due
+			report.head = entry.hash :: string
 		end
 	end)
 	return before
 end
 
+local verify = {}
+
 --- `outside` maps names to the text of receipts that were kept elsewhere.
-return function(ctx: Context, outside: { [string]: string }): Report
+function verify.run(ctx: Context, outside: { [string]: string }): Report
 	local report: Report = { ok = true, path = chain.path(ctx), lines = 0, head = chain.START.hash, receipts = 0 }
 	-- Receipts come first: one that another process issues meanwhile would seem to reach past the end.
 	local claims, damage = gather(ctx, report, outside)
-	local last, reach = walk(ctx, report, claims), 0
+	local last = walk(ctx, report, claims)
+	local reach = 0
 	for seq in claims do
 		reach = math.max(reach, seq)
 	end
 	if reach > report.lines then
 		local witness = `the receipt {claims[reach][1].name} reaches entry {reach}`
-		blame(report, last + 1, `line {last + 1} was removed: the tail is cut, and {witness}`)
+		report_fault(report, last + 1, `line {last + 1} was removed: the tail is cut, and {witness}`)
 	end
 	if damage then
-		blame(report, nil, damage)
+		report_fault(report, nil, damage)
 	end
 	report.note = if report.ok then report.note else nil
 	return report
 end
+
+return verify

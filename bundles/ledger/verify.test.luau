@@ -1,10 +1,13 @@
 --!strict
 --!permissions full
 
-local brief = require("./entry").brief
+local shorten = require("./entry").shorten
 local json = require("@wrench/json")
 local kit = require("./fixtures/kit")
-local seal = require("./seal")
+local hashed_line = require("./hashed_line")
+
+local LEDGER_V1 = require("./fixtures/ledger-v1.txt")
+local RECEIPT_V1 = require("./fixtures/receipt-v1.txt")
 
 local function expect_fault(t: Test, line: number?, part: string)
 	local report, status = kit.json(t, "ledger", "verify")
@@ -19,11 +22,11 @@ local function forge(line: string, changes: { [string]: any }): (string, any)
 	for key, value in changes do
 		entry[key] = value
 	end
-	return seal.close(entry, { "v" })
+	return hashed_line.encode(entry, { "v" })
 end
 
 local function install_fixture(t: Test, ledger: string)
-	local receipt = require("./fixtures/receipt-v1.txt")
+	local receipt = RECEIPT_V1
 	local id = json.decode(receipt).task
 	t.write(kit.path(t), ledger)
 	t.write(`{kit.folder(t)}/receipts/{string.sub(id, 1, 8)}/{id}.json`, receipt)
@@ -31,7 +34,7 @@ end
 
 return {
 	["a ledger and a receipt of format 1 verify, and the chain goes on from them"] = function(t: Test)
-		install_fixture(t, require("./fixtures/ledger-v1.txt"))
+		install_fixture(t, LEDGER_V1)
 		t.contains(t.command("/ledger verify"), "intact: 3 lines, 1 receipt")
 		t.contains(t.command("/receipt"), "3 (1 denied, 1 failed), in lines 1 to 3")
 		t.contains(t.command("/ledger"), "no shell here")
@@ -40,7 +43,7 @@ return {
 	end,
 
 	["CRLF, a BOM and blank lines change nothing"] = function(t: Test)
-		install_fixture(t, "\u{FEFF}" .. string.gsub(require("./fixtures/ledger-v1.txt"), "\n", "\r\n\r\n"))
+		install_fixture(t, "\u{FEFF}" .. string.gsub(LEDGER_V1, "\n", "\r\n\r\n"))
 		kit.work(t, 1)
 		t.contains(t.command("/ledger verify"), "intact: 4 lines")
 	end,
@@ -100,7 +103,7 @@ return {
 	end,
 
 	["a receipt kept elsewhere finds a tail that was cut with its receipts"] = function(t: Test)
-		install_fixture(t, require("./fixtures/ledger-v1.txt"))
+		install_fixture(t, LEDGER_V1)
 		local source = t.subcommand("receipt", { "--json" })
 		local id = json.decode(source).task
 		t.write("kept.json", source .. "\r\n")
@@ -119,10 +122,10 @@ return {
 	end,
 
 	["a ledger of several blocks is read across their edges"] = function(t: Test)
-		local lines, prev = {}, seal.NO_HASH
+		local lines, prev = {}, hashed_line.NO_HASH
 		for seq = 1, 1200 do
 			local fields = { seq = seq, prev = prev, time = "", outcome = "ok", reason = string.rep("é", 500) }
-			local line, entry = seal.close(fields, { "v" })
+			local line, entry = hashed_line.encode(fields, { "v" })
 			lines[seq], prev = line, entry.hash
 		end
 		kit.put(t, lines)
@@ -139,14 +142,14 @@ return {
 			for _ = 1, math.random(8) do
 				reason ..= pieces[math.random(#pieces)]
 			end
-			local line, record = seal.close({ seq = seed, reason = brief(reason) }, { "v" })
+			local line, record = hashed_line.encode({ seq = seed, reason = shorten(reason) }, { "v" })
 			t.lacks(line, "\n")
-			t.equal(seal.open(line, { seq = "number" }), record)
+			t.equal(hashed_line.decode(line, { seq = "number" }), record)
 
 			local at = math.random(#line)
 			local put = if math.random(2) == 1 then string.char(math.random(0, 255)) else pieces[math.random(#pieces)]
 			local changed = string.sub(line, 1, at - 1) .. put .. string.sub(line, at + math.random(0, 3))
-			local opened, fault = seal.open(changed, {})
+			local opened, fault = hashed_line.decode(changed, {})
 			if opened then
 				t.equal(string.match(changed, "{.*}"), line)
 			else
@@ -157,7 +160,7 @@ return {
 	end,
 
 	["a broken byte in place of a replacement character is a change"] = function(t: Test)
-		local line = seal.close({ reason = "\u{FFFD}" }, { "v" })
-		t.contains(select(2, seal.open(string.gsub(line, "\u{FFFD}", "\xFF"), {})), "was changed")
+		local line = hashed_line.encode({ reason = "\u{FFFD}" }, { "v" })
+		t.contains(select(2, hashed_line.decode(string.gsub(line, "\u{FFFD}", "\xFF"), {})), "was changed")
 	end,
 }

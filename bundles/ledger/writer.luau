@@ -2,24 +2,35 @@
 -- Every change to the ledger's folder. What cannot be written now waits in a queue, in order.
 
 local chain = require("./chain")
-local notes = require("./notes")
+local intents = require("./intents")
 local receipts = require("./receipts")
 
-local LOCK_WAIT = 20000
-local PATIENCE = 30000
+local LOCK_TIMEOUT = 20000
+local WRITE_TIMEOUT = 30000
 
 type Job = () -> ()
 
-return function(ctx: Context)
+export type Writer = {
+	--- Does the queued jobs and then `job`, under the lock. Returns why it could not.
+	run: (job: Job?) -> string?,
+	--- Like `run`, but a job that fails is tried again before any later one.
+	enqueue: (job: Job) -> string?,
+	queued: () -> number,
+	--- These two need the lock, so only a job may call them.
+	append: (fields: { [string]: any }) -> (),
+	issue: (task: receipts.Task, status: string) -> any,
+}
+
+local function new(ctx: Context): Writer
 	local queue: { Job } = {}
-	local head: any = chain.START
+	local head: chain.Head = chain.START
 	local writer = {}
 
 	local function recover()
 		local last
-		head, last = chain.mend(ctx)
-		notes.collect(ctx, function(kind: string, content: any)
-			-- A process can die between writing a record and taking its note away.
+		head, last = chain.repair(ctx)
+		intents.recover(ctx, function(kind: string, content: any)
+			-- A process can die between writing a record and removing its intent.
 			if kind == "call" and not (last.session == content.session and last.call == content.call) then
 				head = chain.append(ctx, head, content)
 			elseif kind == "task" and not ctx.fs.stat(receipts.path(ctx, content.id)) then
@@ -28,46 +39,45 @@ return function(ctx: Context)
 		end)
 	end
 
-	local function catch_up(finally: Job?): any
+	local function run_locked(scope: Context, job: Job?)
+		scope.fs.lock(`{ctx.paths.data}/lock`, LOCK_TIMEOUT)
 		recover()
 		while queue[1] do
 			queue[1]()
 			table.remove(queue, 1)
 		end
-		return finally and finally()
+		if job then
+			job()
+		end
 	end
 
-	--- Does the queued jobs and then `job`, under the lock. Returns why it could not.
-	function writer.now(job: Job?): string?
-		local ok, problem = pcall(ctx.shield, PATIENCE, function()
-			local unlock = ctx.fs.lock(`{ctx.paths.data}/lock`, LOCK_WAIT)
-			local done, why = pcall(catch_up, job)
-			unlock()
-			if not done then
-				error(why, 0)
-			end
+	function writer.run(job: Job?): string?
+		local ok, problem = pcall(ctx.shield, WRITE_TIMEOUT, function()
+			ctx.scope(function(scope: Context)
+				run_locked(scope, job)
+			end)
 		end)
 		return if ok then nil else `the ledger {chain.path(ctx)} cannot be written ({problem})`
 	end
 
-	--- Like `now`, but a job that fails is tried again before any later one.
-	function writer.surely(job: Job): string?
+	function writer.enqueue(job: Job): string?
 		table.insert(queue, job)
-		return writer.now(nil)
+		return writer.run(nil)
 	end
 
-	function writer.waiting(): number
+	function writer.queued(): number
 		return #queue
 	end
 
-	--- For a job to call, as is the next.
-	function writer.append(fields: any)
+	function writer.append(fields: { [string]: any })
 		head = chain.append(ctx, head, fields)
 	end
 
-	function writer.issue(task: any, status: string): any
+	function writer.issue(task: receipts.Task, status: string): any
 		return receipts.issue(ctx, head, task, status)
 	end
 
 	return writer
 end
+
+return { new = new }

@@ -1,9 +1,13 @@
 --!strict
--- Only registration happens here. Each tool loads its modules when it is first called.
+-- Long-term memory: the hot package that opens each session, the guard that asks before a write, the tools and /memory.
 
+local command = require("./command")
+local hot_package = require("./hot_package")
 local tools = require("./tools")
+local vault = require("./vault/vault")
+local write = require("./write/write")
 
-type Config = { vault: string?, auto_inject: boolean, hot_bytes: number, core_min: number }
+type Config = vault.Config
 
 --- A right is a glob, and a folder's name is not.
 local function rights_to(folder: string): { string }
@@ -11,22 +15,29 @@ local function rights_to(folder: string): { string }
 	return if signs == 0 then { folder } else { escaped, `{escaped}/**` }
 end
 
-local function keep_hot_package(ctx: Context, config: Config)
+local function inject_hot_package(ctx: Context, config: Config)
+	-- A write in any session outdates the package of every agent.
+	local writes = 0
+	ctx.on("memory/written", function()
+		writes += 1
+	end)
+
 	-- The host adds the package only while its key is out of sight, so a turn builds it once and each step offers it.
-	local packages: { [string]: string } = {}
-	ctx.on("agent/pre-step", function(event: { agent: Agent }): any
+	ctx.on("agent/pre-step", function(event: PreStep): any
 		local agent = event.agent
 		if agent.parent then
 			return nil
 		end
-		packages[agent.id] = packages[agent.id] or require("./hot")(ctx, config, {}, agent)
-		return { context = { { text = packages[agent.id], key = "vault-bootstrap" } } }
+		local cached = agent.state.hot_package
+		if not cached or cached.writes ~= writes then
+			cached = { writes = writes, text = hot_package.build(ctx, config, {}, agent) }
+			agent.state.hot_package = cached
+		end
+		return { context = { { text = cached.text, key = "vault-bootstrap" } } }
 	end, { order = 1000 })
-	ctx.on("turn/end", function(event: { agent: Agent })
-		packages[event.agent.id] = nil
-	end)
-	ctx.on("memory/written", function()
-		table.clear(packages)
+
+	ctx.on("turn/end", function(event: TurnEnd)
+		event.agent.state.hot_package = nil
 	end)
 end
 
@@ -44,46 +55,35 @@ local plugin: Plugin = {
 		},
 	},
 	permissions = function(config: any): Permissions
-		local vault: string? = config.vault
+		local folder: string? = config.vault
 		return {
 			-- Besides the vault, it measures instruction files and asks whether a lock's owner still runs.
 			read = "session",
-			write = if vault then rights_to(vault) else { "{home}/.dsh-memory", "{wrench_home}/vault" },
+			write = if folder then rights_to(folder) else { "{home}/.dsh-memory", "{wrench_home}/vault" },
 			tools = { "memory_write" },
 			steer = true,
 			guard = true,
 		}
 	end,
 	apply = function(ctx: Context, config: Config)
-		tools(ctx, config)
+		tools.register(ctx, config)
+		command.register(ctx, config)
 		if config.auto_inject then
-			keep_hot_package(ctx, config)
+			inject_hot_package(ctx, config)
 		end
 
 		ctx.on("tools/pre-execute", function(event: ToolEvent): Decision?
 			if event.name == "memory_write" and event.args.apply then
-				return require("./write/write").consent(ctx, config, event.args, event.agent)
+				return write.consent(ctx, config, event.args, event.agent)
 			end
 			return nil
 		end)
 
-		ctx.on("session/start", function(event: { agent: Agent })
+		ctx.on("session/start", function(event: SessionStart)
 			if event.agent.parent then
 				event.agent.ctx.tools.restrict({ deny = { "memory_*" } })
 			end
 		end)
-
-		ctx.commands.register({
-			name = "memory",
-			description = "Check, search and review the memory vault",
-			usage = "[recall QUERY|hot|govern|review|cite RULE|recover|reindex]",
-			run = function(line: string, agent: Agent): string?
-				return require("./command").run(ctx, config, line, agent)
-			end,
-			complete = function(line: string): { string }
-				return require("./command").complete(line)
-			end,
-		})
 	end,
 }
 

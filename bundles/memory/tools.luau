@@ -1,7 +1,18 @@
 --!strict
 -- The six tools. Their names and arguments are those of dsh-memory-system.
 
-local STRING, BOOLEAN = { type = "string" }, { type = "boolean" }
+local gate = require("./review/gate")
+local govern = require("./review/govern")
+local hot_package = require("./hot_package")
+local recall = require("./recall/recall")
+local trajectory = require("./review/trajectory")
+local vault = require("./vault/vault")
+local write = require("./write/write")
+
+type Reader = (ctx: Context, config: vault.Config, args: any, agent: Agent) -> ...any
+
+local STRING = { type = "string" }
+local BOOLEAN = { type = "boolean" }
 
 local function integer(minimum: number, maximum: number): Schema
 	return { type = "integer", minimum = minimum, maximum = maximum }
@@ -11,46 +22,48 @@ local function object(properties: { [string]: any }, required: { string }?): Sch
 	return { type = "object", properties = properties, required = required, additionalProperties = false }
 end
 
-return function(ctx: Context, config: any)
-	local function reader(name: string, module: string, description: string, parameters: Schema)
+local tools = {}
+
+function tools.register(ctx: Context, config: vault.Config)
+	local function register_read_only(name: string, run: Reader, description: string, parameters: Schema)
 		ctx.tools.register({
 			name = name,
 			description = description,
 			parameters = parameters,
 			read_only = true,
 			run = function(args: any, call: Call)
-				return (require(module) :: any)(ctx, config, args, call.agent)
+				return run(ctx, config, args, call.agent)
 			end,
 		})
 	end
 
-	reader(
+	register_read_only(
 		"memory_bootstrap",
-		"./hot",
+		hot_package.build,
 		"The [vault-bootstrap] package afresh: profile, core rules, project note, recent events.",
 		object({ cwd = STRING, maxBytes = integer(2000, 14000) })
 	)
-	reader(
+	register_read_only(
 		"memory_recall",
-		"./recall/recall",
+		recall.run,
 		"Search long-term memory. Runs if the query refers to the past, or with force.",
 		object({ query = STRING, force = BOOLEAN, top = integer(1, 20), cwd = STRING, json = BOOLEAN }, { "query" })
 	)
-	reader(
+	register_read_only(
 		"memory_gate",
-		"./review/gate",
+		gate.run,
 		"Check the memory vault's health. closing: at the end of work; expectWrite: today must have a distilled entry.",
 		object({ closing = BOOLEAN, expectWrite = BOOLEAN })
 	)
-	reader(
+	register_read_only(
 		"memory_govern",
-		"./review/govern",
+		govern.run,
 		"List duplicate, conflicting, old and oversized memories, and rules to promote or retire.",
 		object({ json = BOOLEAN, maxItems = integer(1, 1000) })
 	)
-	reader(
+	register_read_only(
 		"memory_trajectory_review",
-		"./review/trajectory",
+		trajectory.run,
 		"List the user's corrections and the tool errors in recent sessions.",
 		object({
 			days = integer(1, 3650),
@@ -87,7 +100,9 @@ return function(ctx: Context, config: any)
 			return not args.apply
 		end,
 		run = function(args: any, call: Call)
-			return require("./write/write").run(ctx, config, args, call.agent)
+			return write.run(ctx, config, args, call.agent)
 		end,
 	})
 end
+
+return tools

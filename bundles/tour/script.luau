@@ -62,7 +62,9 @@ local function step(narration: string, tool: string, args: any): Reply
 	return { text = narration, calls = { { name = tool, args = args } } }
 end
 
-return function(request: Request): Reply
+local script = {}
+
+function script.reply(request: Request): Reply
 	local done = results(request.messages)
 	local last: Message? = done[#done]
 	if #request.tools == 0 then
@@ -85,3 +87,5 @@ return function(request: Request): Reply
 	end
 	return { text = ending(request, done[2].text) }
 end
+
+return script

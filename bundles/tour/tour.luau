@@ -20,7 +20,7 @@ local plugin: Plugin = {
 			description = "A script, not a model",
 			default_model = "scripted",
 			stream = function(request: Request, emit: (string) -> ()): Reply
-				local reply: Reply = script(request)
+				local reply = script.reply(request)
 				local pace = if ctx.app.info().interactive then config.pace else 0
 				for word in string.gmatch(reply.text or "", "%s*%S+") do
 					emit(word :: string)
@@ -30,7 +30,7 @@ local plugin: Plugin = {
 			end,
 		})
 
-		ctx.on("session/start", function(event: { agent: Agent, resumed: boolean })
+		ctx.on("session/start", function(event: SessionStart)
 			if event.resumed or event.agent.parent then
 				return
 			end

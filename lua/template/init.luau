@@ -1,5 +1,7 @@
 --!strict
 
+local text = require("@wrench/text")
+
 local plugin: Plugin = {
 	name = "NAME",
 	description = "Counts the lines of a file.",
@@ -12,7 +14,7 @@ local plugin: Plugin = {
 			parameters = { type = "object", properties = { path = { type = "string" } }, required = { "path" } },
 			read_only = true,
 			run = function(args: { path: string })
-				local lines = require("@wrench/text").lines(ctx.fs.read(args.path))
+				local lines = text.lines(ctx.fs.read(args.path))
 				return `{#lines} lines`
 			end,
 		})

@@ -1,30 +1,51 @@
 --!strict
 -- Cuts the vault's files into the documents of the index.
 
-local brief = require("../brief")
 local day = require("../vault/day")
 local markers = require("./markers")
 local path = require("@wrench/path")
 local rules = require("../vault/rules")
 local sections = require("../vault/sections")
+local truncate = require("../truncate")
 local vault = require("../vault/vault")
 
-local MAX_CHUNK, MAX_TITLE = 2400, 400
+--- The data of a document in the index.
+export type Metadata = {
+	path: string,
+	line: number,
+	--- Its place among the documents of its source.
+	position: number,
+	type: string,
+	title: string,
+	--- Of the raw entries that it is, or that it stands for.
+	ids: { string }?,
+	kind: string?,
+	--- A raw entry whose body no longer has its recorded hash.
+	altered: boolean?,
+	--- As in `day.Entry` and `day.Event`.
+	copied: boolean?,
+	mixed: boolean?,
+}
+
+local MAX_CHUNK = 2400
+local MAX_TITLE = 400
 
 --- A document's first line holds what it is found by besides its body: its heading, and its date or its file's name.
 local function add(documents: { Document }, about: any, keys: string, body: string)
 	local line = about.line
-	about.title = brief.cut(about.title, MAX_TITLE)
+	about.title = truncate.to_bytes(about.title, MAX_TITLE)
 	for _, piece in sections.pieces(body, MAX_CHUNK) do
 		local data = table.clone(about)
-		data.line, data.position = line, #documents + 1
-		table.insert(documents, { text = `{brief.cut(keys, 2 * MAX_TITLE)}\n{piece}`, data = data })
+		data.line = line
+		data.position = #documents + 1
+		table.insert(documents, { text = `{truncate.to_bytes(keys, 2 * MAX_TITLE)}\n{piece}`, data = data })
 		line += select(2, string.gsub(piece, "\n", ""))
 	end
 end
 
 local function of_day(ctx: Context, root: string, stem: string): { Document }
-	local documents: { Document }, found = {}, day.read(ctx, root, stem)
+	local documents: { Document } = {}
+	local found = day.read(ctx, root, stem)
 	local date = string.match(stem, "^%d%d%d%d%-%d%d%-%d%d")
 	local dated = if date then `{markers.date(date)} {markers.date(string.sub(date, 1, 7))}` else stem
 	for _, event in found.events do
@@ -38,7 +59,8 @@ local function of_day(ctx: Context, root: string, stem: string): { Document }
 		local about: any =
 			{ path = found.raw_path, type = "raw", title = entry.title, line = entry.line, kind = entry.kind }
 		about.ids = if entry.id then { entry.id } else nil
-		about.altered, about.copied = entry.intact == false or nil, entry.copied or nil
+		about.altered = entry.intact == false or nil
+		about.copied = entry.copied or nil
 		if not entry.copied then
 			add(documents, about, `{dated} {entry.title}`, entry.body)
 		end
@@ -47,7 +69,7 @@ local function of_day(ctx: Context, root: string, stem: string): { Document }
 				supersedes = entry.supersedes,
 				ts = entry.ts or 0,
 				about = about,
-				body = brief.cut(entry.body, MAX_CHUNK),
+				body = truncate.to_bytes(entry.body, MAX_CHUNK),
 			}
 			local marker: Document = { text = markers.successor(entry.supersedes), data = link }
 			table.insert(documents, marker)
@@ -84,7 +106,8 @@ local function take_rules(documents: { Document }, content: string): string
 end
 
 local function of_note(ctx: Context, root: string, file: string): { Document }
-	local documents: { Document }, kind = {}, type_of(file)
+	local documents: { Document } = {}
+	local kind = type_of(file)
 	local content = vault.text(ctx, `{root}/{file}`)
 	local name = string.sub(string.match(file, "^projects/(.*)$") or path.basename(file), 1, -4)
 	for _, section in sections.parse(if kind == "rules" then take_rules(documents, content) else content) do
@@ -102,7 +125,11 @@ local function of_note(ctx: Context, root: string, file: string): { Document }
 	return documents
 end
 
+local chunks = {}
+
 --- A source is the path of a note, or the stem of a day, which has no slash.
-return function(ctx: Context, root: string, source: string): { Document }
+function chunks.read(ctx: Context, root: string, source: string): { Document }
 	return if string.find(source, "/", 1, true) then of_note(ctx, root, source) else of_day(ctx, root, source)
 end
+
+return chunks

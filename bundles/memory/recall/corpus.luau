@@ -1,6 +1,7 @@
 --!strict
 -- Keeps the index in line with the vault, and searches it.
 
+local chunks = require("./chunks")
 local json = require("@wrench/json")
 local path = require("@wrench/path")
 local regex = require("@wrench/regex")
@@ -8,9 +9,9 @@ local time = require("@wrench/time")
 local vault = require("../vault/vault")
 
 --- Part of the index's name, so that a change to how files are cut starts a new one.
-local LAYOUT = 3
+local INDEX_VERSION = 3
 --- Some file systems keep times this coarsely, so a file this fresh could change again unnoticed.
-local SETTLING = 2000
+local MTIME_RESOLUTION = 2000
 local MAX_LITERAL_FILES = 20
 
 local PLACES = { "projects", "memory/events", "memory/index", table.unpack(vault.SINGLE_NOTES) }
@@ -18,19 +19,23 @@ local PLACES = { "projects", "memory/events", "memory/index", table.unpack(vault
 local corpus = {}
 
 local function name_of(root: string): string
-	return `{LAYOUT}:{root}`
+	return `{INDEX_VERSION}:{root}`
 end
 
 local function read(ctx: Context, root: string, source: string): { Document }
-	return json.array(require("./chunks")(ctx, root, source))
+	return json.array(chunks.read(ctx, root, source))
 end
 
 --- Returns the number of files, and the version of each source.
-local function survey(ctx: Context, root: string): (number, { [string]: string })
-	local versions: { [string]: string }, files, now = {}, 0, time.now()
+local function scan_versions(ctx: Context, root: string): (number, { [string]: string })
+	local versions: { [string]: string } = {}
+	local files = 0
+	local now = time.now()
 	local function note(source: string, stat: Stat, name: string)
 		local version = `{versions[source] or ""}{#name}:{stat.size}:{stat.modified} `
-		versions[source] = if math.abs(now - stat.modified) < SETTLING then `{version}{now} {os.clock()}` else version
+		versions[source] = if math.abs(now - stat.modified) < MTIME_RESOLUTION
+			then `{version}{now} {os.clock()}`
+			else version
 		files += 1
 	end
 
@@ -64,7 +69,7 @@ end
 
 --- Returns the number of files.
 local function sync(ctx: Context, root: string, fingerprint: string?): number
-	local files, versions = survey(ctx, root)
+	local files, versions = scan_versions(ctx, root)
 	ctx.index.sync(name_of(root), versions, function(source: string): { Document }
 		return read(ctx, root, source)
 	end, fingerprint and `{fingerprint} {files}`)
@@ -73,8 +78,11 @@ end
 
 --- Returns what `look` finds in an index that is in line with the vault, and the number of files. The vault has
 --- seldom changed and checking takes as long as looking, so both start at once, and `look` runs again if it has.
-function corpus.consult(ctx: Context, root: string, look: () -> any): (any, number)
-	local fingerprint: string?, indexed: string?, files: string?, found: any = nil, nil, nil, nil
+function corpus.with_fresh_index(ctx: Context, root: string, look: () -> any): (any, number)
+	local fingerprint: string? = nil
+	local indexed: string? = nil
+	local files: string? = nil
+	local found: any = nil
 	ctx.all({
 		function()
 			fingerprint = fingerprint_of(ctx, root)
@@ -99,7 +107,12 @@ function corpus.rebuild(ctx: Context, root: string): number
 	return sync(ctx, root, fingerprint_of(ctx, root))
 end
 
-function corpus.search(ctx: Context, root: string, words: string, limit: number): ({ Hit }, any)
+function corpus.search(
+	ctx: Context,
+	root: string,
+	words: string,
+	limit: number
+): ({ Hit }, { documents: number, matches: number })
 	return ctx.index.search(name_of(root), words, limit)
 end
 
@@ -111,14 +124,15 @@ local function sources_with(ctx: Context, root: string, pattern: string): { stri
 			return vault.grep(ctx, pattern, `{root}/{place}`, "*.md")
 		end
 	end
-	local sources: { string }, indexed: { [string]: string }? = {}, nil
+	local sources: { string } = {}
+	local indexed: { [string]: string }? = nil
 	for _, matches in ctx.all(searches) do
 		for _, match in matches do
 			local file = path.relative(path.join(ctx.paths.workspace, match.path), root) or ""
 			local source: string = if path.dirname(file) == "memory/events"
 				then vault.stem(path.basename(file))
 				else file
-			local versions: { [string]: string } = indexed or select(2, survey(ctx, root))
+			local versions: { [string]: string } = indexed or select(2, scan_versions(ctx, root))
 			indexed = versions
 			if versions[source] and not table.find(sources, source) and #sources < MAX_LITERAL_FILES then
 				table.insert(sources, source)
@@ -130,7 +144,8 @@ end
 
 --- The documents that hold this very text, for what the index cannot find: part of a word, or only signs.
 function corpus.literal(ctx: Context, root: string, phrase: string): { Hit }
-	local hits: { Hit }, pattern = {}, `(?i){regex.escape(phrase)}`
+	local hits: { Hit } = {}
+	local pattern = `(?i){regex.escape(phrase)}`
 	-- A word in the middle of the text would be whole, and so the index would have found it.
 	if #ctx.index.tokens(phrase) > 2 then
 		return hits

@@ -18,24 +18,24 @@ export type Query = {
 --- English phrases match whole words; Chinese ones match anywhere.
 local SIGNALS = {
 	{
-		"history-reference",
-		"上次,之前,以前,过去,历史,继续,还记得,记得,当时,曾经,前面,刚才,上回,昨天,前天,上周,做了什么,last time,last session,last week,last month,"
+		reason = "history-reference",
+		phrases = "上次,之前,以前,过去,历史,继续,还记得,记得,当时,曾经,前面,刚才,上回,昨天,前天,上周,做了什么,last time,last session,last week,last month,"
 			.. "yesterday,earlier,previously,previous,before,ago,remember,recall,remind me,did we,did i,did you,have we,"
 			.. "we decided,we agreed,we discussed,back then,in the past,history,continue,left off,as usual",
 	},
 	{
-		"evidence-request",
-		"依据,证据,来源,原始记录,原始步骤,复盘轨迹,会话日志,为什么这样决定,evidence,rationale,source of,source for,on what basis,"
+		reason = "evidence-request",
+		phrases = "依据,证据,来源,原始记录,原始步骤,复盘轨迹,会话日志,为什么这样决定,evidence,rationale,source of,source for,on what basis,"
 			.. "why did,why was,original record,session log",
 	},
 	{
-		"correction",
-		"不对,不是这个,还没,没有修完,之前说过,你忘了,漏了,未覆盖,you forgot,you missed,i told you,i said,already said,that s wrong,"
+		reason = "correction",
+		phrases = "不对,不是这个,还没,没有修完,之前说过,你忘了,漏了,未覆盖,you forgot,you missed,i told you,i said,already said,that s wrong,"
 			.. "that is wrong,not what i,still not,still broken",
 	},
 	{
-		"memory-entity",
-		"冷层,热包,记忆系统,vault,agents md,rule md,rules md,event,events,your memory,my notes",
+		reason = "memory-entity",
+		phrases = "冷层,热包,记忆系统,vault,agents md,rule md,rules md,event,events,your memory,my notes",
 	},
 }
 
@@ -111,16 +111,18 @@ end
 
 function query.parse(source: string): Query
 	local folded = text.trim((string.gsub(text.fold(source), "%s+", " ")))
-	local all, dates = spaced(folded), dates_in(folded)
-	local reasons: { string }, subject = {}, without(all, FRAMES)
+	local all = spaced(folded)
+	local dates = dates_in(folded)
+	local reasons: { string } = {}
+	local subject = without(all, FRAMES)
 	local words = except(subject, FUNCTION_WORDS)
 	for _, signal in SIGNALS do
-		local is_rule = signal[1] == "memory-entity"
+		local is_rule = signal.reason == "memory-entity"
 			and (string.find(all, "规则 ?%d") or string.find(all, " rule %d"))
-		if is_rule or without(all, signal[2]) ~= all then
-			table.insert(reasons, signal[1])
+		if is_rule or without(all, signal.phrases) ~= all then
+			table.insert(reasons, signal.reason)
 		end
-		subject = without(subject, signal[2])
+		subject = without(subject, signal.phrases)
 	end
 	if #dates > 0 then
 		table.insert(reasons, "dated-reference")

@@ -2,15 +2,22 @@
 -- Orders what the index found. Each addition to a score leaves a label that says why.
 
 local calendar = require("../vault/calendar")
+local chunks = require("./chunks")
+local queries = require("./query")
 local text = require("@wrench/text")
 local vault = require("../vault/vault")
 
-type About = { path: string, line: number, position: number, type: string, title: string }
-
 --- `focus` is the byte of `body` at which its best sentence starts.
-export type Candidate = { about: About, body: string, score: number, labels: { string }, focus: number, bm25: number }
+export type Candidate = {
+	about: chunks.Metadata,
+	body: string,
+	score: number,
+	labels: { string },
+	focus: number,
+	bm25: number,
+}
 
-type Query = { folded: string, words: string, characters: string, dates: { string } }
+type Query = queries.Query
 type Set = { [string]: boolean }
 
 local SOURCES: { [string]: number } =
@@ -18,7 +25,8 @@ local SOURCES: { [string]: number } =
 --- How many of the best candidates are read sentence by sentence.
 local CLOSELY_READ = 20
 --- A note of at most this many bytes gets that share of a short neighbour's BM25.
-local SHORT, BORROWED = 400, 0.3
+local SHORT = 400
+local BORROWED = 0.3
 local ENDINGS = { ". ", "! ", "? ", "\n", "。", "！", "？" }
 
 local function add(candidate: Candidate, bonus: number, label: string)
@@ -35,10 +43,12 @@ end
 
 --- The query's terms that occur in a text, and how many they are.
 local function terms_in(ctx: Context, content: string, terms: Set): (Set, number)
-	local found: Set, count = {}, 0
+	local found: Set = {}
+	local count = 0
 	for _, token in if string.find(content, "%S") then ctx.index.tokens(content) else {} :: { string } do
 		if terms[token] and not found[token] then
-			found[token], count = true, count + 1
+			found[token] = true
+			count = count + 1
 		end
 	end
 	return found, count
@@ -108,10 +118,12 @@ end
 --- BM25 does not see whether the terms stand together. This rewards the share of the query that one sentence holds,
 --- and weighs each term by how well it tells these candidates apart.
 local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set, characters: { string })
-	local count, holders = math.min(#candidates, CLOSELY_READ), {} :: { [string]: number }
+	local count = math.min(#candidates, CLOSELY_READ)
+	local holders = {} :: { [string]: number }
 	local readings: { { { start: number, terms: Set } } } = {}
 	for index = 1, count do
-		local start, all: Set = 1, {}
+		local start = 1
+		local all: Set = {}
 		readings[index] = {}
 		for _, sentence in sentences_of(candidates[index].body) do
 			local found = terms_in(ctx, sentence, terms)
@@ -136,11 +148,13 @@ local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set
 	end
 	local whole = weight(holders)
 	for index, reading in readings do
-		local candidate, best = candidates[index], 0
+		local candidate = candidates[index]
+		local best = 0
 		for _, sentence in reading do
 			local share = weight(sentence.terms) / whole
 			if share > best then
-				best, candidate.focus = share, sentence.start
+				best = share
+				candidate.focus = sentence.start
 			end
 		end
 		add(candidate, best * (1 + candidate.bm25 / 2), string.format("sentence=%.2f", best))
@@ -157,8 +171,11 @@ local function sort(candidates: { Candidate })
 	end)
 end
 
-return function(ctx: Context, hits: { Hit }, query: Query, root: string, cwd: string): { Candidate }
-	local terms: Set, candidates: { Candidate } = {}, {}
+local rank = {}
+
+function rank.order(ctx: Context, hits: { Hit }, query: Query, root: string, cwd: string): { Candidate }
+	local terms: Set = {}
+	local candidates: { Candidate } = {}
 	for _, token in ctx.index.tokens(query.words) do
 		terms[token] = true
 	end
@@ -173,7 +190,8 @@ return function(ctx: Context, hits: { Hit }, query: Query, root: string, cwd: st
 	for _, hit in hits do
 		local first_break = string.find(hit.text, "\n", 1, true)
 		if first_break then
-			local body, labels = string.sub(hit.text, first_break + 1), { string.format("bm25=%.2f", hit.score) }
+			local body = string.sub(hit.text, first_break + 1)
+			local labels = { string.format("bm25=%.2f", hit.score) }
 			local candidate: Candidate =
 				{ about = hit.data, body = body, score = hit.score, bm25 = hit.score, labels = labels, focus = 1 }
 			add_matches(ctx, candidate, query, terms)
@@ -187,3 +205,5 @@ return function(ctx: Context, hits: { Hit }, query: Query, root: string, cwd: st
 	sort(candidates)
 	return candidates
 end
+
+return rank

@@ -1,33 +1,37 @@
 --!strict
 -- memory_recall: from a query to a packet of bounded size that explains each hit.
 
-local brief = require("../brief")
 local corpus = require("./corpus")
+local corrections = require("./corrections")
 local json = require("@wrench/json")
 local markers = require("./markers")
 local path = require("@wrench/path")
 local query = require("./query")
 local rank = require("./rank")
-local succession = require("./succession")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
+local truncate = require("../truncate")
 local vault = require("../vault/vault")
 
 type Args = { query: string, force: boolean?, top: number?, cwd: string?, json: boolean? }
 
 local MODE = "exact+bm25+metadata"
-local MAX_PACKET, MAX_QUERY, CANDIDATES, LARGE_VAULT = 4200, 4000, 60, 5000
-local MIN_SNIPPET, MAX_SNIPPET = 200, 760
+local MAX_PACKET = 4200
+local MAX_QUERY = 4000
+local CANDIDATES = 60
+local LARGE_VAULT = 5000
+local MIN_SNIPPET = 200
+local MAX_SNIPPET = 760
 local NOTES: { [string]: string } = { tombstone = " (withdrawn)", correction = " (correction)" }
 
 --- Starts a little before the best sentence.
-local function snippet(candidate: any, bytes: number): string
+local function snippet(candidate: rank.Candidate, bytes: number): string
 	local body = candidate.body
 	local start = math.min(candidate.focus - bytes // 8, #body - bytes + 3)
-	return brief.one_line(if #body > bytes and start > 0 then `…{text.tail(body, #body - start)}` else body, bytes)
+	return truncate.to_line(if #body > bytes and start > 0 then `…{text.tail(body, #body - start)}` else body, bytes)
 end
 
-local function describe(candidate: any): any
+local function describe(candidate: rank.Candidate): any
 	local about = candidate.about
 	return {
 		path = about.path,
@@ -50,12 +54,13 @@ local function block(number: number, hit: any): string
 	end
 	local all: { string } = hit.ids or {}
 	local ids = if #all > 0 then ` id={table.concat(all, ",", 1, math.min(#all, 4))}` else ""
-	local facts = brief.cut(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
+	local facts =
+		truncate.to_bytes(`{hit.path}:{hit.line}{ids} score={hit.score} [{table.concat(hit.reasons, ", ")}]`, 1000)
 	return `\n## {number}. {hit.title}{notes}\n{facts}\n> {hit.snippet}\n`
 end
 
 --- As many hits as fit with a short snippet. What room is left lengthens the snippets, best first.
-local function fit(candidates: { any }, room: number): { any }
+local function fit(candidates: { rank.Candidate }, room: number): { any }
 	local hits = json.array()
 	for number, candidate in candidates do
 		local hit = describe(candidate)
@@ -75,14 +80,17 @@ local function fit(candidates: { any }, room: number): { any }
 end
 
 --- Also puts the hits that fit into the report.
-local function packet(root: string, source: string, report: any, candidates: { any }): string
+local function packet(root: string, source: string, report: any, candidates: { rank.Candidate }): string
 	local trace = report.trace
 	local function last_line(): string
 		local counts = `files={trace.files} chunks={trace.chunks} candidates={trace.candidates}`
 		return `\n{counts} selected={trace.selected} elapsed={trace.elapsed_ms}ms`
 	end
-	local said = `# [vault-cold-recall]\nquery: {brief.one_line(source, 240)}\n`
-		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {brief.cut(root, 300)}\n`
+	local said = `# [vault-cold-recall]\nquery: {truncate.to_line(source, 240)}\n`
+		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {truncate.to_bytes(
+			root,
+			300
+		)}\n`
 	report.hits = fit(candidates, MAX_PACKET - #said - #last_line())
 	trace.selected = #report.hits
 	for number, hit in report.hits do
@@ -92,7 +100,7 @@ local function packet(root: string, source: string, report: any, candidates: { a
 end
 
 --- The best candidates, and how many documents there are and matched.
-local function search(ctx: Context, root: string, cwd: string, parsed: any, top: number): any
+local function search(ctx: Context, root: string, cwd: string, parsed: query.Query, top: number): any
 	local words = parsed.words
 	for _, date in parsed.dates do
 		words = `{markers.date(date)} {words}`
@@ -105,15 +113,17 @@ local function search(ctx: Context, root: string, cwd: string, parsed: any, top:
 	if #found == 0 then
 		found = corpus.literal(ctx, root, parsed.folded)
 	end
-	local ranked = rank(ctx, found, parsed, root, cwd)
+	local ranked = rank.order(ctx, found, parsed, root, cwd)
 	return {
-		best = succession(ctx, root, ranked, top, parsed.words),
+		best = corrections.apply(ctx, root, ranked, top, parsed.words),
 		documents = counts.documents,
 		matches = math.max(counts.matches, #found),
 	}
 end
 
-return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
+local recall = {}
+
+function recall.run(ctx: Context, config: vault.Config, args: Args, agent: Agent): (any, any)
 	if text.trim(args.query) == "" or #args.query > MAX_QUERY then
 		error(`invalid: query must have 1 to {MAX_QUERY} bytes; name the subject in a few words`, 0)
 	end
@@ -130,7 +140,7 @@ return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
 	local root = vault.root(ctx, config)
 	report.reasons = if triggered then parsed.reasons else { "manual-force" }
 	local started = time.now()
-	local found, files = corpus.consult(ctx, root, function(): any
+	local found, files = corpus.with_fresh_index(ctx, root, function(): any
 		return search(ctx, root, path.join(agent.cwd, args.cwd or "."), parsed, args.top or 8)
 	end)
 	report.trace = {
@@ -145,3 +155,5 @@ return function(ctx: Context, config: any, args: Args, agent: Agent): (any, any)
 	local said = packet(root, args.query, report, found.best)
 	return if args.json then report else said, { summary = `hits: {#report.hits}` }
 end
+
+return recall

@@ -6,32 +6,37 @@ export type Finding = { category: string, evidence: string, detail: string }
 local RECOVER = "run memory_write with op recover"
 local DISTIL = "distil them into the day's event file"
 
---- For each category, its severity and what to do.
-local CATEGORIES: { [string]: { string } } = {
-	["lock-corrupt"] = { "high", "remove it if nothing is writing; it is taken over after ten minutes" },
-	["lock-stale"] = { "high", RECOVER },
-	["transaction-corrupt"] = { "high", RECOVER },
-	["transaction-pending"] = { "high", RECOVER },
-	["rollback-failed"] = { "high", "compare the targets with the before-images in that folder" },
-	["file-unreadable"] = { "high", "make it a readable UTF-8 file" },
-	["raw-missing"] = { "medium", "record today's work with memory_write" },
-	["raw-unrefined"] = { "medium", DISTIL },
-	["raw-newer-than-event"] = { "medium", DISTIL },
-	["raw-altered"] = { "medium", "check the text, and supersede the entry with a correction" },
-	["supersedes-missing"] = { "medium", "find the entry that was meant, and supersede that" },
-	["event-superseded"] = { "medium", "remove the event, or rewrite it under a new title" },
-	["conflict-marker"] = { "medium", "check which version holds" },
-	["conflict-content"] = { "medium", "check which holds, and supersede or edit the other" },
-	["rule-promotion-review"] = { "medium", "consider giving it a star" },
-	["rule-duplicate-id"] = { "medium", "renumber one" },
-	["rule-malformed"] = { "medium", "start it like `12. ⏱×0 `, and add ⭐ if every session should see it" },
-	["rules-core-stale"] = { "medium", RECOVER },
-	["file-over-budget"] = { "medium", "shorten or split it" },
-	["duplicate-heading"] = { "low", "merge them, or tell the headings apart" },
-	["duplicate-content"] = { "low", "keep one" },
-	["archive-review"] = { "low", "consider summarising them in memory/index/" },
-	["heading-over-budget"] = { "low", "shorten it" },
-	["rule-zero-citation"] = { "low", "consider retiring it" },
+local CATEGORIES: { [string]: { severity: string, action: string } } = {
+	["lock-corrupt"] = {
+		severity = "high",
+		action = "remove it if nothing is writing; it is taken over after ten minutes",
+	},
+	["lock-stale"] = { severity = "high", action = RECOVER },
+	["transaction-corrupt"] = { severity = "high", action = RECOVER },
+	["transaction-pending"] = { severity = "high", action = RECOVER },
+	["rollback-failed"] = { severity = "high", action = "compare the targets with the before-images in that folder" },
+	["file-unreadable"] = { severity = "high", action = "make it a readable UTF-8 file" },
+	["raw-missing"] = { severity = "medium", action = "record today's work with memory_write" },
+	["raw-unrefined"] = { severity = "medium", action = DISTIL },
+	["raw-newer-than-event"] = { severity = "medium", action = DISTIL },
+	["raw-altered"] = { severity = "medium", action = "check the text, and supersede the entry with a correction" },
+	["supersedes-missing"] = { severity = "medium", action = "find the entry that was meant, and supersede that" },
+	["event-superseded"] = { severity = "medium", action = "remove the event, or rewrite it under a new title" },
+	["conflict-marker"] = { severity = "medium", action = "check which version holds" },
+	["conflict-content"] = { severity = "medium", action = "check which holds, and supersede or edit the other" },
+	["rule-promotion-review"] = { severity = "medium", action = "consider giving it a star" },
+	["rule-duplicate-id"] = { severity = "medium", action = "renumber one" },
+	["rule-malformed"] = {
+		severity = "medium",
+		action = "start it like `12. ⏱×0 `, and add ⭐ if every session should see it",
+	},
+	["rules-core-stale"] = { severity = "medium", action = RECOVER },
+	["file-over-budget"] = { severity = "medium", action = "shorten or split it" },
+	["duplicate-heading"] = { severity = "low", action = "merge them, or tell the headings apart" },
+	["duplicate-content"] = { severity = "low", action = "keep one" },
+	["archive-review"] = { severity = "low", action = "consider summarising them in memory/index/" },
+	["heading-over-budget"] = { severity = "low", action = "shorten it" },
+	["rule-zero-citation"] = { severity = "low", action = "consider retiring it" },
 }
 
 local finding = {}
@@ -41,11 +46,11 @@ function finding.add(findings: { Finding }, category: string, evidence: string, 
 end
 
 function finding.advice(found: Finding): (string, string)
-	return CATEGORIES[found.category][1], CATEGORIES[found.category][2]
+	return CATEGORIES[found.category].severity, CATEGORIES[found.category].action
 end
 
 function finding.line(found: Finding): string
-	return `⚠️ {found.evidence}: {found.detail}; {CATEGORIES[found.category][2]}`
+	return `⚠️ {found.evidence}: {found.detail}; {CATEGORIES[found.category].action}`
 end
 
 return finding

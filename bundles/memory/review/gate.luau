@@ -10,7 +10,14 @@ local vault = require("../vault/vault")
 
 local MAX_REMINDERS = 8
 
-return function(ctx: Context, config: any, args: { closing: boolean?, expectWrite: boolean? }): (string, any)
+local gate = {}
+
+function gate.run(
+	ctx: Context,
+	config: vault.Config,
+	args: { closing: boolean?, expectWrite: boolean? },
+	_: Agent
+): (string, any)
 	local root = vault.root(ctx, config)
 	local findings = health.opening(ctx, root, config.core_min)
 	if args.expectWrite then
@@ -47,3 +54,5 @@ return function(ctx: Context, config: any, args: { closing: boolean?, expectWrit
 	local state = if ctx.fs.stat(root) then "" else " (made by the first write)"
 	return `Vault: {root}{state}\n{table.concat(lines, "\n")}`, { error = #findings > 0, warnings = #findings }
 end
+
+return gate

@@ -1,24 +1,24 @@
 --!strict
 -- memory_govern: what in the vault deserves a person's attention. It changes nothing.
 
-local alike = require("./alike")
-local brief = require("../brief")
 local calendar = require("../vault/calendar")
 local day = require("../vault/day")
+local duplicates = require("./duplicates")
 local finding = require("./finding")
 local hash = require("@wrench/hash")
 local health = require("./health")
 local json = require("@wrench/json")
 local rules = require("../vault/rules")
 local text = require("@wrench/text")
+local truncate = require("../truncate")
 local vault = require("../vault/vault")
 
-type Note = { place: string, body: string }
+type Note = duplicates.Note
 type Ranked = { category: string, severity: string, evidence: string }
 
 --- What is gathered while the days are read, newest first.
 type Survey = {
-	findings: { any },
+	findings: { finding.Finding },
 	superseded: { [string]: boolean },
 	ids: { [string]: boolean },
 	references: { { id: string, place: string } },
@@ -27,7 +27,12 @@ type Survey = {
 	notes: { Note },
 }
 
-local HEADING_DAYS, ARCHIVE_DAYS, MAX_HEADING, PROMOTE_AT, MAX_COMPARED, MIN_BODY = 60, 120, 180, 3, 3000, 16
+local HEADING_DAYS = 60
+local ARCHIVE_DAYS = 120
+local MAX_HEADING = 180
+local PROMOTE_AT = 3
+local MAX_COMPARED = 3000
+local MIN_BODY = 16
 local MARKERS = {
 	"冲突",
 	"不一致",
@@ -83,8 +88,9 @@ local function check_readable(ctx: Context, survey: Survey, root: string)
 	end
 end
 
-local function check_heading(ctx: Context, survey: Survey, file: string, event: any, age: number?)
-	local place, folded = `{file}:{event.line}`, text.fold(event.title)
+local function check_heading(ctx: Context, survey: Survey, file: string, event: day.Event, age: number?)
+	local place = `{file}:{event.line}`
+	local folded = text.fold(event.title)
 	if #event.title > MAX_HEADING then
 		finding.add(
 			survey.findings,
@@ -95,7 +101,7 @@ local function check_heading(ctx: Context, survey: Survey, file: string, event: 
 	end
 	for _, marker in MARKERS do
 		if string.find(folded, marker, 1, true) then
-			finding.add(survey.findings, "conflict-marker", place, brief.cut(event.title, MAX_HEADING))
+			finding.add(survey.findings, "conflict-marker", place, truncate.to_bytes(event.title, MAX_HEADING))
 			break
 		end
 	end
@@ -109,10 +115,11 @@ local function check_heading(ctx: Context, survey: Survey, file: string, event: 
 	end
 end
 
-local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
+local function check_day(ctx: Context, survey: Survey, found: day.Day, age: number?)
 	health.check_day(ctx, survey.findings, found, survey.superseded)
 	for _, entry in found.entries do
-		local place, is_void = `{found.raw_path}:{entry.line}`, survey.superseded[entry.id or ""]
+		local place = `{found.raw_path}:{entry.line}`
+		local is_void = survey.superseded[entry.id or ""]
 		survey.ids[entry.id or ""] = true
 		if entry.supersedes then
 			table.insert(survey.references, { id = entry.supersedes :: string, place = place })
@@ -128,7 +135,7 @@ local function check_day(ctx: Context, survey: Survey, found: any, age: number?)
 		local place = `{found.event_path}:{event.line}`
 		check_heading(ctx, survey, found.event_path, event, age)
 		if day.is_outdated(event, survey.superseded) then
-			finding.add(survey.findings, "event-superseded", place, `entry {event.ids[1]} has been superseded`)
+			finding.add(survey.findings, "event-superseded", place, `entry {assert(event.ids)[1]} has been superseded`)
 		else
 			add_note(survey, place, event.body)
 		end
@@ -143,7 +150,8 @@ local function examine(ctx: Context, root: string, core_min: number): { any }
 	check_readable(ctx, survey, root)
 	check_rules(ctx, survey, root)
 
-	local stems, old = day.list(ctx, root), 0
+	local stems = day.list(ctx, root)
+	local old = 0
 	for index = #stems, 1, -1 do
 		local age = calendar.age(stems[index])
 		check_day(ctx, survey, day.read(ctx, root, stems[index]), age)
@@ -156,17 +164,20 @@ local function examine(ctx: Context, root: string, core_min: number): { any }
 	end
 	for _, reference in survey.references do
 		if not survey.ids[reference.id] then
-			local detail = `it supersedes {brief.one_line(reference.id, 64)}, which is not in the vault`
+			local detail = `it supersedes {truncate.to_line(reference.id, 64)}, which is not in the vault`
 			finding.add(survey.findings, "supersedes-missing", reference.place, detail)
 		end
 	end
-	alike(ctx, survey.findings, survey.notes)
+	duplicates.check(ctx, survey.findings, survey.notes)
 	return survey.findings
 end
 
-return function(ctx: Context, config: any, args: { json: boolean?, maxItems: number? }): any
+local govern = {}
+
+function govern.run(ctx: Context, config: vault.Config, args: { json: boolean?, maxItems: number? }, _: Agent): any
 	local root = vault.root(ctx, config)
-	local findings: { any }, categories = examine(ctx, root, config.core_min), {} :: { [string]: number }
+	local findings: { any } = examine(ctx, root, config.core_min)
+	local categories = {} :: { [string]: number }
 	for _, found in findings do
 		found.severity, found.suggested_action = finding.advice(found)
 		found.automatic = false
@@ -202,3 +213,5 @@ return function(ctx: Context, config: any, args: { json: boolean?, maxItems: num
 	end
 	return text.trim(table.concat(lines, "\n"))
 end
+
+return govern

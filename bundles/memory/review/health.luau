@@ -1,17 +1,17 @@
 --!strict
 -- The checks that the gate, the hot package and governance share. None of them writes.
 
-local brief = require("../brief")
 local day = require("../vault/day")
 local finding = require("./finding")
 local journal = require("../write/journal")
 local json = require("@wrench/json")
 local lock = require("../write/lock")
 local rules = require("../vault/rules")
+local truncate = require("../truncate")
 local vault = require("../vault/vault")
-local words = require("./words")
+local word_set = require("./word_set")
 
-type Finding = { category: string, evidence: string, detail: string }
+type Finding = finding.Finding
 
 --- An entry counts as distilled when an event has this share of its words.
 local COVERED = 0.5
@@ -19,11 +19,12 @@ local GATE_DAYS = 3
 
 local health = {}
 
-local function is_paraphrased(ctx: Context, entry: any, events: { any }): boolean
-	local own, count = words.of(ctx, `{entry.title}\n{entry.body}`)
+local function is_paraphrased(ctx: Context, entry: day.Entry, events: { day.Event }): boolean
+	local own, count = word_set.of(ctx, `{entry.title}\n{entry.body}`)
 	for _, event in events do
-		event.words = event.words or words.of(ctx, `{event.title}\n{event.body}`)
-		if words.shared(own, event.words) >= count * COVERED then
+		local event_words = event.words or word_set.of(ctx, `{event.title}\n{event.body}`)
+		event.words = event_words
+		if word_set.shared(own, event_words) >= count * COVERED then
 			return true
 		end
 	end
@@ -32,12 +33,12 @@ end
 
 --- Judged by content, since git and sync tools change the times of files. Days must come newest first.
 --- Marks the entries that an event gives in other words as `paraphrased`.
-function health.check_day(ctx: Context, findings: { Finding }, found: any, superseded: { [string]: boolean })
+function health.check_day(ctx: Context, findings: { Finding }, found: day.Day, superseded: { [string]: boolean })
 	for file, fault in found.faults do
 		finding.add(findings, "file-unreadable", file, fault)
 	end
 	day.note_superseded(found.entries, superseded)
-	local waiting: { any } = {}
+	local waiting: { day.Entry } = {}
 	for _, entry in found.entries do
 		local is_void = entry.kind == "tombstone" or superseded[entry.id or ""]
 		entry.paraphrased = not entry.event and is_paraphrased(ctx, entry, found.events)
@@ -47,7 +48,7 @@ function health.check_day(ctx: Context, findings: { Finding }, found: any, super
 	end
 	if #waiting > 0 then
 		local category = if #found.events == 0 then "raw-unrefined" else "raw-newer-than-event"
-		local detail = `entries not yet distilled: {#waiting}, from "{brief.cut(waiting[1].title, 80)}" on`
+		local detail = `entries not yet distilled: {#waiting}, from "{truncate.to_bytes(waiting[1].title, 80)}" on`
 		finding.add(findings, category, `{found.raw_path}:{waiting[1].line}`, detail)
 	end
 end
@@ -106,9 +107,11 @@ end
 
 --- With `newest`, only that many transactions are looked at.
 function health.opening(ctx: Context, root: string, core_min: number, newest: number?): { Finding }
-	local findings: { Finding }, superseded = {}, {}
+	local findings: { Finding } = {}
+	local superseded = {}
 	health.check_writes(ctx, findings, root, newest)
-	local stems, checked = day.list(ctx, root), 0
+	local stems = day.list(ctx, root)
+	local checked = 0
 	for index = #stems, 1, -1 do
 		if checked == GATE_DAYS then
 			break

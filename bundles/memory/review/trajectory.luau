@@ -1,12 +1,12 @@
 --!strict
 -- memory_trajectory_review: where the user corrected the agent, and which tools failed, from Wrench's own logs.
 
-local brief = require("../brief")
 local json = require("@wrench/json")
 local path = require("@wrench/path")
 local regex = require("@wrench/regex")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
+local truncate = require("../truncate")
 
 type Args = {
 	days: number?,
@@ -33,7 +33,7 @@ local function is_new(review: Review, key: string): boolean
 	return not seen
 end
 
-local function scan(review: Review, session: SessionInfo, records: { any })
+local function scan(review: Review, session: SessionInfo, records: { LogRecord })
 	local has_answered = false
 	for _, record in records do
 		has_answered = has_answered or record.type == "assistant"
@@ -41,7 +41,7 @@ local function scan(review: Review, session: SessionInfo, records: { any })
 			continue
 		end
 		if record.type == "user" and not record.source and has_answered then
-			local message = brief.one_line(record.text, MAX_MESSAGE)
+			local message = truncate.to_line(record.text, MAX_MESSAGE)
 			local folded = text.fold(message)
 			if regex.test(CORRECTION, folded) and is_new(review, `{session.cwd}\n{folded}`) then
 				table.insert(review.corrections, {
@@ -98,11 +98,15 @@ local function checklist(report: any): string
 	return table.concat(lines, "\n")
 end
 
-return function(ctx: Context, _: any, args: Args, agent: Agent): any
-	local days, most = args.days or 14, args.maxItems or 20
+local trajectory = {}
+
+function trajectory.run(ctx: Context, _: any, args: Args, agent: Agent): any
+	local days = args.days or 14
+	local most = args.maxItems or 20
 	local cwd = ctx.fs.resolve(path.join(agent.cwd, args.cwd or "."))
 	local review: Review = { since = time.now() - days * 86400000, seen = {}, corrections = {}, tallies = {} }
-	local read, note = 0, ADVICE
+	local read = 0
+	local note = ADVICE
 	for _, session in ctx.session.list({ all = args.allWorkspaces or cwd ~= agent.cwd, limit = 10000 }) do
 		if read == (args.maxSessions or 20) or session.modified < review.since then
 			break
@@ -131,3 +135,5 @@ return function(ctx: Context, _: any, args: Args, agent: Agent): any
 	}
 	return if args.json then report else checklist(report)
 end
+
+return trajectory

@@ -7,6 +7,12 @@ local sections = require("./sections")
 local text = require("@wrench/text")
 local vault = require("./vault")
 
+--- A section of the day's event file. `link` explains `ids` and `mixed`; `words` caches its set of words.
+export type Event = sections.Section & { ids: { string }?, mixed: boolean?, words: { [string]: boolean }? }
+
+--- `link` explains `event`, `quoted` and `copied`; `health.check_day` sets `paraphrased`.
+export type Entry = raw.Entry & { event: Event?, quoted: boolean?, copied: boolean?, paraphrased: boolean? }
+
 --- A shorter body could stand in an event by chance.
 local MIN_QUOTE = 16
 
@@ -14,7 +20,8 @@ local day = {}
 
 --- Oldest first.
 function day.list(ctx: Context, root: string): { string }
-	local stems: { string }, seen: { [string]: boolean } = {}, {}
+	local stems: { string } = {}
+	local seen: { [string]: boolean } = {}
 	for _, entry in vault.list(ctx, `{root}/memory/events`) do
 		local stem: string = vault.stem(entry.name)
 		if vault.is_note(entry) and not seen[stem] then
@@ -39,7 +46,9 @@ local function link(entries: { any }, events: { any })
 		local namesakes = titled[text.fold(entry.title)]
 		for _, event in namesakes or if #entry.body >= MIN_QUOTE then events else {} do
 			if string.find(event.body, entry.body, 1, true) then
-				entry.event, entry.quoted, entry.copied = event, true, namesakes ~= nil
+				entry.event = event
+				entry.quoted = true
+				entry.copied = namesakes ~= nil
 				event.mixed = event.mixed or namesakes == nil
 				break
 			end
@@ -66,29 +75,37 @@ end
 export type Day = {
 	raw_path: string,
 	event_path: string,
-	entries: { any },
-	events: { any },
+	entries: { Entry },
+	events: { Event },
 	--- Why a file could not be used, by its path.
-	faults: { [string]: string? },
+	faults: { [string]: string },
 }
 
 function day.read(ctx: Context, root: string, stem: string): Day
-	local raw_path, event_path = `memory/events/{stem}.raw.md`, `memory/events/{stem}.md`
+	local raw_path = `memory/events/{stem}.raw.md`
+	local event_path = `memory/events/{stem}.md`
 	local raw_text, raw_fault = vault.text(ctx, `{root}/{raw_path}`)
 	local event_text, event_fault = vault.text(ctx, `{root}/{event_path}`)
-	local entries, events = raw.parse(sections.without_properties(raw_text)), {}
+	local entries = raw.parse(sections.without_properties(raw_text))
+	local events = {}
 	for _, section in sections.parse(sections.without_properties(event_text)) do
 		if section.level > 1 or section.body ~= "" then
 			table.insert(events, section)
 		end
 	end
 	link(entries, events)
-	local faults = { [raw_path] = raw_fault, [event_path] = event_fault }
-	return { raw_path = raw_path, event_path = event_path, entries = entries, events = events, faults = faults }
+	local faults: any = { [raw_path] = raw_fault, [event_path] = event_fault }
+	return {
+		raw_path = raw_path,
+		event_path = event_path,
+		entries = entries :: any,
+		events = events :: any,
+		faults = faults,
+	}
 end
 
 --- Adds the ids that these entries supersede to `ids`.
-function day.note_superseded(entries: { any }, ids: { [string]: boolean })
+function day.note_superseded(entries: { Entry }, ids: { [string]: boolean })
 	for _, entry in entries do
 		if entry.supersedes and entry.supersedes ~= entry.id then
 			ids[entry.supersedes] = true
@@ -97,7 +114,7 @@ function day.note_superseded(entries: { any }, ids: { [string]: boolean })
 end
 
 --- Whether all that an event says has been superseded.
-function day.is_outdated(event: { ids: { string }?, mixed: boolean? }, superseded: { [string]: any }): boolean
+function day.is_outdated(event: Event, superseded: { [string]: any }): boolean
 	for _, id in event.ids or {} :: { string } do
 		if not superseded[id] then
 			return false

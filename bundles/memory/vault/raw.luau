@@ -48,7 +48,9 @@ end
 --- Nothing in a body is escaped, so its hash says where it ends: a heading or a comment inside it stays text.
 --- Returns the body, the line after it, and whether the hash was met.
 local function body_from(lines: { string }, first: number, expected: any): (string, number, boolean)
-	local shortest: string?, after, size = nil, 0, 0
+	local shortest: string? = nil
+	local after = 0
+	local size = 0
 	for number = first, #lines + 1 do
 		local line = lines[number]
 		if not line or string.sub(line, 1, 3) == "## " then
@@ -56,7 +58,8 @@ local function body_from(lines: { string }, first: number, expected: any): (stri
 			if hash.sha256(body) == expected then
 				return body, number, true
 			elseif not shortest then
-				shortest, after = body, number
+				shortest = body
+				after = number
 			end
 			if size > raw.MAX_BODY then
 				break
@@ -74,8 +77,10 @@ function raw.whole(bytes: string): string
 end
 
 function raw.parse(content: string): { Entry }
-	local lines, entries = string.split(content, "\n"), {} :: { Entry }
-	local number, loose = 1, 1
+	local lines = string.split(content, "\n")
+	local entries = {} :: { Entry }
+	local number = 1
+	local loose = 1
 
 	local function add_loose()
 		for _, section in sections.parse(table.concat(lines, "\n", loose, number - 1), loose) do
@@ -105,7 +110,8 @@ function raw.parse(content: string): { Entry }
 			ts = tonumber(meta.ts),
 			intact = intact,
 		}
-		number, loose = after, after
+		number = after
+		loose = after
 	end
 	add_loose()
 	return entries

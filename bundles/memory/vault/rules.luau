@@ -18,8 +18,12 @@ rules.CORE_PATH = "memory/rules-core.md"
 
 --- Also returns the first line that looks meant as a rule, and is not one.
 function rules.parse(content: string): ({ Rule }, number?)
-	local found: { Rule }, first_item: number?, malformed: number? = {}, nil, nil
-	local section, current: Rule?, fence: string? = "", nil, nil
+	local found: { Rule } = {}
+	local first_item: number? = nil
+	local malformed: number? = nil
+	local section = ""
+	local current: Rule? = nil
+	local fence: string? = nil
 	for number, line in string.split(content, "\n") do
 		fence = sections.fence(fence, line)
 		local numeral = if fence then nil else tonumber(string.match(line, "^(%d+)%l?%.") or "")
@@ -31,12 +35,15 @@ function rules.parse(content: string): ({ Rule }, number?)
 			malformed = malformed or if last and numeral == last + 1 then number else nil
 		end
 		if start then
-			local id, count, star = start.groups[1], tonumber(start.groups[2]) or 0, start.groups[3] ~= ""
+			local id = start.groups[1]
+			local count = tonumber(start.groups[2]) or 0
+			local star = start.groups[3] ~= ""
 			local rule = { id = id, count = count, star = star, section = section, line = number, text = line }
 			table.insert(found, rule)
 			current = rule
 		elseif string.sub(line, 1, 3) == "## " and not fence then
-			section, current = text.trim(string.sub(line, 4)), nil
+			section = text.trim(string.sub(line, 4))
+			current = nil
 		elseif current then
 			current.text ..= `\n{line}`
 		end
@@ -64,7 +71,8 @@ end
 
 --- Each rule stands under the heading of its own section.
 function rules.render(chosen: { Rule }, marks: string): string
-	local blocks: { string }, section = {}, ""
+	local blocks: { string } = {}
+	local section = ""
 	for _, rule in chosen do
 		if rule.section ~= section then
 			section = rule.section
@@ -107,7 +115,8 @@ function rules.cite(bytes: string, all: { Rule }, id: string): string
 			0
 		)
 	end
-	local rule, lines = matching[1], string.split(bytes, "\n")
+	local rule = matching[1]
+	local lines = string.split(bytes, "\n")
 	lines[rule.line] = string.gsub(lines[rule.line], "×%d+", `×{rule.count + 1}`, 1)
 	return table.concat(lines, "\n")
 end

@@ -4,6 +4,8 @@
 local path = require("@wrench/path")
 local text = require("@wrench/text")
 
+export type Config = { vault: string?, auto_inject: boolean, hot_bytes: number, core_min: number }
+
 type Entry = Stat & { name: string }
 
 local MAX_DEPTH = 8
@@ -12,7 +14,7 @@ local vault = {}
 
 vault.SINGLE_NOTES = { "memory/rules.md", "memory/user_profile.md" }
 
-function vault.root(ctx: Context, config: { vault: string? }): string
+function vault.root(ctx: Context, config: Config): string
 	local older = `{ctx.paths.home}/.dsh-memory`
 	local root = ctx.fs.resolve(config.vault or if ctx.fs.stat(older) then older else `{ctx.paths.wrench_home}/vault`)
 	local stat = ctx.fs.stat(root)
@@ -25,7 +27,7 @@ end
 --- nil if there is no such file.
 function vault.bytes(ctx: Context, file: string): string?
 	local ok, content = pcall(ctx.fs.read, file, nil)
-	if not ok and not string.find(content, "not_found:", 1, true) then
+	if not ok and not string.find(content, "^not_found:") then
 		error(content, 0)
 	end
 	return if ok then content else nil

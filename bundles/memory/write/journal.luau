@@ -9,7 +9,9 @@ local vault = require("../vault/vault")
 export type Record = { id: string, folder: string, state: string, manifest: any }
 
 local FINAL: { [string]: boolean } = { committed = true, committed_recovered = true, rolled_back = true, empty = true }
-local KEEP_COUNT, KEEP_SECONDS, PRUNE_AT_ONCE = 200, 30 * 86400, 100
+local KEEP_COUNT = 200
+local KEEP_SECONDS = 30 * 86400
+local PRUNE_AT_ONCE = 100
 
 local journal = {}
 
@@ -25,12 +27,14 @@ local function save(ctx: Context, file: string, value: any)
 end
 
 function journal.advance(ctx: Context, folder: string, manifest: any, state: string)
-	manifest.state, manifest.updated_at = state, journal.now()
+	manifest.state = state
+	manifest.updated_at = journal.now()
 	save(ctx, `{folder}/manifest.json`, manifest)
 end
 
 function journal.receipt(ctx: Context, folder: string, fields: any)
-	fields.schema, fields.at = "dsh-vault-transaction-receipt-v1", journal.now()
+	fields.schema = "dsh-vault-transaction-receipt-v1"
+	fields.at = journal.now()
 	save(ctx, `{folder}/receipt.json`, fields)
 end
 
@@ -43,7 +47,8 @@ end
 
 --- In name order, which is by age. With `newest`, only about that many.
 function journal.list(ctx: Context, root: string, newest: number?): { Record }
-	local records: { Record }, entries = {}, vault.list(ctx, `{root}/{journal.PATH}`)
+	local records: { Record } = {}
+	local entries = vault.list(ctx, `{root}/{journal.PATH}`)
 	for index = math.max(1, #entries - (newest or #entries)), #entries do
 		local entry = entries[index]
 		if entry.kind == "dir" and not entry.link and entry.name ~= "recoveries" then

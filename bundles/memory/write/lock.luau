@@ -1,11 +1,13 @@
 --!strict
--- The vault's lock file, which dsh-memory-system honours too.
+-- The vault's lock file, which dsh-memory-system honours too. It is a lease in a file, not a lock of the system's,
+-- so a writer that finds it taken can only try again.
 
-local brief = require("../brief")
 local hash = require("@wrench/hash")
 local journal = require("./journal")
 local json = require("@wrench/json")
 local process = require("./process")
+local truncate = require("../truncate")
+local uuid = require("./uuid")
 local vault = require("../vault/vault")
 
 export type Claim = { holder: string, purpose: string, transaction_id: string, targets: { string } }
@@ -14,8 +16,10 @@ export type Claim = { holder: string, purpose: string, transaction_id: string, t
 export type Status = { bytes: string, owner: any, stale: string? }
 
 local SCHEMA = "dsh-vault-lock-v2"
---- Seconds.
-local LEASE, HEARTBEAT, PATIENCE, ABANDONED = 30, 5, 15, 600
+local LEASE_SECONDS = 30
+local HEARTBEAT_SECONDS = 5
+local WAIT_SECONDS = 15
+local ABANDONED_SECONDS = 600
 
 local now: () -> number = journal.now
 
@@ -25,19 +29,19 @@ lock.PATH = "memory/.vault.lock"
 
 local function staleness(ctx: Context, owner: any, modified: number): string?
 	if not owner then
-		return if now() - modified >= ABANDONED then "corrupt-lock" else nil
+		return if now() - modified >= ABANDONED_SECONDS then "corrupt-lock" else nil
 	elseif owner.schema ~= SCHEMA then
 		local since = tonumber(owner.at) or tonumber(owner.acquired_at) or modified
-		return if now() - since >= ABANDONED then "legacy-stale" else nil
+		return if now() - since >= ABANDONED_SECONDS then "legacy-stale" else nil
 	end
-	local gone, start = process.probe(ctx, owner.pid)
-	if gone then
+	local holder = process.status(ctx, owner.pid)
+	if holder.gone then
 		return "owner-process-dead"
-	elseif start and type(owner.process_start) == "string" and start ~= owner.process_start then
+	elseif holder.started and type(owner.process_start) == "string" and holder.started ~= owner.process_start then
 		return "owner-pid-reused"
 	end
 	local expired = now() > (tonumber(owner.lease_until) or 0)
-		and now() - (tonumber(owner.heartbeat_at) or modified) > (tonumber(owner.lease_seconds) or LEASE)
+		and now() - (tonumber(owner.heartbeat_at) or modified) > (tonumber(owner.lease_seconds) or LEASE_SECONDS)
 	return if expired then "lease-expired" else nil
 end
 
@@ -56,46 +60,50 @@ end
 function lock.describe(status: Status): string
 	local owner = status.owner
 	return if owner
-		then brief.one_line(`{owner.holder} (pid {owner.pid}, {owner.purpose})`, 200)
+		then truncate.to_line(`{owner.holder} (pid {owner.pid}, {owner.purpose})`, 200)
 		else "a lock file that cannot be parsed"
 end
 
 local function take_over(ctx: Context, root: string, status: Status)
-	local file, folder = `{root}/{lock.PATH}`, `{root}/{journal.PATH}/recoveries`
-	-- Without this, two writers could both find the lock stale, and the slower remove the new lock of the faster.
-	local unlock = ctx.fs.lock(`{folder}/.takeover`)
-	local ok, failure = pcall(function(): any
-		if vault.bytes(ctx, file) == status.bytes then
-			ctx.fs.remove(file)
-			local record = {
-				schema = "dsh-vault-lock-recovery-v1",
-				at = now(),
-				reason = status.stale,
-				previous = status.owner or {},
-			}
-			ctx.fs.write(
-				`{folder}/lock-{now() // 1}-{process.unique(ctx)}.json`,
-				`{json.encode(record, { indent = true })}\n`
-			)
+	local file = `{root}/{lock.PATH}`
+	local folder = `{root}/{journal.PATH}/recoveries`
+	ctx.scope(function(scope: Context)
+		-- Without this, two writers could both find the lock stale, and the slower remove the new lock of the faster.
+		scope.fs.lock(`{folder}/.takeover`)
+		if vault.bytes(ctx, file) ~= status.bytes then
+			return
 		end
-		return nil
+		ctx.fs.remove(file)
+		local record = {
+			schema = "dsh-vault-lock-recovery-v1",
+			at = now(),
+			reason = status.stale,
+			previous = status.owner or {},
+		}
+		ctx.fs.write(`{folder}/lock-{now() // 1}-{uuid.v4()}.json`, `{json.encode(record, { indent = true })}\n`)
 	end)
-	unlock()
-	if not ok then
-		error(failure, 0)
-	end
+end
+
+--- What the lock file says of this process, less the times of the last heartbeat.
+local function new_owner(ctx: Context, claim: Claim): any
+	local owner: any = table.clone(claim)
+	owner.schema = SCHEMA
+	owner.token = uuid.v4()
+	owner.lease_seconds = LEASE_SECONDS
+	owner.acquired_at = now()
+	owner.pid = ctx.app.info().pid
+	owner.process_start = process.status(ctx, owner.pid).started or json.null
+	return owner
 end
 
 --- One attempt. Returns false, and does no work, if another writer has the lock.
 local function attempt(ctx: Context, root: string, claim: Claim, work: (check: () -> ()) -> ()): boolean
-	local file, pid = `{root}/{lock.PATH}`, process.pid(ctx)
-	local _, start = process.probe(ctx, pid)
-	local owner: any = table.clone(claim)
-	owner.schema, owner.token, owner.lease_seconds, owner.acquired_at = SCHEMA, process.unique(ctx), LEASE, now()
-	owner.pid, owner.process_start = pid or json.null, start or json.null
+	local file = `{root}/{lock.PATH}`
+	local owner = new_owner(ctx, claim)
 
-	local function stamp(options: WriteOptions)
-		owner.heartbeat_at, owner.lease_until = now(), now() + LEASE
+	local function write_heartbeat(options: WriteOptions)
+		owner.heartbeat_at = now()
+		owner.lease_until = now() + LEASE_SECONDS
 		ctx.fs.write(file, json.encode(owner), options)
 	end
 	--- The file's bytes, while it is ours.
@@ -106,30 +114,36 @@ local function attempt(ctx: Context, root: string, claim: Claim, work: (check: (
 	-- The work calls this too, since a timer cannot fire while a slow disk holds up the thread.
 	local function check()
 		local bytes = held() or error("conflict: another writer took over the vault's lock; try again", 0)
-		if now() - owner.heartbeat_at >= HEARTBEAT then
-			stamp({ sync = true, if_hash = hash.sha256(bytes) })
+		if now() - owner.heartbeat_at >= HEARTBEAT_SECONDS then
+			write_heartbeat({ sync = true, if_hash = hash.sha256(bytes) })
+		end
+	end
+	local function release()
+		if held() then
+			ctx.fs.remove(file)
 		end
 	end
 
-	local made, refusal: any = pcall(stamp :: any, { mode = "create", sync = true })
-	if not made then
-		return if string.find(refusal, "exists:", 1, true) then false else error(refusal, 0)
+	local created, failure: any = pcall(write_heartbeat :: any, { mode = "create", sync = true })
+	if not created then
+		return if string.find(failure, "^exists:") then false else error(failure, 0)
 	end
-	local stop = ctx.every(1000, check)
-	local ok, failure: any = pcall(work :: any, check)
-	stop()
-	if held() then
-		ctx.fs.remove(file)
-	end
-	return if ok then true else error(failure, 0)
+	ctx.scope(function(scope: Context)
+		scope.effect(function()
+			return release
+		end)
+		scope.every(1000, check)
+		work(check)
+	end)
+	return true
 end
 
 --- Runs `work` under the lock, shielded from cancellation. It gets a function that raises if the lock was lost.
 function lock.hold(ctx: Context, root: string, claim: Claim, work: (check: () -> ()) -> ())
-	local deadline = now() + PATIENCE
+	local deadline = now() + WAIT_SECONDS
 	while true do
 		local status = lock.status(ctx, root)
-		local done = ctx.shield(LEASE * 1000, function(): boolean
+		local done = ctx.shield(LEASE_SECONDS * 1000, function(): boolean
 			if status and status.stale then
 				take_over(ctx, root, status)
 			end

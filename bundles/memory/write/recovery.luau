@@ -9,7 +9,7 @@ local path = require("@wrench/path")
 local raw = require("../vault/raw")
 local vault = require("../vault/vault")
 
-type Record = { id: string, folder: string, state: string, manifest: any }
+type Record = journal.Record
 
 export type Outcome = { transaction_id: string, state: string, reason: string }
 
@@ -34,7 +34,8 @@ local function locate(ctx: Context, root: string, operation: any): string?
 end
 
 local function settle_append(ctx: Context, file: string, operation: any, folder: string): (string, string)
-	local bytes, start = vault.bytes(ctx, file) or "", tonumber(operation.before_size) or 0
+	local bytes = vault.bytes(ctx, file) or ""
+	local start = tonumber(operation.before_size) or 0
 	local tail = string.sub(bytes, start + 1)
 	local landed = hash.sha256(tail) == operation.append_sha256
 	local whole = raw.whole(bytes)
@@ -114,7 +115,8 @@ function recovery.recover(ctx: Context, root: string, record: Record): Outcome
 		recovered_from = record.state,
 		error = if manifest.error == json.null then nil else manifest.error,
 	})
-	manifest.recovery_reason, manifest.recovered_at = reason, journal.now()
+	manifest.recovery_reason = reason
+	manifest.recovered_at = journal.now()
 	journal.advance(ctx, record.folder, manifest, state)
 	return { transaction_id = record.id, state = state, reason = reason }
 end

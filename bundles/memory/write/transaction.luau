@@ -5,18 +5,19 @@ local hash = require("@wrench/hash")
 local journal = require("./journal")
 local json = require("@wrench/json")
 local lock = require("./lock")
-local process = require("./process")
+local planner = require("./planner")
 local recovery = require("./recovery")
+local uuid = require("./uuid")
 
---- `before` is nil for a new file. With `entry_id`, `content` is appended; otherwise it replaces the file.
-type Change = { path: string, before: string?, content: string, entry_id: string? }
-type Plan = { purpose: string, changes: { Change } }
+type Change = planner.Change
+type Plan = planner.Plan
 
-export type Result = { transaction_id: string?, plan: any, recovered: { any }, warnings: { string } }
+export type Result = { transaction_id: string?, plan: Plan, recovered: { recovery.Outcome }, warnings: { string } }
 
 --- Saves what recovery would need, and returns the operation for the manifest.
 local function prepare(ctx: Context, root: string, folder: string, index: number, change: Change): any
-	local target, before = `{root}/{change.path}`, change.before
+	local target = `{root}/{change.path}`
+	local before = change.before
 	if change.entry_id then
 		-- With these bytes, recovery can tell a torn tail from text that somebody added later.
 		ctx.fs.write(`{folder}/append.bin`, change.content, { sync = true })
@@ -44,7 +45,8 @@ local function perform(ctx: Context, change: Change, operation: any)
 	if change.entry_id then
 		ctx.fs.write(operation.target, change.content, { mode = "append", sync = true })
 		local after = ctx.fs.read(operation.target)
-		operation.after_size, operation.after_sha256 = #after, hash.sha256(after)
+		operation.after_size = #after
+		operation.after_sha256 = hash.sha256(after)
 	elseif change.before then
 		ctx.fs.write(operation.target, change.content, { sync = true, if_hash = operation.before_sha256 })
 	else
@@ -87,7 +89,7 @@ local function commit(ctx: Context, root: string, manifest: any, changes: { Chan
 	end
 end
 
-local function tidy(ctx: Context, root: string, manifest: any, records: { any })
+local function write_receipt_and_prune(ctx: Context, root: string, manifest: any, records: { journal.Record })
 	journal.receipt(ctx, `{root}/{journal.PATH}/{manifest.transaction_id}`, {
 		transaction_id = manifest.transaction_id,
 		purpose = manifest.purpose,
@@ -99,9 +101,12 @@ local function tidy(ctx: Context, root: string, manifest: any, records: { any })
 	end
 end
 
+local transaction = {}
+
 --- `replan` runs under the lock, after recovery, since the vault may have changed since `draft` was made.
-return function(ctx: Context, root: string, holder: string, draft: Plan, replan: () -> Plan): Result
-	local id, targets = `{journal.now() // 1}-{process.unique(ctx)}`, json.array()
+function transaction.run(ctx: Context, root: string, holder: string, draft: Plan, replan: () -> Plan): Result
+	local id = `{journal.now() // 1}-{uuid.v4()}`
+	local targets = json.array()
 	for index, change in draft.changes do
 		targets[index] = `{root}/{change.path}`
 	end
@@ -121,14 +126,18 @@ return function(ctx: Context, root: string, holder: string, draft: Plan, replan:
 		end
 
 		local manifest: any = table.clone(claim)
-		manifest.schema, manifest.created_at = "dsh-vault-transaction-v1", journal.now()
-		manifest.operations, manifest.recovered_before_begin = json.array(), result.recovered
+		manifest.schema = "dsh-vault-transaction-v1"
+		manifest.created_at = journal.now()
+		manifest.operations = json.array()
+		manifest.recovered_before_begin = result.recovered
 		commit(ctx, root, manifest, plan.changes, check)
 		result.transaction_id = id
-		local ok, failure: any = pcall(tidy :: any, ctx, root, manifest, records)
+		local ok, failure: any = pcall(write_receipt_and_prune :: any, ctx, root, manifest, records)
 		if not ok then
 			table.insert(result.warnings, `The write is committed, but its receipt or the pruning failed: {failure}`)
 		end
 	end)
 	return result
 end
+
+return transaction

@@ -1,18 +1,18 @@
 --!strict
 -- memory_write: the preview, the question to the person, and the write.
 
-local brief = require("../brief")
 local diff = require("@wrench/diff")
 local hash = require("@wrench/hash")
 local journal = require("./journal")
 local json = require("@wrench/json")
 local lock = require("./lock")
-local plan = require("./plan")
+local planner = require("./planner")
 local rules = require("../vault/rules")
 local transaction = require("./transaction")
+local truncate = require("../truncate")
 local vault = require("../vault/vault")
 
-type Change = { path: string, before: string?, content: string, entry_id: string? }
+type Change = planner.Change
 
 local MAX_DIFF = 16000
 local FOLDERS = { "memory/events", "memory/index", "projects" }
@@ -21,7 +21,7 @@ local STUBS: { [string]: string } =
 
 local write = {}
 
-local function request_for(ctx: Context, config: any, args: any, agent: Agent): any
+local function request_for(ctx: Context, config: vault.Config, args: any, agent: Agent): planner.Request
 	return { ctx = ctx, root = vault.root(ctx, config), core_min = config.core_min, session = agent.id, args = args }
 end
 
@@ -37,7 +37,7 @@ local function difference(changes: { Change }): string
 	return table.concat(parts)
 end
 
-local function caution(change: Change): string
+local function unsearched_warning(change: Change): string
 	return if vault.is_searched(change.path) or change.path == rules.CORE_PATH
 		then ""
 		else "; recall will not find it, as it is not the profile, the rules, an event or under projects/"
@@ -45,12 +45,14 @@ end
 
 --- One line for each thing that applying would do, and the unfinished transactions.
 local function effects(ctx: Context, root: string, changes: { Change }): ({ string }, { any })
-	local lines: { string }, pending = {}, json.array()
+	local lines: { string } = {}
+	local pending = json.array()
 	for _, change in changes do
 		local verb = if change.entry_id then "append to" elseif change.before then "replace" else "create"
-		table.insert(lines, `{verb} {root}/{change.path} ({#change.content} bytes){caution(change)}`)
+		table.insert(lines, `{verb} {root}/{change.path} ({#change.content} bytes){unsearched_warning(change)}`)
 	end
-	local status, records = lock.status(ctx, root), journal.list(ctx, root)
+	local status = lock.status(ctx, root)
+	local records = journal.list(ctx, root)
 	if status and status.stale then
 		table.insert(lines, `take over a stale lock ({status.stale})`)
 	end
@@ -65,7 +67,7 @@ local function effects(ctx: Context, root: string, changes: { Change }): ({ stri
 	return lines, pending
 end
 
-local function preview(request: any, changes: { Change }): (string, any)
+local function preview(request: planner.Request, changes: { Change }): (string, any)
 	local lines, pending = effects(request.ctx, request.root, changes)
 	local data: any = { applied = false, pending = pending, summary = "dry run" }
 	if #lines == 0 then
@@ -79,11 +81,11 @@ local function preview(request: any, changes: { Change }): (string, any)
 	elseif request.args.op == "raw" then
 		said ..= "The id and time below are made anew when it is applied.\n"
 	end
-	data.diff = brief.cut(difference(changes), MAX_DIFF)
+	data.diff = truncate.to_bytes(difference(changes), MAX_DIFF)
 	return `{said}\n{data.diff}`, data
 end
 
-local function furnish(ctx: Context, root: string)
+local function create_skeleton(ctx: Context, root: string)
 	for _, folder in FOLDERS do
 		ctx.fs.mkdir(`{root}/{folder}`)
 	end
@@ -93,27 +95,29 @@ local function furnish(ctx: Context, root: string)
 	end
 end
 
-local function apply(request: any, draft: any): (string, any)
-	local ctx: Context, root: string = request.ctx, request.root
+local function apply(request: planner.Request, draft: planner.Plan): (string, any)
+	local ctx: Context = request.ctx
+	local root: string = request.root
 	local is_new = not ctx.fs.stat(root)
 	if is_new and #draft.changes == 0 then
 		return "There is nothing to recover.", { applied = true, recovered = json.array() }
 	end
-	local result = transaction(ctx, root, request.session, draft, function()
-		return plan(request)
+	local result = transaction.run(ctx, root, request.session, draft, function()
+		return planner.plan(request)
 	end)
 	if is_new then
-		furnish(ctx, root)
+		create_skeleton(ctx, root)
 	end
 	ctx.emit("memory/written", { vault = root })
 
-	local lines: { string }, changes: { Change } = {}, result.plan.changes
+	local lines: { string } = {}
+	local changes: { Change } = result.plan.changes
 	for _, outcome in result.recovered do
 		table.insert(lines, `Recovered transaction {outcome.transaction_id}: {outcome.state} ({outcome.reason}).`)
 	end
 	for _, change in changes do
 		local what = if change.entry_id then `Appended entry {change.entry_id} to` else "Wrote"
-		table.insert(lines, `{what} {root}/{change.path}{caution(change)}.`)
+		table.insert(lines, `{what} {root}/{change.path}{unsearched_warning(change)}.`)
 	end
 	table.move(result.warnings, 1, #result.warnings, #lines + 1, lines)
 	return if #lines > 0 then table.concat(lines, "\n") else "There is nothing to recover.",
@@ -125,9 +129,9 @@ local function apply(request: any, draft: any): (string, any)
 		}
 end
 
-function write.run(ctx: Context, config: any, args: any, agent: Agent): (string, any)
+function write.run(ctx: Context, config: vault.Config, args: any, agent: Agent): (string, any)
 	local request = request_for(ctx, config, args, agent)
-	local draft = plan(request)
+	local draft = planner.plan(request)
 	if args.apply then
 		return apply(request, draft)
 	end
@@ -135,13 +139,13 @@ function write.run(ctx: Context, config: any, args: any, agent: Agent): (string,
 end
 
 --- The gate's answer to a call with `apply`. Nobody is asked about a write that would be refused anyway.
-function write.consent(ctx: Context, config: any, args: any, agent: Agent): Decision
+function write.consent(ctx: Context, config: vault.Config, args: any, agent: Agent): Decision
 	if agent.permissions == "read-only" then
 		return { kind = "deny", reason = "memory cannot be written in read-only mode" }
 	end
 	local ok, decision = pcall(function(): Decision
 		local request = request_for(ctx, config, args, agent)
-		local changes = plan(request).changes
+		local changes = planner.plan(request).changes
 		-- The question shows the arguments, which hold a new entry whole but not what a replacement removes.
 		if args.op ~= "raw" and #changes > 0 and ctx.app.info().interactive then
 			ctx.ui.print(difference(changes), "diff")

@@ -9,10 +9,10 @@ local text = require("@wrench/text")
 local VERSION = 1
 local SUFFIX = #',"hash":""}' + 64
 
-local seal = { NO_HASH = string.rep("0", 64) }
+local hashed_line = { NO_HASH = string.rep("0", 64) }
 
---- Returns the line, without its ending, and the record as `open` would give it.
-function seal.close(fields: { [string]: any }, order: { string }): (string, any)
+--- Returns the line, without its ending, and the record as `decode` would give it.
+function hashed_line.encode(fields: { [string]: any }, order: { string }): (string, any)
 	local record = table.clone(fields)
 	record.v = VERSION
 	local body = json.encode(record, { order = order })
@@ -21,7 +21,7 @@ function seal.close(fields: { [string]: any }, order: { string }): (string, any)
 end
 
 --- The record, or nil and what is wrong with the line. `types` names the fields that it must have.
-function seal.open(raw: string, types: { [string]: string }): (any, string?)
+function hashed_line.decode(raw: string, types: { [string]: string }): (any, string?)
 	local line = text.trim((string.gsub(raw, "^\u{FEFF}", "")))
 	local ok, record = pcall(json.decode, line, nil)
 	-- Trimming turns a broken byte into U+FFFD, which the line may have held before.
@@ -42,4 +42,4 @@ function seal.open(raw: string, types: { [string]: string }): (any, string?)
 	return record, nil
 end
 
-return seal
+return hashed_line

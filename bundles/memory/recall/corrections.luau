@@ -1,12 +1,15 @@
 --!strict
 -- Puts a correction or tombstone in the place of what it supersedes, even if it has none of the query's words.
 
+local chunks = require("./chunks")
 local corpus = require("./corpus")
+local day = require("../vault/day")
 local markers = require("./markers")
 local path = require("@wrench/path")
+local rank = require("./rank")
 local vault = require("../vault/vault")
 
-type Candidate = { about: any, body: string, score: number, labels: { string }, focus: number }
+type Candidate = rank.Candidate
 type Link = { supersedes: string, ts: number, about: any, body: string }
 
 --- The index takes 200 terms in a query.
@@ -14,14 +17,16 @@ local BATCH = 200
 --- Most recalls need no more candidates than this, so successors are looked up for that many at a time.
 local LOOK_AHEAD = 12
 
-local function ids_of(about: any): { string }
+local function ids_of(about: chunks.Metadata): { string }
 	return about.ids or {}
 end
 
 --- For each id of the candidates, and of their successors in turn, the newest entry that supersedes it.
 local function find_links(ctx: Context, root: string, candidates: { Candidate }): { [string]: Link }
-	local links: { [string]: Link }, asked: { [string]: boolean }, queue: { string } = {}, {}, {}
-	local function ask(about: any)
+	local links: { [string]: Link } = {}
+	local asked: { [string]: boolean } = {}
+	local queue: { string } = {}
+	local function ask(about: chunks.Metadata)
 		for _, id in ids_of(about) do
 			if not asked[id] then
 				asked[id] = true
@@ -49,7 +54,8 @@ local function find_links(ctx: Context, root: string, candidates: { Candidate })
 end
 
 local function latest(links: { [string]: Link }, id: string): Link?
-	local link, passed = links[id], { [id] = true }
+	local link = links[id]
+	local passed = { [id] = true }
 	-- Only an edit by hand can make a loop.
 	while link and links[link.about.ids[1]] and not passed[link.about.ids[1]] do
 		passed[link.about.ids[1]] = true
@@ -60,8 +66,9 @@ end
 
 --- Whether an event has a word of the query that is in none of its entries, nor in `successors`.
 local function says_more(ctx: Context, root: string, event: Candidate, successors: string, words: string): boolean
-	local known, only_here = successors, {} :: { [string]: boolean }
-	for _, entry in require("../vault/day").read(ctx, root, vault.stem(path.basename(event.about.path))).entries do
+	local known = successors
+	local only_here = {} :: { [string]: boolean }
+	for _, entry in day.read(ctx, root, vault.stem(path.basename(event.about.path))).entries do
 		if table.find(ids_of(event.about), entry.id :: string) then
 			known ..= `\n{entry.title}\n{entry.body}`
 		end
@@ -80,15 +87,25 @@ local function says_more(ctx: Context, root: string, event: Candidate, successor
 	return false
 end
 
+local corrections = {}
+
 --- Returns the first `top` that still hold, in order.
-return function(ctx: Context, root: string, candidates: { Candidate }, top: number, words: string): { Candidate }
+function corrections.apply(
+	ctx: Context,
+	root: string,
+	candidates: { Candidate },
+	top: number,
+	words: string
+): { Candidate }
 	local links: { [string]: Link } = {}
-	local chosen: { Candidate }, shown: { [string]: Candidate } = {}, {}
+	local chosen: { Candidate } = {}
+	local shown: { [string]: Candidate } = {}
 
 	--- An entry is shown once, whether as itself, as an event that copies it or as a successor. An event that only
 	--- has its title may say something else, and does not stand for it.
 	local function choose(candidate: Candidate)
-		local about, ids = candidate.about, ids_of(candidate.about)
+		local about = candidate.about
+		local ids = ids_of(candidate.about)
 		local form = if about.copied then "event" else about.type
 		local key = if #ids == 1 and not about.mixed then `{form} {ids[1]}` else nil
 		local earlier = if key then shown[key] else nil
@@ -107,14 +124,23 @@ return function(ctx: Context, root: string, candidates: { Candidate }, top: numb
 		elseif index % LOOK_AHEAD == 1 then
 			links = find_links(ctx, root, table.move(candidates, index, index + LOOK_AHEAD - 1, 1, {}))
 		end
-		local ids, outdated, successors = ids_of(candidate.about), 0, ""
+		local ids = ids_of(candidate.about)
+		local outdated = 0
+		local successors = ""
 		for _, id in ids do
 			local link = latest(links, id)
 			if link then
 				outdated += 1
 				successors ..= `\n{link.about.title}\n{link.body}`
 				local labels = { `supersedes={id}`, table.unpack(candidate.labels) }
-				choose({ about = link.about, body = link.body, score = candidate.score, labels = labels, focus = 1 })
+				choose({
+					about = link.about,
+					body = link.body,
+					score = candidate.score,
+					bm25 = candidate.bm25,
+					labels = labels,
+					focus = 1,
+				})
 			end
 		end
 		if outdated == 0 then
@@ -130,3 +156,5 @@ return function(ctx: Context, root: string, candidates: { Candidate }, top: numb
 	end
 	return chosen
 end
+
+return corrections

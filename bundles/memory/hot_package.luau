@@ -1,31 +1,37 @@
 --!strict
 -- The hot package: what a session should know from its first step, within a budget of bytes.
 
-local brief = require("./brief")
 local calendar = require("./vault/calendar")
 local day = require("./vault/day")
 local finding = require("./review/finding")
 local health = require("./review/health")
-local instructions = require("./review/instructions")
+local instruction_size = require("./review/instruction_size")
 local path = require("@wrench/path")
 local rules = require("./vault/rules")
 local text = require("@wrench/text")
+local truncate = require("./truncate")
 local vault = require("./vault/vault")
 
-type Rule = { star: boolean, count: number, line: number, section: string, text: string }
+type Rule = rules.Rule
 
 --- `fill` makes the part's text in at most that many bytes.
 type Part = { heading: string, cap: number, fill: (bytes: number) -> string }
 
-local RECENT_DAYS, DAYS_SHOWN, TITLES_A_DAY, BYTES_A_DAY, MAX_TITLE = 14, 3, 6, 480, 180
-local NOTE_START, GAP, MAX_NAME = 700, "\n[…]\n", 64
+local RECENT_DAYS = 14
+local DAYS_SHOWN = 3
+local TITLES_A_DAY = 6
+local BYTES_A_DAY = 480
+local MAX_TITLE = 180
+local NOTE_START = 700
+local GAP = "\n[…]\n"
+local MAX_NAME = 64
 --- dsh-memory-system never prunes its transactions, so each turn could wait for thousands of manifests. Every write
 --- settles those before it, so an unfinished one is among the last.
-local TRANSACTIONS = 20
+local NEWEST_TRANSACTIONS = 20
 
 local function start_of(content: string): (number) -> string
 	return function(bytes: number): string
-		return brief.cut(text.trim(content), bytes)
+		return truncate.to_bytes(text.trim(content), bytes)
 	end
 end
 
@@ -33,7 +39,7 @@ end
 local function both_ends(content: string): (number) -> string
 	return function(bytes: number): string
 		if #content <= bytes or bytes < 100 then
-			return brief.cut(content, bytes)
+			return truncate.to_bytes(content, bytes)
 		end
 		local start = text.head(content, math.min(NOTE_START, bytes // 3))
 		return start .. GAP .. text.tail(content, bytes - #start - #GAP)
@@ -49,7 +55,8 @@ local function best_rules(core: { Rule }): (number) -> string
 		return if a.count ~= b.count then a.count > b.count else a.line < b.line
 	end)
 	return function(bytes: number): string
-		local chosen: { Rule }, left = {}, bytes - 40
+		local chosen: { Rule } = {}
+		local left = bytes - 40
 		for _, rule in ranked do
 			local cost = #rule.text + #rule.section + 12
 			if cost <= left then
@@ -61,28 +68,30 @@ local function best_rules(core: { Rule }): (number) -> string
 			return a.line < b.line
 		end)
 		local listing = `{#chosen} of {#core} core rules.\n\n{rules.render(chosen, "###")}`
-		return if #core == 0 then "" else brief.cut(text.trim(listing), bytes)
+		return if #core == 0 then "" else truncate.to_bytes(text.trim(listing), bytes)
 	end
 end
 
-local function titles_of(found: any, superseded: { [string]: boolean }): { string }
+local function titles_of(found: day.Day, superseded: { [string]: boolean }): { string }
 	local titles: { string } = {}
 	for _, event in found.events do
 		if event.level == 2 and not day.is_outdated(event, superseded) then
-			table.insert(titles, `- {brief.cut(event.title, MAX_TITLE)}`)
+			table.insert(titles, `- {truncate.to_bytes(event.title, MAX_TITLE)}`)
 		end
 	end
-	for _, entry in found.entries :: { any } do
+	for _, entry in found.entries do
 		local id: string = entry.id or ""
 		if not entry.event and not superseded[id] then
-			table.insert(titles, `- {brief.cut(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
+			table.insert(titles, `- {truncate.to_bytes(entry.title, MAX_TITLE)} (raw {entry.kind or "note"})`)
 		end
 	end
 	return titles
 end
 
 local function recent_events(ctx: Context, root: string): string
-	local stems, blocks: { string }, superseded = day.list(ctx, root), {}, {}
+	local stems = day.list(ctx, root)
+	local blocks: { string } = {}
+	local superseded = {}
 	-- Newest first, so that a correction is known before what it supersedes.
 	for index = #stems, 1, -1 do
 		local age = calendar.age(stems[index])
@@ -94,7 +103,8 @@ local function recent_events(ctx: Context, root: string): string
 		local found = day.read(ctx, root, stems[index])
 		day.note_superseded(found.entries, superseded)
 		local titles = titles_of(found, superseded)
-		local first, size = #titles + 1, 0
+		local first = #titles + 1
+		local size = 0
 		while first > math.max(1, #titles - TITLES_A_DAY + 1) and size + #titles[first - 1] < BYTES_A_DAY do
 			first -= 1
 			size += #titles[first] + 1
@@ -108,7 +118,8 @@ local function recent_events(ctx: Context, root: string): string
 end
 
 local function project_part(ctx: Context, root: string, name: string): Part
-	local note, toolmaps = `projects/{name}/{name}.md`, ""
+	local note = `projects/{name}/{name}.md`
+	local toolmaps = ""
 	for _, entry in vault.list(ctx, `{root}/projects/{name}`) do
 		if text.fold(entry.name) == text.fold(`{name}.md`) then
 			note = `projects/{name}/{entry.name}`
@@ -118,15 +129,15 @@ local function project_part(ctx: Context, root: string, name: string): Part
 	end
 	local content = text.trim((vault.text(ctx, `{root}/{note}`)))
 	local fill = both_ends(if content == "" then "There is no note yet." else content)
-	return { heading = brief.cut(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
+	return { heading = truncate.to_bytes(`Project ({note}{toolmaps})`, 200), cap = 2500, fill = fill }
 end
 
-local function gather(ctx: Context, config: any, root: string, cwd: string, project: string?): { Part }
+local function gather(ctx: Context, config: vault.Config, root: string, cwd: string, project: string?): { Part }
 	local checks: { string } = {}
-	for _, found in health.opening(ctx, root, config.core_min, TRANSACTIONS) do
+	for _, found in health.opening(ctx, root, config.core_min, NEWEST_TRANSACTIONS) do
 		checks[#checks + 1] = finding.line(found)
 	end
-	checks[#checks + 1] = instructions(ctx, cwd)
+	checks[#checks + 1] = instruction_size.report(ctx, cwd)
 	local core = rules.core((rules.parse((vault.text(ctx, `{root}/{rules.PATH}`)))), config.core_min)
 	local profile = vault.text(ctx, `{root}/memory/user_profile.md`)
 	local parts: { Part } = {
@@ -142,7 +153,7 @@ local function gather(ctx: Context, config: any, root: string, cwd: string, proj
 end
 
 --- In a new vault, nothing else tells the model which file outlasts a fortnight, or what a rule looks like.
-local function pointers(project: string): string
+local function usage_footer(project: string): string
 	local name = if project == "" or #project > MAX_NAME then "NAME" else project
 	return "\n\n## More\nmemory_recall searches these files, memory/events/ and memory/index/. "
 		.. "memory_write keeps what the user wants remembered: a fact or decision with op raw; what every session needs "
@@ -150,16 +161,26 @@ local function pointers(project: string): string
 		.. "A rule is a line such as `1. ⏱×0 ⭐ Never force-push.`, and the star brings it here."
 end
 
-return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: number? }, agent: Agent): string
-	local root, cwd = vault.root(ctx, config), path.join(agent.cwd, args.cwd or ".")
+local hot_package = {}
+
+function hot_package.build(
+	ctx: Context,
+	config: vault.Config,
+	args: { cwd: string?, maxBytes: number? },
+	agent: Agent
+): string
+	local root = vault.root(ctx, config)
+	local cwd = path.join(agent.cwd, args.cwd or ".")
 	local budget = args.maxBytes or config.hot_bytes
-	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {brief.cut(root, 300)}, `
-		.. `for {brief.cut(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
+	local head = `# [vault-bootstrap]\nNotes from the user's memory vault, {truncate.to_bytes(root, 300)}, `
+		.. `for {truncate.to_bytes(cwd, 300)}, in at most {budget} bytes. There is no need to read their files again.`
 	local project = vault.project(ctx, root, cwd)
-	local foot = pointers(project or path.basename(cwd))
+	local foot = usage_footer(project or path.basename(cwd))
 
 	-- When room is short, every part shrinks by the same share, so that none is lost off the end.
-	local parts, room, wanted = gather(ctx, config, root, cwd, project), budget - #head - #foot, 0
+	local parts = gather(ctx, config, root, cwd, project)
+	local room = budget - #head - #foot
+	local wanted = 0
 	local texts: { string } = {}
 	for index, part in parts do
 		texts[index] = part.fill(part.cap)
@@ -176,3 +197,5 @@ return function(ctx: Context, config: any, args: { cwd: string?, maxBytes: numbe
 	end
 	return head .. foot
 end
+
+return hot_package

@@ -6,18 +6,21 @@ local calendar = require("../vault/calendar")
 local hash = require("@wrench/hash")
 local journal = require("./journal")
 local path = require("@wrench/path")
-local process = require("./process")
 local raw = require("../vault/raw")
 local rules = require("../vault/rules")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
+local uuid = require("./uuid")
 local vault = require("../vault/vault")
 
-type Change = { path: string, before: string?, content: string, entry_id: string? }
-type Plan = { purpose: string, changes: { Change } }
-type Request = { ctx: Context, root: string, core_min: number, session: string, args: { [string]: any } }
+--- `before` is nil for a new file. With `entry_id`, `content` is appended; otherwise it replaces the file.
+export type Change = { path: string, before: string?, content: string, entry_id: string? }
+export type Plan = { purpose: string, changes: { Change } }
+export type Request = { ctx: Context, root: string, core_min: number, session: string, args: { [string]: any } }
 
-local MAX_TITLE, MAX_SOURCE, MAX_FILE = 180, 1000, 4000000
+local MAX_TITLE = 180
+local MAX_SOURCE = 1000
+local MAX_FILE = 4000000
 
 local function invalid(message: string): never
 	error(`invalid: {message}`, 0)
@@ -87,7 +90,8 @@ local function append(request: Request): Plan
 	local title = string.gsub(args.title, "[\r\n]+", " ")
 	title = sized("title", text.trim(title), MAX_TITLE)
 	local body = sized("body", text.trim((string.gsub(args.body, "\r\n?", "\n"))), raw.MAX_BODY)
-	local kind, date = args.kind or "fact", checked_date(args.date or calendar.today())
+	local kind = args.kind or "fact"
+	local date = checked_date(args.date or calendar.today())
 	if (kind == "fact") ~= (args.supersedes == nil) then
 		invalid("supersedes goes with kind correction or tombstone, and each of them needs it")
 	elseif args.supersedes then
@@ -95,7 +99,7 @@ local function append(request: Request): Plan
 	end
 
 	local relative, before = open(request, `memory/events/{date}.raw.md`)
-	local id = process.unique(request.ctx)
+	local id = uuid.v4()
 	local entry = raw.format(title, body, {
 		id = id,
 		ts = time.now() / 1000,
@@ -171,8 +175,11 @@ local OPERATIONS: { [string]: { plan: (Request) -> Plan, needs: { string }, take
 	recover = { plan = recover, needs = {}, takes = {} },
 }
 
-return function(request: Request): Plan
-	local operation, args = OPERATIONS[request.args.op], {} :: { [string]: any }
+local planner = {}
+
+function planner.plan(request: Request): Plan
+	local operation = OPERATIONS[request.args.op]
+	local args = {} :: { [string]: any }
 	-- Some models fill in every argument of a tool, with "" for those that they do not mean.
 	for name, value in request.args do
 		args[name] = if value == "" and not table.find(operation.needs, name) then nil else value
@@ -198,3 +205,5 @@ return function(request: Request): Plan
 	end
 	return operation.plan(request)
 end
+
+return planner

@@ -3,11 +3,12 @@
 
 type Set = { [string]: boolean }
 
-local words = {}
+local word_set = {}
 
 --- Also returns how many they are.
-function words.of(ctx: Context, content: string): (Set, number)
-	local found: Set, count = {}, 0
+function word_set.of(ctx: Context, content: string): (Set, number)
+	local found: Set = {}
+	local count = 0
 	for _, token in ctx.index.tokens(content) do
 		count += if found[token] then 0 else 1
 		found[token] = true
@@ -15,7 +16,7 @@ function words.of(ctx: Context, content: string): (Set, number)
 	return found, count
 end
 
-function words.shared(a: Set, b: Set): number
+function word_set.shared(a: Set, b: Set): number
 	local count = 0
 	for word in a do
 		count += if b[word] then 1 else 0
@@ -23,4 +24,4 @@ function words.shared(a: Set, b: Set): number
 	return count
 end
 
-return words
+return word_set

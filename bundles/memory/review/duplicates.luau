@@ -3,7 +3,7 @@
 
 local finding = require("./finding")
 local text = require("@wrench/text")
-local words = require("./words")
+local word_set = require("./word_set")
 
 export type Note = { place: string, body: string }
 
@@ -17,27 +17,31 @@ local MIN_WORDS = 3
 local NEGATIONS = { "%f[%w]not%f[%W]", "n't", "%f[%w]never%f[%W]", "%f[%w]no%f[%W]", "不", "禁止", "没有", "勿" }
 
 local function digest(ctx: Context, note: Note): Digest
-	local folded, figures = text.fold(note.body), {}
+	local folded = text.fold(note.body)
+	local figures = {}
 	for figure in string.gmatch(folded, "%d+") do
 		table.insert(figures, figure)
 	end
-	local wording, negated = string.gsub(folded, "%d+", " "), false
+	local wording = string.gsub(folded, "%d+", " ")
+	local negated = false
 	for _, negation in NEGATIONS do
 		local without, count = string.gsub(wording, negation, "")
-		wording, negated = without, negated or count > 0
+		wording = without
+		negated = negated or count > 0
 	end
-	local own, count = words.of(ctx, wording)
+	local own, count = word_set.of(ctx, wording)
 	return { note = note, words = own, count = count, claim = `{table.concat(figures, " ")} {negated}` }
 end
 
 local function similarity(a: Digest, b: Digest): number
-	local shared = words.shared(a.words, b.words)
+	local shared = word_set.shared(a.words, b.words)
 	return shared / (a.count + b.count - shared)
 end
 
 --- The earlier notes that hold a good part of this one's rarer words. Also files it under those words.
 local function suspects(holders: { [string]: { Digest } }, own: Digest): { Digest }
-	local shared: { [Digest]: number }, rare = {}, 0
+	local shared: { [Digest]: number } = {}
+	local rare = 0
 	for word in own.words do
 		local others = holders[word] or {}
 		holders[word] = others
@@ -61,19 +65,23 @@ local function suspects(holders: { [string]: { Digest } }, own: Digest): { Diges
 	return found
 end
 
+local duplicates = {}
+
 --- Adds a finding for each note that is like an earlier one in the list.
-return function(ctx: Context, findings: { any }, notes: { Note })
+function duplicates.check(ctx: Context, findings: { finding.Finding }, notes: { Note })
 	local holders: { [string]: { Digest } } = {}
 	for index, note in notes do
 		local own = digest(ctx, note)
 		if own.count < MIN_WORDS then
 			continue
 		end
-		local best: Digest?, most = nil, SIMILAR
+		local best: Digest? = nil
+		local most = SIMILAR
 		for _, other in suspects(holders, own) do
 			local share = similarity(own, other)
 			if share >= most then
-				best, most = other, share
+				best = other
+				most = share
 			end
 		end
 		if best and best.claim == own.claim then
@@ -91,3 +99,5 @@ return function(ctx: Context, findings: { any }, notes: { Note })
 		end
 	end
 end
+
+return duplicates

@@ -4,7 +4,9 @@
 local path = require("@wrench/path")
 
 local NAMES = { "AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md" }
-local ONE_FILE, PROJECT, ALL = 8192, 32768, 49152
+local ONE_FILE = 8192
+local PROJECT = 32768
+local ALL = 49152
 
 local function stat(ctx: Context, file: string): Stat?
 	local ok, found = pcall(ctx.fs.stat, file)
@@ -23,8 +25,11 @@ local function folders_of(ctx: Context, cwd: string): { string }
 	return folders
 end
 
-return function(ctx: Context, cwd: string): string
-	local lines: { string }, project = {}, 0
+local instruction_size = {}
+
+function instruction_size.report(ctx: Context, cwd: string): string
+	local lines: { string } = {}
+	local project = 0
 	for _, folder in folders_of(ctx, cwd) do
 		local seen: { [string]: boolean } = {}
 		for _, name in NAMES do
@@ -49,3 +54,5 @@ return function(ctx: Context, cwd: string): string
 	table.insert(lines, `{mark} instructions: {project} of {PROJECT} bytes in the project, {all} of {ALL} in all`)
 	return table.concat(lines, "\n")
 end
+
+return instruction_size
