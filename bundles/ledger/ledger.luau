@@ -16,7 +16,7 @@ local MAX_QUEUED = 1000
 local function apply(ctx: Context)
 	local writer = ledger_writer.new(ctx)
 	local tasks = task_list.new(ctx, writer)
-	-- Not in `agent.state`, which goes when its agent closes: an intent must last until a queued job has recorded its call.
+	-- Not in `agent.state`: a queued job may record a call, and clear its intent, after the agent has closed.
 	local call_intents: { [string]: () -> () } = {}
 
 	local function task_for(event: ToolEvent): task_list.Task

@@ -29,7 +29,11 @@ local function report_fault(report: Report, line: number?, problem: string)
 end
 
 --- What the receipts say the head was, by entry; and the first receipt that is itself damaged.
-local function gather(ctx: Context, report: Report, outside: { [string]: string }): ({ [number]: { Claim } }, string?)
+local function read_claims(
+	ctx: Context,
+	report: Report,
+	outside: { [string]: string }
+): ({ [number]: { Claim } }, string?)
 	local claims: { [number]: { Claim } } = {}
 	local damage: string? = nil
 	local function add(name: string, source: string)
@@ -56,9 +60,9 @@ local function gather(ctx: Context, report: Report, outside: { [string]: string 
 end
 
 --- Returns the number of the last line that is in order.
-local function walk(ctx: Context, report: Report, claims: { [number]: { Claim } }): number
+local function check_chain(ctx: Context, report: Report, claims: { [number]: { Claim } }): number
 	local before = 0
-	local vouched = 0
+	local last_confirmed_line = 0
 	local is_gap = false
 	chain.scan(ctx, 0, function(line: string, number: number, whole: boolean)
 		if not report.ok and not is_gap then
@@ -91,13 +95,14 @@ local function walk(ctx: Context, report: Report, claims: { [number]: { Claim } 
 			local own: { Claim } = claims[due] or {}
 			for _, claim in own do
 				if claim.head ~= entry.hash then
-					local span = if vouched + 1 == number then "" else `, or one up to line {number},`
-					local problem = `line {vouched + 1}{span} was rewritten: the receipt {claim.name} has another hash`
-					return report_fault(report, vouched + 1, problem)
+					local span = if last_confirmed_line + 1 == number then "" else `, or one up to line {number},`
+					local problem =
+						`line {last_confirmed_line + 1}{span} was rewritten: the receipt {claim.name} has another hash`
+					return report_fault(report, last_confirmed_line + 1, problem)
 				end
 			end
 			before = number
-			vouched = if #own > 0 then number else vouched
+			last_confirmed_line = if #own > 0 then number else last_confirmed_line
 			report.lines = due
 			report.head = entry.hash :: string
 		end
@@ -111,8 +116,8 @@ local verify = {}
 function verify.run(ctx: Context, outside: { [string]: string }): Report
 	local report: Report = { ok = true, path = chain.path(ctx), lines = 0, head = chain.START.hash, receipts = 0 }
 	-- Receipts come first: one that another process issues meanwhile would seem to reach past the end.
-	local claims, damage = gather(ctx, report, outside)
-	local last = walk(ctx, report, claims)
+	local claims, damage = read_claims(ctx, report, outside)
+	local last = check_chain(ctx, report, claims)
 	local reach = 0
 	for seq in claims do
 		reach = math.max(reach, seq)

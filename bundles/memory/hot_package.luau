@@ -101,7 +101,7 @@ local function recent_events(ctx: Context, root: string): string
 			continue
 		end
 		local found = day.read(ctx, root, stems[index])
-		day.note_superseded(found.entries, superseded)
+		day.collect_superseded(found.entries, superseded)
 		local titles = titles_of(found, superseded)
 		local first = #titles + 1
 		local size = 0
@@ -134,7 +134,7 @@ end
 
 local function gather(ctx: Context, config: vault.Config, root: string, cwd: string, project: string?): { Part }
 	local checks: { string } = {}
-	for _, found in health.opening(ctx, root, config.core_min, NEWEST_TRANSACTIONS) do
+	for _, found in health.quick_check(ctx, root, config.core_min, NEWEST_TRANSACTIONS) do
 		checks[#checks + 1] = finding.line(found)
 	end
 	checks[#checks + 1] = instruction_size.report(ctx, cwd)

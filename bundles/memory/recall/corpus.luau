@@ -31,7 +31,7 @@ local function scan_versions(ctx: Context, root: string): (number, { [string]: s
 	local versions: { [string]: string } = {}
 	local files = 0
 	local now = time.now()
-	local function note(source: string, stat: Stat, name: string)
+	local function add_file(source: string, stat: Stat, name: string)
 		local version = `{versions[source] or ""}{#name}:{stat.size}:{stat.modified} `
 		versions[source] = if math.abs(now - stat.modified) < MTIME_RESOLUTION
 			then `{version}{now} {os.clock()}`
@@ -42,18 +42,18 @@ local function scan_versions(ctx: Context, root: string): (number, { [string]: s
 	for _, entry in vault.list(ctx, `{root}/memory/events`) do
 		if vault.is_note(entry) then
 			-- A day's two files are one source, as its entries are matched with its events.
-			note(vault.stem(entry.name), entry, entry.name)
+			add_file(vault.stem(entry.name), entry, entry.name)
 		end
 	end
 	for _, folder in { "memory/index", "projects" } do
 		for file, entry in vault.notes(ctx, root, folder) do
-			note(file, entry, entry.name)
+			add_file(file, entry, entry.name)
 		end
 	end
 	for _, file in vault.SINGLE_NOTES do
 		local stat = ctx.fs.stat(`{root}/{file}`)
 		if stat then
-			note(file, stat, file)
+			add_file(file, stat, file)
 		end
 	end
 	return files, versions
@@ -76,9 +76,9 @@ local function sync(ctx: Context, root: string, fingerprint: string?): number
 	return files
 end
 
---- Returns what `look` finds in an index that is in line with the vault, and the number of files. The vault has
---- seldom changed and checking takes as long as looking, so both start at once, and `look` runs again if it has.
-function corpus.with_fresh_index(ctx: Context, root: string, look: () -> any): (any, number)
+--- Returns what `search` finds in an index that is in line with the vault, and the number of files. The vault has
+--- seldom changed and checking takes as long as looking, so both start at once, and `search` runs again if it has.
+function corpus.with_fresh_index(ctx: Context, root: string, search: () -> any): (any, number)
 	local fingerprint: string? = nil
 	local indexed: string? = nil
 	local files: string? = nil
@@ -89,14 +89,14 @@ function corpus.with_fresh_index(ctx: Context, root: string, look: () -> any): (
 		end,
 		function()
 			indexed, files = string.match(ctx.index.stamp(name_of(root)) or "", "^(%x+) (%d+)$")
-			found = indexed and look()
+			found = indexed and search()
 		end,
 	})
 	if fingerprint and indexed == fingerprint then
 		return found, tonumber(files) :: number
 	end
 	local count = sync(ctx, root, fingerprint)
-	return look(), count
+	return search(), count
 end
 
 --- Returns the number of files.

@@ -40,9 +40,9 @@ local SIGNALS = {
 }
 
 --- These say that the user is asking, never what about.
-local FRAMES = "还记得,之前说过,你忘了,上次,上回,之前,以前,刚才,记得,请问,为什么,是什么,什么,怎么样,怎么,如何,多少,哪些,哪个,哪里,我们,"
+local QUESTION_PHRASES = "还记得,之前说过,你忘了,上次,上回,之前,以前,刚才,记得,请问,为什么,是什么,什么,怎么样,怎么,如何,多少,哪些,哪个,哪里,我们,"
 	.. "last time,last session,remind me,you forgot,i told you,remember,previously,earlier"
-local FUNCTION_WORDS = " a about an and are as at be been by can could did do does for from had has have how i in is it its me my "
+local STOP_WORDS = " a about an and are as at be been by can could did do does for from had has have how i in is it its me my "
 	.. "of on or our please s should that the their there these they this those to was we were what when where which who "
 	.. "whom whose why will with would you your "
 local PARTICLES = " 的 了 是 在 有 和 吗 呢 吧 啊 谁 哪 几 个 这 那 "
@@ -66,7 +66,7 @@ local function as_pattern(phrase: string): string
 	return if string.find(phrase, "^%l") then `%f[%w]{phrase}%f[%W]` else phrase
 end
 
-local function without(words: string, phrases: string): string
+local function remove_phrases(words: string, phrases: string): string
 	for _, phrase in string.split(phrases, ",") do
 		if string.find(words, phrase, 1, true) then
 			words = string.gsub(words, as_pattern(phrase), " ")
@@ -75,7 +75,7 @@ local function without(words: string, phrases: string): string
 	return words
 end
 
-local function except(words: string, list: string): string
+local function remove_words(words: string, list: string): string
 	local kept: { string } = {}
 	for word in string.gmatch(words, "%S+") do
 		if not string.find(list, ` {word} `, 1, true) then
@@ -106,7 +106,7 @@ local function characters_in(words: string): string
 			table.insert(characters, utf8.char(code))
 		end
 	end
-	return except(table.concat(characters, " "), PARTICLES)
+	return remove_words(table.concat(characters, " "), PARTICLES)
 end
 
 function query.parse(source: string): Query
@@ -114,25 +114,25 @@ function query.parse(source: string): Query
 	local all = spaced(folded)
 	local dates = dates_in(folded)
 	local reasons: { string } = {}
-	local subject = without(all, FRAMES)
-	local words = except(subject, FUNCTION_WORDS)
+	local subject = remove_phrases(all, QUESTION_PHRASES)
+	local words = remove_words(subject, STOP_WORDS)
 	for _, signal in SIGNALS do
 		local is_rule = signal.reason == "memory-entity"
 			and (string.find(all, "规则 ?%d") or string.find(all, " rule %d"))
-		if is_rule or without(all, signal.phrases) ~= all then
+		if is_rule or remove_phrases(all, signal.phrases) ~= all then
 			table.insert(reasons, signal.reason)
 		end
-		subject = without(subject, signal.phrases)
+		subject = remove_phrases(subject, signal.phrases)
 	end
 	if #dates > 0 then
 		table.insert(reasons, "dated-reference")
 	end
 	for index, names in DAYS_AGO do
-		if without(all, names) ~= all then
+		if remove_phrases(all, names) ~= all then
 			dates[#dates + 1] = calendar.days_ago(index - 1)
 		end
 	end
-	subject = except(subject, FUNCTION_WORDS .. ACKNOWLEDGEMENTS)
+	subject = remove_words(subject, STOP_WORDS .. ACKNOWLEDGEMENTS)
 	return {
 		folded = folded,
 		words = if words == "" then text.trim(all) else words,

@@ -20,14 +20,14 @@ export type Candidate = {
 type Query = queries.Query
 type Set = { [string]: boolean }
 
-local SOURCES: { [string]: number } =
+local SOURCE_BONUS: { [string]: number } =
 	{ rules = 0.8, project = 0.65, profile = 0.5, toolmap = 0.5, index = 0.35, event = 0.15, raw = 0.1 }
 --- How many of the best candidates are read sentence by sentence.
-local CLOSELY_READ = 20
---- A note of at most this many bytes gets that share of a short neighbour's BM25.
-local SHORT = 400
-local BORROWED = 0.3
-local ENDINGS = { ". ", "! ", "? ", "\n", "。", "！", "？" }
+local PROXIMITY_CANDIDATES = 20
+local SHORT_NOTE_BYTES = 400
+--- A short note gets this share of a short neighbour's BM25.
+local NEIGHBOUR_SHARE = 0.3
+local SENTENCE_ENDINGS = { ". ", "! ", "? ", "\n", "。", "！", "？" }
 
 local function add(candidate: Candidate, bonus: number, label: string)
 	if bonus > 0 then
@@ -74,7 +74,7 @@ end
 
 local function add_metadata(candidate: Candidate, query: Query, project: string?)
 	local about = candidate.about
-	add(candidate, SOURCES[about.type], `source={about.type}`)
+	add(candidate, SOURCE_BONUS[about.type], `source={about.type}`)
 	if project and string.match(about.path, "^projects/([^/]+)/") == project then
 		add(candidate, 1.2, "cwd-project")
 	end
@@ -95,13 +95,15 @@ local function add_neighbours(candidates: { Candidate })
 		return `{candidate.about.path}:{candidate.about.position + offset}`
 	end
 	for _, candidate in candidates do
-		if #candidate.body <= SHORT and (candidate.about.type == "event" or candidate.about.type == "raw") then
+		if
+			#candidate.body <= SHORT_NOTE_BYTES and (candidate.about.type == "event" or candidate.about.type == "raw")
+		then
 			scores[key(candidate, 0)] = candidate.bm25
 		end
 	end
 	for _, candidate in candidates do
 		if scores[key(candidate, 0)] then
-			local bonus = BORROWED * math.max(scores[key(candidate, -1)] or 0, scores[key(candidate, 1)] or 0)
+			local bonus = NEIGHBOUR_SHARE * math.max(scores[key(candidate, -1)] or 0, scores[key(candidate, 1)] or 0)
 			add(candidate, math.round(bonus * 100) / 100, string.format("neighbour=%.2f", bonus))
 		end
 	end
@@ -109,7 +111,7 @@ end
 
 local function sentences_of(body: string): { string }
 	local marked = body
-	for _, ending in ENDINGS do
+	for _, ending in SENTENCE_ENDINGS do
 		marked = replace(marked, ending, `{ending}\0`)
 	end
 	return string.split(marked, "\0")
@@ -117,9 +119,9 @@ end
 
 --- BM25 does not see whether the terms stand together. This rewards the share of the query that one sentence holds,
 --- and weighs each term by how well it tells these candidates apart.
-local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set, characters: { string })
-	local count = math.min(#candidates, CLOSELY_READ)
-	local holders = {} :: { [string]: number }
+local function add_proximity(ctx: Context, candidates: { Candidate }, terms: Set, characters: { string })
+	local count = math.min(#candidates, PROXIMITY_CANDIDATES)
+	local document_frequency = {} :: { [string]: number }
 	local readings: { { { start: number, terms: Set } } } = {}
 	for index = 1, count do
 		local start = 1
@@ -133,7 +135,7 @@ local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set
 			table.insert(readings[index], { start = start, terms = found })
 			start += #sentence
 			for term in found do
-				holders[term] = (holders[term] or 0) + if all[term] then 0 else 1
+				document_frequency[term] = (document_frequency[term] or 0) + if all[term] then 0 else 1
 				all[term] = true
 			end
 		end
@@ -142,11 +144,11 @@ local function add_closeness(ctx: Context, candidates: { Candidate }, terms: Set
 	local function weight(set: { [string]: any }): number
 		local sum = 0
 		for term in set do
-			sum += math.log(1 + count / holders[term])
+			sum += math.log(1 + count / document_frequency[term])
 		end
 		return sum
 	end
-	local whole = weight(holders)
+	local whole = weight(document_frequency)
 	for index, reading in readings do
 		local candidate = candidates[index]
 		local best = 0
@@ -201,7 +203,7 @@ function rank.order(ctx: Context, hits: { Hit }, query: Query, root: string, cwd
 	end
 	add_neighbours(candidates)
 	sort(candidates)
-	add_closeness(ctx, candidates, terms, ctx.index.tokens(query.characters))
+	add_proximity(ctx, candidates, terms, ctx.index.tokens(query.characters))
 	sort(candidates)
 	return candidates
 end

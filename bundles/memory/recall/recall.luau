@@ -86,17 +86,17 @@ local function packet(root: string, source: string, report: any, candidates: { r
 		local counts = `files={trace.files} chunks={trace.chunks} candidates={trace.candidates}`
 		return `\n{counts} selected={trace.selected} elapsed={trace.elapsed_ms}ms`
 	end
-	local said = `# [vault-cold-recall]\nquery: {truncate.to_line(source, 240)}\n`
+	local output = `# [vault-cold-recall]\nquery: {truncate.to_line(source, 240)}\n`
 		.. `trigger: {table.concat(report.reasons, ", ")}; mode={MODE}; vector=disabled; vault: {truncate.to_bytes(
 			root,
 			300
 		)}\n`
-	report.hits = fit(candidates, MAX_PACKET - #said - #last_line())
+	report.hits = fit(candidates, MAX_PACKET - #output - #last_line())
 	trace.selected = #report.hits
 	for number, hit in report.hits do
-		said ..= block(number, hit)
+		output ..= block(number, hit)
 	end
-	return said .. (if trace.selected == 0 then "\nNothing matches.\n" else "") .. last_line()
+	return output .. (if trace.selected == 0 then "\nNothing matches.\n" else "") .. last_line()
 end
 
 --- The best candidates, and how many documents there are and matched.
@@ -132,9 +132,9 @@ function recall.run(ctx: Context, config: vault.Config, args: Args, agent: Agent
 	local report: any =
 		{ trigger = triggered or args.force == true, reasons = json.array(parsed.reasons), hits = json.array() }
 	if not report.trigger then
-		local lack = if #parsed.reasons == 0 then "does not refer to the past" else "names no subject"
-		local said = `[vault-cold-recall: skipped] The query {lack}. Set force to search anyway.`
-		return if args.json then report else said, nil
+		local why = if #parsed.reasons == 0 then "does not refer to the past" else "names no subject"
+		local output = `[vault-cold-recall: skipped] The query {why}. Set force to search anyway.`
+		return if args.json then report else output, nil
 	end
 
 	local root = vault.root(ctx, config)
@@ -152,8 +152,8 @@ function recall.run(ctx: Context, config: vault.Config, args: Args, agent: Agent
 		selected = #found.best,
 		elapsed_ms = math.round(time.now() - started),
 	}
-	local said = packet(root, args.query, report, found.best)
-	return if args.json then report else said, { summary = `hits: {#report.hits}` }
+	local output = packet(root, args.query, report, found.best)
+	return if args.json then report else output, { summary = `hits: {#report.hits}` }
 end
 
 return recall

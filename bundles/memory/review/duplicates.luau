@@ -10,9 +10,9 @@ export type Note = { place: string, body: string }
 type Digest = { note: Note, words: { [string]: boolean }, count: number, claim: string }
 
 --- The share of their words that two notes must have in common.
-local SIMILAR = 0.7
+local MIN_SIMILARITY = 0.7
 --- A word in more notes than this does not suggest a pair, which keeps the work linear.
-local COMMON = 20
+local MAX_NOTES_PER_WORD = 20
 local MIN_WORDS = 3
 local NEGATIONS = { "%f[%w]not%f[%W]", "n't", "%f[%w]never%f[%W]", "%f[%w]no%f[%W]", "不", "禁止", "没有", "勿" }
 
@@ -39,13 +39,13 @@ local function similarity(a: Digest, b: Digest): number
 end
 
 --- The earlier notes that hold a good part of this one's rarer words. Also files it under those words.
-local function suspects(holders: { [string]: { Digest } }, own: Digest): { Digest }
+local function candidate_matches(notes_by_word: { [string]: { Digest } }, own: Digest): { Digest }
 	local shared: { [Digest]: number } = {}
 	local rare = 0
 	for word in own.words do
-		local others = holders[word] or {}
-		holders[word] = others
-		if #others < COMMON then
+		local others = notes_by_word[word] or {}
+		notes_by_word[word] = others
+		if #others < MAX_NOTES_PER_WORD then
 			rare += 1
 			for _, other in others do
 				shared[other] = (shared[other] or 0) + 1
@@ -69,15 +69,15 @@ local duplicates = {}
 
 --- Adds a finding for each note that is like an earlier one in the list.
 function duplicates.check(ctx: Context, findings: { finding.Finding }, notes: { Note })
-	local holders: { [string]: { Digest } } = {}
+	local notes_by_word: { [string]: { Digest } } = {}
 	for index, note in notes do
 		local own = digest(ctx, note)
 		if own.count < MIN_WORDS then
 			continue
 		end
 		local best: Digest? = nil
-		local most = SIMILAR
-		for _, other in suspects(holders, own) do
+		local most = MIN_SIMILARITY
+		for _, other in candidate_matches(notes_by_word, own) do
 			local share = similarity(own, other)
 			if share >= most then
 				best = other

@@ -19,7 +19,7 @@ function gate.run(
 	_: Agent
 ): (string, any)
 	local root = vault.root(ctx, config)
-	local findings = health.opening(ctx, root, config.core_min)
+	local findings = health.quick_check(ctx, root, config.core_min)
 	if args.expectWrite then
 		local today = day.read(ctx, root, calendar.today())
 		if #today.entries == 0 then

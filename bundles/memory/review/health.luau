@@ -14,7 +14,7 @@ local word_set = require("./word_set")
 type Finding = finding.Finding
 
 --- An entry counts as distilled when an event has this share of its words.
-local COVERED = 0.5
+local MIN_COVERAGE = 0.5
 local GATE_DAYS = 3
 
 local health = {}
@@ -24,7 +24,7 @@ local function is_paraphrased(ctx: Context, entry: day.Entry, events: { day.Even
 	for _, event in events do
 		local event_words = event.words or word_set.of(ctx, `{event.title}\n{event.body}`)
 		event.words = event_words
-		if word_set.shared(own, event_words) >= count * COVERED then
+		if word_set.shared(own, event_words) >= count * MIN_COVERAGE then
 			return true
 		end
 	end
@@ -37,19 +37,20 @@ function health.check_day(ctx: Context, findings: { Finding }, found: day.Day, s
 	for file, fault in found.faults do
 		finding.add(findings, "file-unreadable", file, fault)
 	end
-	day.note_superseded(found.entries, superseded)
-	local waiting: { day.Entry } = {}
+	day.collect_superseded(found.entries, superseded)
+	local undistilled: { day.Entry } = {}
 	for _, entry in found.entries do
 		local is_void = entry.kind == "tombstone" or superseded[entry.id or ""]
 		entry.paraphrased = not entry.event and is_paraphrased(ctx, entry, found.events)
 		if not entry.event and not entry.paraphrased and not is_void then
-			table.insert(waiting, entry)
+			table.insert(undistilled, entry)
 		end
 	end
-	if #waiting > 0 then
+	if #undistilled > 0 then
 		local category = if #found.events == 0 then "raw-unrefined" else "raw-newer-than-event"
-		local detail = `entries not yet distilled: {#waiting}, from "{truncate.to_bytes(waiting[1].title, 80)}" on`
-		finding.add(findings, category, `{found.raw_path}:{waiting[1].line}`, detail)
+		local detail =
+			`entries not yet distilled: {#undistilled}, from "{truncate.to_bytes(undistilled[1].title, 80)}" on`
+		finding.add(findings, category, `{found.raw_path}:{undistilled[1].line}`, detail)
 	end
 end
 
@@ -106,7 +107,7 @@ function health.check_writes(ctx: Context, findings: { Finding }, root: string, 
 end
 
 --- With `newest`, only that many transactions are looked at.
-function health.opening(ctx: Context, root: string, core_min: number, newest: number?): { Finding }
+function health.quick_check(ctx: Context, root: string, core_min: number, newest: number?): { Finding }
 	local findings: { Finding } = {}
 	local superseded = {}
 	health.check_writes(ctx, findings, root, newest)

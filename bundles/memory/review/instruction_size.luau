@@ -4,9 +4,9 @@
 local path = require("@wrench/path")
 
 local NAMES = { "AGENTS.md", "CLAUDE.md", "AGENTS.local.md", "CLAUDE.local.md" }
-local ONE_FILE = 8192
-local PROJECT = 32768
-local ALL = 49152
+local MAX_FILE_BYTES = 8192
+local MAX_PROJECT_BYTES = 32768
+local MAX_TOTAL_BYTES = 49152
 
 local function stat(ctx: Context, file: string): Stat?
 	local ok, found = pcall(ctx.fs.stat, file)
@@ -39,10 +39,10 @@ function instruction_size.report(ctx: Context, cwd: string): string
 			if found and readable and not seen[digest] then
 				seen[digest] = true
 				project += found.size
-				if found.size > ONE_FILE then
+				if found.size > MAX_FILE_BYTES then
 					table.insert(
 						lines,
-						`⚠️ {file} has {found.size} bytes, over {ONE_FILE}; move detail to the vault`
+						`⚠️ {file} has {found.size} bytes, over {MAX_FILE_BYTES}; move detail to the vault`
 					)
 				end
 			end
@@ -50,8 +50,11 @@ function instruction_size.report(ctx: Context, cwd: string): string
 	end
 	local own = stat(ctx, `{ctx.paths.wrench_home}/AGENTS.md`)
 	local all = project + if own then own.size else 0
-	local mark = if project > PROJECT or all > ALL then "⚠️" else "✅"
-	table.insert(lines, `{mark} instructions: {project} of {PROJECT} bytes in the project, {all} of {ALL} in all`)
+	local mark = if project > MAX_PROJECT_BYTES or all > MAX_TOTAL_BYTES then "⚠️" else "✅"
+	table.insert(
+		lines,
+		`{mark} instructions: {project} of {MAX_PROJECT_BYTES} bytes in the project, {all} of {MAX_TOTAL_BYTES} in all`
+	)
 	return table.concat(lines, "\n")
 end
 

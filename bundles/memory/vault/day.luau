@@ -43,20 +43,20 @@ local function link(entries: { any }, events: { any })
 	end
 	local earlier: { [string]: any } = {}
 	for _, entry in entries do
-		local namesakes = titled[text.fold(entry.title)]
-		for _, event in namesakes or if #entry.body >= MIN_QUOTE then events else {} do
+		local same_title = titled[text.fold(entry.title)]
+		for _, event in same_title or if #entry.body >= MIN_QUOTE then events else {} do
 			if string.find(event.body, entry.body, 1, true) then
 				entry.event = event
 				entry.quoted = true
-				entry.copied = namesakes ~= nil
-				event.mixed = event.mixed or namesakes == nil
+				entry.copied = same_title ~= nil
+				event.mixed = event.mixed or same_title == nil
 				break
 			end
 		end
 		-- A correction often keeps the title, which then cannot tell whether the event is the old fact or the new.
 		local old = earlier[entry.supersedes or ""]
-		if not entry.event and namesakes and not (old and old.event == namesakes[1]) then
-			entry.event = namesakes[1]
+		if not entry.event and same_title and not (old and old.event == same_title[1]) then
+			entry.event = same_title[1]
 		elseif old and old.event == entry.event and not old.quoted then
 			old.event = nil
 		end
@@ -105,7 +105,7 @@ function day.read(ctx: Context, root: string, stem: string): Day
 end
 
 --- Adds the ids that these entries supersede to `ids`.
-function day.note_superseded(entries: { Entry }, ids: { [string]: boolean })
+function day.collect_superseded(entries: { Entry }, ids: { [string]: boolean })
 	for _, entry in entries do
 		if entry.supersedes and entry.supersedes ~= entry.id then
 			ids[entry.supersedes] = true

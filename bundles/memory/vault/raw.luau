@@ -71,7 +71,7 @@ local function body_from(lines: { string }, first: number, expected: any): (stri
 end
 
 --- Without the first bytes of a character, which is how an interrupted append may leave a file.
-function raw.whole(bytes: string): string
+function raw.without_partial_character(bytes: string): string
 	local valid, fault = utf8.len(bytes)
 	return if not valid and fault and #bytes - fault < 3 then string.sub(bytes, 1, fault - 1) else bytes
 end

@@ -97,7 +97,7 @@ local function new_owner(ctx: Context, claim: Claim): any
 end
 
 --- One attempt. Returns false, and does no work, if another writer has the lock.
-local function attempt(ctx: Context, root: string, claim: Claim, work: (check: () -> ()) -> ()): boolean
+local function attempt(ctx: Context, root: string, claim: Claim, work: (ensure_held: () -> ()) -> ()): boolean
 	local file = `{root}/{lock.PATH}`
 	local owner = new_owner(ctx, claim)
 
@@ -112,7 +112,7 @@ local function attempt(ctx: Context, root: string, claim: Claim, work: (check: (
 		return if bytes and string.find(bytes, owner.token, 1, true) then bytes else nil
 	end
 	-- The work calls this too, since a timer cannot fire while a slow disk holds up the thread.
-	local function check()
+	local function ensure_held()
 		local bytes = held() or error("conflict: another writer took over the vault's lock; try again", 0)
 		if now() - owner.heartbeat_at >= HEARTBEAT_SECONDS then
 			write_heartbeat({ sync = true, if_hash = hash.sha256(bytes) })
@@ -132,14 +132,14 @@ local function attempt(ctx: Context, root: string, claim: Claim, work: (check: (
 		scope.effect(function()
 			return release
 		end)
-		scope.every(1000, check)
-		work(check)
+		scope.every(1000, ensure_held)
+		work(ensure_held)
 	end)
 	return true
 end
 
 --- Runs `work` under the lock, shielded from cancellation. It gets a function that raises if the lock was lost.
-function lock.hold(ctx: Context, root: string, claim: Claim, work: (check: () -> ()) -> ())
+function lock.hold(ctx: Context, root: string, claim: Claim, work: (ensure_held: () -> ()) -> ())
 	local deadline = now() + WAIT_SECONDS
 	while true do
 		local status = lock.status(ctx, root)

@@ -77,7 +77,7 @@ local function open(request: Request, target: string): (string, string?)
 	local bytes = vault.bytes(request.ctx, file)
 	if bytes and not utf8.len(bytes) then
 		-- Recovery runs before the real plan is made, and mends a torn end.
-		bytes = raw.whole(bytes)
+		bytes = raw.without_partial_character(bytes)
 		if not utf8.len(bytes) or #journal.unfinished(journal.list(request.ctx, request.root)) == 0 then
 			invalid(`{file} is not UTF-8; convert it, or move it away`)
 		end

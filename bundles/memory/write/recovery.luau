@@ -38,7 +38,7 @@ local function settle_append(ctx: Context, file: string, operation: any, folder:
 	local start = tonumber(operation.before_size) or 0
 	local tail = string.sub(bytes, start + 1)
 	local landed = hash.sha256(tail) == operation.append_sha256
-	local whole = raw.whole(bytes)
+	local whole = raw.without_partial_character(bytes)
 	for _, entry in raw.parse(if utf8.len(whole) then vault.normalise(whole) else "") do
 		landed = landed or (entry.intact and entry.id == operation.entry_id)
 	end

@@ -54,7 +54,7 @@ local function perform(ctx: Context, change: Change, operation: any)
 	end
 end
 
-local function commit(ctx: Context, root: string, manifest: any, changes: { Change }, check: () -> ())
+local function commit(ctx: Context, root: string, manifest: any, changes: { Change }, ensure_held: () -> ())
 	local folder = `{root}/{journal.PATH}/{manifest.transaction_id}`
 	journal.advance(ctx, folder, manifest, "planned")
 	local ok, failure = pcall(function(): any
@@ -63,10 +63,10 @@ local function commit(ctx: Context, root: string, manifest: any, changes: { Chan
 		end
 		journal.advance(ctx, folder, manifest, "committing")
 		for index, change in changes do
-			check()
+			ensure_held()
 			perform(ctx, change, manifest.operations[index])
 		end
-		check()
+		ensure_held()
 		return nil
 	end)
 	if ok then
@@ -76,7 +76,7 @@ local function commit(ctx: Context, root: string, manifest: any, changes: { Chan
 	end
 
 	-- Once the lock is lost, the transaction is the new owner's to settle.
-	check()
+	ensure_held()
 	manifest.error = tostring(failure)
 	local record = { id = manifest.transaction_id, folder = folder, state = manifest.state, manifest = manifest }
 	local settled, outcome = pcall(recovery.recover, ctx, root, record)
@@ -113,10 +113,10 @@ function transaction.run(ctx: Context, root: string, holder: string, draft: Plan
 	local result: Result = { plan = draft, recovered = json.array(), warnings = {} }
 	local claim = { holder = holder, purpose = draft.purpose, transaction_id = id, targets = targets }
 
-	lock.hold(ctx, root, claim, function(check: () -> ())
+	lock.hold(ctx, root, claim, function(ensure_held: () -> ())
 		local records = journal.list(ctx, root)
 		for _, record in journal.unfinished(records) do
-			check()
+			ensure_held()
 			result.recovered[#result.recovered + 1] = recovery.recover(ctx, root, record)
 		end
 		local plan = replan()
@@ -130,7 +130,7 @@ function transaction.run(ctx: Context, root: string, holder: string, draft: Plan
 		manifest.created_at = journal.now()
 		manifest.operations = json.array()
 		manifest.recovered_before_begin = result.recovered
-		commit(ctx, root, manifest, plan.changes, check)
+		commit(ctx, root, manifest, plan.changes, ensure_held)
 		result.transaction_id = id
 		local ok, failure: any = pcall(write_receipt_and_prune :: any, ctx, root, manifest, records)
 		if not ok then

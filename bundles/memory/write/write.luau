@@ -73,16 +73,16 @@ local function preview(request: planner.Request, changes: { Change }): (string, 
 	if #lines == 0 then
 		return "Dry run: there is nothing to recover.", data
 	end
-	local said = `Dry run: nothing was written. With apply, this would:\n- {table.concat(lines, "\n- ")}\n`
+	local output = `Dry run: nothing was written. With apply, this would:\n- {table.concat(lines, "\n- ")}\n`
 	if request.args.op == "replace" then
 		local before = changes[1].before
 		data.sha256 = if before then hash.sha256(before) else "absent"
-		said ..= `expectedSha256: {data.sha256}\n`
+		output ..= `expectedSha256: {data.sha256}\n`
 	elseif request.args.op == "raw" then
-		said ..= "The id and time below are made anew when it is applied.\n"
+		output ..= "The id and time below are made anew when it is applied.\n"
 	end
 	data.diff = truncate.to_bytes(difference(changes), MAX_DIFF)
-	return `{said}\n{data.diff}`, data
+	return `{output}\n{data.diff}`, data
 end
 
 local function create_skeleton(ctx: Context, root: string)
