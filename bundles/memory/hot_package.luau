@@ -91,7 +91,7 @@ end
 local function recent_events(ctx: Context, root: string): string
 	local stems = day.list(ctx, root)
 	local blocks: { string } = {}
-	local superseded = {}
+	local superseded: { [string]: boolean } = {}
 	-- Newest first, so that a correction is known before what it supersedes.
 	for index = #stems, 1, -1 do
 		local age = calendar.age(stems[index])

@@ -67,7 +67,7 @@ end
 --- Whether an event has a word of the query that is in none of its entries, nor in `successors`.
 local function says_more(ctx: Context, root: string, event: Candidate, successors: string, words: string): boolean
 	local known = successors
-	local only_here = {} :: { [string]: boolean }
+	local only_here: { [string]: boolean } = {}
 	for _, entry in day.read(ctx, root, vault.stem(path.basename(event.about.path))).entries do
 		if table.find(ids_of(event.about), entry.id :: string) then
 			known ..= `\n{entry.title}\n{entry.body}`

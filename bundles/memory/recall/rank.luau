@@ -121,7 +121,7 @@ end
 --- and weighs each term by how well it tells these candidates apart.
 local function add_proximity(ctx: Context, candidates: { Candidate }, terms: Set, characters: { string })
 	local count = math.min(#candidates, PROXIMITY_CANDIDATES)
-	local document_frequency = {} :: { [string]: number }
+	local document_frequency: { [string]: number } = {}
 	local readings: { { { start: number, terms: Set } } } = {}
 	for index = 1, count do
 		local start = 1

@@ -177,7 +177,7 @@ local govern = {}
 function govern.run(ctx: Context, config: vault.Config, args: { json: boolean?, maxItems: number? }, _: Agent): any
 	local root = vault.root(ctx, config)
 	local findings: { any } = examine(ctx, root, config.core_min)
-	local categories = {} :: { [string]: number }
+	local categories: { [string]: number } = {}
 	for _, found in findings do
 		found.severity, found.suggested_action = finding.advice(found)
 		found.automatic = false

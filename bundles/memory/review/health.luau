@@ -109,7 +109,7 @@ end
 --- With `newest`, only that many transactions are looked at.
 function health.quick_check(ctx: Context, root: string, core_min: number, newest: number?): { Finding }
 	local findings: { Finding } = {}
-	local superseded = {}
+	local superseded: { [string]: boolean } = {}
 	health.check_writes(ctx, findings, root, newest)
 	local stems = day.list(ctx, root)
 	local checked = 0

@@ -78,7 +78,7 @@ end
 
 function raw.parse(content: string): { Entry }
 	local lines = string.split(content, "\n")
-	local entries = {} :: { Entry }
+	local entries: { Entry } = {}
 	local number = 1
 	local loose = 1
 

@@ -179,7 +179,7 @@ local planner = {}
 
 function planner.plan(request: Request): Plan
 	local operation = OPERATIONS[request.args.op]
-	local args = {} :: { [string]: any }
+	local args: { [string]: any } = {}
 	-- Some models fill in every argument of a tool, with "" for those that they do not mean.
 	for name, value in request.args do
 		args[name] = if value == "" and not table.find(operation.needs, name) then nil else value
