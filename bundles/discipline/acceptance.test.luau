@@ -1,6 +1,6 @@
 --!permissions full
 
-local steps = require("./fixtures/steps")
+local helpers = require("./fixtures/helpers")
 
 local PROJECT = {
 	["README.md"] = "# Greeter\n\nGreets people by name.\n",
@@ -16,22 +16,22 @@ return {
 		for name, content in PROJECT do
 			t.write(name, content)
 		end
-		local commit = steps.commit(t)
-		steps.refused(t, "agent_discipline_audit", {}, "FAIL: 1/6 critical")
+		local commit = helpers.commit(t)
+		helpers.refused(t, "agent_discipline_audit", {}, "FAIL: 1/6 critical")
 		t.agent.set_permissions("workspace")
 
 		local outcome = t.turn("Set up the method, then greet by name.", {
-			steps.calls("agent_discipline_init"),
-			steps.calls(
+			helpers.calls("agent_discipline_init"),
+			helpers.calls(
 				"update_feature",
 				{ id = "greet", verification = "bash scripts/check.sh", status = "in_progress" }
 			),
-			steps.calls("verify_feature", { id = "greet" }),
-			steps.calls("update_feature", { id = "greet", status = "passing" }),
-			steps.calls("read", { path = "greet.sh" }),
-			steps.calls("edit", { path = "greet.sh", old = "Hello", new = '"Hello, $1"' }),
-			steps.calls("verify_feature", { id = "greet" }),
-			steps.calls("agent_discipline_audit"),
+			helpers.calls("verify_feature", { id = "greet" }),
+			helpers.calls("update_feature", { id = "greet", status = "passing" }),
+			helpers.calls("read", { path = "greet.sh" }),
+			helpers.calls("edit", { path = "greet.sh", old = "Hello", new = '"Hello, $1"' }),
+			helpers.calls("verify_feature", { id = "greet" }),
+			helpers.calls("agent_discipline_audit"),
 			"It passes.",
 		})
 		local results, errors = {}, {}
@@ -46,8 +46,8 @@ return {
 		t.contains(results[8], "PASS: 6/6 critical, 25/25 recommended")
 
 		t.resume()
-		local feature = steps.feature(t, "greet")
-		t.equal({ feature.status, steps.operations(t) }, { "passing", { "create", "transition", "verify" } })
+		local feature = helpers.feature(t, "greet")
+		t.equal({ feature.status, helpers.operations(t) }, { "passing", { "create", "transition", "verify" } })
 		t.contains(feature.evidence, `commit: {commit} with uncommitted changes`)
 		t.contains(feature.evidence, "\nHello, Ada")
 		t.lacks(feature.evidence, "warning")

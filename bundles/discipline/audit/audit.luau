@@ -2,9 +2,12 @@
 
 local checks = require("./checks")
 local folders = require("../lib/folder")
+local probes = require("./probes")
 local storage = require("../features/storage")
 
 local SUBSYSTEMS = { "instructions", "tools", "environment", "state", "feedback" }
+
+type Repository = probes.Repository
 
 type Item = {
 	id: string,
@@ -16,19 +19,16 @@ type Item = {
 	fix: string?,
 }
 
-local function survey(fs: Fs, given: string?): any
-	local repository: any = folders.open(fs, given)
-	repository.fs = fs
-	local ok, book = pcall(storage.open, fs, repository.root)
+local function open_repository(fs: Fs, given: string?): Repository
+	local folder = folders.open(fs, given)
+	local ok, feature_log = pcall(storage.open, fs, folder.root)
 	if ok then
-		repository.book = book
-	else
-		repository.unreadable = string.match(tostring(book), "[^\n]*")
+		return { fs = fs, folder = folder, feature_log = feature_log }
 	end
-	return repository
+	return { fs = fs, folder = folder, log_error = string.match(tostring(feature_log), "[^\n]*") }
 end
 
-local function examine(repository: any, check: any): Item
+local function run_check(repository: Repository, check: checks.Check): Item
 	-- A file that cannot be read fails the checks that need it, and no others.
 	local ok, holds, evidence = pcall(check.probe, repository)
 	local passed = ok and holds == true
@@ -43,8 +43,9 @@ local function examine(repository: any, check: any): Item
 	}
 end
 
-local function tally(items: { Item }, subsystem: string?, level: string?): (number, number)
-	local passed, total = 0, 0
+local function count_passed(items: { Item }, subsystem: string?, level: string?): (number, number)
+	local passed = 0
+	local total = 0
 	for _, item in items do
 		if item.subsystem == (subsystem or item.subsystem) and item.level == (level or item.level) then
 			passed += if item.passed then 1 else 0
@@ -55,8 +56,8 @@ local function tally(items: { Item }, subsystem: string?, level: string?): (numb
 end
 
 local function score(items: { Item }, subsystem: string): number
-	local passed, total = tally(items, subsystem)
-	local met, critical = tally(items, subsystem, "critical")
+	local passed, total = count_passed(items, subsystem)
+	local met, critical = count_passed(items, subsystem, "critical")
 	return math.min(1 + math.round(4 * passed / total), if met < critical then 2 else 5)
 end
 
@@ -82,19 +83,22 @@ local function section(items: { Item }, level: string): string
 end
 
 local function audit(fs: Fs, given: string?): (string, any)
-	local repository, items = survey(fs, given), {} :: { Item }
+	local repository = open_repository(fs, given)
+	local items: { Item } = {}
 	for index, check in checks do
-		items[index] = examine(repository, check)
+		items[index] = run_check(repository, check)
 	end
 
-	local scores, shown, weakest = {} :: { [string]: number }, {} :: { string }, SUBSYSTEMS[1]
+	local scores: { [string]: number } = {}
+	local shown: { string } = {}
+	local weakest = SUBSYSTEMS[1]
 	for index, subsystem in SUBSYSTEMS do
 		scores[subsystem] = score(items, subsystem)
 		shown[index] = `{subsystem} {scores[subsystem]}/5`
 		weakest = if scores[subsystem] < scores[weakest] then subsystem else weakest
 	end
-	local met, critical = tally(items, nil, "critical")
-	local followed, recommended = tally(items, nil, "recommended")
+	local met, critical = count_passed(items, nil, "critical")
+	local followed, recommended = count_passed(items, nil, "recommended")
 	local verdict = if met == critical then "PASS" else "FAIL"
 	local summary = `{verdict}: {met}/{critical} critical, {followed}/{recommended} recommended`
 	local advice = if scores[weakest] < 5 then `. Improve {weakest} first.` else ""
@@ -115,7 +119,7 @@ local plugin: Plugin = {
 				.. "Runs nothing.",
 			parameters = folders.PARAMETERS,
 			read_only = true,
-			run = function(args: any)
+			run = function(args: { path: string? })
 				return audit(ctx.fs, args.path)
 			end,
 		})

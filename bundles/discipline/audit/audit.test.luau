@@ -1,4 +1,7 @@
-local steps = require("../fixtures/steps")
+local helpers = require("../fixtures/helpers")
+
+local ORIGINAL_LOG = require("../fixtures/original-log.txt")
+local ORIGINAL_LIST = require("../fixtures/original-list.txt")
 
 local ENGLISH = {
 	["AGENTS.md"] = "# Shop\n\nThis project sells hats.\n\nRun `make check`.\n",
@@ -22,7 +25,7 @@ end
 
 --- Through the model, since `t.call` gives no data where the audit fails.
 local function audit(t, path)
-	t.turn("audit", { steps.calls("agent_discipline_audit", { path = path }), "ok" })
+	t.turn("audit", { helpers.calls("agent_discipline_audit", { path = path }), "ok" })
 	local result, items, failed = t.agent.messages(-2)[1], {}, {}
 	for _, item in result.data.items do
 		items[item.id] = item
@@ -78,8 +81,8 @@ return {
 
 	["Chinese artifacts count like English ones"] = function(t)
 		write(t, CHINESE)
-		t.write(steps.LOG, require("../fixtures/original-log.txt"))
-		t.write(steps.LIST, require("../fixtures/original-list.txt"))
+		t.write(helpers.LOG, ORIGINAL_LOG)
+		t.write(helpers.LIST, ORIGINAL_LIST)
 		local items, failed = audit(t)
 		t.equal(failed, "")
 		for _, id in ("R2 R3 R4 R5 R7 R8 R11 R13 R15 R16 R17 R18 R20 R21"):split(" ") do
@@ -90,7 +93,7 @@ return {
 	["it runs nothing, and works with read-only permissions"] = function(t)
 		write(t, ENGLISH)
 		t.write("scripts/check.sh", "touch ran")
-		steps.start(t, "a", "touch ran")
+		helpers.start(t, "a", "touch ran")
 		t.equal(audit(t).R19.passed, true)
 		t.equal(t.ctx.fs.stat("ran"), nil)
 		t.agent.set_permissions("read-only")
@@ -100,14 +103,14 @@ return {
 	["it finds idle checks, an edited list, a corrupt log and a long snapshot"] = function(t)
 		t.write("scripts/check.sh", "#!/bin/sh\necho ok\n")
 		t.write("PROGRESS.md", `{("进"):rep(512)}\n{("x"):rep(513)}`)
-		steps.start(t, "a", "true")
-		t.write(steps.LIST, '{"features": []}')
+		helpers.start(t, "a", "true")
+		t.write(helpers.LIST, '{"features": []}')
 		local items = audit(t)
 		t.equal(items.R19.evidence, "scripts/check.sh checks nothing")
 		t.equal(items.R21.evidence, "a has `true`")
 		t.equal(items.R16.evidence, "feature_list.json differs from the log")
 		t.equal(items.R26.evidence, "PROGRESS.md:2 has 513 characters")
-		t.write(steps.LOG, "oops")
+		t.write(helpers.LOG, "oops")
 		t.contains(audit(t).R15.evidence, "corrupt at line 1")
 	end,
 
@@ -120,7 +123,7 @@ return {
 
 	["a new list that git has saved with CRLF still matches"] = function(t)
 		t.call("agent_discipline_init")
-		t.write(steps.LIST, (t.read(steps.LIST):gsub("\n", "\r\n")))
-		t.equal({ audit(t).R16.passed, steps.board(t).hand_kept }, { true })
+		t.write(helpers.LIST, (t.read(helpers.LIST):gsub("\n", "\r\n")))
+		t.equal({ audit(t).R16.passed, helpers.listing(t).hand_kept }, { true })
 	end,
 }

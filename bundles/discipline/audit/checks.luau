@@ -1,13 +1,18 @@
 --!strict
 -- What the audit looks for. An id that starts with C is critical. Patterns hold English, then Chinese.
 
+local content_probes = require("./content_probes")
 local folders = require("../lib/folder")
-local inspections = require("./inspections")
 local probes = require("./probes")
 
-local either, exists, has_content, says = probes.either, probes.exists, probes.has_content, probes.says
+local either = probes.either
+local exists = probes.exists
+local has_content = probes.has_content
+local says = probes.says
+
 local ARTIFACTS = folders.ARTIFACTS
-local ENTRY, PROGRESS = ARTIFACTS.entry, ARTIFACTS.progress
+local ENTRY = ARTIFACTS.entry
+local PROGRESS = ARTIFACTS.progress
 
 local INIT = "run agent_discipline_init"
 
@@ -38,12 +43,12 @@ local COMMAND = [[\b(make|just|npm|pnpm|yarn|bun|deno|mix|cargo|go|dotnet|swift|
 local STATE =
 	[[last commit|current (verified )?(state|status)|commit hash|test results|当前.{0,6}状态|最[近新后].{0,4}提交|测试结果]]
 
-type Check = { id: string, subsystem: string, title: string, probe: any, fix: string }
+export type Check = { id: string, subsystem: string, title: string, probe: probes.Probe, fix: string }
 
 local checks: { Check } = {}
 local subsystem = ""
 
-local function check(id: string, title: string, probe: any, fix: string)
+local function check(id: string, title: string, probe: probes.Probe, fix: string)
 	table.insert(checks, { id = id, subsystem = subsystem, title = title, probe = probe, fix = fix })
 end
 
@@ -55,7 +60,7 @@ check(
 	says(ENTRY, DESCRIPTION, 10),
 	'open it with "This project is ..."'
 )
-check("R1", "It has at most 200 lines", inspections.entry_is_short, "move detail into docs/, and link to it")
+check("R1", "It has at most 200 lines", content_probes.entry_is_short, "move detail into docs/, and link to it")
 check(
 	"R2",
 	"It states hard constraints",
@@ -104,7 +109,7 @@ subsystem = "environment"
 check(
 	"C4",
 	"Dependencies are locked",
-	either(exists(LOCKFILES), either(probes.exists_in_a_part(LOCKFILES), inspections.needs_no_lockfile)),
+	either(exists(LOCKFILES), either(probes.exists_in_subproject(LOCKFILES), content_probes.needs_no_lockfile)),
 	"commit your package manager's lockfile"
 )
 check(
@@ -131,11 +136,16 @@ check(
 )
 check("R13", "It gives the next steps", says(PROGRESS, [[\bnext\b|下一步|后续]]), 'add "Next steps"')
 check("R14", "There is a handoff", has_content(ARTIFACTS.handoff), INIT)
-check("R15", "The feature list is sound", inspections.features_are_sound, `{INIT}; for a corrupt log, /features repair`)
+check(
+	"R15",
+	"The feature list is sound",
+	content_probes.features_are_valid,
+	`{INIT}; for a corrupt log, /features repair`
+)
 check(
 	"R16",
 	"It matches its log",
-	inspections.list_matches_log,
+	content_probes.list_matches_log,
 	"/features repair rewrites it; update_feature imports a hand-kept one"
 )
 check(
@@ -159,7 +169,7 @@ check(
 check(
 	"R26",
 	"The progress log and handoff are small",
-	inspections.snapshots_are_small,
+	content_probes.snapshots_are_small,
 	"overwrite them, within 6,144 bytes and 512 characters a line"
 )
 
@@ -173,7 +183,7 @@ check(
 check(
 	"R19",
 	"One gate runs the checks",
-	either(inspections.gate_checks_something, says({ "Makefile", "justfile" }, "^(check|test) *:")),
+	either(content_probes.gate_checks_something, says({ "Makefile", "justfile" }, "^(check|test) *:")),
 	"put the project's lint and test commands in scripts/check.sh"
 )
 check(
@@ -185,7 +195,7 @@ check(
 check(
 	"R21",
 	"Each feature has a command that can fail",
-	inspections.features_can_fail,
+	content_probes.features_can_fail,
 	"set its verification with update_feature"
 )
 check("R22", "There is a clean-state checklist", has_content(ARTIFACTS.checklist), INIT)

@@ -3,26 +3,35 @@
 
 local folders = require("../lib/folder")
 local regex = require("@wrench/regex")
+local storage = require("../features/storage")
 local text = require("@wrench/text")
 
-export type Probe = (repository: any) -> (boolean, string)
+export type Repository = {
+	fs: Fs,
+	folder: folders.Folder,
+	feature_log: storage.FeatureLog?,
+	--- Why there is no `feature_log`.
+	log_error: string?,
+}
+
+export type Probe = (repository: Repository) -> (boolean, string)
 
 local function absent(names: { string }): string
 	return if #names > 4 then `no {table.concat(names, ", ", 1, 3)} or the like` else `no {table.concat(names, " or ")}`
 end
 
 local function exists(names: { string }): Probe
-	return function(repository: any): (boolean, string)
-		local found = repository.find(names)
+	return function(repository: Repository): (boolean, string)
+		local found = repository.folder.find(names)
 		return found ~= nil, if found then `found {found}` else absent(names)
 	end
 end
 
 --- In a folder directly below the root.
-local function exists_in_a_part(names: { string }): Probe
-	return function(repository: any): (boolean, string)
-		for _, name in repository.parts() do
-			local below = folders.open(repository.fs, `{repository.root}/{name}`).find(names)
+local function exists_in_subproject(names: { string }): Probe
+	return function(repository: Repository): (boolean, string)
+		for _, name in repository.folder.subprojects() do
+			local below = folders.open(repository.fs, `{repository.folder.root}/{name}`).find(names)
 			if below then
 				return true, `found {name}/{below}`
 			end
@@ -32,8 +41,8 @@ local function exists_in_a_part(names: { string }): Probe
 end
 
 local function has_content(names: { string }): Probe
-	return function(repository: any): (boolean, string)
-		local file = repository.read(names)
+	return function(repository: Repository): (boolean, string)
+		local file = repository.folder.read(names)
 		if not file then
 			return false, absent(names)
 		end
@@ -46,10 +55,10 @@ end
 local function says(names: { string }, pattern: string, within: number?): Probe
 	-- To Unicode, Chinese characters are letters, so there would be no boundary in "运行npm test".
 	local expression = `(?im){(string.gsub(pattern, "\\b", "(?-u:\\b)"))}`
-	return function(repository: any): (boolean, string)
+	return function(repository: Repository): (boolean, string)
 		local searched: { string } = {}
 		for _, name in names do
-			local file: { name: string, text: string }? = repository.read({ name })
+			local file = repository.folder.read({ name })
 			if not file then
 				continue
 			end
@@ -67,7 +76,7 @@ local function says(names: { string }, pattern: string, within: number?): Probe
 end
 
 local function either(first: Probe, second: Probe): Probe
-	return function(repository: any): (boolean, string)
+	return function(repository: Repository): (boolean, string)
 		local holds, evidence = first(repository)
 		if holds then
 			return true, evidence
@@ -80,7 +89,7 @@ end
 return {
 	absent = absent,
 	exists = exists,
-	exists_in_a_part = exists_in_a_part,
+	exists_in_subproject = exists_in_subproject,
 	has_content = has_content,
 	says = says,
 	either = either,

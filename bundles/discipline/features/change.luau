@@ -1,13 +1,15 @@
 --!strict
--- Turns a request into events. It is stricter than the fold, which has to accept other programs' logs.
+-- Turns a request into events. It is stricter than the state machine, which has to accept other programs' logs.
 
-local fold = require("./fold")
 local json = require("@wrench/json")
 local regex = require("@wrench/regex")
+local state_machine = require("./state_machine")
 local text = require("@wrench/text")
 
-type Feature = { [string]: any }
-type Step = { operation: string, feature: Feature }
+type Feature = state_machine.Feature
+type State = state_machine.State
+
+export type Step = { operation: string, feature: Feature }
 
 local KEYS = { "id", "name", "description", "verification", "dependencies", "status", "blocked_reason" }
 local FIELDS = { "name", "description", "verification", "dependencies" }
@@ -15,7 +17,7 @@ local STATUSES = { "not_started", "in_progress", "blocked" }
 local ID = [[^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,63}$]]
 local MAX_FIELD = 8000
 
-local function find(state: any, id: any): Feature
+local function find(state: State, id: any): Feature
 	if type(id) ~= "string" then
 		error("invalid: a feature's id is text", 0)
 	end
@@ -37,7 +39,7 @@ local function expect_well_formed(request: any)
 		local is_list = key == "dependencies"
 		if not table.find(KEYS, key) then
 			error(`invalid: {key} cannot be set; the keys are {table.concat(KEYS, ", ")}`, 0)
-		elseif not (if is_list then fold.is_ids(value) else type(value) == "string") then
+		elseif not (if is_list then state_machine.is_ids(value) else type(value) == "string") then
 			error(`invalid: {key} must be {if is_list then "a list of ids" else "text"}`, 0)
 		elseif #(value :: any) > MAX_FIELD then
 			error(`limit: {key} has at most {MAX_FIELD} bytes; put the rest in a file, and name that`, 0)
@@ -50,8 +52,9 @@ local function expect_well_formed(request: any)
 	end
 end
 
-local function expect_no_cycle(state: any, id: string, dependencies: { string })
-	local queue, seen = table.clone(dependencies), {} :: { [string]: boolean }
+local function expect_no_cycle(state: State, id: string, dependencies: { string })
+	local queue = table.clone(dependencies)
+	local seen: { [string]: boolean } = {}
 	while #queue > 0 do
 		local other = table.remove(queue) :: string
 		if other == id then
@@ -64,7 +67,7 @@ local function expect_no_cycle(state: any, id: string, dependencies: { string })
 	end
 end
 
-local function expect_dependencies_passing(state: any, feature: Feature)
+local function expect_dependencies_passing(state: State, feature: Feature)
 	for _, id in feature.dependencies or {} do
 		local status = if state.features[id] then state.features[id].status else "unknown"
 		if status ~= "passing" then
@@ -73,7 +76,7 @@ local function expect_dependencies_passing(state: any, feature: Feature)
 	end
 end
 
-local function fresh(id: string): Feature
+local function new_feature(id: string): Feature
 	if not regex.test(ID, id) then
 		error("invalid: an id is up to 64 letters, digits, dots, dashes and underscores, such as csv-export", 0)
 	end
@@ -87,7 +90,7 @@ local function fresh(id: string): Feature
 	}
 end
 
-local function edited(state: any, old: Feature, request: Feature): Feature
+local function edited(state: State, old: Feature, request: Feature): Feature
 	local feature = table.clone(old)
 	for _, field in FIELDS do
 		feature[field] = request[field] or feature[field]
@@ -105,7 +108,7 @@ local function edited(state: any, old: Feature, request: Feature): Feature
 	return feature
 end
 
-local function moved(state: any, old: Feature, request: Feature): Feature
+local function moved(state: State, old: Feature, request: Feature): Feature
 	if request.status == "in_progress" then
 		if state.active then
 			error(`conflict: {state.active} is in progress, and only one feature may be; verify or block it first`, 0)
@@ -113,19 +116,20 @@ local function moved(state: any, old: Feature, request: Feature): Feature
 		expect_dependencies_passing(state, old)
 	end
 	local feature = table.clone(old)
-	feature.status, feature.blocked_reason = request.status, request.blocked_reason
+	feature.status = request.status
+	feature.blocked_reason = request.blocked_reason
 	return feature
 end
 
 --- A request that changes nothing has no steps.
-local function plan(state: any, request: any): { Step }
+local function plan(state: State, request: any): { Step }
 	expect_well_formed(request)
 	local old: Feature? = state.features[request.id]
-	local feature = edited(state, old or fresh(request.id), request)
+	local feature = edited(state, old or new_feature(request.id), request)
 	local status = request.status or feature.status
-	if status ~= "blocked" and fold.is_filled(request.blocked_reason) then
+	if status ~= "blocked" and state_machine.is_filled(request.blocked_reason) then
 		error('invalid: blocked_reason goes with status "blocked"', 0)
-	elseif status == "blocked" and not fold.is_filled(request.blocked_reason or feature.blocked_reason) then
+	elseif status == "blocked" and not state_machine.is_filled(request.blocked_reason or feature.blocked_reason) then
 		error("invalid: blocked needs a blocked_reason that says what would unblock it", 0)
 	end
 
@@ -142,13 +146,13 @@ local function plan(state: any, request: any): { Step }
 	return steps
 end
 
-local function verifiable(state: any, id: any): Feature
+local function verifiable(state: State, id: any): Feature
 	local feature = find(state, id)
 	if feature.status == "passing" then
 		error(`conflict: {id} is passing already; to check it again, run its command with bash`, 0)
 	elseif feature.status ~= "in_progress" then
 		error(`conflict: {id} is {feature.status}; set it in_progress with update_feature first`, 0)
-	elseif not fold.is_filled(feature.verification) then
+	elseif not state_machine.is_filled(feature.verification) then
 		error(`invalid: {id} has no verification command; set one with update_feature`, 0)
 	end
 	expect_dependencies_passing(state, feature)

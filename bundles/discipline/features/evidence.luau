@@ -1,19 +1,15 @@
 --!strict
--- Runs a verification command, and words what happened.
+-- Runs a verification command, and describes what happened.
 
 local command = require("../lib/command")
 local format = require("./format")
 local hash = require("@wrench/hash")
 local json = require("@wrench/json")
-local regex = require("@wrench/regex")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
 
 local TAIL_BYTES = 1500
 local GIT_TIMEOUT = 10000
-
--- bash ends its text with remarks in brackets, and one of them says how a failed command ended.
-local ENDING = [=[(?s)^.*\n\[(exit code (\d+)|ended by signal \d+|timed out after [\d.]+ s)[^\n]*\](\n\[[^\n]*\])*$]=]
 
 export type Run = {
 	command: string,
@@ -45,34 +41,40 @@ local function revision(ctx: Context): (string?, boolean?)
 	return commit, changes ~= ""
 end
 
---- Raises if the command did not run to an end, since a denial says nothing about the feature.
+--- How the command ended, and its exit code if that is what ended it. Raises if it did not run to an end, since
+--- a denial says nothing about the feature.
+local function ending(outcome: ToolOutcome): (string, number?)
+	local data: { code: number?, summary: string? } = if type(outcome.data) == "table" then outcome.data else {}
+	if not outcome.error then
+		if data.code ~= 0 then
+			error("failed: the bash tool did not report exit code 0 in data.code, so the feature is unchanged", 0)
+		end
+		return "exit code 0", 0
+	end
+	local exited = if data.code then `exit code {data.code}` else nil
+	local status = data.summary or exited
+	if outcome.denied_by or not status then
+		error(`{outcome.text}\n  the command gave no result, so the feature is unchanged`, 0)
+	end
+	-- A command that times out may catch the signal, and exit with any code.
+	return status, if status == exited then data.code else nil
+end
+
 local function run(ctx: Context, line: string, seconds: number): Run
 	local commit, dirty = revision(ctx)
 	local started = time.now()
-	local passed, result, data = pcall(function()
-		return ctx.tools.call("bash", { command = line, timeout = seconds })
-	end)
-	local ended, output = time.now(), tostring(result)
-
-	local status, code = "exit code 0", 0 :: number?
-	if not passed then
-		local ending = regex.find(ENDING, output)
-		if not ending then
-			error(`{output}\n  the command gave no result, so the feature is unchanged`, 0)
-		end
-		status, code = ending.groups[1], tonumber(ending.groups[2])
-	elseif type(data) ~= "table" or data.code ~= 0 then
-		error("failed: the bash tool did not report exit code 0 in data.code, so the feature is unchanged", 0)
-	end
+	local outcome = ctx.tools.try("bash", { command = line, timeout = seconds })
+	local ended = time.now()
+	local status, code = ending(outcome)
 	return {
 		command = line,
-		passed = passed,
+		passed = not outcome.error,
 		status = status,
 		code = code,
 		ms = math.max(0, math.round(ended - started)),
 		at = ended,
-		output = output,
-		hash = hash.sha256(output),
+		output = outcome.text,
+		hash = hash.sha256(outcome.text),
 		commit = commit,
 		dirty = dirty,
 	}

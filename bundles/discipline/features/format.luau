@@ -1,8 +1,8 @@
 --!strict
--- Where the log and its projection are, and how they are written.
+-- Where the log and the feature list are, and how they are written.
 
-local fold = require("./fold")
 local json = require("@wrench/json")
+local state_machine = require("./state_machine")
 
 local LEGEND = {
 	not_started = "Work has not begun.",
@@ -18,7 +18,7 @@ local ORDER = string.split(
 	" "
 )
 
-local function lines(events: { any }): string
+local function lines(events: { state_machine.Event }): string
 	local encoded: { string } = {}
 	for index, event in events do
 		encoded[index] = json.encode(event, { order = ORDER }) .. "\n"
@@ -26,9 +26,11 @@ local function lines(events: { any }): string
 	return table.concat(encoded)
 end
 
-local function projection(state: any): string
-	return json.encode({ status_legend = LEGEND, features = fold.list(state) }, { indent = true, order = ORDER })
-		.. "\n"
+local function render_list(state: state_machine.State): string
+	return json.encode(
+		{ status_legend = LEGEND, features = state_machine.list(state) },
+		{ indent = true, order = ORDER }
+	) .. "\n"
 end
 
 return {
@@ -36,5 +38,5 @@ return {
 	LOG = ".harness/features/events.jsonl",
 	LIST = "feature_list.json",
 	lines = lines,
-	projection = projection,
+	render_list = render_list,
 }

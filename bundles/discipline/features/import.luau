@@ -1,8 +1,8 @@
 --!strict
 -- Turns a hand-kept feature list into events.
 
-local fold = require("./fold")
 local json = require("@wrench/json")
+local state_machine = require("./state_machine")
 local text = require("@wrench/text")
 
 type Entry = { [string]: any }
@@ -20,7 +20,7 @@ local TRANSLATED = string.split(
 local function first_text(entry: Entry, keys: { string }): string?
 	for _, key in keys do
 		local value = entry[key]
-		if type(value) == "number" or fold.is_filled(value) then
+		if type(value) == "number" or state_machine.is_filled(value) then
 			return tostring(value)
 		end
 	end
@@ -30,7 +30,7 @@ end
 local function texts(value: any): { string }
 	local all = json.array()
 	for _, item in (if type(value) == "table" then value else { value }) :: { any } do
-		if type(item) == "number" or fold.is_filled(item) then
+		if type(item) == "number" or state_machine.is_filled(item) then
 			table.insert(all, tostring(item))
 		end
 	end
@@ -45,7 +45,7 @@ local function claimed_status(entry: Entry): string?
 	return if status then (string.gsub(text.fold(text.trim(status)), "[ -]", "_")) else nil
 end
 
-local function feature_of(entry: Entry, position: number): Entry
+local function feature_of(entry: Entry, position: number): state_machine.Feature
 	local id = first_text(entry, { "id" }) or `feature-{position}`
 	local description = first_text(entry, { "description", "behavior", "user_visible_behavior" }) or ""
 	-- A list holds steps in prose as often as commands, and prose must not reach a shell.
@@ -53,7 +53,7 @@ local function feature_of(entry: Entry, position: number): Entry
 	if #steps > 0 then
 		description = text.trim(`{description}\nTo verify: {table.concat(steps, "; ")}`)
 	end
-	local feature: Entry = {
+	local feature: state_machine.Feature = {
 		id = id,
 		name = first_text(entry, { "name", "title" }) or id,
 		description = description,
@@ -93,19 +93,21 @@ local function tracks_work(source: string): boolean
 end
 
 --- Returns the state, and the events that lead to it.
-local function read(source: string, at: number): (any, { any })
-	local state, events = fold.replay(""), {}
-	local function add(operation: string, feature: Entry)
-		local event = fold.event(operation, feature, at)
-		local flaw = fold.apply(state, event)
-		if flaw then
-			error(flaw, 0)
+local function read(source: string, at: number): (state_machine.State, { state_machine.Event })
+	local state = state_machine.replay("")
+	local events: { state_machine.Event } = {}
+	local function add(operation: string, feature: state_machine.Feature)
+		local event = state_machine.event(operation, feature, at)
+		local problem = state_machine.apply(state, event)
+		if problem then
+			error(problem, 0)
 		end
 		table.insert(events, event)
 	end
 
 	for position, entry in entries_of(source) do
-		local feature, claimed = feature_of(entry, position), claimed_status(entry) or "not_started"
+		local feature = feature_of(entry, position)
+		local claimed = claimed_status(entry) or "not_started"
 		local moved = table.clone(feature)
 		if ACTIVE[claimed] and not state.active then
 			moved.status = "in_progress"

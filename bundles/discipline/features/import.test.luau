@@ -1,11 +1,11 @@
+local helpers = require("../fixtures/helpers")
 local json = require("@wrench/json")
-local steps = require("../fixtures/steps")
 
 local HAND_KEPT = require("../fixtures/hand-kept-list.txt")
 
 local function statuses(t)
 	local all = {}
-	for index, feature in steps.board(t).features do
+	for index, feature in helpers.listing(t).features do
 		all[index] = `{feature.id} {feature.status} {feature.imported_status or "-"}`
 	end
 	return all
@@ -21,10 +21,10 @@ local IMPORTED = {
 
 return {
 	["a hand-kept list is read without being touched, and a claim to pass stays a claim"] = function(t)
-		t.write(steps.LIST, HAND_KEPT)
+		t.write(helpers.LIST, HAND_KEPT)
 		t.equal(statuses(t), IMPORTED)
-		t.equal({ t.read(steps.LIST), t.ctx.fs.stat(".harness") }, { HAND_KEPT })
-		t.equal(steps.feature(t, "login"), {
+		t.equal({ t.read(helpers.LIST), t.ctx.fs.stat(".harness") }, { HAND_KEPT })
+		t.equal(helpers.feature(t, "login"), {
 			id = "login",
 			name = "Log in",
 			description = "A customer can log in.\nTo verify: Open /login; Enter a password",
@@ -35,20 +35,20 @@ return {
 			imported_status = "done",
 			imported_evidence = "Tried on Monday",
 		})
-		t.equal(steps.feature(t, "3").blocked_reason, "No account with the bank yet")
+		t.equal(helpers.feature(t, "3").blocked_reason, "No account with the bank yet")
 	end,
 
 	["the first change imports every entry, and keeps the file as it was"] = function(t)
 		local saved = "\u{FEFF}" .. HAND_KEPT:gsub("\n", "\r\n")
-		t.write(steps.LIST, saved)
-		local report = steps.update(t, "help", { name = "Help" })
+		t.write(helpers.LIST, saved)
+		local report = helpers.update(t, "help", { name = "Help" })
 		t.equal(t.read(report:match("kept as (%S+)%.$")), saved)
-		t.equal({ statuses(t), steps.board(t).hand_kept }, { IMPORTED })
-		t.equal(json.decode(t.read(steps.LIST)).features[1].priority, 1)
+		t.equal({ statuses(t), helpers.listing(t).hand_kept }, { IMPORTED })
+		t.equal(json.decode(t.read(helpers.LIST)).features[1].priority, 1)
 	end,
 
 	["a verification can be the first change"] = function(t)
-		t.write(steps.LIST, HAND_KEPT)
+		t.write(helpers.LIST, HAND_KEPT)
 		t.write("cart.txt", "")
 		t.contains(t.call("verify_feature", { id = "cart" }), "Imported feature_list.json")
 		t.equal(statuses(t)[2], "cart passing -")
@@ -62,9 +62,9 @@ return {
 			['[{"id": "a"}, {"id": "a"}]'] = "a is created twice",
 		}
 		for source, cause in cases do
-			t.write(steps.LIST, source)
-			t.contains(steps.refused(t, "update_feature", { id = "b" }, "cannot be imported"), cause)
-			t.equal({ t.read(steps.LIST), t.ctx.fs.stat(steps.LOG) }, { source })
+			t.write(helpers.LIST, source)
+			t.contains(helpers.refused(t, "update_feature", { id = "b" }, "cannot be imported"), cause)
+			t.equal({ t.read(helpers.LIST), t.ctx.fs.stat(helpers.LOG) }, { source })
 		end
 	end,
 
@@ -73,13 +73,13 @@ return {
 		t.equal(statuses(t), {})
 		local source = '[{"description": "Chat opens", "steps": ["Click"], "passes": true}]'
 		t.write("features.json", source)
-		steps.update(t, "b")
+		helpers.update(t, "b")
 		t.equal(statuses(t), { "feature-1 not_started passing", "b not_started -" })
 		t.equal(t.read("features.json"), source)
 	end,
 
 	["states are read in Chinese too"] = function(t)
-		t.write(steps.LIST, '[{"id": "a", "status": "进行中"}, {"id": "b", "status": "阻塞"}]')
+		t.write(helpers.LIST, '[{"id": "a", "status": "进行中"}, {"id": "b", "status": "阻塞"}]')
 		t.equal(statuses(t), { "a in_progress -", "b blocked -" })
 	end,
 }

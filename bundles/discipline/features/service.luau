@@ -2,10 +2,29 @@
 
 local change = require("./change")
 local evidence = require("./evidence")
-local fold = require("./fold")
 local json = require("@wrench/json")
+local state_machine = require("./state_machine")
 local storage = require("./storage")
 local time = require("@wrench/time")
+
+type Event = state_machine.Event
+type Feature = state_machine.Feature
+type State = state_machine.State
+
+--- The hand-kept list that a change took over, and where its original is.
+export type Imported = { from: string, kept: string? }
+
+export type Updated = { feature: Feature, operations: { string }, imported: Imported? }
+export type Verified = { feature: Feature, run: evidence.Run, evidence: string, imported: Imported? }
+export type Listing = { features: { Feature }, in_progress: string?, corrupt: state_machine.Fault?, hand_kept: string? }
+
+export type Service = {
+	list: () -> Listing,
+	get: (id: string) -> (Feature, state_machine.Fault?),
+	update: (request: any) -> Updated,
+	verify: (id: string) -> Verified,
+	repair: () -> storage.Repair,
+}
 
 local function record(ctx: Context, kind: string, data: any)
 	local agent = ctx.agents.current()
@@ -14,17 +33,17 @@ local function record(ctx: Context, kind: string, data: any)
 	end
 end
 
-local function current(ctx: Context): any
+local function current(ctx: Context): storage.FeatureLog
 	storage.expect_root(ctx.fs, ctx.paths.workspace)
 	return storage.open(ctx.fs, ctx.paths.workspace)
 end
 
-local function admit(ctx: Context, state: any, step: any): any
-	local event = fold.event(step.operation, step.feature, time.now())
+local function apply_step(ctx: Context, state: State, step: change.Step): Event
+	local event = state_machine.event(step.operation, step.feature, time.now())
 	local previous = state.features[step.feature.id]
-	local flaw = fold.apply(state, event)
-	if flaw then
-		error(`invalid: {flaw}`, 0)
+	local problem = state_machine.apply(state, event)
+	if problem then
+		error(`invalid: {problem}`, 0)
 	end
 	local objection = ctx.serial("features/check", { event = event, previous = previous })
 	if objection then
@@ -34,20 +53,20 @@ local function admit(ctx: Context, state: any, step: any): any
 end
 
 --- `plan` sees the state as it is under the lock, and returns the steps to take.
-local function commit(ctx: Context, id: string, plan: (state: any) -> { any }): any
+local function commit(ctx: Context, id: string, plan: (state: State) -> { change.Step }): Updated
 	storage.expect_root(ctx.fs, ctx.paths.workspace)
-	return storage.locked(ctx, function(book: any)
-		storage.expect_sound(book.state)
-		local events = {}
-		for index, step in plan(book.state) do
-			events[index] = admit(ctx, book.state, step)
+	return storage.locked(ctx, function(feature_log: storage.FeatureLog): Updated
+		storage.expect_intact(feature_log.state)
+		local events: { Event } = {}
+		for index, step in plan(feature_log.state) do
+			events[index] = apply_step(ctx, feature_log.state, step)
 		end
-		local result: any = { feature = book.state.features[id], operations = json.array() }
+		local result: Updated = { feature = feature_log.state.features[id], operations = json.array() }
 		if #events == 0 then
 			return result
 		end
 
-		local stored, kept = storage.append(ctx, book, events)
+		local stored, kept = storage.append(ctx, feature_log, events)
 		for _, event in stored do
 			record(ctx, event.kind, event)
 			ctx.emit("features/change", event)
@@ -55,20 +74,22 @@ local function commit(ctx: Context, id: string, plan: (state: any) -> { any }): 
 		for index, event in events do
 			result.operations[index] = event.operation
 		end
-		result.imported = book.import and { from = book.import.name, kept = kept }
+		if feature_log.import then
+			result.imported = { from = feature_log.import.name, kept = kept }
+		end
 		return result
 	end)
 end
 
-local function update(ctx: Context, request: any): any
-	return commit(ctx, type(request) == "table" and request.id, function(state: any)
+local function update(ctx: Context, request: any): Updated
+	return commit(ctx, type(request) == "table" and request.id, function(state: State)
 		return change.plan(state, request)
 	end)
 end
 
-local function verify(ctx: Context, id: string, seconds: number): any
+local function verify(ctx: Context, id: string, seconds: number): Verified
 	local before = current(ctx).state
-	storage.expect_sound(before)
+	storage.expect_intact(before)
 	local command = change.verifiable(before, id).verification
 	local agent = ctx.agents.current()
 	if agent and agent.permissions == "read-only" then
@@ -78,37 +99,38 @@ local function verify(ctx: Context, id: string, seconds: number): any
 	-- A command may take minutes, so it runs without the lock, and the feature is looked at again afterwards.
 	local run = evidence.run(ctx, command, seconds)
 	if not run.passed then
-		local account = evidence.describe(run, before.commands[id])
-		record(ctx, "feature/failure", { id = id, evidence = account })
-		return { feature = before.features[id], run = run, evidence = account }
+		local report = evidence.describe(run, before.commands[id])
+		record(ctx, "feature/failure", { id = id, evidence = report })
+		return { feature = before.features[id], run = run, evidence = report }
 	end
-	local result = commit(ctx, id, function(state: any)
-		local feature: { [string]: any } = table.clone(change.verifiable(state, id) :: { [string]: any })
+	local result = commit(ctx, id, function(state: State): { change.Step }
+		local feature = table.clone(change.verifiable(state, id))
 		if feature.verification ~= command then
 			error(`conflict: the command of {id} was changed while it ran; verify again`, 0)
 		end
-		feature.status, feature.evidence = "passing", evidence.describe(run, state.commands[id])
+		feature.status = "passing"
+		feature.evidence = evidence.describe(run, state.commands[id])
 		return { { operation = "verify", feature = feature } }
 	end)
 	return { feature = result.feature, run = run, evidence = result.feature.evidence, imported = result.imported }
 end
 
-local function list(ctx: Context): any
-	local book = current(ctx)
+local function list(ctx: Context): Listing
+	local feature_log = current(ctx)
 	return {
-		features = fold.list(book.state),
-		in_progress = book.state.active,
-		corrupt = book.state.corrupt,
-		hand_kept = book.import and book.import.name,
+		features = state_machine.list(feature_log.state),
+		in_progress = feature_log.state.active,
+		corrupt = feature_log.state.corrupt,
+		hand_kept = feature_log.import and feature_log.import.name,
 	}
 end
 
-local function repair(ctx: Context): any
-	if not current(ctx).log then
+local function repair(ctx: Context): storage.Repair
+	if not current(ctx).content then
 		return { dropped = {} }
 	end
-	return storage.locked(ctx, function(book: any)
-		local outcome = storage.repair(ctx, book)
+	return storage.locked(ctx, function(feature_log: storage.FeatureLog): storage.Repair
+		local outcome = storage.repair(ctx, feature_log)
 		if outcome.kept then
 			record(ctx, "feature/repair", outcome)
 		end
@@ -134,7 +156,7 @@ local plugin: Plugin = {
 		},
 		additionalProperties = false,
 	},
-	apply = function(ctx: Context, config: any)
+	apply = function(ctx: Context, config: { timeout: number })
 		ctx.provide("features", {
 			list = function()
 				return list(ctx)
@@ -142,7 +164,7 @@ local plugin: Plugin = {
 			get = function(id: string)
 				local state = current(ctx).state
 				if not state.features[id or ""] then
-					storage.expect_sound(state)
+					storage.expect_intact(state)
 				end
 				return change.find(state, id), state.corrupt
 			end,

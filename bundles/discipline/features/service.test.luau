@@ -1,4 +1,4 @@
-local steps = require("../fixtures/steps")
+local helpers = require("../fixtures/helpers")
 
 local CONSUMER = [[
 return {
@@ -42,17 +42,17 @@ return {
 
 	["the service holds a plugin to the same rules as the model"] = function(t)
 		t.mount("shipper", CONSUMER)
-		steps.refused(t, "ship", { id = "a", status = "passing" }, "only verify_feature")
-		steps.refused(t, "ship", { id = "a", evidence = "it works" }, "evidence cannot be set")
-		steps.refused(t, "ship", { id = "a", name = 3 }, "name must be text")
-		steps.refused(t, "ship", { id = "a", dependencies = { first = "b" } }, "list of ids")
-		steps.refused(t, "ship", {}, "give a table with an id")
-		t.equal(t.ctx.fs.stat(steps.LOG), nil)
+		helpers.refused(t, "ship", { id = "a", status = "passing" }, "only verify_feature")
+		helpers.refused(t, "ship", { id = "a", evidence = "it works" }, "evidence cannot be set")
+		helpers.refused(t, "ship", { id = "a", name = 3 }, "name must be text")
+		helpers.refused(t, "ship", { id = "a", dependencies = { first = "b" } }, "list of ids")
+		helpers.refused(t, "ship", {}, "give a table with an id")
+		t.equal(t.ctx.fs.stat(helpers.LOG), nil)
 	end,
 
 	["a listener can refuse an event before it is stored"] = function(t)
 		t.mount("shipper", CONSUMER)
-		steps.refused(t, "update_feature", { id = "secret" }, "denied: not that one")
-		t.equal(t.ctx.fs.stat(steps.LOG), nil)
+		helpers.refused(t, "update_feature", { id = "secret" }, "denied: not that one")
+		t.equal(t.ctx.fs.stat(helpers.LOG), nil)
 	end,
 }

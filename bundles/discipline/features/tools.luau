@@ -1,6 +1,7 @@
 --!strict
 
 local evidence = require("./evidence")
+local service = require("./service")
 
 local TEXT = { type = "string" }
 
@@ -8,46 +9,45 @@ local function schema(properties: Schema, required: { string }?): Schema
 	return { type = "object", properties = properties, required = required, additionalProperties = false }
 end
 
-local function import_note(result: any): string
-	local imported = result.imported
+local function import_note(imported: service.Imported?): string
 	return if imported then `\nImported {imported.from} into the log. The original is kept as {imported.kept}.` else ""
 end
 
-local function get(ctx: Context, id: string?): (any, any)
+local function get(features: service.Service, id: string?): (any, any)
 	if id then
-		local feature, corrupt = ctx.features.get(id)
+		local feature, corrupt = features.get(id)
 		return { feature = feature, corrupt = corrupt }, { summary = if corrupt then "corrupt" else feature.status }
 	end
-	local board = ctx.features.list()
-	for _, feature in board.features do
+	local listing = features.list()
+	for _, feature in listing.features do
 		feature.evidence = feature.evidence and evidence.without_output(feature.evidence)
 	end
-	return board, { summary = if board.corrupt then "corrupt" else `{#board.features} listed` }
+	return listing, { summary = if listing.corrupt then "corrupt" else `{#listing.features} listed` }
 end
 
-local function update(ctx: Context, args: any): (string, any)
+local function update(features: service.Service, args: any): (string, any)
 	-- Some models fill in every argument, with "" for those that they do not mean to change.
 	local request = {}
 	for key, value in args do
 		request[key] = if value == "" and key ~= "id" then nil else value
 	end
-	local result = ctx.features.update(request)
+	local result = features.update(request)
 	local feature = result.feature
 	local done = if #result.operations == 0 then "no change" else table.concat(result.operations, ", ")
-	return `{feature.id} is {feature.status} ({done}).{import_note(result)}`,
+	return `{feature.id} is {feature.status} ({done}).{import_note(result.imported)}`,
 		{ summary = `{feature.id} is {feature.status}`, feature = feature }
 end
 
-local function verify(ctx: Context, id: string): (string, any)
-	local result = ctx.features.verify(id)
+local function verify(features: service.Service, id: string): (string, any)
+	local result = features.verify(id)
 	local run = result.run
 	local data = { summary = run.status, error = not run.passed, code = run.code, feature = result.feature }
 	if run.passed then
-		return `{id} is passing.{import_note(result)}\n{result.evidence}`, data
+		return `{id} is passing.{import_note(result.imported)}\n{result.evidence}`, data
 	end
 	-- The whole output, since the cause of a failure is often far from its end.
-	local account = evidence.without_output(result.evidence)
-	return `{id} failed verification, and stays in_progress.\n{account}\noutput:\n{run.output}`, data
+	local report = evidence.without_output(result.evidence)
+	return `{id} failed verification, and stays in_progress.\n{report}\noutput:\n{run.output}`, data
 end
 
 local plugin: Plugin = {
@@ -61,7 +61,7 @@ local plugin: Plugin = {
 			parameters = schema({ id = TEXT }),
 			read_only = true,
 			run = function(args: { id: string? })
-				return get(ctx, if args.id == "" then nil else args.id)
+				return get(ctx.features, if args.id == "" then nil else args.id)
 			end,
 		})
 		ctx.tools.register({
@@ -78,7 +78,7 @@ local plugin: Plugin = {
 				blocked_reason = { type = "string", description = "What would unblock it" },
 			}, { "id" }),
 			run = function(args: any)
-				return update(ctx, args)
+				return update(ctx.features, args)
 			end,
 		})
 		ctx.tools.register({
@@ -87,7 +87,7 @@ local plugin: Plugin = {
 			parameters = schema({ id = TEXT }, { "id" }),
 			run = function(args: any, call: Call)
 				call.progress(`verifying {args.id}`)
-				return verify(ctx, args.id)
+				return verify(ctx.features, args.id)
 			end,
 		})
 	end,

@@ -24,13 +24,13 @@ local TEMPLATES: { { key: string, template: string } } = {
 
 local NO_CHECKS = `echo "{command.NO_CHECK}: put this project's lint and test commands in $0." >&2\nexit 1`
 
-local function summary(folder: any): string
+local function summary(folder: folders.Folder): string
 	local readme = folder.read({ "README.md", "README.rst", "README.txt", "README" })
 	local paragraph = readme and regex.find([[(?:\A|\n\n|(?m:^#.*)\n)(\p{L}.*(?:\n[\p{L}\p{N}`(].*)*)]], readme.text)
 	return if paragraph then text.head((string.gsub(paragraph.groups[1], "\n", " ")), 400) else ""
 end
 
-local function steps(stack: any): string
+local function gate_steps(stack: stacks.Stack): string
 	local lines: { string } = {}
 	for _, line in stack.static do
 		table.insert(lines, `step "static checks" {line}`)
@@ -41,7 +41,7 @@ local function steps(stack: any): string
 	return if #lines > 0 then table.concat(lines, "\n") else NO_CHECKS
 end
 
-local function values_for(folder: any, stack: any): { [string]: string }
+local function values_for(folder: folders.Folder, stack: stacks.Stack): { [string]: string }
 	local values: { [string]: string } = {}
 	for key, names in ARTIFACTS do
 		values[key] = folder.find(names) or names[1]
@@ -51,7 +51,7 @@ local function values_for(folder: any, stack: any): { [string]: string }
 	values.about = text.trim(`This is the project {values.name}{built}. {summary(folder)}`)
 	values.setup = if #stack.setup > 0 then `- Set up: \`{table.concat(stack.setup, " && ")}\`\n` else ""
 	values.check = `bash {shell.quote(values.gate)}`
-	values.steps = steps(stack)
+	values.steps = gate_steps(stack)
 	return values
 end
 
@@ -59,7 +59,9 @@ local function init(fs: Fs, given: string?): (string, any)
 	local folder = folders.open(fs, given)
 	local stack = stacks.detect(folder, fs)
 	local values = values_for(folder, stack)
-	local created, skipped, notes = {} :: { string }, {} :: { string }, {} :: { string }
+	local created: { string } = {}
+	local skipped: { string } = {}
+	local notes: { string } = {}
 	local function create(names: { string }, content: string)
 		local existing = folder.find(names)
 		if not existing then
@@ -68,16 +70,16 @@ local function init(fs: Fs, given: string?): (string, any)
 		table.insert(if existing then skipped else created, existing or names[1])
 	end
 
-	local readable, book = pcall(storage.open, fs, folder.root)
+	local readable, feature_log = pcall(storage.open, fs, folder.root)
 	if not readable then
-		table.insert(notes, tostring(book))
-	elseif book.state.corrupt then
-		table.insert(notes, `{storage.describe(book.state.corrupt)}; /features repair mends it.`)
-	elseif book.import then
-		table.insert(skipped, book.import.name)
-		table.insert(notes, `{book.import.name} is hand-kept; the first change of a feature imports it.`)
+		table.insert(notes, tostring(feature_log))
+	elseif feature_log.state.corrupt then
+		table.insert(notes, `{storage.describe(feature_log.state.corrupt)}; /features repair mends it.`)
+	elseif feature_log.import then
+		table.insert(skipped, feature_log.import.name)
+		table.insert(notes, `{feature_log.import.name} is hand-kept; the first change of a feature imports it.`)
 	else
-		create({ format.LIST }, format.projection(book.state))
+		create({ format.LIST }, format.render_list(feature_log.state))
 	end
 	for _, file in TEMPLATES do
 		create(ARTIFACTS[file.key], (string.gsub(file.template, "{{(%l+)}}", values)))
@@ -106,7 +108,7 @@ local plugin: Plugin = {
 			description = "Add AGENTS.md, a feature list, progress log, handoff, check script and checklists "
 				.. "to a repository. Skips what exists.",
 			parameters = folders.PARAMETERS,
-			run = function(args: any)
+			run = function(args: { path: string? })
 				return init(ctx.fs, args.path)
 			end,
 		})

@@ -1,5 +1,8 @@
+local helpers = require("../fixtures/helpers")
 local json = require("@wrench/json")
-local steps = require("../fixtures/steps")
+
+local OWN_LOG = require("../fixtures/log-v1.txt")
+local OWN_LIST = require("../fixtures/list-v1.txt")
 
 local GATE = "scripts/check.sh"
 local CASE = "import unittest\nclass T(unittest.TestCase):\n    pass\n"
@@ -53,7 +56,7 @@ return {
 		local _, data = t.call("agent_discipline_init")
 		t.equal(data.skipped, { "feature-list.json", "CLAUDE.md", "progress.md" })
 		t.contains(t.read("clean-state-checklist.md"), "`progress.md`")
-		t.equal(t.ctx.fs.stat(steps.LIST), nil)
+		t.equal(t.ctx.fs.stat(helpers.LIST), nil)
 	end,
 
 	["the gate fits the stack"] = function(t)
@@ -98,24 +101,24 @@ return {
 		}
 		for name, files in cases do
 			t.equal({ name, gate(t, name, files) }, { name, "" })
-			steps.refused(t, "bash", { command = `bash {name}/{GATE}` }, "No check is set up yet")
+			helpers.refused(t, "bash", { command = `bash {name}/{GATE}` }, "No check is set up yet")
 		end
 	end,
 
 	["a bad folder or manifest is named, and nothing is written"] = function(t)
-		steps.refused(t, "agent_discipline_init", { path = "nowhere" }, "not_found:")
+		helpers.refused(t, "agent_discipline_init", { path = "nowhere" }, "not_found:")
 		t.write("package.json", "{ oops")
-		steps.refused(t, "agent_discipline_init", {}, "package.json is not a JSON object")
+		helpers.refused(t, "agent_discipline_init", {}, "package.json is not a JSON object")
 		t.equal(#t.ctx.fs.list("."), 1)
 	end,
 
 	["a missing list is made from the log, unless that is corrupt"] = function(t)
-		t.write(steps.LOG, "oops\n")
+		t.write(helpers.LOG, "oops\n")
 		t.contains(t.call("agent_discipline_init"), "corrupt at line 1")
-		t.equal(t.ctx.fs.stat(steps.LIST), nil)
-		t.write(steps.LOG, require("../fixtures/log-v1.txt"))
+		t.equal(t.ctx.fs.stat(helpers.LIST), nil)
+		t.write(helpers.LOG, OWN_LOG)
 		t.call("agent_discipline_init")
-		t.equal(t.read(steps.LIST), require("../fixtures/list-v1.txt"))
+		t.equal(t.read(helpers.LIST), OWN_LIST)
 	end,
 
 	["where the parts of a project have the tests, the gate runs those of each"] = function(t)
@@ -124,7 +127,7 @@ return {
 		t.write("vendor/Makefile", "test:\n\tfalse\n")
 		t.contains(t.call("agent_discipline_init"), "Stack: Make\n")
 		for _, part in { "Ana's web", "api" } do
-			steps.refused(t, "bash", { command = `bash {GATE}` }, "FAILED (tests)")
+			helpers.refused(t, "bash", { command = `bash {GATE}` }, "FAILED (tests)")
 			t.write(`{part}/ready`, "")
 		end
 		t.contains(t.call("bash", { command = `bash {GATE}` }), "api")

@@ -28,7 +28,7 @@ local PYTHON_SETTINGS =
 	{ "pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "requirements.txt", "requirements-dev.txt" }
 
 -- Where one file settles the matter. Of those with the same name, the first that fits counts.
-local PLAIN: { { name: string, files: { string }, setup: string?, static: string?, tests: string } } = {
+local SIMPLE_STACKS: { { name: string, files: { string }, setup: string?, static: string?, tests: string } } = {
 	{
 		name = "Rust",
 		files = { "Cargo.toml" },
@@ -60,7 +60,7 @@ local function add(list: { string }, item: string?)
 	end
 end
 
-local function manager(folder: any, known: { { string } }): (string?, string?)
+local function manager(folder: folders.Folder, known: { { string } }): (string?, string?)
 	for _, row in known do
 		if folder.find({ row[1] }) then
 			return row[2], row[3]
@@ -69,7 +69,7 @@ local function manager(folder: any, known: { { string } }): (string?, string?)
 	return nil, nil
 end
 
-local function node(stack: Stack, folder: any)
+local function detect_node(stack: Stack, folder: folders.Folder)
 	local file = folder.read({ "package.json" })
 	if not file then
 		return
@@ -91,7 +91,7 @@ local function node(stack: Stack, folder: any)
 	end
 end
 
-local function python(stack: Stack, folder: any, fs: Fs)
+local function detect_python(stack: Stack, folder: folders.Folder, fs: Fs)
 	local settings = ""
 	for _, name in PYTHON_SETTINGS do
 		local file = folder.read({ name })
@@ -99,8 +99,8 @@ local function python(stack: Stack, folder: any, fs: Fs)
 	end
 	local has_code = #fs.glob("*.py", { path = folder.root, limit = 1 }) > 0
 	-- With no manifest, only tests in the usual places make it a Python project: many have a script or two.
-	local home = folder.find({ "tests", "test" })
-	local pattern = if home then `{home}/**/*test*.py` else "test_*.py"
+	local test_folder = folder.find({ "tests", "test" })
+	local pattern = if test_folder then `{test_folder}/**/*test*.py` else "test_*.py"
 	local tests = fs.glob(pattern, { path = folder.root, limit = 1 })
 	if not has_code or (settings == "" and #tests == 0) then
 		return
@@ -117,27 +117,28 @@ local function python(stack: Stack, folder: any, fs: Fs)
 	add(stack.static, if uses("mypy", { "mypy.ini" }) then `{run} mypy .` else nil)
 
 	-- unittest succeeds when it finds nothing, so it is chosen only where it will find a test case.
-	local where = if home then `{folder.root}/{home}` else folder.root
+	local where = if test_folder then `{folder.root}/{test_folder}` else folder.root
 	local finds_case = false
 	for _, match in fs.grep([[^class .*TestCase]], { path = where, glob = "test*.py" }) do
 		finds_case = finds_case or fs.resolve(match.path) == fs.resolve(`{where}/{string.match(match.path, "[^/]+$")}`)
 	end
 	if finds_case and not uses("pytest", { "pytest.ini", "conftest.py" }) then
-		add(stack.tests, `{run} unittest discover -s {home or "."}`)
+		add(stack.tests, `{run} unittest discover -s {test_folder or "."}`)
 	elseif #tests > 0 or uses("pytest", { "pytest.ini" }) then
 		add(stack.tests, `{run} pytest`)
 	end
 end
 
 --- A project's own targets know more than a guess from its language does.
-local function make(stack: Stack, folder: any)
+local function detect_make(stack: Stack, folder: folders.Folder)
 	local file = folder.read({ "GNUmakefile", "Makefile" })
 	local function call(target: string): string?
 		return if file and tasks.target_checks(file.text, target, {}) then `make {target}` else nil
 	end
 	local setup = call("setup")
 	stack.setup = if setup then { setup } else stack.setup
-	local static, tests = {} :: { string }, {} :: { string }
+	local static: { string } = {}
+	local tests: { string } = {}
 	add(static, call("lint"))
 	add(tests, call("check"))
 	add(tests, call("test"))
@@ -148,9 +149,9 @@ local function make(stack: Stack, folder: any)
 	end
 end
 
-local function detect_in(folder: any, fs: Fs): Stack
+local function detect_in(folder: folders.Folder, fs: Fs): Stack
 	local stack: Stack = { names = {}, setup = {}, static = {}, tests = {} }
-	for _, kind in PLAIN do
+	for _, kind in SIMPLE_STACKS do
 		if not table.find(stack.names, kind.name) and folder.find(kind.files) then
 			add(stack.names, kind.name)
 			add(stack.setup, kind.setup)
@@ -158,16 +159,19 @@ local function detect_in(folder: any, fs: Fs): Stack
 			add(stack.tests, kind.tests)
 		end
 	end
-	node(stack, folder)
-	python(stack, folder, fs)
-	make(stack, folder)
+	detect_node(stack, folder)
+	detect_python(stack, folder, fs)
+	detect_make(stack, folder)
 	return stack
 end
 
 --- With no tests at the root, each folder that has some is a part of the project.
-local function detect(folder: any, fs: Fs): Stack
+local function detect(folder: folders.Folder, fs: Fs): Stack
 	local stack = detect_in(folder, fs)
-	for _, name in if #stack.tests == 0 then folder.parts() else {} :: { string } do
+	if #stack.tests > 0 then
+		return stack
+	end
+	for _, name in folder.subprojects() do
 		local part = detect_in(folders.open(fs, `{folder.root}/{name}`), fs)
 		if #part.tests == 0 then
 			continue

@@ -6,7 +6,7 @@ local regex = require("@wrench/regex")
 local shell = require("@wrench/shell")
 local text = require("@wrench/text")
 
-local RELAY = [[^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)$]]
+local RUNS_SCRIPT = [[^(?:npm|pnpm|yarn|bun) (?:run )?(\S+)$]]
 
 type Seen = { [string]: boolean }
 
@@ -21,13 +21,13 @@ local function script_checks(scripts: { [string]: any }, name: string, seen: See
 		return true
 	end
 	for _, part in parsed.commands do
-		local relay = regex.find(RELAY, table.concat(part.words, " "))
-		if relay and scripts[relay.groups[1]] then
-			if script_checks(scripts, relay.groups[1], seen) then
+		local nested = regex.find(RUNS_SCRIPT, table.concat(part.words, " "))
+		if nested and scripts[nested.groups[1]] then
+			if script_checks(scripts, nested.groups[1], seen) then
 				return true
 			end
 		-- The script that `npm init` writes only says so, and exits.
-		elseif not command.is_idle(part) and part.words[1] ~= "exit" then
+		elseif not command.is_no_op(part) and part.words[1] ~= "exit" then
 			return true
 		end
 	end

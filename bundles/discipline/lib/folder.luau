@@ -5,10 +5,10 @@ local path = require("@wrench/path")
 local text = require("@wrench/text")
 
 local MAX_BYTES = 1000000
-local FOREIGN = string.split("node_modules vendor third_party target build dist docs examples fixtures", " ")
+local NOT_SUBPROJECTS = string.split("node_modules vendor third_party target build dist docs examples fixtures", " ")
 
 -- The method's artifacts, each with the other names that it may have.
-local ARTIFACTS = {
+local ARTIFACTS: { [string]: { string } } = {
 	entry = { "AGENTS.md", "CLAUDE.md" },
 	progress = { "PROGRESS.md", "claude-progress.md" },
 	handoff = { "session-handoff.md" },
@@ -34,10 +34,10 @@ export type Folder = {
 	--- The first of these files that exists. Its text has LF endings and no BOM.
 	read: (names: { string }) -> File?,
 	--- The folders directly in it that may hold a part of the project, as backend/ and frontend/ do.
-	parts: () -> { string },
+	subprojects: () -> { string },
 }
 
-local function spelling(fs: Fs, folder: string, wanted: string): string?
+local function name_on_disk(fs: Fs, folder: string, wanted: string): string?
 	local stat = fs.stat(folder)
 	if not stat or stat.kind ~= "dir" then
 		return nil
@@ -54,7 +54,7 @@ end
 local function locate(fs: Fs, root: string, name: string): string?
 	local parts: { string } = {}
 	for _, wanted in string.split(name, "/") do
-		local part = spelling(fs, path.join(root, table.unpack(parts)), wanted)
+		local part = name_on_disk(fs, path.join(root, table.unpack(parts)), wanted)
 		if not part then
 			return nil
 		end
@@ -92,18 +92,18 @@ local function open(fs: Fs, given: string?): Folder
 		return nil
 	end
 
-	local function parts(): { string }
+	local function subprojects(): { string }
 		local names: { string } = {}
 		for _, entry in fs.list(root) do
 			local is_plain = entry.kind == "dir" and not entry.link and string.sub(entry.name, 1, 1) ~= "."
-			if is_plain and not table.find(FOREIGN, entry.name) then
+			if is_plain and not table.find(NOT_SUBPROJECTS, entry.name) then
 				table.insert(names, entry.name)
 			end
 		end
 		return names
 	end
 
-	return { root = root, find = find, read = read, parts = parts }
+	return { root = root, find = find, read = read, subprojects = subprojects }
 end
 
 return { ARTIFACTS = ARTIFACTS, PARAMETERS = PARAMETERS, open = open }

@@ -1,11 +1,11 @@
-local steps = require("../fixtures/steps")
+local helpers = require("../fixtures/helpers")
 
 local LOG = require("../fixtures/log-v1.txt")
 
 return {
 	["the board groups features by status, with what holds each up"] = function(t)
 		t.contains(t.command("/features"), "no features yet")
-		t.write(steps.LOG, LOG)
+		t.write(helpers.LOG, LOG)
 		t.equal(t.command("/features"):split("\n"), {
 			"in_progress (1)",
 			"  search: Search",
@@ -19,7 +19,7 @@ return {
 	end,
 
 	["one feature is shown with its evidence"] = function(t)
-		t.write(steps.LOG, LOG)
+		t.write(helpers.LOG, LOG)
 		t.contains(t.command("/features csv-export"), "passing\nReports download as CSV.\nverify: cat report.csv\n")
 		t.fails(function()
 			t.command("/features serch")
@@ -28,9 +28,9 @@ return {
 	end,
 
 	["the board says when the log is corrupt, or the list hand-kept"] = function(t)
-		t.write(steps.LIST, '[{"id": "a", "status": "done"}]')
+		t.write(helpers.LIST, '[{"id": "a", "status": "done"}]')
 		t.contains(t.command("/features"), "first change will import.\nnot_started (1)\n  a (imported as done)")
-		t.write(steps.LOG, "oops\n")
+		t.write(helpers.LOG, "oops\n")
 		t.contains(t.command("/features"), "corrupt at line 1: not JSON")
 	end,
 }

@@ -21,7 +21,7 @@ export type State = {
 	corrupt: Fault?,
 }
 
-local MOVES: { [string]: { [string]: boolean } } = {
+local TRANSITIONS: { [string]: { [string]: boolean } } = {
 	not_started = { in_progress = true, blocked = true },
 	in_progress = { not_started = true, blocked = true },
 	blocked = { not_started = true, in_progress = true },
@@ -50,7 +50,7 @@ local function show(value: any): string
 	return if value == nil then "(none)" else text.head(json.encode(value), 80)
 end
 
-local function misshapen(event: any): string?
+local function shape_error(event: any): string?
 	if type(event) ~= "table" then
 		return "not a JSON object"
 	elseif event.kind ~= KIND then
@@ -61,7 +61,7 @@ local function misshapen(event: any): string?
 	local feature: Feature = if type(event.feature) == "table" then event.feature :: any else {}
 	if not is_filled(feature.id) then
 		return "no feature with an id"
-	elseif not MOVES[tostring(feature.status)] then
+	elseif not TRANSITIONS[tostring(feature.status)] then
 		return `unknown status {show(feature.status)}`
 	elseif feature.dependencies ~= nil and not is_ids(feature.dependencies) then
 		return "dependencies is not a list of ids"
@@ -74,7 +74,7 @@ local function misshapen(event: any): string?
 	return nil
 end
 
-local function illegal(operation: any, id: string, from: string?, to: string): string?
+local function transition_error(operation: any, id: string, from: string?, to: string): string?
 	if operation == "create" then
 		if from then
 			return `{id} is created twice`
@@ -92,10 +92,10 @@ local function illegal(operation: any, id: string, from: string?, to: string): s
 	elseif to == "passing" then
 		return `{id} becomes passing without verify`
 	end
-	return if MOVES[from][to] then nil else `illegal transition of {id} from {from} to {to}`
+	return if TRANSITIONS[from][to] then nil else `illegal transition of {id} from {from} to {to}`
 end
 
-local function unsound(state: State, feature: Feature): string?
+local function invariant_error(state: State, feature: Feature): string?
 	if feature.status == "in_progress" and state.active and state.active ~= feature.id then
 		return `{feature.id} is in progress while {state.active} is too`
 	elseif feature.status == "passing" and not is_filled(feature.evidence) then
@@ -107,7 +107,8 @@ local function unsound(state: State, feature: Feature): string?
 end
 
 local function track_command(state: State, feature: Feature)
-	local id: string, command: string = feature.id, feature.verification or ""
+	local id: string = feature.id
+	local command: string = feature.verification or ""
 	local earlier: { string }? = state.commands[id]
 	if earlier and earlier[#earlier] ~= command then
 		table.insert(earlier, command)
@@ -118,15 +119,16 @@ end
 
 --- Adds the event to the state, or changes nothing and returns what is wrong with it.
 local function apply(state: State, event: any): string?
-	local flaw = misshapen(event)
-	if flaw then
-		return flaw
+	local problem = shape_error(event)
+	if problem then
+		return problem
 	end
 	local feature: Feature = event.feature
 	local old: Feature? = state.features[feature.id]
-	flaw = illegal(event.operation, feature.id, old and old.status, feature.status) or unsound(state, feature)
-	if flaw then
-		return flaw
+	problem = transition_error(event.operation, feature.id, old and old.status, feature.status)
+		or invariant_error(state, feature)
+	if problem then
+		return problem
 	end
 
 	if not old then
@@ -172,7 +174,9 @@ end
 
 --- Goes on past bad lines. Returns the state, the log without them, and their faults.
 local function salvage(log: string): (State, string, { Fault })
-	local state, kept, dropped = empty(), {} :: { string }, {} :: { Fault }
+	local state = empty()
+	local kept: { string } = {}
+	local dropped: { Fault } = {}
 	for number, line in text.lines(log) do
 		local fault = if is_filled(line) then apply_line(state, number, line) else nil
 		if fault then

@@ -1,11 +1,11 @@
-local fold = require("./fold")
 local json = require("@wrench/json")
+local state_machine = require("./state_machine")
 
 local IDS = { "a", "b", "c" }
 local STATUSES = { "not_started", "in_progress", "blocked", "passing" }
 local OPERATIONS = { "create", "update", "transition", "verify" }
 
--- The transition table, written out apart from the fold's own rules: from, to, operation.
+-- The transition table, written out apart from the state machine's own rules: from, to, operation.
 local LEGAL = {
 	"none not_started create",
 	"not_started not_started update",
@@ -29,7 +29,7 @@ local function generator(seed)
 end
 
 local function random_event(pick)
-	return fold.event(pick(OPERATIONS), {
+	return state_machine.event(pick(OPERATIONS), {
 		id = pick(IDS),
 		status = pick(STATUSES),
 		evidence = pick({ "ran", "ran", "ran", " ", false }) or nil,
@@ -55,7 +55,7 @@ end
 
 local function statuses_of(state)
 	local statuses = {}
-	for _, feature in fold.list(state) do
+	for _, feature in state_machine.list(state) do
 		statuses[feature.id] = feature.status
 		assert((feature.status == "in_progress") == (state.active == feature.id), "`active` disagrees with a status")
 	end
@@ -65,7 +65,7 @@ end
 local function line(operation, id, status, more)
 	local feature = more or {}
 	feature.id, feature.status = id, status
-	return json.encode(fold.event(operation, feature, 0)) .. "\n"
+	return json.encode(state_machine.event(operation, feature, 0)) .. "\n"
 end
 
 local STARTED = line("create", "a", "not_started") .. line("transition", "a", "in_progress")
@@ -74,12 +74,12 @@ return {
 	["random events are accepted exactly where the transition table allows them"] = function(t)
 		local seen, cells = {}, 0
 		for seed = 1, 60 do
-			local pick, state, expected = generator(seed * 7919), fold.replay(""), {}
+			local pick, state, expected = generator(seed * 7919), state_machine.replay(""), {}
 			for step = 1, 250 do
 				local event = random_event(pick)
 				local where, legal = cell(expected, event), is_legal(expected, event)
-				local flaw = fold.apply(state, event)
-				assert((flaw == nil) == legal, `seed {seed}, step {step}: {where}: {flaw or "accepted"}`)
+				local problem = state_machine.apply(state, event)
+				assert((problem == nil) == legal, `seed {seed}, step {step}: {where}: {problem or "accepted"}`)
 				if legal then
 					expected[event.feature.id] = event.feature.status
 				end
@@ -111,14 +111,14 @@ return {
 					end
 				end
 			end
-			local state = fold.replay(table.concat(lines))
+			local state = state_machine.replay(table.concat(lines))
 			t.equal(
 				{ seed, statuses_of(state), state.corrupt and state.corrupt.line },
 				{ seed, before or expected, bad[1] }
 			)
-			local salvaged, kept, dropped = fold.salvage(table.concat(lines))
+			local salvaged, kept, dropped = state_machine.salvage(table.concat(lines))
 			t.equal({ seed, statuses_of(salvaged), kept, #dropped }, { seed, expected, table.concat(good), #bad })
-			t.equal(fold.replay(kept).corrupt, nil)
+			t.equal(state_machine.replay(kept).corrupt, nil)
 		end
 	end,
 
@@ -145,13 +145,13 @@ return {
 			[line("update", "a", "in_progress", { dependencies = "b" })] = "not a list of ids",
 		}
 		for bad, reason in cases do
-			local state = fold.replay(`{STARTED}\n{bad}`)
+			local state = state_machine.replay(`{STARTED}\n{bad}`)
 			t.equal({ state.corrupt.line, state.active }, { 4, "a" })
 			t.contains(state.corrupt.reason, reason)
 		end
 	end,
 
 	["a BOM, CRLF and blank lines change nothing"] = function(t)
-		t.equal(fold.replay("\u{FEFF}" .. STARTED:gsub("\n", "\r\n \r\n")), fold.replay(STARTED))
+		t.equal(state_machine.replay("\u{FEFF}" .. STARTED:gsub("\n", "\r\n \r\n")), state_machine.replay(STARTED))
 	end,
 }

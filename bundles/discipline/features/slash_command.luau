@@ -1,6 +1,8 @@
 --!strict
 
 local format = require("./format")
+local service = require("./service")
+local state_machine = require("./state_machine")
 local storage = require("./storage")
 local text = require("@wrench/text")
 
@@ -10,7 +12,7 @@ local function one_line(value: string): string
 	return (string.gsub(value, "%s+", " "))
 end
 
-local function remark(feature: any): string
+local function status_note(feature: state_machine.Feature): string
 	if feature.status == "blocked" then
 		return ` ({feature.blocked_reason})`
 	elseif feature.status == "not_started" and feature.imported_status then
@@ -21,22 +23,22 @@ local function remark(feature: any): string
 	return ""
 end
 
-local function overview(board: any): string
+local function overview(listing: service.Listing): string
 	local lines: { string } = {}
-	if board.corrupt then
-		table.insert(lines, storage.describe(board.corrupt) :: string)
+	if listing.corrupt then
+		table.insert(lines, storage.describe(listing.corrupt))
 		table.insert(lines, "This is the state before that line. /features repair drops bad lines, and keeps a copy.")
-	elseif #board.features == 0 then
+	elseif #listing.features == 0 then
 		return "There are no features yet. Ask the agent to plan some."
-	elseif board.hand_kept then
-		table.insert(lines, `From the hand-kept {board.hand_kept}, which the first change will import.`)
+	elseif listing.hand_kept then
+		table.insert(lines, `From the hand-kept {listing.hand_kept}, which the first change will import.`)
 	end
 	for _, status in STATUSES do
 		local rows: { string } = {}
-		for _, feature in board.features do
+		for _, feature in listing.features do
 			if feature.status == status then
 				local name = if feature.name and feature.name ~= feature.id then `: {feature.name}` else ""
-				table.insert(rows, `  {one_line(feature.id .. name .. remark(feature))}`)
+				table.insert(rows, `  {one_line(feature.id .. name .. status_note(feature))}`)
 			end
 		end
 		if #rows > 0 then
@@ -46,10 +48,10 @@ local function overview(board: any): string
 	return table.concat(lines, "\n")
 end
 
-local function detail(feature: any, corrupt: any): string
-	local lines: { string } = { `{feature.id}: {feature.name or ""}`, `{feature.status}{remark(feature)}` }
+local function detail(feature: state_machine.Feature, corrupt: state_machine.Fault?): string
+	local lines: { string } = { `{feature.id}: {feature.name or ""}`, `{feature.status}{status_note(feature)}` }
 	if corrupt then
-		table.insert(lines, 1, storage.describe(corrupt) :: string)
+		table.insert(lines, 1, storage.describe(corrupt))
 	end
 	if (feature.description or "") ~= "" then
 		table.insert(lines, tostring(feature.description))
@@ -58,7 +60,7 @@ local function detail(feature: any, corrupt: any): string
 	return table.concat(lines, "\n")
 end
 
-local function repaired(outcome: any): string
+local function repaired(outcome: storage.Repair): string
 	if not outcome.kept then
 		return `No line of the log is bad. If it has events, {format.LIST} now matches them.`
 	end
@@ -70,11 +72,11 @@ local function repaired(outcome: any): string
 	return table.concat(lines, "\n")
 end
 
-local function respond(ctx: Context, word: string): string
+local function respond(features: service.Service, word: string): string
 	if word == "" then
-		return overview(ctx.features.list())
+		return overview(features.list())
 	end
-	return if word == "repair" then repaired(ctx.features.repair()) else detail(ctx.features.get(word))
+	return if word == "repair" then repaired(features.repair()) else detail(features.get(word))
 end
 
 local plugin: Plugin = {
@@ -87,7 +89,7 @@ local plugin: Plugin = {
 			description = "Show the feature board or one feature, or repair the log",
 			usage = "[ID|repair]",
 			run = function(line: string): string?
-				ctx.ui.print(respond(ctx, text.trim(line)), "text")
+				ctx.ui.print(respond(ctx.features, text.trim(line)), "text")
 				return nil
 			end,
 			complete = function(): { string }
