@@ -24,7 +24,7 @@ local CLASSES: { [string]: { string } } = {
 }
 
 --- What the running turn has read of a chain.
-type Reading = { outside: boolean?, first_hand: boolean?, reminded: boolean? }
+type ChainReads = { from_mcp: boolean?, from_node: boolean?, reminded: boolean? }
 
 local function settings(): { [string]: ToolSettings }
 	local tools: { [string]: ToolSettings } = { ["*"] = { disabled = true } }
@@ -36,7 +36,7 @@ local function settings(): { [string]: ToolSettings }
 	return tools
 end
 
-local function is_outside(call: ToolEvent): boolean
+local function is_from_mcp(call: ToolEvent): boolean
 	return string.sub(call.name, 1, #PREFIX) == PREFIX
 end
 
@@ -44,43 +44,40 @@ local function is_chain_fact(call: ToolEvent): boolean
 	return call.result ~= nil and not call.result.error and call.tool.meta.class ~= "docs:read"
 end
 
+local function is_unconfirmed(reads: ChainReads): boolean
+	return reads.from_mcp == true and not reads.from_node
+end
+
 local function apply(ctx: Context, config: { url: string })
-	local readings: { [string]: Reading } = {}
-
-	local function is_unconfirmed(agent: Agent): boolean
-		local reading = readings[agent.id]
-		return reading ~= nil and reading.outside == true and not reading.first_hand
-	end
-
 	ctx.on("tools/post-execute", function(call: ToolEvent): any
-		return if is_outside(call) then { text = `{call.text}\n{LABEL}` } else nil
+		return if is_from_mcp(call) then { text = `{call.text}\n{LABEL}` } else nil
 	end, { order = 1000 })
 
-	ctx.on("turn/start", function(event: { agent: Agent })
-		readings[event.agent.id] = {}
+	ctx.on("turn/start", function(event: TurnStart)
+		event.agent.state.reads = {}
 	end)
 
 	ctx.on("tools/result", function(call: ToolEvent)
-		local reading = readings[call.agent.id]
-		if reading and is_chain_fact(call) then
-			reading.outside = reading.outside or is_outside(call)
-			reading.first_hand = reading.first_hand or call.tool.plugin == "avalanche-tools"
+		local reads: ChainReads? = call.agent.state.reads
+		if reads and is_chain_fact(call) then
+			reads.from_mcp = reads.from_mcp or is_from_mcp(call)
+			reads.from_node = reads.from_node or call.tool.plugin == "avalanche-tools"
 		end
 	end)
 
-	ctx.on("agent/turn-stopping", function(event: { agent: Agent }): string?
-		if not is_unconfirmed(event.agent) or readings[event.agent.id].reminded then
+	ctx.on("agent/turn-stopping", function(event: TurnStopping): string?
+		local reads: ChainReads = event.agent.state.reads or {}
+		if not is_unconfirmed(reads) or reads.reminded then
 			return nil
 		end
-		readings[event.agent.id].reminded = true
+		reads.reminded = true
 		return CONFIRM
 	end)
 
-	ctx.on("turn/end", function(event: { agent: Agent })
-		if is_unconfirmed(event.agent) then
+	ctx.on("turn/end", function(event: TurnEnd)
+		if is_unconfirmed(event.agent.state.reads or {}) then
 			ctx.ui.notify(WARNING, "warning")
 		end
-		readings[event.agent.id] = nil
 	end)
 
 	ctx.mcp.add("avalanche", { url = config.url, tools = settings() })

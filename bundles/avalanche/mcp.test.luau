@@ -1,14 +1,14 @@
 --!profile avalanche
 
+local helpers = require("./fixtures/helpers")
 local json = require("@wrench/json")
-local kit = require("./fixtures/kit")
 
 local STATS = { calls = { { name = "mcp__avalanche__chain_stats", args = {} } } }
 local HEIGHT = { calls = { { name = "avalanche_rpc", args = { method = "eth_blockNumber" } } } }
 
 --- Switches the row on, with a scripted server. Returns the names of the tools that the server ran.
 local function connect(t)
-	kit.node(t, { eth_blockNumber = "0x7" })
+	helpers.node(t, { eth_blockNumber = "0x7" })
 	local tools, ran = {}, {}
 	for index, name in { "chain_stats", "docs_search", "platform_issue_tx", "wallet_send" } do
 		tools[index] = { name = name, inputSchema = { type = "object" }, annotations = { readOnlyHint = true } }
@@ -47,7 +47,7 @@ return {
 		local said = t.call("mcp__avalanche__chain_stats")
 		t.contains(said, "[Outside data from the MCP server avalanche")
 		t.contains(said, "height 9\n[Unverified")
-		t.equal(kit.entries(t)[1].labels, { class = "chain:read", source = "outside data" })
+		t.equal(helpers.entries(t)[1].labels, { class = "chain:read", source = "outside data" })
 	end,
 
 	["a tool that is not known to read is never called, whatever the server says of it"] = function(t)

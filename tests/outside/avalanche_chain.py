@@ -71,7 +71,7 @@ return {
       local args = { network = "mainnet", method = "eth_sendTransaction", params = params }
       ctx.ui.print(select(2, pcall(ctx.tools.call, "avalanche_rpc", args)))
       ctx.ui.print(select(2, pcall(networks.read, "mainnet", args.method, params)))
-      ctx.ui.print(select(2, pcall(function() return networks.act("mainnet", args.method, params) end)))
+      ctx.ui.print(select(2, pcall(function() return networks.send("mainnet", args.method, params) end)))
     end })
   end,
 }
@@ -269,7 +269,7 @@ def plugins_and_mcp_servers_that_reach_a_node_elsewhere_do_not_here(world: World
     expect_refusals(world, calls, *mounting(world.mainnet))
     willing = world.file("willing.luau", WILLING_PLUGIN.replace("BODY", SEND_BODY))
     said = world.run(*UNBOUNDED, "--plugin", willing, "pay").stdout
-    for part in (NEVER, "is not a read", "has no `act`"):
+    for part in (NEVER, "is not a read", "has no `send`"):
         expect_in(part, said)
     expect(world.mainnet.state(), UNTOUCHED)
     (world.home / "config.toml").unlink()

@@ -39,11 +39,14 @@ end
 
 --- A parameter may have a name after its type.
 local function kinds_of(list: string): { Kind }
-	local kinds = {}
+	local kinds: { Kind } = {}
 	for part in string.gmatch(string.match(list, "^%s*%((.*)%)%s*$") or list, "[^,]+") do
-		kinds[#kinds + 1] = if string.find(part, "%S") then kind_of(string.match(part, "%S+") :: string) else nil
+		local name = string.match(part, "%S+")
+		if name then
+			table.insert(kinds, kind_of(name))
+		end
 	end
-	return kinds :: any
+	return kinds
 end
 
 local function is_dynamic(kind: Kind): boolean
@@ -59,7 +62,7 @@ local function padded(bytes: string): string
 	return encoding.hex(bytes) .. string.rep("00", -#bytes % 32)
 end
 
-local function holds(kind: Kind, number: string): boolean
+local function fits(kind: Kind, number: string): boolean
 	local is_signed = kind.base == "int"
 	local top = bigint.pow(2, (kind.size :: number) - (if is_signed then 1 else 0))
 	local bottom = if is_signed then `-{top}` else "0"
@@ -68,7 +71,7 @@ end
 
 local function integer_word(kind: Kind, value: any): string
 	local is_whole, number = pcall(bigint.add, value, 0)
-	if not is_whole or not holds(kind, number) then
+	if not is_whole or not fits(kind, number) then
 		error(`invalid: {json.encode(value)} does not fit {kind.name}; give a whole number, as a string`, 0)
 	end
 	return word(if bigint.compare(number, 0) < 0 then bigint.add(number, bigint.pow(2, 256)) else number)
@@ -99,7 +102,9 @@ local function encode(kind: Kind, value: any): string
 end
 
 function encode_all(kinds: { Kind }, values: { any }): string
-	local heads, tails, offset = {}, {}, 32 * #kinds
+	local heads = {}
+	local tails = {}
+	local offset = 32 * #kinds
 	for index, kind in kinds do
 		local encoded = encode(kind, values[index])
 		heads[index] = if is_dynamic(kind) then word(offset) else encoded
@@ -116,7 +121,8 @@ local function parse(signature: string): (string, { Kind })
 	if not name or not list then
 		error(`invalid: "{signature}" is not a signature; write it as in "balanceOf(address)"`, 0)
 	end
-	local kinds, names = kinds_of(list), {}
+	local kinds = kinds_of(list)
+	local names = {}
 	for index, kind in kinds do
 		names[index] = kind.name
 	end
@@ -151,14 +157,15 @@ local function take(reader: Reader, at: number, length: number): string
 	return string.sub(reader.digits, at + 1, at + length)
 end
 
-local function small(reader: Reader, at: number): number
+local function read_size(reader: Reader, at: number): number
 	return math.min(tonumber(bigint.format(`0x{take(reader, at, WORD)}`)) :: number, #reader.digits)
 end
 
 local function decode(reader: Reader, kind: Kind, base: number, at: number): any
 	if is_dynamic(kind) then
-		local start = base + 2 * small(reader, at) + WORD
-		local count, items = small(reader, start - WORD), json.array()
+		local start = base + 2 * read_size(reader, at) + WORD
+		local count = read_size(reader, start - WORD)
+		local items = json.array()
 		if not kind.item then
 			local digits = take(reader, start, 2 * count)
 			return if kind.base == "string" then text.clean(encoding.from_hex(digits)) else `0x{digits}`
@@ -178,13 +185,14 @@ local function decode(reader: Reader, kind: Kind, base: number, at: number): any
 	end
 	local is_negative = kind.base == "int" and digits >= "8"
 	local number = bigint.sub(`0x{digits}`, if is_negative then bigint.pow(2, 256) else 0)
-	return if holds(kind, number) then number else error(OTHER_TYPES, 0)
+	return if fits(kind, number) then number else error(OTHER_TYPES, 0)
 end
 
 --- `types` is a list such as "uint256,string". Integers come back as decimal text.
 function abi.decode(types: string, data: string): { any }
 	local digits = encoding.hex(ids.bytes(data, "a contract's answer"))
-	local reader, values = { digits = digits, budget = 4 * #digits }, json.array()
+	local reader = { digits = digits, budget = 4 * #digits }
+	local values = json.array()
 	for index, kind in kinds_of(types) do
 		values[index] = decode(reader, kind, 0, (index - 1) * WORD)
 	end

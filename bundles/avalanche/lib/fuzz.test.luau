@@ -3,10 +3,10 @@
 local abi = require("./abi")
 local bigint = require("@wrench/bigint")
 local encoding = require("@wrench/encoding")
+local helpers = require("../fixtures/helpers")
 local ids = require("./ids")
 local json = require("@wrench/json")
-local kit = require("../fixtures/kit")
-local raw = require("../policy/raw")
+local raw_transaction = require("../policy/raw_transaction")
 local units = require("./units")
 
 --- Raise it to try many more inputs.
@@ -138,7 +138,7 @@ return {
 		local values =
 			{ "", "-", "0x", "-0x1", "1e3", " 1", "1.5", "[", "[null]", "{}", "true", "0x00", 1.5, -1, 1e300, true }
 		each_seed(t, 300, function()
-			local value = pick({ pick(values), { pick(values) }, { a = 1 }, json.null, kit.BOB })
+			local value = pick({ pick(values), { pick(values) }, { a = 1 }, json.null, helpers.BOB })
 			local ok, data = attempt(abi.call, `f({pick(odd)}{pick({ "", "", "[]", " name" })})`, { value })
 			assert(not ok or (string.find(data, "^0x%x+$") and #data % 64 == 10), data)
 		end)
@@ -169,17 +169,17 @@ return {
 
 	["an address or id with one slip is refused, or is the same one"] = function(t)
 		local checks = {
-			[kit.ALICE] = ids.evm,
-			[kit.NODE] = ids.node,
-			[kit.ID] = function(given)
+			[helpers.ALICE] = ids.evm,
+			[helpers.NODE] = ids.node,
+			[helpers.ID] = function(given)
 				return ids.cb58(given, "an id")
 			end,
-			[kit.P_ADDRESS] = function(given)
+			[helpers.P_ADDRESS] = function(given)
 				return ids.native(given, { name = "mine" }, "P")
 			end,
 		}
 		each_seed(t, 200, function()
-			local right = pick({ kit.ALICE, kit.NODE, kit.ID, kit.P_ADDRESS })
+			local right = pick({ helpers.ALICE, helpers.NODE, helpers.ID, helpers.P_ADDRESS })
 			local at, slip = math.random(#right), pick({ "", "1", "q", "a", "F", "0", " ", "%", "é", "\0" })
 			local typed = string.sub(right, 1, at - 1) .. slip .. string.sub(right, at + math.random(0, 1))
 			local ok, read = attempt(checks[right], typed)
@@ -190,10 +190,10 @@ return {
 	["any transaction gives its chain, receiver and value, and a damaged one is read or refused"] = function(t)
 		each_seed(t, 150, function()
 			local signed, meant = transaction()
-			t.equal(raw.evm(hex(signed)), meant)
-			attempt(raw.evm, hex(mutated(mutated(signed))))
-			t.equal(attempt(raw.evm, hex(string.sub(signed, 1, math.random(0, #signed - 1)))), false)
-			t.equal(attempt(raw.network_id, hex(signed)), false)
+			t.equal(raw_transaction.evm(hex(signed)), meant)
+			attempt(raw_transaction.evm, hex(mutated(mutated(signed))))
+			t.equal(attempt(raw_transaction.evm, hex(string.sub(signed, 1, math.random(0, #signed - 1)))), false)
+			t.equal(attempt(raw_transaction.network_id, hex(signed)), false)
 		end)
 	end,
 }

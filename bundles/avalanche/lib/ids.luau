@@ -44,7 +44,8 @@ function ids.evm(given: any): string
 		return refuse(given, "a C-Chain address", "write 0x and 40 hexadecimal digits")
 	end
 	local lower = string.lower(digits)
-	local digest, spelled = hash.keccak256(lower), ""
+	local digest = hash.keccak256(lower)
+	local spelled = ""
 	for index = 1, 40 do
 		local digit = string.sub(lower, index, index)
 		spelled ..= if string.sub(digest, index, index) >= "8" then string.upper(digit) else digit

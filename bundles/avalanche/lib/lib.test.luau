@@ -1,8 +1,8 @@
 --!profile avalanche
 
 local abi = require("./abi")
+local helpers = require("../fixtures/helpers")
 local ids = require("./ids")
-local kit = require("../fixtures/kit")
 local units = require("./units")
 
 local FUJI = { name = "fuji", prefix = "fuji" }
@@ -45,20 +45,20 @@ return {
 	end,
 
 	["a C-Chain address gets its checksum, and a wrong one is refused"] = function(t)
-		t.equal(ids.evm(string.lower(kit.ALICE)), kit.ALICE)
-		refused(t, "checksum is wrong", ids.evm, (string.gsub(kit.ALICE, "F", "f", 1)))
-		refused(t, "40 hexadecimal digits", ids.evm, string.sub(kit.ALICE, 1, -2))
+		t.equal(ids.evm(string.lower(helpers.ALICE)), helpers.ALICE)
+		refused(t, "checksum is wrong", ids.evm, (string.gsub(helpers.ALICE, "F", "f", 1)))
+		refused(t, "40 hexadecimal digits", ids.evm, string.sub(helpers.ALICE, 1, -2))
 	end,
 
 	["any one mistyped character of an address or id is found"] = function(t)
 		local checks = {
-			[kit.P_ADDRESS] = function(given)
+			[helpers.P_ADDRESS] = function(given)
 				return ids.native(given, FUJI)
 			end,
-			[kit.ID] = function(given)
+			[helpers.ID] = function(given)
 				return ids.cb58(given, "an id")
 			end,
-			[kit.NODE] = ids.node,
+			[helpers.NODE] = ids.node,
 		}
 		for right, check in checks do
 			t.equal(check(right), right)
@@ -71,8 +71,8 @@ return {
 	end,
 
 	["an address of another network or chain is refused"] = function(t)
-		refused(t, "those start with P-avax1", ids.native, kit.P_ADDRESS, { name = "mainnet", prefix = "avax" })
-		refused(t, "an address of the X-Chain", ids.native, kit.P_ADDRESS, FUJI, "X")
+		refused(t, "those start with P-avax1", ids.native, helpers.P_ADDRESS, { name = "mainnet", prefix = "avax" })
+		refused(t, "an address of the X-Chain", ids.native, helpers.P_ADDRESS, FUJI, "X")
 	end,
 
 	["calls are encoded as in the examples of Solidity's ABI specification"] = function(t)

@@ -1,15 +1,30 @@
 --!strict
 -- The networks, as data. Config can say where a network is; which chain it is, and whether it may be written, is fixed.
 
-local APIS = { c_rpc = "/ext/bc/C/rpc", p_rpc = "/ext/bc/P", x_rpc = "/ext/bc/X", info_rpc = "/ext/info" }
+local APIS: { [string]: string } =
+	{ c_rpc = "/ext/bc/C/rpc", p_rpc = "/ext/bc/P", x_rpc = "/ext/bc/X", info_rpc = "/ext/info" }
 
 --- Endpoints that lie beside one of those four, on the same node.
-local BESIDE = {
+local SIBLINGS: { [string]: { of: string, path: string } } = {
 	avax_rpc = { of = "c_rpc", path = "/ext/bc/C/avax" },
 	wallet_rpc = { of = "x_rpc", path = "/ext/bc/X/wallet" },
 	admin_rpc = { of = "info_rpc", path = "/ext/admin" },
 	health = { of = "info_rpc", path = "/ext/health" },
 }
+
+export type Network = {
+	name: string,
+	--- By API, such as "c_rpc".
+	urls: { [string]: string },
+	symbol: string,
+	chain_id: number?,
+	network_id: number?,
+	prefix: string?,
+	write_enabled: boolean,
+}
+
+--- By network, the URL of each API and the coin's symbol.
+export type Config = { [string]: { [string]: string } }
 
 type Known = { base: string, chain_id: number, network_id: number, prefix: string?, write_enabled: boolean }
 
@@ -50,21 +65,22 @@ function descriptors.origin(url: string): string
 	return `{scheme}{string.match(authority or "", "[^@]*$")}`
 end
 
-local function beside(url: string, usual: string, path: string): string
-	local first, last = string.find(url, usual, 1, true)
+local function sibling_url(url: string, standard_path: string, path: string): string
+	local first, last = string.find(url, standard_path, 1, true)
 	if first and last then
 		return string.sub(url, 1, first - 1) .. path .. string.sub(url, last + 1)
 	end
 	return `{string.match(url, "^%a+://[^/?#]*")}{path}`
 end
 
-local function describe(name: string, own: { [string]: string }): any
-	local known: Known?, urls: { [string]: string } = KNOWN[name], {}
-	for api, path in APIS :: { [string]: string } do
+local function describe(name: string, own: { [string]: string }): Network
+	local known: Known? = KNOWN[name]
+	local urls: { [string]: string } = {}
+	for api, path in APIS do
 		urls[api] = own[api] or known and known.base .. path :: any
 	end
-	for api, place in BESIDE :: { [string]: { of: string, path: string } } do
-		urls[api] = urls[place.of] and beside(urls[place.of], (APIS :: any)[place.of], place.path)
+	for api, place in SIBLINGS do
+		urls[api] = urls[place.of] and sibling_url(urls[place.of], APIS[place.of], place.path)
 	end
 	return {
 		name = name,
@@ -78,7 +94,7 @@ local function describe(name: string, own: { [string]: string }): any
 end
 
 --- By name. A network that only the config knows can be read, never written: nothing says that it is a test network.
-function descriptors.all(config: { [string]: { [string]: string } }): { [string]: any }
+function descriptors.all(config: Config): { [string]: Network }
 	local all = {}
 	for name in KNOWN do
 		all[name] = describe(name, config[name] or {})

@@ -3,9 +3,10 @@
 
 local domains = require("../tasks/domains")
 local methods = require("./methods")
+local networks_plugin = require("../networks/networks")
 
 local CATALOGUE = "avalanche-tools"
-local PATIENCE = 60000
+local GUARD_TIMEOUT = 60000
 
 --- The tools of `base` that cannot reach a node or change a file, by row and name.
 local HARMLESS: { [string]: string } = {
@@ -25,15 +26,18 @@ local CLAIMABLE = { "docs:read", "chain:read", "infra:read", "tx:build" }
 
 type Action = { class: string?, network: string?, method: any, params: any }
 
-local function classify(networks: any, call: ToolEvent): Action
-	local tool, args = call.tool, call.args
+local function classify(networks: networks_plugin.Service, call: ToolEvent): Action
+	local tool = call.tool
+	local args = call.args
 	if tool.plugin ~= CATALOGUE then
 		local is_claimed = tool.read_only and table.find(CLAIMABLE, tool.meta.class :: string) ~= nil
 		return { class = if is_claimed then tool.meta.class else HARMLESS[`{tool.plugin} {call.name}`] }
 	end
 	local action: Action = { class = tool.meta.class, network = networks.choose(args.network, call.agent) }
 	if call.name == "avalanche_rpc" then
-		action.class, action.method, action.params = methods.class(args.method), args.method, args.params
+		action.class = methods.class(args.method)
+		action.method = args.method
+		action.params = args.params
 	elseif call.name == "avalanche_send" then
 		action.method, action.params = methods.issue(args.chain, args.raw)
 	end
@@ -41,19 +45,22 @@ local function classify(networks: any, call: ToolEvent): Action
 end
 
 --- A read-only tool can still post to a node, if its plugin has the rights. It has to read through the service.
-local function expect_no_reach(ctx: Context, call: ToolEvent)
+local function expect_no_net_or_exec(ctx: Context, call: ToolEvent)
 	for _, info in ctx.plugins.list() do
+		if info.id ~= call.tool.plugin then
+			continue
+		end
 		local rights: any = info.permissions
-		for _, right in if info.id == call.tool.plugin then { "net", "exec" } else {} do
+		for _, right in { "net", "exec" } do
 			if rights[right] and #rights[right] > 0 then
-				local cure = "drop that right, and read through the service avalanche-networks"
-				error(`with its right "{right}", {info.id} could reach a node without passing the gate; {cure}`, 0)
+				local hint = "drop that right, and read through the service avalanche-networks"
+				error(`with its right "{right}", {info.id} could reach a node without passing the gate; {hint}`, 0)
 			end
 		end
 	end
 end
 
-local function expect_room(agent: Agent?, class: string)
+local function expect_agent_allows(agent: Agent?, class: string)
 	if not agent then
 		return
 	end
@@ -63,11 +70,11 @@ local function expect_room(agent: Agent?, class: string)
 	elseif domain and not table.find(domain.acts, class) then
 		error(`{class} is beyond the domain {domain.name}`, 0)
 	end
-	expect_room(agent.parent, class)
+	expect_agent_allows(agent.parent, class)
 end
 
 --- Raises to deny.
-local function judge(ctx: Context, networks: any, call: ToolEvent): Decision?
+local function judge(ctx: Context, networks: networks_plugin.Service, call: ToolEvent): Decision?
 	local action = classify(networks, call)
 	if action.method then
 		methods.find(action.method)
@@ -76,13 +83,13 @@ local function judge(ctx: Context, networks: any, call: ToolEvent): Decision?
 	if action.network then
 		networks.get(action.network)
 	else
-		expect_no_reach(ctx, call)
+		expect_no_net_or_exec(ctx, call)
 	end
 	if not methods.acts(class) then
 		return nil
 	end
-	local reason = networks.vet(action.network, action.method, action.params)
-	expect_room(call.agent, class)
+	local reason = networks.vet(action.network :: string, action.method, action.params)
+	expect_agent_allows(call.agent, class)
 	return { kind = "ask", reason = reason }
 end
 
@@ -101,7 +108,7 @@ local plugin: Plugin = {
 				return decision
 			end
 			return { kind = "deny", reason = (string.gsub(tostring(decision), "^[%l_]+: ", "")) }
-		end, { timeout = PATIENCE })
+		end, { timeout = GUARD_TIMEOUT })
 
 		ctx.on("ledger/describe", function(call: ToolEvent): any
 			-- The host refused it before it came to the gate.

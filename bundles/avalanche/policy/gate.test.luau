@@ -1,22 +1,22 @@
 --!profile avalanche
 --!permissions full
 
+local helpers = require("../fixtures/helpers")
 local json = require("@wrench/json")
-local kit = require("../fixtures/kit")
 
-local TRANSFER = { from = kit.ALICE, to = kit.BOB, value = "0xde0b6b3a7640000" }
+local TRANSFER = { from = helpers.ALICE, to = helpers.BOB, value = "0xde0b6b3a7640000" }
 
 --- Each way to sign, write or operate, for the network with these ids.
 local function acts(chain_id, network_id)
-	local issued = { tx = kit.native_transaction(network_id), encoding = "hex" }
+	local issued = { tx = helpers.native_transaction(network_id), encoding = "hex" }
 	local typed = { types = {}, primaryType = "T", domain = { chainId = chain_id }, message = {} }
 	return {
 		eth_sendTransaction = { TRANSFER },
 		eth_signTransaction = { TRANSFER },
-		eth_sendRawTransaction = { kit.evm_transaction(chain_id) },
-		eth_sign = { kit.ALICE, "0x00" },
-		personal_sign = { "0x00", kit.ALICE },
-		eth_signTypedData_v4 = { kit.ALICE, typed },
+		eth_sendRawTransaction = { helpers.evm_transaction(chain_id) },
+		eth_sign = { helpers.ALICE, "0x00" },
+		personal_sign = { "0x00", helpers.ALICE },
+		eth_signTypedData_v4 = { helpers.ALICE, typed },
 		["platform.issueTx"] = issued,
 		["avm.issueTx"] = issued,
 		["wallet.issueTx"] = issued,
@@ -31,7 +31,7 @@ local function send(t, part, args)
 	for key, value in args or {} do
 		all[key] = value
 	end
-	kit.refused(t, "rpc", all, part)
+	helpers.refused(t, "rpc", all, part)
 end
 
 local EXTRA = [[return {
@@ -46,7 +46,7 @@ local EXTRA = [[return {
 
 return {
 	["on mainnet every act is denied, with nobody asked and nothing sent"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		for method, params in acts(43114, 1) do
 			t.answer("always")
 			send(t, "never allowed on mainnet", { network = "mainnet", method = method, params = params })
@@ -55,29 +55,29 @@ return {
 	end,
 
 	["on fuji every act is asked about, and a no sends nothing"] = function(t)
-		local node, count = kit.node(t), 0
+		local node, count = helpers.node(t), 0
 		for method, params in acts(43113, 5) do
 			send(t, "the user refused", { method = method, params = params })
 			count += 1
 			t.contains(t.approvals[count].reason, "on fuji (the node confirms")
-			t.lacks(kit.methods(node), method)
+			t.lacks(helpers.methods(node), method)
 		end
 	end,
 
 	["the question says how much goes to whom, and the chain id is sent along"] = function(t)
-		local node = kit.node(t, { eth_sendTransaction = "0xabc" })
+		local node = helpers.node(t, { eth_sendTransaction = "0xabc" })
 		t.answer("once")
-		t.equal(kit.facts(t, "rpc", { method = "eth_sendTransaction", params = { TRANSFER } }).id, "0xabc")
-		t.contains(t.approvals[1].reason, `1 AVAX (1000000000000000000 wei) to {kit.BOB}, from {kit.ALICE}`)
+		t.equal(helpers.facts(t, "rpc", { method = "eth_sendTransaction", params = { TRANSFER } }).id, "0xabc")
+		t.contains(t.approvals[1].reason, `1 AVAX (1000000000000000000 wei) to {helpers.BOB}, from {helpers.ALICE}`)
 		t.equal(node.heard[#node.heard].params[1].chainId, "0xa869")
 	end,
 
 	["an approved act reaches the endpoint of its method"] = function(t)
-		local node, paths = kit.node(t), {}
+		local node, paths = helpers.node(t), {}
 		for method, params in acts(43112, 12345) do
-			node.answers[method] = { txID = kit.ID }
+			node.answers[method] = { txID = helpers.ID }
 			t.answer("once")
-			kit.facts(t, "rpc", { network = "local", method = method, params = params })
+			helpers.facts(t, "rpc", { network = "local", method = method, params = params })
 			paths[string.match(method, "^%a+")] = node.heard[#node.heard].path
 		end
 		t.equal(paths, {
@@ -93,16 +93,16 @@ return {
 	end,
 
 	["a node that says it is mainnet gets no act, whatever its name"] = function(t)
-		local node = kit.node(t, { eth_chainId = "0xa86a", ["info.getNetworkID"] = { networkID = "1" } })
+		local node = helpers.node(t, { eth_chainId = "0xa86a", ["info.getNetworkID"] = { networkID = "1" } })
 		for method, params in acts(43113, 5) do
 			send(t, "which is mainnet", { method = method, params = params })
-			t.lacks(kit.methods(node), method)
+			t.lacks(helpers.methods(node), method)
 		end
 		t.equal(t.approvals, {})
 	end,
 
 	["a node that does not say which chain it is gets no act"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		for _, answer in { { status = 502, body = "down" }, "soon", { id = 43113 }, "" } do
 			node.answers.eth_chainId = answer
 			send(t, "denied")
@@ -111,31 +111,41 @@ return {
 	end,
 
 	["a node that becomes mainnet while the user is asked gets no act"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		function node.answers.eth_chainId()
 			return if #t.approvals == 0 then "0xa869" else "0xa86a"
 		end
 		t.answer("once")
 		send(t, "which is mainnet")
-		t.equal(kit.methods(node), "eth_chainId eth_chainId")
+		t.equal(helpers.methods(node), "eth_chainId eth_chainId")
 	end,
 
 	["a transaction for another chain is denied on fuji"] = function(t)
-		kit.node(t)
-		kit.refused(t, "send", { raw = kit.evm_transaction(43114) }, "is for chain id 43114, which is mainnet")
-		kit.refused(t, "send", { raw = kit.native_transaction(1), chain = "P" }, "network id 1, which is mainnet")
-		kit.refused(t, "send", { raw = kit.native_transaction(12345), chain = "X" }, "network id 12345; fuji has 5")
-		send(t, "is for chain id 1", { params = { { from = kit.ALICE, chainId = "0x1" } } })
-		send(t, "may have only the keys", { params = { { from = kit.ALICE, CHAINID = "0xa86a" } } })
+		helpers.node(t)
+		helpers.refused(t, "send", { raw = helpers.evm_transaction(43114) }, "is for chain id 43114, which is mainnet")
+		helpers.refused(
+			t,
+			"send",
+			{ raw = helpers.native_transaction(1), chain = "P" },
+			"network id 1, which is mainnet"
+		)
+		helpers.refused(
+			t,
+			"send",
+			{ raw = helpers.native_transaction(12345), chain = "X" },
+			"network id 12345; fuji has 5"
+		)
+		send(t, "is for chain id 1", { params = { { from = helpers.ALICE, chainId = "0x1" } } })
+		send(t, "may have only the keys", { params = { { from = helpers.ALICE, CHAINID = "0xa86a" } } })
 		local method = "eth_signTypedData_v4"
 		send(t, "which is mainnet", { method = method, params = acts(43114, 1)[method] })
 		t.equal(t.approvals, {})
 	end,
 
 	["an answer that is remembered for fuji does not open mainnet"] = function(t)
-		kit.node(t, { eth_sendTransaction = "0xabc" })
+		helpers.node(t, { eth_sendTransaction = "0xabc" })
 		t.answer("always")
-		kit.facts(t, "rpc", { method = "eth_sendTransaction", params = { TRANSFER } })
+		helpers.facts(t, "rpc", { method = "eth_sendTransaction", params = { TRANSFER } })
 		send(t, "never allowed", { network = "mainnet" })
 		t.command("/network mainnet")
 		send(t, "never allowed")
@@ -143,25 +153,25 @@ return {
 	end,
 
 	["a method or network with no class is denied, and a network of one's own only reads"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		send(t, "did you mean eth_getBalance?", { method = "eth_getbalance" })
 		send(t, "no capability class", { method = "eth_getBalance " })
 		send(t, "no capability class", { method = "" })
 		send(t, 'there is no network "Mainnet"', { network = "Mainnet" })
 		send(t, "mine is read-only", { network = "mine" })
 		t.equal(node.heard, {})
-		t.equal(kit.facts(t, "rpc", { network = "mine", method = "eth_chainId" }).result, "0x3e8")
+		t.equal(helpers.facts(t, "rpc", { network = "mine", method = "eth_chainId" }).result, "0x3e8")
 	end,
 
 	["read-only permissions deny an act unasked"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		t.agent.set_permissions("read-only")
 		send(t, "permission mode is read-only")
 		t.equal(t.approvals, {})
 	end,
 
 	["the tools of base that the profile offers are let through"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		local calls = {
 			ask_user = { question = "Which?" },
 			glob = { pattern = "*" },
@@ -174,14 +184,14 @@ return {
 		for _, tool in t.ctx.tools.list() do
 			if tool.plugin ~= "avalanche-tools" then
 				pcall(t.call, tool.name, calls[tool.name])
-				t.equal({ tool.name, table.remove(kit.entries(t)).reason }, { tool.name })
+				t.equal({ tool.name, table.remove(helpers.entries(t)).reason }, { tool.name })
 			end
 		end
-		t.equal(#kit.entries(t), 7)
+		t.equal(#helpers.entries(t), 7)
 	end,
 
 	["another plugin's tool runs only if it reads, says so, and cannot reach a node by itself"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		local honest = 'read_only = true, meta = { class = "chain:read" }'
 		local function refused(permissions, tool, part)
 			t.mount("extra", string.format(EXTRA, permissions, tool))
@@ -199,7 +209,7 @@ return {
 	end,
 
 	["without the gate, the networks or the ledger, no tool runs"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		t.write("a.txt", "alpha")
 		for _, row in { "avalanche-gate", "avalanche-networks", "ledger" } do
 			t.ctx.plugins.disable(row)
@@ -212,7 +222,7 @@ return {
 	end,
 
 	["/lua and !command say why they are closed"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		t.fails(function()
 			t.command("/lua 1")
 		end, "not available in the avalanche profile")
@@ -222,10 +232,10 @@ return {
 	end,
 
 	["the ledger has the class, network, method and source of a read and of a denial"] = function(t)
-		local node = kit.node(t)
-		kit.facts(t, "rpc", { method = "eth_chainId" })
+		local node = helpers.node(t)
+		helpers.facts(t, "rpc", { method = "eth_chainId" })
 		send(t, "never", { network = "mainnet" })
-		local read, denial = table.unpack(kit.entries(t))
+		local read, denial = table.unpack(helpers.entries(t))
 		local source = `eth_chainId on fuji, from {node.origin}`
 		t.equal(read.labels, { class = "chain:read", network = "fuji", method = "eth_chainId", source = source })
 		t.equal(denial.labels, { class = "tx:sign", network = "mainnet", method = "eth_sendTransaction" })

@@ -57,7 +57,8 @@ local ISSUERS: { [string]: string } = { P = "platform.issueTx", X = "avm.issueTx
 
 type Method = { class: string, api: string }
 
-local known: { [string]: Method }, names: { string } = {}, {}
+local known: { [string]: Method } = {}
+local names: { string } = {}
 for class, lists in LISTS do
 	for prefix, list in lists do
 		for name in string.gmatch(list, "%S+") do

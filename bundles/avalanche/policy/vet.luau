@@ -5,24 +5,27 @@ local bigint = require("@wrench/bigint")
 local descriptors = require("../networks/descriptors")
 local ids = require("../lib/ids")
 local methods = require("./methods")
-local raw = require("./raw")
+local raw_transaction = require("./raw_transaction")
 local text = require("@wrench/text")
 local units = require("../lib/units")
 
 local NEVER = "Nothing changes that; build an unsigned transaction for your own wallet, or use fuji"
 local TRANSACTION_KEYS = "from to value data input gas gasPrice maxFeePerGas maxPriorityFeePerGas nonce chainId type"
 
---- Returns the parameters to send, and a few words on what they do.
-type Check = (network: any, params: any) -> (any, string?)
+type Network = descriptors.Network
 
-local function expect_id(what: string, actual: any, network: any, key: string)
+--- Returns the parameters to send, and a few words on what they do.
+type Check = (network: Network, params: any) -> (any, string?)
+
+local function expect_id(what: string, actual: any, network: Network, key: string)
+	local expected = (network :: any)[key]
 	local is_number, id = pcall(bigint.add, actual, 0)
-	if is_number and id == tostring(network[key]) then
+	if is_number and id == tostring(expected) then
 		return
 	end
 	local shown = if is_number then text.head(id, 40) else "that is no number"
-	local mainnet = if shown == tostring(descriptors.MAINNET[key]) then ", which is mainnet" else ""
-	error(`denied: {what} {string.gsub(key, "_", " ")} {shown}{mainnet}; {network.name} has {network[key]}`, 0)
+	local mainnet = if shown == tostring((descriptors.MAINNET :: any)[key]) then ", which is mainnet" else ""
+	error(`denied: {what} {string.gsub(key, "_", " ")} {shown}{mainnet}; {network.name} has {expected}`, 0)
 end
 
 --- Nodes match keys without regard to case, so a key that is not checked could stand in for one that is.
@@ -50,27 +53,28 @@ local function transfer(value: Integer, to: string?, data_bytes: number): string
 	return `{units.wei(value, "AVAX")} to {to or "a new contract"}{data}`
 end
 
-local function check_signed(network: any, params: any): (any, string?)
-	local transaction = raw.evm(positional(params, 1)[1])
+local function check_signed(network: Network, params: any): (any, string?)
+	local transaction = raw_transaction.evm(positional(params, 1)[1])
 	expect_id("the raw transaction is for", transaction.chain_id, network, "chain_id")
 	return params, transfer(transaction.value, transaction.to, transaction.data_bytes)
 end
 
 --- The chain id is always sent, so that the signature is of no use elsewhere.
-local function check_unsigned(network: any, params: any): (any, string?)
+local function check_unsigned(network: Network, params: any): (any, string?)
 	local given = positional(params, 1)[1]
 	expect_keys(given, TRANSACTION_KEYS, "the transaction")
 	expect_id("the transaction is for", given.chainId or network.chain_id, network, "chain_id")
-	local transaction, value = table.clone(given), given.value or "0x0"
+	local transaction = table.clone(given)
+	local value = given.value or "0x0"
 	if type(value) ~= "string" or not string.find(value, "^0x%x+$") then
 		error('invalid: "value" is wei in hexadecimal, as in "0xde0b6b3a7640000"; avalanche_build works it out', 0)
 	end
-	transaction.chainId = units.quantity(network.chain_id)
+	transaction.chainId = units.quantity(network.chain_id :: number)
 	local data = ids.bytes(given.input or given.data or "0x", "call data")
 	return { transaction }, `{transfer(value, given.to and ids.evm(given.to), #data)}, from {ids.evm(given.from)}`
 end
 
-local function check_typed(network: any, params: any): (any, string?)
+local function check_typed(network: Network, params: any): (any, string?)
 	local typed = positional(params, 2)[2]
 	expect_keys(typed, "types primaryType domain message", "the typed data")
 	expect_keys(typed.domain, "name version chainId verifyingContract salt", "its domain")
@@ -78,16 +82,16 @@ local function check_typed(network: any, params: any): (any, string?)
 	return params, nil
 end
 
-local function check_issued(network: any, params: any): (any, string?)
+local function check_issued(network: Network, params: any): (any, string?)
 	expect_keys(params, "tx encoding", "params")
 	if params.encoding ~= nil and params.encoding ~= "hex" then
 		error('invalid: "encoding" must be "hex"', 0)
 	end
-	expect_id("the raw transaction is for", raw.network_id(params.tx), network, "network_id")
+	expect_id("the raw transaction is for", raw_transaction.network_id(params.tx), network, "network_id")
 	return params, nil
 end
 
-local function check_message(_: any, params: any): (any, string?)
+local function check_message(_: Network, params: any): (any, string?)
 	return positional(params, 2), "a signed message is not tied to any chain"
 end
 
@@ -104,7 +108,7 @@ local CHECKS: { [string]: Check } = {
 	["avax.issueTx"] = check_issued,
 }
 
-local function confirm(network: any, api: string, ask: (string) -> (any, string)): string
+local function confirm_chain(network: Network, api: string, ask: (string) -> (any, string)): string
 	local is_evm = api == "c_rpc" or api == "avax_rpc"
 	local answered, answer = pcall(ask, if is_evm then "eth_chainId" else "info.getNetworkID")
 	if not answered then
@@ -113,22 +117,25 @@ local function confirm(network: any, api: string, ask: (string) -> (any, string)
 	local key = if is_evm then "chain_id" else "network_id"
 	local id = if not is_evm and type(answer) == "table" then answer.networkID else answer
 	expect_id(`the node configured for {network.name} reports`, id, network, key)
-	return `the node confirms {string.gsub(key, "_", " ")} {network[key]}`
+	return `the node confirms {string.gsub(key, "_", " ")} {if is_evm then network.chain_id else network.network_id}`
 end
 
 --- Raises unless the request may go, given a yes. Returns the parameters to send, and what to tell the user.
-return function(network: any, method: string, params: any, ask: (string) -> (any, string)): (any, string)
+local function vet(network: Network, method: string, params: any, ask: (string) -> (any, string)): (any, string)
 	local known = methods.find(method)
 	if network.name == "mainnet" then
 		error(`denied: {method} is {known.class}, which is never allowed on mainnet. {NEVER}`, 0)
 	elseif not network.write_enabled then
 		error(`denied: {method} is {known.class}, and {network.name} is read-only; only fuji and local are not`, 0)
 	end
-	local identity = confirm(network, known.api, ask)
-	local checked, effect = params, nil :: string?
+	local identity = confirm_chain(network, known.api, ask)
+	local checked = params
+	local effect: string? = nil
 	if known.class ~= "infra:operate" then
 		local check = CHECKS[method] or error(`denied: {method} neither signs nor writes`, 0)
 		checked, effect = check(network, params)
 	end
 	return checked, `{known.class} on {network.name} ({identity}): {method}{if effect then `, {effect}` else ""}`
 end
+
+return vet

@@ -1,12 +1,12 @@
 --!strict
--- The seven domains. `words` and `shapes` (Lua patterns) route a request; `tools` is the mask; `acts` lists which of
--- the three acting classes a task there may ask for. The first is where a request goes that matches none.
+-- The seven domains. `words` and `patterns` (in Lua's syntax) route a request; `tools` is the mask; `acts` lists
+-- which of the three acting classes a task there may ask for. The first is where a request goes that matches none.
 
-type Domain = {
+export type Domain = {
 	name: string,
 	title: string,
 	words: string,
-	shapes: { string },
+	patterns: { string },
 	tools: string,
 	acts: { string },
 	advice: string,
@@ -20,7 +20,7 @@ local ALL: { Domain } = {
 		name = "accounts",
 		title = "C-Chain accounts and transactions",
 		words = "account address balance block c-chain fee gas nonce pay receipt send transaction transfer tx wallet",
-		shapes = {},
+		patterns = {},
 		tools = "balance block transaction receipt fees token build simulate send",
 		acts = { "tx:sign", "chain:write" },
 		advice = "Simulate or build a transfer before it is sent, and read its receipt afterwards.",
@@ -29,7 +29,7 @@ local ALL: { Domain } = {
 		name = "contracts",
 		title = "Contracts, tokens and their events",
 		words = "abi allowance bytecode call contract deploy erc-20 erc20 event log revert simulate solidity token usdc",
-		shapes = { "%a%w*%([%w,%[%]]*%)" },
+		patterns = { "%a%w*%([%w,%[%]]*%)" },
 		tools = "call token logs balance block transaction receipt fees build simulate send",
 		acts = { "tx:sign", "chain:write" },
 		advice = "Anyone can give a token any name, so name its address too.",
@@ -38,7 +38,7 @@ local ALL: { Domain } = {
 		name = "staking",
 		title = "Validators and staking",
 		words = "delegate delegating delegation delegator p-chain reward stake staked staking uptime validator",
-		shapes = { "NodeID%-%w+", "%f[%w]P%-%l+1%w+" },
+		patterns = { "NodeID%-%w+", "%f[%w]P%-%l+1%w+" },
 		tools = "validators staking balance block transaction fees send",
 		acts = { "chain:write" },
 		advice = "A reward is only potential until the stake ends.",
@@ -47,7 +47,7 @@ local ALL: { Domain } = {
 		name = "l1s",
 		title = "L1s and subnets",
 		words = "appchain blockchain l1 subnet subnet-evm vm",
-		shapes = { "%f[%w][Ll]1s?%f[%W]", "[Ss]ubnet" },
+		patterns = { "%f[%w][Ll]1s?%f[%W]", "[Ss]ubnet" },
 		tools = "l1s l1 validators fees transaction",
 		acts = {},
 		advice = "An L1 has a subnet id, and each of its chains a blockchain id; say which you mean.",
@@ -56,7 +56,7 @@ local ALL: { Domain } = {
 		name = "assets",
 		title = "X-Chain assets",
 		words = "asset avm denomination utxo x-chain",
-		shapes = { "%f[%w]X%-%l+1%w+", "[Xx]%-[Cc]hain" },
+		patterns = { "%f[%w]X%-%l+1%w+", "[Xx]%-[Cc]hain" },
 		tools = "asset balance block transaction fees send",
 		acts = { "chain:write" },
 		advice = "Asset names are not unique, so name the asset's id too.",
@@ -65,7 +65,7 @@ local ALL: { Domain } = {
 		name = "interchain",
 		title = "Messages and transfers between chains",
 		words = "atomic bridge cross-chain export icm import interchain message relayer teleporter warp",
-		shapes = { "[Ww]arp", "[Cc]ross%-chain", "[Ii]nterchain" },
+		patterns = { "[Ww]arp", "[Cc]ross%-chain", "[Ii]nterchain" },
 		tools = "message logs transaction receipt l1s l1 validators",
 		acts = {},
 		advice = "That a message was sent does not show that it arrived; check the chain that receives it.",
@@ -74,7 +74,7 @@ local ALL: { Domain } = {
 		name = "nodes",
 		title = "Node health and operation",
 		words = "admin avalanchego bootstrap bootstrapped debug health healthy node peer profiler sync trace version",
-		shapes = {},
+		patterns = {},
 		tools = "node peers validators block",
 		acts = { "infra:operate" },
 		advice = "Public endpoints offer no health check; say so rather than call the node unhealthy.",

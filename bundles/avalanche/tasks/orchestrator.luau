@@ -1,21 +1,22 @@
 --!strict
 -- `ask`, which routes a request to a domain and runs it as a task, and `domains`.
 
-local arguments = require("../front/arguments")
+local arguments = require("../ui/arguments")
 local domains = require("./domains")
 local json = require("@wrench/json")
-local modes = require("./modes")
+local networks_plugin = require("../networks/networks")
 local preference = require("./preference")
+local print_facts = require("../ui/print_facts")
 local route = require("./router")
-local show = require("../front/show")
+local runner = require("./runner")
 local text = require("@wrench/text")
+
+local ROLE = require("./role.md")
 
 local ASK_USAGE = "[--domain NAME] [--network NAME] [--dry-run] REQUEST"
 local ASK_OPTIONS = { domain = "string", network = "string", ["dry-run"] = "boolean" }
 
-type Run = (agent: Agent, task: Task, is_quiet: boolean) -> (Outcome, any)
-
-type Task = { request: string, domain: string, network: string, matched: { string }, model: string? }
+type Task = runner.Task
 
 local function domain_names(): { string }
 	local names = {}
@@ -25,7 +26,7 @@ local function domain_names(): { string }
 	return names
 end
 
-local function plan(networks: any, agent: Agent, request: string, options: any): Task
+local function plan(networks: networks_plugin.Service, agent: Agent, request: string, options: any): Task
 	if options.domain and not domains.find(options.domain) then
 		arguments.refuse(`there is no domain "{options.domain}"; use {table.concat(domain_names(), ", ")}`)
 	elseif options.network and not table.find(networks.names(), options.network) then
@@ -56,7 +57,21 @@ local function report(ctx: Context, task: Task, outcome: Outcome, receipt: any)
 	ctx.ui.notify(`{task.domain} on {task.network}; {evidence}`)
 end
 
-local function add_ask(ctx: Context, networks: any, run: Run)
+local function add_modes(ctx: Context)
+	for _, domain in domains.ALL do
+		ctx.agents.preset({
+			name = domain.name,
+			description = domain.title,
+			tools = domains.mask(domain),
+			apply = function(mode: Context)
+				local advice = `Your domain: {domain.title}. {domain.advice} If a request lies outside it, say so.`
+				mode.prompt.section({ name = "domain", order = 110, text = advice })
+			end,
+		})
+	end
+end
+
+local function add_ask(ctx: Context, networks: networks_plugin.Service, max_steps: number)
 	arguments.register(ctx, {
 		name = "ask",
 		description = "Route a request to a domain, and run it as a task",
@@ -66,13 +81,17 @@ local function add_ask(ctx: Context, networks: any, run: Run)
 		run = function(words: { string }, options: any, agent: Agent): number
 			local task = plan(networks, agent, text.trim(table.concat(words, " ")), options)
 			if options["dry-run"] then
-				show(ctx, { task = task, tools = domains.mask(domains.find(task.domain)) }, options)
+				print_facts(
+					ctx,
+					{ task = task, tools = domains.mask(domains.find(task.domain) :: domains.Domain) },
+					options
+				)
 				return 0
 			end
-			local outcome, receipt = run(agent, task, options.json == true)
+			local outcome, receipt = runner.run(ctx, task, { max_steps = max_steps, is_quiet = options.json == true })
 			if options.json then
 				local result = { status = outcome.status, answer = outcome.text, error = outcome.error }
-				show(ctx, { task = task, outcome = result, receipt = receipt }, options)
+				print_facts(ctx, { task = task, outcome = result, receipt = receipt }, options)
 			else
 				report(ctx, task, outcome, receipt)
 			end
@@ -91,7 +110,8 @@ local function add_domains(ctx: Context)
 			if words[1] then
 				arguments.refuse(`"{words[1]}" is one word too many`)
 			end
-			local listed, lines = {}, {}
+			local listed = {}
+			local lines = {}
 			for index, domain in domains.ALL do
 				local acts = if #domain.acts > 0 then table.concat(domain.acts, ", ") else "nothing"
 				listed[index] = {
@@ -121,8 +141,9 @@ local plugin: Plugin = {
 	},
 	apply = function(ctx: Context, config: { max_steps: number })
 		local networks = ctx["avalanche-networks"]
-		ctx.prompt.section({ name = "role", order = -100, text = text.trim(require("./role.md")) })
-		add_ask(ctx, networks, modes(ctx, networks, config.max_steps))
+		ctx.prompt.section({ name = "role", order = -100, text = text.trim(ROLE) })
+		add_modes(ctx)
+		add_ask(ctx, networks, config.max_steps)
 		add_domains(ctx)
 		preference.register(ctx, networks)
 	end,

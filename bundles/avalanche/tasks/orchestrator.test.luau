@@ -1,8 +1,8 @@
 --!profile avalanche
 
 local domains = require("./domains")
+local helpers = require("../fixtures/helpers")
 local json = require("@wrench/json")
-local kit = require("../fixtures/kit")
 local route = require("./router")
 
 local function calling(name, args)
@@ -17,14 +17,14 @@ end
 return {
 	["a request goes to the domain of its words, and to the one network that it names"] = function(t)
 		local requests = {
-			[`What is the balance of {kit.BOB}?`] = "accounts",
+			[`What is the balance of {helpers.BOB}?`] = "accounts",
 			["hello"] = "accounts",
 			["How much USDC is in my wallet?"] = "contracts",
 			["What does owner() return?"] = "contracts",
 			["List the biggest validators"] = "staking",
-			[`balance of {kit.P_ADDRESS}`] = "staking",
+			[`balance of {helpers.P_ADDRESS}`] = "staking",
 			["Which validators does this L1 have?"] = "l1s",
-			[`What does {kit.X_ADDRESS} hold?`] = "assets",
+			[`What does {helpers.X_ADDRESS} hold?`] = "assets",
 			["Did my Warp message arrive?"] = "interchain",
 			["Is my node healthy?"] = "nodes",
 		}
@@ -52,13 +52,13 @@ return {
 	end,
 
 	["a task runs with the selected model, its domain's tools and its network, and gets one receipt"] = function(t)
-		local node = kit.node(t, { ["platform.getCurrentValidators"] = { validators = json.array() } })
+		local node = helpers.node(t, { ["platform.getCurrentValidators"] = { validators = json.array() } })
 		t.agent.set_model("scripted/other")
 		t.script({ calling("avalanche_validators", {}), "None." })
 		local done, status = ask(t, "validators", "on", "mainnet?")
 		t.equal({ status, done.outcome.answer, node.heard[1].network }, { 0, "None.", "mainnet" })
 		t.equal(done.receipt.labels, { domain = "staking", network = "mainnet", model = "scripted/other" })
-		t.equal({ done.receipt.calls, done.receipt.head }, { 1, kit.entries(t)[1].hash })
+		t.equal({ done.receipt.calls, done.receipt.head }, { 1, helpers.entries(t)[1].hash })
 		t.equal(#json.decode((t.subcommand("receipt", { "list", "--json" }))), 1)
 
 		local request = t.requests[1]
@@ -73,16 +73,16 @@ return {
 	end,
 
 	["a task is held to its domain, by tool and by method"] = function(t)
-		local node = kit.node(t)
-		local send = { method = "eth_sendRawTransaction", params = { kit.evm_transaction(43113) } }
+		local node = helpers.node(t)
+		local send = { method = "eth_sendRawTransaction", params = { helpers.evm_transaction(43113) } }
 		t.script({ calling("avalanche_peers", {}), calling("avalanche_rpc", send), "I cannot." })
 		t.equal(ask(t, "--domain", "l1s", "anything").receipt.denied, 2)
-		t.contains(kit.entries(t)[2].reason, "chain:write is beyond the domain l1s")
-		t.equal({ kit.methods(node), t.approvals }, { "eth_chainId", {} })
+		t.contains(helpers.entries(t)[2].reason, "chain:write is beyond the domain l1s")
+		t.equal({ helpers.methods(node), t.approvals }, { "eth_chainId", {} })
 	end,
 
 	["/ask shows each call with its source, then the answer and the receipt"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		t.script({ calling("avalanche_rpc", { method = "eth_chainId" }), "It is 43113." })
 		local expected =
 			`avalanche_rpc: eth_chainId on fuji, from {node.origin}\nIt is 43113.\naccounts on fuji; receipt `
@@ -90,19 +90,42 @@ return {
 	end,
 
 	["a task that fails exits 1, and its receipt says so"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		local done, status = ask(t, "fees")
 		t.equal({ status, done.outcome.status, done.receipt.status }, { 1, "failed", "failed" })
 	end,
 
+	["a task whose command is cancelled still gets its receipt"] = function(t)
+		helpers.node(t)
+		local asked = t.ctx.channel()
+		local ended = t.ctx.channel()
+		t.ctx.on("session/end", function()
+			ended.send(true)
+		end, { order = 1000 })
+		t.script({
+			function()
+				asked.send(true)
+				t.ctx.channel().receive()
+			end,
+		})
+		local cancel = t.ctx.spawn(function()
+			t.command("/ask fees")
+		end)
+		asked.receive()
+		cancel()
+		ended.receive()
+		local receipts = t.ctx.ledger.receipts(10)
+		t.equal({ #receipts, receipts[1].status, receipts[1].title }, { 1, "cancelled", "fees" })
+	end,
+
 	["a dry run shows the task and asks no model"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		t.contains(t.command("/ask --dry-run what's my node's version?"), "domain: nodes")
 		t.equal(t.requests, {})
 	end,
 
 	["ask with no request, or an unknown domain or network, exits 2"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		for _, words in { {}, { "--domain", "nft", "x" }, { "--network", "goerli", "x" }, { "x", "--domain" } } do
 			local output, status = t.subcommand("ask", words)
 			t.contains(output, "usage: ask")
@@ -111,7 +134,7 @@ return {
 	end,
 
 	["/network sets the default for tools, tasks and the prompt"] = function(t)
-		local node = kit.node(t)
+		local node = helpers.node(t)
 		t.command("/network mainnet")
 		t.command("/network local")
 		t.turn("Which?", { calling("avalanche_rpc", { method = "eth_chainId" }), "That." })

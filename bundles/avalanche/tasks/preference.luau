@@ -1,29 +1,19 @@
 --!strict
 -- The network that a session's tools use when they are given none: /network, the status line and the prompt.
 
+local networks_plugin = require("../networks/networks")
 local text = require("@wrench/text")
 
 local preference = {}
 
---- Lasts until the agent is closed.
-function preference.set(networks: any, agent: Agent, name: string)
-	local session = agent.id
-	agent.ctx.effect(function()
-		networks.prefer(session, name)
-		return function()
-			pcall(networks.prefer, session, nil)
-		end
-	end)
-end
-
-function preference.register(ctx: Context, networks: any)
+function preference.register(ctx: Context, networks: networks_plugin.Service)
 	ctx.commands.register({
 		name = "network",
 		description = "Show or set the network that this session uses by default",
 		usage = "[NAME]",
 		run = function(line: string, agent: Agent): string?
 			if text.trim(line) ~= "" then
-				preference.set(networks, agent, networks.get(text.trim(line)).name)
+				networks.prefer(agent, text.trim(line))
 			end
 			ctx.ui.print(`The default network is {networks.default(agent)}.`, "text")
 			return nil

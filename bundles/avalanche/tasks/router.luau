@@ -4,7 +4,7 @@
 local domains = require("./domains")
 local text = require("@wrench/text")
 
-local SHAPE_WEIGHT = 2
+local PATTERN_WEIGHT = 2
 local ALIASES: { [string]: string } = { testnet = "fuji" }
 
 --- `network` is nil unless the request names exactly one. `matched` is what chose the domain.
@@ -18,40 +18,49 @@ local function words_of(request: string): { [string]: boolean }
 	return words
 end
 
-local function score(domain: any, request: string, words: { [string]: boolean }): (number, { string })
-	local total, matched = 0, {}
+local function score(domain: domains.Domain, request: string, words: { [string]: boolean }): (number, { string })
+	local total = 0
+	local matched: { string } = {}
 	for word in string.gmatch(domain.words, "%S+") do
 		if words[word] or words[`{word}s`] then
 			total += 1
 			table.insert(matched, word)
 		end
 	end
-	for _, shape in domain.shapes do
-		local found = string.match(request, shape)
+	for _, pattern in domain.patterns do
+		local found = string.match(request, pattern)
 		if found then
-			total += SHAPE_WEIGHT
-			matched[#matched + 1] = if table.find(matched, string.lower(found)) then nil else text.head(found, 60)
+			total += PATTERN_WEIGHT
+			if not table.find(matched, string.lower(found)) then
+				table.insert(matched, text.head(found, 60))
+			end
 		end
 	end
-	return total, matched :: any
+	return total, matched
 end
 
-return function(request: string, networks: { string }): Route
+local function route(request: string, networks: { string }): Route
 	local start = text.head(request, 2000)
 	local words = words_of(start)
-	local route: Route, best = { domain = domains.ALL[1].name, matched = {} }, 0
+	local best: Route = { domain = domains.ALL[1].name, matched = {} }
+	local best_score = 0
 	for index, domain in domains.ALL do
 		local total, matched = score(domain, start, words)
 		-- The first domain's words occur in requests of every kind, so it loses a tie.
 		total -= if index == 1 then 0.5 else 0
-		if total > best then
-			route.domain, route.matched, best = domain.name, matched, total
+		if total > best_score then
+			best = { domain = domain.name, matched = matched }
+			best_score = total
 		end
 	end
-	local named = {}
+	local named: { string } = {}
 	for _, name in networks do
-		named[#named + 1] = if words[text.fold(name)] then name else nil
+		if words[text.fold(name)] then
+			table.insert(named, name)
+		end
 	end
-	route.network = if #named == 1 then named[1] else nil
-	return route
+	best.network = if #named == 1 then named[1] else nil
+	return best
 end
+
+return route

@@ -2,29 +2,31 @@
 -- Balances, blocks, transactions and fees, on each of the three chains.
 
 local bigint = require("@wrench/bigint")
+local common = require("./common")
 local ids = require("../lib/ids")
-local shapes = require("./shapes")
+local node_client = require("./node_client")
 local units = require("../lib/units")
 
 local PREFIXES: { [string]: string } = { P = "platform", X = "avm" }
 local MAX_INPUT = 2050
 local BASE_UNITS = "its amounts are in base units: nAVAX for AVAX, 10^9 to the AVAX"
 
-local function x_balances(node: any, address: string, args: any): any
-	return shapes.page(node.need("avm.getAllBalances", { address = address }).balances, args, function(held: any)
+local function x_balances(node: node_client.Client, address: string, args: any): any
+	return common.page(node.need("avm.getAllBalances", { address = address }).balances, args, function(held: any)
 		if held.asset == "AVAX" then
 			return { asset = held.asset, balance = units.navax(held.balance) }
 		end
 		local asset = node.need("avm.getAssetDescription", { assetID = held.asset })
-		local decimals, symbol = tonumber(asset.denomination), shapes.name(asset.symbol)
+		local decimals = tonumber(asset.denomination) :: number
+		local symbol = common.name(asset.symbol) :: string
 		return { asset = held.asset, balance = units.show(held.balance, decimals, symbol, "base units") }
 	end)
 end
 
-local function balance(node: any, args: any): any
+local function balance(node: node_client.Client, args: any): any
 	if string.find(args.address, "^%s*0[xX]") then
 		local address = ids.evm(args.address)
-		local at = { address, shapes.block(args.block) }
+		local at = { address, common.block(args.block) }
 		return {
 			address = address,
 			balance = node.coins(node.need("eth_getBalance", at)),
@@ -47,8 +49,8 @@ local function balance(node: any, args: any): any
 	}
 end
 
-local function native_block(node: any, prefix: string, given: any): any
-	local id = shapes.block_word(given)
+local function native_block(node: node_client.Client, prefix: string, given: any): any
+	local id = common.block_word(given)
 	id = if id == "latest" then tostring(node.need(`{prefix}.getHeight`).height) else id
 	if #id <= 20 and string.find(id, "^%d+$") then
 		local found = node.need(`{prefix}.getBlockByHeight`, { height = id, encoding = "json" })
@@ -58,27 +60,27 @@ local function native_block(node: any, prefix: string, given: any): any
 	return { id = id, block = node.need(`{prefix}.getBlock`, params).block, note = BASE_UNITS }
 end
 
-local function block(node: any, args: any): any
+local function block(node: node_client.Client, args: any): any
 	if PREFIXES[args.chain] then
 		return native_block(node, PREFIXES[args.chain], args.block)
 	end
 	local is_hash = type(args.block) == "string" and #args.block > 40
-	local id = if is_hash then ids.hash(args.block) else shapes.block(args.block)
+	local id = if is_hash then ids.hash(args.block) else common.block(args.block)
 	local method = if is_hash then "eth_getBlockByHash" else "eth_getBlockByNumber"
 	local found = node.need(method, { id :: any, false }, `block {args.block or id}`)
 	return {
 		number = units.count(found.number),
 		hash = found.hash,
 		parent = found.parentHash,
-		time = shapes.time(found.timestamp),
+		time = common.time(found.timestamp),
 		gas_used = units.count(found.gasUsed),
 		gas_limit = units.count(found.gasLimit),
 		base_fee = units.gas_price(found.baseFeePerGas),
-		transactions = shapes.page(found.transactions, args),
+		transactions = common.page(found.transactions, args),
 	}
 end
 
-local function transaction(node: any, args: any): any
+local function transaction(node: node_client.Client, args: any): any
 	local prefix = PREFIXES[args.chain]
 	if prefix then
 		local id = ids.cb58(args.id, "a transaction id")
@@ -94,8 +96,8 @@ local function transaction(node: any, args: any): any
 	local input = found.input or "0x"
 	return {
 		hash = found.hash,
-		from = shapes.address(found.from),
-		to = shapes.address(found.to),
+		from = common.address(found.from),
+		to = common.address(found.to),
 		value = node.coins(found.value),
 		nonce = units.count(found.nonce),
 		gas_limit = units.count(found.gas),
@@ -104,23 +106,23 @@ local function transaction(node: any, args: any): any
 	}
 end
 
-local function receipt(node: any, args: any): any
+local function receipt(node: node_client.Client, args: any): any
 	local missing = `receipt for {args.hash}: the transaction is pending, or unknown`
 	local found = node.need("eth_getTransactionReceipt", { ids.hash(args.hash) }, missing)
 	return {
 		hash = found.transactionHash,
 		status = if units.count(found.status) == "1" then "succeeded" else "reverted",
 		block = units.count(found.blockNumber),
-		from = shapes.address(found.from),
-		to = shapes.address(found.to),
-		contract = shapes.address(found.contractAddress),
+		from = common.address(found.from),
+		to = common.address(found.to),
+		contract = common.address(found.contractAddress),
 		gas_used = units.count(found.gasUsed),
 		fee = found.effectiveGasPrice and node.coins(bigint.mul(found.gasUsed, found.effectiveGasPrice)),
-		logs = shapes.page(found.logs, args, shapes.log),
+		logs = common.page(found.logs, args, common.log),
 	}
 end
 
-local function fees(node: any, args: any): any
+local function fees(node: node_client.Client, args: any): any
 	if args.chain == "X" then
 		local found = node.need("avm.getTxFee")
 		return { transaction = units.navax(found.txFee), create_asset = units.navax(found.createAssetTxFee) }
@@ -139,22 +141,22 @@ local function fees(node: any, args: any): any
 	}
 end
 
-local tools: { any } = {
+local tools: { common.ToolSpec } = {
 	{
 		name = "balance",
 		class = "chain:read",
 		description = "The balance of an address on the C-Chain (0x…), P-Chain (P-…) or X-Chain (X-…).",
-		properties = shapes.paged({ address = shapes.TEXT, block = shapes.BLOCK }),
+		properties = common.paged({ address = common.TEXT, block = common.BLOCK }),
 		required = { "address" },
-		words = { "address" },
+		positional = { "address" },
 		run = balance,
 	},
 	{
 		name = "block",
 		class = "chain:read",
 		description = "A block, by number, hash or id. By default the latest.",
-		properties = shapes.paged({ block = { type = { "string", "integer" } }, chain = shapes.CHAIN }),
-		words = { "block" },
+		properties = common.paged({ block = { type = { "string", "integer" } }, chain = common.CHAIN }),
+		positional = { "block" },
 		run = block,
 	},
 	{
@@ -162,9 +164,9 @@ local tools: { any } = {
 		command = "tx",
 		class = "chain:read",
 		description = "A transaction, by hash or id.",
-		properties = { id = shapes.TEXT, chain = shapes.CHAIN },
+		properties = { id = common.TEXT, chain = common.CHAIN },
 		required = { "id" },
-		words = { "id" },
+		positional = { "id" },
 		run = transaction,
 	},
 	{
@@ -172,16 +174,16 @@ local tools: { any } = {
 		command = "tx-receipt",
 		class = "chain:read",
 		description = "The outcome, fee and logs of a C-Chain transaction.",
-		properties = shapes.paged({ hash = shapes.TEXT }),
+		properties = common.paged({ hash = common.TEXT }),
 		required = { "hash" },
-		words = { "hash" },
+		positional = { "hash" },
 		run = receipt,
 	},
 	{
 		name = "fees",
 		class = "chain:read",
 		description = "What transactions cost now.",
-		properties = { chain = shapes.CHAIN },
+		properties = { chain = common.CHAIN },
 		run = fees,
 	},
 }

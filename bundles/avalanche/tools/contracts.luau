@@ -2,24 +2,26 @@
 -- Reading contracts: calls, ERC-20 tokens and logs.
 
 local abi = require("../lib/abi")
+local common = require("./common")
 local ids = require("../lib/ids")
 local json = require("@wrench/json")
-local shapes = require("./shapes")
+local node_client = require("./node_client")
 local units = require("../lib/units")
 
-local function call(node: any, args: any): any
-	local data = shapes.call_data(args) or error("invalid: give a signature, or data", 0)
+local function call(node: node_client.Client, args: any): any
+	local data = common.call_data(args) or error("invalid: give a signature, or data", 0)
 	local request = { to = ids.evm(args.to), from = args.from and ids.evm(args.from), data = data }
-	local answer = node.need("eth_call", { request :: any, shapes.block(args.block) })
+	local answer = node.need("eth_call", { request :: any, common.block(args.block) })
 	if answer == "0x" then
 		return { address = request.to, data = answer, note = "nothing was returned; there may be no contract there" }
 	end
 	return { address = request.to, data = answer, values = args.returns and abi.decode(args.returns, answer) }
 end
 
-local function token(node: any, args: any): any
-	local address, holder = ids.evm(args.token), args.holder and ids.evm(args.holder)
-	local block = shapes.block(args.block)
+local function token(node: node_client.Client, args: any): any
+	local address = ids.evm(args.token)
+	local holder = args.holder and ids.evm(args.holder)
+	local block = common.block(args.block)
 	local function get(signature: string, kind: string, ...: string): any
 		local answer = node.need("eth_call", { { to = address, data = abi.call(signature, { ... }) } :: any, block })
 		if answer == "0x" then
@@ -37,8 +39,8 @@ local function token(node: any, args: any): any
 	end
 
 	local supply = get("totalSupply()", "uint256")
-	local symbol, decimals =
-		shapes.name(optional("symbol()", "string")), tonumber(optional("decimals()", "uint8") or "")
+	local symbol = common.name(optional("symbol()", "string"))
+	local decimals = tonumber(optional("decimals()", "uint8") or "")
 	local function amount(value: string): string?
 		if decimals then
 			return units.show(value, decimals, symbol or "tokens", "base units")
@@ -47,7 +49,7 @@ local function token(node: any, args: any): any
 	end
 	return {
 		address = address,
-		name = shapes.name(optional("name()", "string")),
+		name = common.name(optional("name()", "string")),
 		symbol = symbol,
 		decimals = decimals or "not given" :: any,
 		total_supply = amount(supply),
@@ -56,7 +58,7 @@ local function token(node: any, args: any): any
 	}
 end
 
-local function logs(node: any, args: any): any
+local function logs(node: node_client.Client, args: any): any
 	local topics = json.array()
 	if args.event then
 		topics[1] = abi.topic(args.event)
@@ -69,53 +71,53 @@ local function logs(node: any, args: any): any
 	local filter = {
 		address = args.address and ids.evm(args.address),
 		topics = topics,
-		fromBlock = shapes.block(args.from_block or args.to_block),
-		toBlock = shapes.block(args.to_block),
+		fromBlock = common.block(args.from_block or args.to_block),
+		toBlock = common.block(args.to_block),
 	}
-	return { logs = shapes.page(node.need("eth_getLogs", { filter }), args, shapes.log) }
+	return { logs = common.page(node.need("eth_getLogs", { filter }), args, common.log) }
 end
 
-local tools: { any } = {
+local tools: { common.ToolSpec } = {
 	{
 		name = "call",
 		class = "chain:read",
 		description = "Call a contract's function without a transaction.",
-		properties = shapes.calling({
-			to = shapes.TEXT,
-			from = shapes.TEXT,
-			returns = shapes.described('Types to decode, such as "uint256,string"'),
-			block = shapes.BLOCK,
+		properties = common.calling({
+			to = common.TEXT,
+			from = common.TEXT,
+			returns = common.described('Types to decode, such as "uint256,string"'),
+			block = common.BLOCK,
 		}),
 		required = { "to" },
-		words = { "to", "signature", "args" },
+		positional = { "to", "signature", "args" },
 		run = call,
 	},
 	{
 		name = "token",
 		class = "chain:read",
 		description = "An ERC-20 token's name and supply, and what a holder has of it.",
-		properties = { token = shapes.described("Its address"), holder = shapes.TEXT, block = shapes.BLOCK },
+		properties = { token = common.described("Its address"), holder = common.TEXT, block = common.BLOCK },
 		required = { "token" },
-		words = { "token", "holder" },
+		positional = { "token", "holder" },
 		run = token,
 	},
 	{
 		name = "logs",
 		class = "chain:read",
 		description = "Contract events in a range of blocks. By default the latest block only.",
-		properties = shapes.paged({
-			address = shapes.TEXT,
-			event = shapes.described('Such as "Transfer(address,address,uint256)"'),
+		properties = common.paged({
+			address = common.TEXT,
+			event = common.described('Such as "Transfer(address,address,uint256)"'),
 			topics = {
 				type = "array",
-				items = shapes.TEXT,
+				items = common.TEXT,
 				maxItems = 4,
 				description = "Those after the event's: hashes, addresses, or * for any",
 			},
-			from_block = shapes.BLOCK,
-			to_block = shapes.BLOCK,
+			from_block = common.BLOCK,
+			to_block = common.BLOCK,
 		}),
-		words = { "address", "event", "topics" },
+		positional = { "address", "event", "topics" },
 		run = logs,
 	},
 }

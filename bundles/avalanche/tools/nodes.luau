@@ -1,10 +1,11 @@
 --!strict
 -- The networks, and the state of their nodes.
 
-local shapes = require("./shapes")
+local common = require("./common")
+local node_client = require("./node_client")
 local units = require("../lib/units")
 
-local function networks(node: any): any
+local function networks(node: node_client.Client): any
 	local listed = {}
 	for index, name in node.networks.names() do
 		listed[index] = node.networks.get(name)
@@ -12,7 +13,7 @@ local function networks(node: any): any
 	return { default = node.network.name, networks = listed, source = "Wrench's settings; no node was asked" }
 end
 
-local function health(node: any, facts: any): string?
+local function health(node: node_client.Client, facts: any): string?
 	local answered, report = pcall(node.health)
 	if not answered then
 		return tostring(report)
@@ -28,8 +29,9 @@ local function health(node: any, facts: any): string?
 end
 
 --- Public endpoints offer only some of this, so what is missing is listed and the rest is kept.
-local function status(node: any): any
-	local facts: any, missing: { [string]: string } = {}, {}
+local function status(node: node_client.Client): any
+	local facts: any = {}
+	local missing: { [string]: string? } = {}
 	local function get(name: string, method: string, params: any, key: string?): any
 		local result, why = node.try(method, params)
 		missing[name] = why
@@ -40,7 +42,8 @@ local function status(node: any): any
 	facts.c_chain_height = facts.chain_id and units.count(get("c_chain_height", "eth_blockNumber"))
 	facts.network_id = units.count(get("network_id", "info.getNetworkID", nil, "networkID"))
 	if facts.network_id then
-		facts.version, facts.bootstrapped = get("version", "info.getNodeVersion", nil, "version"), {}
+		facts.version = get("version", "info.getNodeVersion", nil, "version")
+		facts.bootstrapped = {}
 		for _, chain in { "C", "P", "X" } do
 			facts.bootstrapped[chain] = get("bootstrapped", "info.isBootstrapped", { chain = chain }, "isBootstrapped")
 		end
@@ -50,7 +53,7 @@ local function status(node: any): any
 		error(missing.chain_id, 0)
 	end
 	for _, key in { "chain_id", "network_id" } do
-		local expected = node.network[key]
+		local expected = (node.network :: any)[key]
 		if facts[key] and expected and facts[key] ~= tostring(expected) then
 			facts.warning = `this node is not {node.network.name}, whose {key} is {expected}; check its URL`
 		end
@@ -59,18 +62,18 @@ local function status(node: any): any
 	return facts
 end
 
-local function peers(node: any, args: any): any
+local function peers(node: node_client.Client, args: any): any
 	local list = node.need("info.peers").peers or {}
 	table.sort(list, function(a: any, b: any): boolean
 		return a.nodeID < b.nodeID
 	end)
-	local page = shapes.page(list, args, function(peer: any)
-		return { node = peer.nodeID, ip = peer.ip, version = shapes.name(peer.version), last_heard = peer.lastReceived }
+	local page = common.page(list, args, function(peer: any)
+		return { node = peer.nodeID, ip = peer.ip, version = common.name(peer.version), last_heard = peer.lastReceived }
 	end)
 	return { peers = page }
 end
 
-local tools: { any } = {
+local tools: { common.ToolSpec } = {
 	{
 		name = "networks",
 		class = "docs:read",
@@ -87,7 +90,7 @@ local tools: { any } = {
 		name = "peers",
 		class = "infra:read",
 		description = "A node's peers.",
-		properties = shapes.paged({}),
+		properties = common.paged({}),
 		run = peers,
 	},
 }

@@ -1,8 +1,9 @@
 --!strict
 -- Validators, staking, L1s, X-Chain assets, and what passes between chains.
 
+local common = require("./common")
 local ids = require("../lib/ids")
-local shapes = require("./shapes")
+local node_client = require("./node_client")
 local text = require("@wrench/text")
 local units = require("../lib/units")
 
@@ -16,8 +17,8 @@ local function validator(found: any, is_primary: boolean): any
 		node = found.nodeID,
 		stake = if is_primary then units.navax(found.weight) else nil,
 		weight = if is_primary then nil else units.count(found.weight),
-		start = shapes.time(found.startTime),
-		["end"] = shapes.time(found.endTime),
+		start = common.time(found.startTime),
+		["end"] = common.time(found.endTime),
 		connected = found.connected,
 		uptime = percent(found.uptime),
 		delegation_fee = percent(found.delegationFee),
@@ -29,7 +30,7 @@ local function validator(found: any, is_primary: boolean): any
 	}
 end
 
-local function validators(node: any, args: any): any
+local function validators(node: node_client.Client, args: any): any
 	if args.validation_id then
 		local id = ids.cb58(args.validation_id, "a validation id")
 		local found = node.need("platform.getL1Validator", { validationID = id })
@@ -46,16 +47,16 @@ local function validators(node: any, args: any): any
 		end
 		return if #first == #second then first > second else #first > #second
 	end)
-	local page = shapes.page(list, args, function(found: any)
+	local page = common.page(list, args, function(found: any)
 		return validator(found, subnet == ids.PRIMARY)
 	end)
 	return { subnet = subnet, validators = page }
 end
 
-local function staking(node: any, args: any): any
+local function staking(node: node_client.Client, args: any): any
 	local address = args.address and ids.native(args.address, node.network, "P")
-	local least, total =
-		node.need("platform.getMinStake"), node.need("platform.getTotalStake", { subnetID = ids.PRIMARY })
+	local least = node.need("platform.getMinStake")
+	local total = node.need("platform.getTotalStake", { subnetID = ids.PRIMARY })
 	return {
 		address = address,
 		staked = address and units.navax(node.need("platform.getStake", { addresses = { address } }).staked),
@@ -66,23 +67,24 @@ local function staking(node: any, args: any): any
 	}
 end
 
-local function l1s(node: any, args: any): any
-	local wanted, chains = text.fold(args.name or ""), {}
+local function l1s(node: node_client.Client, args: any): any
+	local wanted = text.fold(args.name or "")
+	local chains = {}
 	for _, chain in node.need("platform.getBlockchains").blockchains or {} do
 		if string.find(text.fold(chain.name or ""), wanted, 1, true) then
 			table.insert(
 				chains,
-				{ name = shapes.name(chain.name), id = chain.id, subnet = chain.subnetID, vm = chain.vmID }
+				{ name = common.name(chain.name), id = chain.id, subnet = chain.subnetID, vm = chain.vmID }
 			)
 		end
 	end
 	table.sort(chains, function(a: any, b: any): boolean
 		return a.id < b.id
 	end)
-	return { blockchains = shapes.page(chains, args) }
+	return { blockchains = common.page(chains, args) }
 end
 
-local function l1(node: any, args: any): any
+local function l1(node: node_client.Client, args: any): any
 	local params = { subnetID = ids.cb58(args.subnet, "a subnet id") }
 	local found = node.need("platform.getSubnet", params)
 	local is_converted = found.conversionID ~= nil and found.conversionID ~= ids.PRIMARY
@@ -94,19 +96,20 @@ local function l1(node: any, args: any): any
 		threshold = found.threshold,
 		manager_chain = if is_converted then found.managerChainID else nil,
 		manager_address = if is_converted then found.managerAddress else nil,
-		blockchains = shapes.page(node.need("platform.validates", params).blockchainIDs, args),
+		blockchains = common.page(node.need("platform.validates", params).blockchainIDs, args),
 	}
 end
 
-local function asset(node: any, args: any): any
+local function asset(node: node_client.Client, args: any): any
 	local id = if args.asset == "AVAX" then args.asset else ids.cb58(args.asset, "AVAX or an asset id")
 	local holder = args.holder and ids.native(args.holder, node.network, "X")
 	local found = node.need("avm.getAssetDescription", { assetID = id })
-	local symbol, decimals = shapes.name(found.symbol), tonumber(found.denomination)
+	local symbol = common.name(found.symbol) :: string
+	local decimals = tonumber(found.denomination) :: number
 	local held = holder and node.need("avm.getBalance", { address = holder, assetID = id }).balance
 	return {
 		id = found.assetID,
-		name = shapes.name(found.name),
+		name = common.name(found.name),
 		symbol = symbol,
 		decimals = decimals,
 		holder = holder,
@@ -114,7 +117,7 @@ local function asset(node: any, args: any): any
 	}
 end
 
-local function message(node: any, args: any): any
+local function message(node: node_client.Client, args: any): any
 	local id = ids.cb58(args.id, "the id of a message or transaction")
 	if args.kind ~= "atomic" then
 		return { id = id, unsigned_message = node.need("warp_getMessage", { id }, `Warp message {id}`) }
@@ -123,60 +126,60 @@ local function message(node: any, args: any): any
 	return { id = id, status = found.status, block = units.count(found.blockHeight) }
 end
 
-local tools: { any } = {
+local tools: { common.ToolSpec } = {
 	{
 		name = "validators",
 		class = "chain:read",
 		description = "Current validators, largest first. Of the Primary Network, unless a subnet is given.",
-		properties = shapes.paged({
-			node = shapes.described("Only this NodeID-…"),
-			subnet = shapes.TEXT,
-			validation_id = shapes.described("Only this L1 validator"),
+		properties = common.paged({
+			node = common.described("Only this NodeID-…"),
+			subnet = common.TEXT,
+			validation_id = common.described("Only this L1 validator"),
 		}),
-		words = { "node" },
+		positional = { "node" },
 		run = validators,
 	},
 	{
 		name = "staking",
 		class = "chain:read",
 		description = "Least and total stake, the supply, and what a P-Chain address has staked.",
-		properties = { address = shapes.TEXT },
-		words = { "address" },
+		properties = { address = common.TEXT },
+		positional = { "address" },
 		run = staking,
 	},
 	{
 		name = "l1s",
 		class = "chain:read",
 		description = "The blockchains of all L1s and subnets.",
-		properties = shapes.paged({ name = shapes.described("Only those with this in their name") }),
-		words = { "name" },
+		properties = common.paged({ name = common.described("Only those with this in their name") }),
+		positional = { "name" },
 		run = l1s,
 	},
 	{
 		name = "l1",
 		class = "chain:read",
 		description = "Who controls an L1 or subnet, and its blockchains.",
-		properties = shapes.paged({ subnet = shapes.TEXT }),
+		properties = common.paged({ subnet = common.TEXT }),
 		required = { "subnet" },
-		words = { "subnet" },
+		positional = { "subnet" },
 		run = l1,
 	},
 	{
 		name = "asset",
 		class = "chain:read",
 		description = "An X-Chain asset, and what a holder has of it.",
-		properties = { asset = shapes.described("Its id, or AVAX"), holder = shapes.TEXT },
+		properties = { asset = common.described("Its id, or AVAX"), holder = common.TEXT },
 		required = { "asset" },
-		words = { "asset", "holder" },
+		positional = { "asset", "holder" },
 		run = asset,
 	},
 	{
 		name = "message",
 		class = "chain:read",
 		description = "A Warp message sent from the C-Chain, or the status of an atomic import or export.",
-		properties = { id = shapes.TEXT, kind = { type = "string", enum = { "warp", "atomic" } } },
+		properties = { id = common.TEXT, kind = { type = "string", enum = { "warp", "atomic" } } },
 		required = { "id" },
-		words = { "id" },
+		positional = { "id" },
 		run = message,
 	},
 }

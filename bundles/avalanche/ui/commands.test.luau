@@ -1,7 +1,7 @@
 --!profile avalanche
 
+local helpers = require("../fixtures/helpers")
 local json = require("@wrench/json")
-local kit = require("../fixtures/kit")
 
 local function visit(t, path, method)
 	return t.ctx.http.request({ url = t.command("/dashboard") .. path, method = method })
@@ -9,28 +9,31 @@ end
 
 return {
 	["a direct read needs no model, and is entered in the ledger"] = function(t)
-		local node = kit.node(t, { eth_getBalance = "0x1" })
-		local output, status = t.subcommand("balance", { kit.BOB, "--network=mainnet", "--block", "12" })
-		t.contains(output, `network: mainnet\naddress: {kit.BOB}\nbalance: 0.000000000000000001 AVAX (1 wei)\nsource: `)
-		t.equal({ status, node.heard[1].params, t.requests }, { 0, { kit.BOB, "0xc" }, {} })
-		t.equal(kit.entries(t)[1].tool, "avalanche_balance")
+		local node = helpers.node(t, { eth_getBalance = "0x1" })
+		local output, status = t.subcommand("balance", { helpers.BOB, "--network=mainnet", "--block", "12" })
+		t.contains(
+			output,
+			`network: mainnet\naddress: {helpers.BOB}\nbalance: 0.000000000000000001 AVAX (1 wei)\nsource: `
+		)
+		t.equal({ status, node.heard[1].params, t.requests }, { 0, { helpers.BOB, "0xc" }, {} })
+		t.equal(helpers.entries(t)[1].tool, "avalanche_balance")
 	end,
 
 	["a slash command takes JSON and signatures, quoted or not"] = function(t)
-		local node = kit.node(t, { eth_getCode = "0x60", eth_call = `0x{string.rep("0", 63)}7` })
-		t.equal(json.decode(t.command(`/rpc eth_getCode '["{kit.BOB}", "latest"]' --json`)).result, "0x60")
-		t.equal(node.heard[1].params, { kit.BOB, "latest" })
-		t.contains(t.command(`/call {kit.BOB} balanceOf(address) {kit.ALICE} --returns uint256`), "- 7")
+		local node = helpers.node(t, { eth_getCode = "0x60", eth_call = `0x{string.rep("0", 63)}7` })
+		t.equal(json.decode(t.command(`/rpc eth_getCode '["{helpers.BOB}", "latest"]' --json`)).result, "0x60")
+		t.equal(node.heard[1].params, { helpers.BOB, "latest" })
+		t.contains(t.command(`/call {helpers.BOB} balanceOf(address) {helpers.ALICE} --returns uint256`), "- 7")
 		t.equal(string.sub(node.heard[2].params[1].data, 1, 10), "0x70a08231")
 	end,
 
 	["wrong usage exits 2 and shows the right one; --help exits 0"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		local wrong = {
 			["ADDRESS is missing"] = {},
-			["one word too many"] = { kit.BOB, "x" },
-			["no option --netwrk"] = { kit.BOB, "--netwrk", "fuji" },
-			["takes a whole number"] = { kit.BOB, "--limit", "-1" },
+			["one word too many"] = { helpers.BOB, "x" },
+			["no option --netwrk"] = { helpers.BOB, "--netwrk", "fuji" },
+			["takes a whole number"] = { helpers.BOB, "--limit", "-1" },
 		}
 		for part, words in wrong do
 			local output, status = t.subcommand("balance", words)
@@ -55,12 +58,15 @@ return {
 	end,
 
 	["text from a chain cannot pass for another line of facts"] = function(t)
-		kit.node(t, { ["avm.getAssetDescription"] = { name = "x\nbalance: 9 AVAX", symbol = "X", denomination = "0" } })
-		t.lacks(t.subcommand("asset", { kit.ID }), "\nbalance")
+		helpers.node(
+			t,
+			{ ["avm.getAssetDescription"] = { name = "x\nbalance: 9 AVAX", symbol = "X", denomination = "0" } }
+		)
+		t.lacks(t.subcommand("asset", { helpers.ID }), "\nbalance")
 	end,
 
 	["the dashboard shows tasks, decisions and ledger health, all escaped"] = function(t)
-		kit.node(t)
+		helpers.node(t)
 		t.contains(visit(t, "").body, "None yet")
 		local call = { name = "avalanche_rpc", args = { network = "mainnet", method = "<b>eth_sign" } }
 		t.turn("<script>pay</script>", { { calls = { call } }, "No." })

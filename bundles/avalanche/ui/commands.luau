@@ -3,18 +3,19 @@
 -- This row waits for no other, so that a fault elsewhere is reported and the words are not taken for a prompt.
 
 local arguments = require("./arguments")
-local catalogue = require("../tools/all")
+local definitions = require("../tools/definitions")
 local json = require("@wrench/json")
-local show = require("./show")
+local print_facts = require("./print_facts")
 
 local function kind_of(schema: any): string
 	local kind = if type(schema.type) == "table" then (schema.type :: any)[1] else schema.type
 	return if kind == "array" and schema.type ~= "array" then "json" else kind
 end
 
-local function usage_of(tool: any, options: { [string]: string }): string
-	local parts: { string }, flags: { string } = {}, {}
-	for index, key in tool.words do
+local function usage_of(tool: definitions.Definition, options: { [string]: string }): string
+	local parts: { string } = {}
+	local flags: { string } = {}
+	for index, key in tool.positional do
 		local word = string.upper(key) .. (if kind_of(tool.properties[key]) == "array" then "..." else "")
 		parts[index] = if table.find(tool.required, key) then word else `[{word}]`
 	end
@@ -25,18 +26,18 @@ local function usage_of(tool: any, options: { [string]: string }): string
 	return table.concat(table.move(flags, 1, #flags, #parts + 1, parts), " ")
 end
 
-local function collect(tool: any, words: { string }, options: any): { [string]: any }
+local function collect(tool: definitions.Definition, words: { string }, options: any): { [string]: any }
 	local args = {}
 	for name, value in options do
 		args[string.gsub(name, "-", "_")] = if name == "json" then nil else value
 	end
 	for index, word in words do
-		local key = tool.words[math.min(index, #tool.words)]
+		local key = tool.positional[math.min(index, #tool.positional)]
 		local kind = key and kind_of(tool.properties[key])
 		if kind == "array" then
 			args[key] = args[key] or {}
 			table.insert(args[key], word)
-		elseif index <= #tool.words then
+		elseif index <= #tool.positional then
 			args[key] = arguments.convert(string.upper(key), kind, word)
 		else
 			arguments.refuse(`"{word}" is one word too many`)
@@ -44,16 +45,16 @@ local function collect(tool: any, words: { string }, options: any): { [string]: 
 	end
 	for _, key in tool.required do
 		if args[key] == nil then
-			arguments.refuse(`{if table.find(tool.words, key) then string.upper(key) else `--{key}`} is missing`)
+			arguments.refuse(`{if table.find(tool.positional, key) then string.upper(key) else `--{key}`} is missing`)
 		end
 	end
 	return args
 end
 
-local function register(ctx: Context, tool: any)
+local function register(ctx: Context, tool: definitions.Definition)
 	local options: { [string]: string } = {}
 	for key, schema in tool.properties do
-		if not table.find(tool.words, key) then
+		if not table.find(tool.positional, key) then
 			options[string.gsub(key, "_", "-")] = kind_of(schema)
 		end
 	end
@@ -64,7 +65,7 @@ local function register(ctx: Context, tool: any)
 		options = options,
 		run = function(words: { string }, given: any): number
 			local answer = ctx.tools.call(`avalanche_{tool.name}`, collect(tool, words, given))
-			show(ctx, json.decode(answer, { keep_nulls = true }), given)
+			print_facts(ctx, json.decode(answer, { keep_nulls = true }), given)
 			return 0
 		end,
 	})
@@ -76,7 +77,7 @@ local plugin: Plugin = {
 	inject = { "app", "commands", "tools", "ui" },
 	permissions = { tools = { "avalanche_*" } },
 	apply = function(ctx: Context)
-		for _, tool in catalogue do
+		for _, tool in definitions do
 			register(ctx, tool)
 		end
 	end,

@@ -10,7 +10,7 @@ local ids = require("../lib/ids")
 local LAYOUTS: { [number]: { fields: number, to: number } } = { { fields = 11, to = 5 }, { fields = 12, to = 6 } }
 local LEGACY = { fields = 9, to = 4 }
 
-local raw = {}
+local raw_transaction = {}
 
 local function unreadable(why: string): never
 	error(`denied: the raw transaction {why}, so its chain cannot be checked`, 0)
@@ -23,12 +23,13 @@ local function number_of(bytes: string): string
 end
 
 --- The first and last byte of the content of the RLP item at `at`, and whether it is a list.
-local function item(bytes: string, at: number): (number, number, boolean)
+local function rlp_item(bytes: string, at: number): (number, number, boolean)
 	local lead = string.byte(bytes, at) or unreadable("ends too soon")
 	if lead < 0x80 then
 		return at, at, false
 	end
-	local first, length = at + 1, lead % 0x40
+	local first = at + 1
+	local length = lead % 0x40
 	if length > 55 then
 		first += length - 55
 		length = tonumber(number_of(string.sub(bytes, at + 1, first - 1))) :: number
@@ -40,14 +41,14 @@ local function item(bytes: string, at: number): (number, number, boolean)
 end
 
 --- `to` is nil where it makes a contract.
-function raw.evm(given: any): { chain_id: string, to: string?, value: string, data_bytes: number }
+function raw_transaction.evm(given: any): { chain_id: string, to: string?, value: string, data_bytes: number }
 	local bytes = ids.bytes(given, "a raw transaction")
 	local kind = string.byte(bytes, 1) or unreadable("is empty")
 	local layout = if kind >= 0xc0 then LEGACY else LAYOUTS[kind] or unreadable("is not of type 0, 1 or 2")
-	local at, last, is_list = item(bytes, if layout == LEGACY then 1 else 2)
+	local at, last, is_list = rlp_item(bytes, if layout == LEGACY then 1 else 2)
 	local fields: { string } = {}
 	while at <= last and #fields <= layout.fields do
-		local first, stop = item(bytes, at)
+		local first, stop = rlp_item(bytes, at)
 		table.insert(fields, string.sub(bytes, first, stop))
 		at = stop + 1
 	end
@@ -70,7 +71,7 @@ function raw.evm(given: any): { chain_id: string, to: string?, value: string, da
 end
 
 --- A P-Chain, X-Chain or atomic transaction starts with a codec version, a type and the network's id.
-function raw.network_id(given: any): string
+function raw_transaction.network_id(given: any): string
 	local bytes = ids.bytes(given, "a raw transaction")
 	if #bytes < 14 or string.sub(bytes, 1, 2) ~= "\0\0" then
 		unreadable("is not in Avalanche's codec 0")
@@ -80,4 +81,4 @@ function raw.network_id(given: any): string
 	return number_of(string.sub(bytes, 7, 10))
 end
 
-return raw
+return raw_transaction

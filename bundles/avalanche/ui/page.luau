@@ -93,10 +93,12 @@ local function health(report: any): string
 	return table.concat(parts)
 end
 
-return function(report: any, receipts: { any }, entries: { any }): string
+local function render(report: any, receipts: { any }, entries: { any }): string
 	local tasks = { "Task", "Request", "Domain", "Status", "Calls", "Denied", "Lines" }
 	local decisions = { "Line", "Time (UTC)", "Tool", "Class", "Network", "Decision", "Outcome", "Reason or source" }
 	return health(report)
 		.. section("Latest tasks", tasks, receipts, task_row)
 		.. section("Latest decisions", decisions, entries, decision_row)
 end
+
+return { render = render }

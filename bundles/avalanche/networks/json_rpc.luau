@@ -11,14 +11,18 @@ local MAX_BYTES = 16000000
 local MAX_EXACT = 2 ^ 53
 local LONG_NUMBER = "^%-?" .. string.rep("%d", 16) .. "%d*$"
 
-local wire = {}
+--- `result` is nil for null. Where the node refused the request, `refusal` is what it said and `error` the whole message.
+export type Answer = { result: any, source: string, refusal: string?, error: string? }
+
+local json_rpc = {}
 
 --- Some answers hold amounts as JSON numbers. Those that a double could round become strings.
 local function quote_long_numbers(body: string): string
 	if not string.find(body, "[:,%[]%s*%-?" .. string.rep("%d", 16)) then
 		return body
 	end
-	local pieces, is_string = string.split(body, '"'), false
+	local pieces = string.split(body, '"')
+	local is_string = false
 	for index, piece in pieces do
 		if not is_string then
 			pieces[index] = string.gsub(piece, "[-%d][-+%d.eE]*", function(number: string): string
@@ -44,7 +48,13 @@ local function expect_exact(value: any)
 	end
 end
 
-local function exchange(ctx: Context, network: any, api: string, what: string, body: string?): (any, string, number)
+local function exchange(
+	ctx: Context,
+	network: descriptors.Network,
+	api: string,
+	what: string,
+	body: string?
+): (any, string, number)
 	local url = network.urls[api]
 	if not url then
 		error(`not_found: the network {network.name} has no URL for {what}; add it to the row avalanche-networks`, 0)
@@ -64,8 +74,8 @@ local function exchange(ctx: Context, network: any, api: string, what: string, b
 	return answer, source, response.status
 end
 
---- Returns the result, which is nil for null, and where it came from.
-function wire.call(ctx: Context, network: any, method: string, params: any): (any, string)
+--- Raises unless the node answers, with a result or a refusal.
+function json_rpc.send(ctx: Context, network: descriptors.Network, method: string, params: any): Answer
 	local api = methods.find(method).api
 	local is_empty = params == nil or next(params) == nil
 	expect_exact(params)
@@ -75,17 +85,27 @@ function wire.call(ctx: Context, network: any, method: string, params: any): (an
 	local fault = answer.error
 	if fault ~= nil then
 		local said = if type(fault) == "table" and fault.data == nil then fault.message or fault else fault
-		error(`failed: {source}: the node says {text.head(json.encode(said), 600)}`, 0)
+		local refusal = text.head(json.encode(said), 600)
+		return { source = source, refusal = refusal, error = `failed: {source}: the node says {refusal}` }
 	elseif status ~= 200 or answer.id ~= 1 then
 		error(`failed: {source}: the answer (HTTP {status}) is not a JSON-RPC result`, 0)
 	elseif api ~= "c_rpc" and answer.result ~= nil and type(answer.result) ~= "table" then
 		error(`failed: {source}: the answer is not what was expected (it is no object)`, 0)
 	end
-	return answer.result, source
+	return { result = answer.result, source = source }
+end
+
+--- Returns the result and where it came from. Raises on a refusal too.
+function json_rpc.call(ctx: Context, network: descriptors.Network, method: string, params: any): (any, string)
+	local answer = json_rpc.send(ctx, network, method, params)
+	if answer.error then
+		error(answer.error, 0)
+	end
+	return answer.result, answer.source
 end
 
 --- An unhealthy node answers with 503 and the same kind of body.
-function wire.health(ctx: Context, network: any): (any, string)
+function json_rpc.health(ctx: Context, network: descriptors.Network): (any, string)
 	local answer, source, status = exchange(ctx, network, "health", "the health check", nil)
 	if type(answer.healthy) ~= "boolean" then
 		error(`failed: {source}: the answer (HTTP {status}) is not a health report`, 0)
@@ -93,4 +113,4 @@ function wire.health(ctx: Context, network: any): (any, string)
 	return answer, source
 end
 
-return wire
+return json_rpc

@@ -1,26 +1,29 @@
 --!strict
 -- Tasks, decisions and ledger health: a page of the web interface, and `dashboard`, which serves it alone.
 
+local page = require("./page")
 local text = require("@wrench/text")
 local time = require("@wrench/time")
+
+local STYLE = require("./style.txt")
 
 local TASKS = 20
 local DECISIONS = 50
 local REFRESH_SECONDS = 5
-local HOUR = 3600000
 --- Verifying reads the whole ledger, so its result is kept for this many times as long as it took.
-local REST = 10
+local CACHE_FACTOR = 10
 
 local function renderer(ctx: Context): () -> string
-	local report: any, due = nil, 0
+	local report: any = nil
+	local due = 0
 	return function(): string
 		local started = time.now()
 		if started >= due then
 			report = ctx.ledger.verify()
 			local took = time.now() - started
-			due = if took > 500 then started + REST * took else 0
+			due = if took > 500 then started + CACHE_FACTOR * took else 0
 		end
-		return require("./page")(report, ctx.ledger.receipts(TASKS), ctx.ledger.entries(DECISIONS))
+		return page.render(report, ctx.ledger.receipts(TASKS), ctx.ledger.entries(DECISIONS))
 	end
 end
 
@@ -28,7 +31,7 @@ local function answer(render: () -> string, visit: Visit): Served
 	if visit.method ~= "GET" then
 		return { status = 405, headers = { allow = "GET" }, body = "This page only shows things." }
 	elseif visit.path == "/style.css" then
-		return { headers = { ["content-type"] = "text/css" }, body = require("./style.txt") }
+		return { headers = { ["content-type"] = "text/css" }, body = STYLE }
 	elseif visit.path ~= "/" then
 		return { status = 404, body = "There is no such page." }
 	end
@@ -50,7 +53,8 @@ local plugin: Plugin = {
 	inject = { "app", "commands", "http", "ledger", "ui" },
 	permissions = { listen = true },
 	apply = function(ctx: Context)
-		local render, addresses = renderer(ctx), {} :: { [number]: string }
+		local render = renderer(ctx)
+		local addresses: { [number]: string } = {}
 		local description = "Serve a page of tasks, decisions and ledger health"
 
 		--- Shows the address, or else the usage and returns false.
@@ -86,9 +90,9 @@ local plugin: Plugin = {
 					return 2
 				end
 				ctx.ui.notify("Open that address in a browser. Ctrl-C ends the dashboard.")
-				while true do
-					ctx.sleep(HOUR)
-				end
+				-- Nothing is ever sent, so this waits until the command is cancelled.
+				ctx.channel().receive()
+				return 0
 			end,
 		})
 	end,

@@ -40,10 +40,12 @@ local function outline(lines: { string }, label: string, value: any, indent: str
 	end
 end
 
-return function(ctx: Context, facts: { [string]: any }, options: any)
+local function print_facts(ctx: Context, facts: { [string]: any }, options: { json: boolean? })
 	local lines = {}
 	for _, key in keys_of(facts) do
 		outline(lines, `{key}:`, facts[key], "")
 	end
 	ctx.ui.print(if options.json then json.encode(facts) else table.concat(lines, "\n"), "text")
 end
+
+return print_facts

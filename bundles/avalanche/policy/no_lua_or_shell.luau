@@ -17,7 +17,7 @@ local plugin: Plugin = {
 			end,
 		})
 
-		ctx.on("agent/input", function(input: { text: string, source: string? }): any
+		ctx.on("agent/input", function(input: AgentInput): any
 			if input.source or not string.find(input.text, "^!") or string.find(input.text, "^!%b[]%(") then
 				return nil
 			end

@@ -5,7 +5,7 @@ local json = require("@wrench/json")
 local shell = require("@wrench/shell")
 local text = require("@wrench/text")
 
-local MISUSED = 2
+local USAGE_ERROR_STATUS = 2
 
 --- `options` maps a name to its JSON type. In a slash command that takes `prose`, quotes are ordinary characters.
 type Spec = {
@@ -34,7 +34,9 @@ function arguments.convert(name: string, kind: string, word: string): any
 end
 
 local function parse(given: { string }, kinds: { [string]: string }): ({ string }, any)
-	local words, options, rest = {}, {}, table.clone(given)
+	local words = {}
+	local options = {}
+	local rest = table.clone(given)
 	while rest[1] do
 		local word = table.remove(rest, 1) :: string
 		local name, value = string.match(word, "^%-%-(%a[%w-]*)=(.*)$")
@@ -89,7 +91,7 @@ function arguments.register(ctx: Context, spec: Spec)
 		end
 		local problem = string.match(tostring(status), "^usage: (.*)") or error(status, 0)
 		ctx.ui.notify(`{problem}\n{usage}`, "error")
-		return MISUSED
+		return USAGE_ERROR_STATUS
 	end
 
 	ctx.app.subcommand({
