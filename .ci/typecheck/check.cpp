@@ -121,7 +121,7 @@ extern "C" bool check_files(const char* definitions, const char* const* files, s
         }
         for (const Luau::TypeError& error : frontend.check(file).errors) {
             std::string message = Luau::toString(error);
-            std::string key = error.moduleName + Luau::toString(error.location) + message;
+            std::string key = error.moduleName + std::to_string(error.location.begin.line) + message;
             if (isComputedRequire(error) || !reported.insert(key).second)
                 continue;
             report(error.moduleName, error.location, message);

@@ -14,7 +14,10 @@ return {
 				return "denied: only in words", { error = true, code = 3 }
 			end,
 		})
-		t.equal(t.ctx.tools.try("echo"), { text = "denied: only in words", error = true, data = { error = true, code = 3 } })
+		t.equal(
+			t.ctx.tools.try("echo"),
+			{ text = "denied: only in words", error = true, data = { error = true, code = 3 } }
+		)
 		t.ctx.on("tools/pre-execute", function()
 			return { kind = "deny" }
 		end)

@@ -3,7 +3,16 @@ local yaml = require("@wrench/yaml")
 
 return {
 	["ctx.has knows each kind of name"] = function(t)
-		local known = { "scope", "fs", "tools.try", "agent.root", "call.ctx", "@wrench/yaml.decode", "turn/end", "ExecOptions.raw" }
+		local known = {
+			"scope",
+			"fs",
+			"tools.try",
+			"agent.root",
+			"call.ctx",
+			"@wrench/yaml.decode",
+			"turn/end",
+			"ExecOptions.raw",
+		}
 		for _, name in known do
 			t.equal({ name, t.ctx.has(name) }, { name, true })
 		end

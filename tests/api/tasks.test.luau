@@ -51,11 +51,13 @@ return {
 	end,
 
 	["timeout, shield, scope and all hand back the very values"] = function(t)
-		local mixed = setmetatable({ 1, key = 2 }, {})
+		local mixed = setmetatable({ 1 }, {})
+		mixed.key = 2
 		local function give()
 			return mixed
 		end
-		local results = { t.ctx.timeout(30000, give), t.ctx.shield(30000, give), t.ctx.scope(give), t.ctx.all({ give })[1] }
+		local results =
+			{ t.ctx.timeout(30000, give), t.ctx.shield(30000, give), t.ctx.scope(give), t.ctx.all({ give })[1] }
 		for _, result in results do
 			t.equal(rawequal(result, mixed), true)
 		end
