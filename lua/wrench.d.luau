@@ -1127,7 +1127,7 @@ export type JsonLibrary = {
 	--- A null in an object is nil, unless `keep_nulls` is set; in an array it is `json.null`.
 	decode: (text: string, options: { keep_nulls: boolean? }?) -> any,
 	--- Marks a table as an array, even while it is empty.
-	array: (items: { any }?) -> { any },
+	array: <T>(items: { T }?) -> { any },
 	null: any,
 }
 

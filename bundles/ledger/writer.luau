@@ -27,8 +27,8 @@ local function new(ctx: Context): Writer
 	local writer = {}
 
 	local function recover()
-		local last
-		head, last = chain.repair(ctx)
+		local repaired, last = chain.repair(ctx)
+		head = repaired
 		intents.recover(ctx, function(kind: string, content: any)
 			-- A process can die between writing a record and removing its intent.
 			if kind == "call" and not (last.session == content.session and last.call == content.call) then

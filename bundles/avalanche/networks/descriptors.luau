@@ -57,7 +57,7 @@ descriptors.SCHEMA = {
 		properties = { c_rpc = URL, p_rpc = URL, x_rpc = URL, info_rpc = URL, symbol = { type = "string" } },
 		additionalProperties = false,
 	},
-}
+} :: Schema
 
 --- Scheme, host and port. The rest of a URL may hold a key, so it is never shown.
 function descriptors.origin(url: string): string

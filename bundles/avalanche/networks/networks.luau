@@ -39,7 +39,7 @@ export type Service = {
 	prefer: (agent: Agent, name: string) -> (),
 }
 
-local function permissions(config: descriptors.Config): Permissions
+local function permissions(config: any): Permissions
 	local urls = {}
 	for _, network in descriptors.all(config) do
 		for _, url in network.urls do

@@ -29,7 +29,7 @@ end
 local function plan(networks: networks_plugin.Service, agent: Agent, request: string, options: any): Task
 	if options.domain and not domains.find(options.domain) then
 		arguments.refuse(`there is no domain "{options.domain}"; use {table.concat(domain_names(), ", ")}`)
-	elseif options.network and not table.find(networks.names(), options.network) then
+	elseif options.network and not table.find(networks.names(), options.network :: string) then
 		arguments.refuse(`there is no network "{options.network}"; use {table.concat(networks.names(), ", ")}`)
 	elseif request == "" then
 		arguments.refuse("say what you want to know")

@@ -49,7 +49,7 @@ local function route(request: string, networks: { string }): Route
 		-- The first domain's words occur in requests of every kind, so it loses a tie.
 		total -= if index == 1 then 0.5 else 0
 		if total > best_score then
-			best = { domain = domain.name, matched = matched }
+			best = { domain = domain.name, matched = matched } :: Route
 			best_score = total
 		end
 	end

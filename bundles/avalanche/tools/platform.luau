@@ -69,7 +69,7 @@ end
 
 local function l1s(node: node_client.Client, args: any): any
 	local wanted = text.fold(args.name or "")
-	local chains = {}
+	local chains: { any } = {}
 	for _, chain in node.need("platform.getBlockchains").blockchains or {} do
 		if string.find(text.fold(chain.name or ""), wanted, 1, true) then
 			table.insert(
@@ -101,7 +101,7 @@ local function l1(node: node_client.Client, args: any): any
 end
 
 local function asset(node: node_client.Client, args: any): any
-	local id = if args.asset == "AVAX" then args.asset else ids.cb58(args.asset, "AVAX or an asset id")
+	local id = if args.asset == "AVAX" then args.asset else ids.cb58(args.asset :: string, "AVAX or an asset id")
 	local holder = args.holder and ids.native(args.holder, node.network, "X")
 	local found = node.need("avm.getAssetDescription", { assetID = id })
 	local symbol = common.name(found.symbol) :: string

@@ -3,7 +3,7 @@
 local markdown = require("../lib/markdown")
 local words = require("../lib/words")
 
-type Listed = { name: string, description: string, usage: string?, plugin: string }
+type Listed = { name: string, description: string, usage: string?, plugin: string, fallback: boolean? }
 
 local help = {}
 

@@ -38,7 +38,7 @@ local function call_tool(ctx: Context, line: string): string
 	if name == "" then
 		error(`invalid: name a tool, {example}`, 0)
 	end
-	local ok, args = pcall(json.decode, if source == "" then "{}" else source)
+	local ok, args = pcall(json.decode, if source == "" then "{}" else source, nil)
 	if not ok or string.find(source, "^[^{]") then
 		error(`invalid: the arguments must be a JSON object, {example}{if ok then "" else `\n{args}`}`, 0)
 	end

@@ -73,7 +73,7 @@ function prune.images(ctx: Context, agent: Agent, turn_start: number?): boolean
 	for _, position in positions do
 		local message = messages[position]
 		message.images = nil
-		if pinned[position] then
+		if turn_start and pinned[position] then
 			message.key = plan.request_key(turn_start)
 		end
 		rewrite(agent, position, message, `{message.text}\n[images were removed, as the request was too large]`)

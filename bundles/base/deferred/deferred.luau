@@ -77,7 +77,7 @@ local plugin: Plugin = {
 			name = "deferred-tools",
 			order = 50,
 			text = function(agent: Agent): string?
-				local view = agent.state.view
+				local view: View? = agent.state.view
 				if not view or view.generation ~= generation or view.mode ~= agent.mode then
 					if view and view.withdraw then
 						view.withdraw()
@@ -90,7 +90,7 @@ local plugin: Plugin = {
 					view = make_view(ctx, agent, generation)
 					agent.state.view = view
 				end
-				return view.index
+				return (view :: View).index
 			end,
 		})
 

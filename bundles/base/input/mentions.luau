@@ -76,7 +76,7 @@ local function attach_mentions(
 	local function attach(name: string): string
 		local page, data = ctx.tools.call("read", { path = name })
 		if type(data) == "table" and data.media_type then
-			images[#images + 1] = image.load(ctx.fs, data.path, data.media_type)
+			images[#images + 1] = image.load(ctx.fs, data.path, data.media_type :: string)
 			return `[@{name} is attached as an image]`
 		end
 		local content = fitted(page, left)

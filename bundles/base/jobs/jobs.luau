@@ -66,7 +66,7 @@ local plugin: Plugin = {
 			},
 			deferred = true,
 			meta = { kind = "execute" },
-			touches = function(args: StartArgs): Touches?
+			touches = function(args: any): Touches?
 				return { commands = { args.command } }
 			end,
 			run = function(args: StartArgs, call: Call)
@@ -94,7 +94,7 @@ local plugin: Plugin = {
 			},
 			deferred = true,
 			-- A job may write while it is waited for, which undo should then record.
-			read_only = function(args: JobArgs): boolean
+			read_only = function(args: any): boolean
 				return args.action == "output" or args.action == "list"
 			end,
 			meta = { kind = "execute" },

@@ -68,7 +68,7 @@ local function apply(ctx: Context)
 			return nil
 		end
 		ctx.ui.notify("Wrench needs a key first. Your message is sent as soon as it has one.")
-		local ok, result = pcall(keys.login, ctx, input.agent, if selected then selected.name else "")
+		local ok, result = pcall(keys.login, ctx, input.agent, if selected then selected.name else "", nil)
 		if not ok then
 			ctx.ui.notify(tostring(result), "error")
 		end

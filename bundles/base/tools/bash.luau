@@ -130,7 +130,7 @@ local plugin: Plugin = {
 				required = { "command" },
 				additionalProperties = false,
 			},
-			touches = function(args: Args): Touches?
+			touches = function(args: any): Touches?
 				return { commands = { args.command } }
 			end,
 			meta = { kind = "execute" },

@@ -76,7 +76,7 @@ local plugin: Plugin = {
 				required = { "path", "old", "new" },
 				additionalProperties = false,
 			},
-			touches = function(args: Args): Touches?
+			touches = function(args: any): Touches?
 				return { writes = { args.path } }
 			end,
 			meta = { kind = "edit" },

@@ -65,7 +65,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
-			touches = function(args: Args): Touches?
+			touches = function(args: any): Touches?
 				return { reads = { files.given(args.path) or "." } }
 			end,
 			meta = { kind = "search" },

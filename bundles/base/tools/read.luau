@@ -70,7 +70,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			read_only = true,
-			touches = function(args: Args): Touches?
+			touches = function(args: any): Touches?
 				return { reads = { args.path } }
 			end,
 			meta = { kind = "read" },

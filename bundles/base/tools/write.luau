@@ -68,7 +68,7 @@ local plugin: Plugin = {
 				required = { "path", "content" },
 				additionalProperties = false,
 			},
-			touches = function(args: Args): Touches?
+			touches = function(args: any): Touches?
 				return { writes = { args.path } }
 			end,
 			meta = { kind = "edit" },

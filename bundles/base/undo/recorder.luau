@@ -116,7 +116,7 @@ local function new(ctx: Context)
 
 	--- After a reload in the middle of a turn, the log says how far it had come.
 	local function recover(agent: Agent): Running?
-		local turns = if agent.busy then turn_log.read(ctx, agent) else {}
+		local turns: { turn_log.Turn } = if agent.busy then turn_log.read(ctx, agent) else {}
 		local last = turns[#turns]
 		if not last or last.after then
 			return nil

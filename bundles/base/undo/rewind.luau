@@ -54,7 +54,7 @@ end
 local function sync(attachments: any, agent: Agent, done: { string }, lost: { files.Loss })
 	local ok, result = pcall(attachments.sync, agent)
 	if not ok then
-		table.insert(lost, { what = "attached plugins", why = result })
+		table.insert(lost, { what = "attached plugins", why = tostring(result) })
 		return
 	end
 	for _, name in result.detached do
@@ -64,7 +64,7 @@ local function sync(attachments: any, agent: Agent, done: { string }, lost: { fi
 		table.insert(done, `restored the plugin {markdown.code(name)}`)
 	end
 	for _, failure in result.failed do
-		table.insert(lost, { what = `the plugin {failure.name}`, why = failure.error })
+		table.insert(lost, { what = `the plugin {failure.name}`, why = failure.error :: string })
 	end
 end
 

@@ -19,7 +19,7 @@ local ARTIFACTS: { [string]: { string } } = {
 }
 
 --- For a tool that opens a folder.
-local PARAMETERS = {
+local PARAMETERS: Schema = {
 	type = "object",
 	properties = { path = { type = "string", description = "Default: the workspace" } },
 	additionalProperties = false,

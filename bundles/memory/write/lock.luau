@@ -52,7 +52,7 @@ function lock.status(ctx: Context, root: string): Status?
 	if not bytes or not stat then
 		return nil
 	end
-	local ok, decoded = pcall(json.decode, bytes)
+	local ok, decoded = pcall(json.decode, bytes, nil)
 	local owner = if ok and type(decoded) == "table" and string.find(bytes, "^[^%[]*{") then decoded else nil
 	return { bytes = bytes, owner = owner, stale = staleness(ctx, owner, stat.modified / 1000) }
 end

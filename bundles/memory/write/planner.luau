@@ -44,8 +44,8 @@ end
 local function find_entry(request: Request, key: string, id: string): (any, string)
 	local ctx = request.ctx
 	for _, match in vault.grep(ctx, `"{key}": ?"{id}"`, `{request.root}/memory/events`, "*.raw.md") do
-		for _, entry: any in raw.parse((vault.text(ctx, match.path))) do
-			if entry[key] == id then
+		for _, entry in raw.parse((vault.text(ctx, match.path))) do
+			if (entry :: any)[key] == id then
 				return entry, vault.stem(path.basename(match.path))
 			end
 		end
