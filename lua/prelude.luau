@@ -7,7 +7,8 @@
 local host: any = ...
 local field, WAIT = host.field, host.WAIT
 local create, resume, yield, isyieldable = coroutine.create, coroutine.resume, coroutine.yield, coroutine.isyieldable
-local find, split, rep, move = string.find, string.split, string.rep, table.move
+local find, split, rep = string.find, string.split, string.rep
+local move, sort = table.move, table.sort
 -- selene: allow(global_usage)
 local globals: any = _G
 
@@ -100,21 +101,44 @@ globals.coroutine.wrap = function(body: (...any) -> ...any): (...any) -> ...any
 	end
 end
 
--- These three loop inside C, where the CPU budget cannot stop them.
-local function bound(text: any, needle: any)
-	if type(needle) == "string" and #needle > 256 and type(text) == "string" and #text * #needle > 2 ^ 34 then
-		error("limit: the text and what is looked for in it are too long together; search in pieces", 0)
-	end
+-- The next four loop inside C, where they can be neither paused nor stopped.
+local function is_slow_search(text: any, needle: any): boolean
+	return type(text) == "string" and type(needle) == "string" and #needle > 1 and #text * #needle > 2 ^ 24
 end
 
-globals.string.find = function(text: any, needle: any, ...: any): ...any
-	bound(text, needle)
-	return find(text, needle, ...)
+globals.string.find = function(text: any, needle: any, start: any, plain: any): ...any
+	if not is_slow_search(text, needle) or not plain and find(needle, "[%^$*+?.(%[%%-]") then
+		return find(text, needle, start, plain)
+	end
+	local from = math.modf(start or 1)
+	local first = host.search(text, needle, math.clamp(if from < 0 then #text + from + 1 else from, 1, #text + 1))
+	if not first then
+		return nil
+	end
+	return first, first + #needle - 1
 end
 
 globals.string.split = function(text: any, separator: any): { string }
-	bound(text, separator)
-	return split(text, separator)
+	if not is_slow_search(text, separator) or #separator < 16 then
+		return split(text, separator)
+	end
+	local parts: { string } = {}
+	local from = 1
+	repeat
+		local first = host.search(text, separator, from)
+		table.insert(parts, string.sub(text, from, (first or 0) - 1))
+		from = (first or 0) + #separator
+	until not first
+	return parts
+end
+
+local function less(a: any, b: any): boolean
+	return a < b
+end
+
+globals.table.sort = function(list: any, comparator: any)
+	local has_strings = type(list) == "table" and type(rawget(list, 1)) == "string"
+	sort(list, comparator or if has_strings then less else nil)
 end
 
 globals.table.move = function(from: any, first: number, last: number, ...: any): any

@@ -52,9 +52,50 @@ fn runaway_loops_are_stopped() {
                 "100 ms of CPU",
             ),
             ("table.move({}, 1, 2^31 - 2, 2)", "limit:"),
-            ("return string.rep('a', 4e6):find(string.rep('a', 2e6) .. 'b', 1, true)", "limit:"),
-            ("return string.rep('a', 4e6):split(string.rep('a', 2e6) .. 'b')", "limit:"),
+            (
+                "require('@wrench/regex').find_all('.*[^A-Z]|[A-Z]', string.rep('A', 90000))",
+                "100 ms of CPU",
+            ),
             ("return 'still works'", "still works"),
+        ],
+    );
+}
+
+#[test]
+fn long_searches_give_the_answers_of_short_ones() {
+    let text = "local needle = string.rep('a', 2e6) .. 'b' local text = needle .. 'x' .. needle";
+    expect(
+        "",
+        &[
+            (&format!("{text} return {{ text:find(needle, 2, true) }}"), "[2000003,4000003]"),
+            (&format!("{text} return {{ text:find(needle, -2000001) }}"), "[2000003,4000003]"),
+            (&format!("{text} return tostring(text:find(needle .. 'c'))"), "nil"),
+            (&format!("{text} return text:split(needle)"), r#"["","x",""]"#),
+        ],
+    );
+}
+
+#[test]
+fn what_the_host_does_for_a_plugin_counts_against_its_memory() {
+    let table = "'<table><tr><th>' .. string.rep('x', 5e5) .. string.rep('<tr><td>y', 1e4)";
+    expect(
+        "cpu_ms = 60000",
+        &[
+            (
+                "local kept = {} for i = 1, 30 do \
+                 kept[i] = ctx.eval('local s = string.rep(\"x\", 2e7) return function() return #s end') end",
+                "64 MB of memory",
+            ),
+            (
+                "require('@wrench/json').decode('[' .. string.rep('{},', 5e6) .. '1]')",
+                "64 MB of memory",
+            ),
+            (&format!("require('@wrench/html').to_markdown({table})"), "too much memory or time"),
+            (
+                "require('@wrench/html').to_markdown(string.rep('<ul><li>x', 1000))",
+                "nested at most 100 deep",
+            ),
+            ("return require('@wrench/html').to_markdown('<h1>Still</h1>')", "# Still"),
         ],
     );
 }

@@ -11,6 +11,7 @@ use crate::{
 };
 
 const MAX_WAITING: usize = 1000;
+const MAX_WAITING_BYTES: usize = 128 << 20;
 const MAX_INPUT: usize = 16 << 20;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
@@ -32,6 +33,10 @@ pub struct Input {
 }
 
 impl Input {
+    fn bytes(&self) -> usize {
+        self.message.text.len() + self.message.images.iter().map(|it| it.data.len()).sum::<usize>()
+    }
+
     pub fn typed(text: impl Into<String>, delivery: Delivery) -> Self {
         Self { message: User { text: text.into(), ..User::default() }, delivery }
     }
@@ -66,6 +71,13 @@ pub(super) struct Inbox {
 impl Inbox {
     pub fn push(&self, input: Input) -> Result<()> {
         let mut waiting = self.waiting.borrow_mut();
+        if waiting.iter().chain([&input]).map(Input::bytes).sum::<usize>() > MAX_WAITING_BYTES {
+            bail!(
+                Limit,
+                "at most {} MB of messages may wait for an agent",
+                MAX_WAITING_BYTES >> 20
+            );
+        }
         if waiting.len() >= MAX_WAITING || input.message.text.len() > MAX_INPUT {
             let megabytes = MAX_INPUT >> 20;
             bail!(Limit, "at most {MAX_WAITING} messages of {megabytes} MB may wait for an agent");

@@ -6,6 +6,7 @@ mod doctor;
 mod exit;
 mod help;
 mod live;
+mod panic;
 mod plugin;
 mod replay;
 mod scaffold;
@@ -36,6 +37,10 @@ use crate::{
 };
 
 pub fn main() -> u8 {
+    if let Some(status) = crate::host::run_if_converter() {
+        return status;
+    }
+    panic::install_hook();
     let arguments = arguments::read();
     let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         // Neither is dropped: all that matters has been ended in order, and the rest would only take time.
@@ -53,6 +58,8 @@ pub fn main() -> u8 {
 }
 
 async fn run(mut arguments: Arguments) -> Result<u8> {
+    #[cfg(debug_assertions)]
+    panic::listen_for_test();
     let setup = setup(&arguments)?;
     let global = &arguments.global;
     let is_safe = setup.safe;

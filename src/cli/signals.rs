@@ -4,10 +4,7 @@ use std::task::Poll;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::{
-    kernel::{Result, error},
-    script,
-};
+use crate::kernel::{Result, error};
 
 pub struct Signals(Vec<(i32, Signal)>);
 
@@ -22,11 +19,7 @@ impl Signals {
     }
 
     fn of(numbers: &[i32]) -> Result<Self> {
-        let listen = |number: &i32| {
-            // SAFETY: the action is one atomic addition. It frees the thread if a plugin is hogging it.
-            unsafe { signal_hook_registry::register(*number, script::interrupt) }?;
-            Ok((*number, signal(SignalKind::from_raw(*number))?))
-        };
+        let listen = |number: &i32| Ok((*number, signal(SignalKind::from_raw(*number))?));
         numbers
             .iter()
             .map(listen)

@@ -23,7 +23,7 @@ use crate::{
         Callback, Error, Origin, Result, Scope, State, Task, Value, bail, detached, error, object,
     },
     sandbox::{PermissionMode, Places},
-    script::{Limits, Root, Source, Vm},
+    script::{Budget, Limits, Root, Source, Vm},
 };
 
 const TEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -83,7 +83,11 @@ impl Suite {
 
     pub async fn names(&self) -> Result<Vec<String>> {
         let id: Rc<str> = ID.into();
-        let vm = Vm::new(id.clone(), self.source.clone(), Limits::default(), View::new(&id))?;
+        let vm = Vm::new(
+            Budget::new(id.clone(), Limits::default()),
+            self.source.clone(),
+            View::new(&id),
+        )?;
         let names: Vec<String> = self.tests(&vm).await?.into_keys().collect();
         if names.is_empty() { Err(self.misshapen()) } else { Ok(names) }
     }
@@ -197,7 +201,7 @@ impl Suite {
         let rights = sandbox.rights(everything.decode()?, data)?;
         let identity = Rc::new(Identity {
             rights: Rc::new(rights),
-            limits: Limits::default(),
+            budget: Budget::new(ID.into(), Limits { memory_mb: 256, cpu_ms: 20_000 }),
             weak_fallbacks: false,
             fallback: false,
             claims: None,
@@ -207,12 +211,8 @@ impl Suite {
         });
         let ctx = Ctx::new(app.clone(), identity, scope.clone(), SERVICE_NAMES);
         let ctx = Rc::new(ctx.connect(app.runtime.kernel.services.list(None)).await?);
-        let vm = Vm::new(
-            scope.owner.clone(),
-            self.source.clone(),
-            Limits { memory_mb: 256, cpu_ms: 20_000 },
-            View::granted(ctx.clone()),
-        )?;
+        let vm =
+            Vm::new(ctx.identity.budget.clone(), self.source.clone(), View::granted(ctx.clone()))?;
         let kept = vm.clone();
         scope.effect("", move || kept.close())?;
 

@@ -9,6 +9,7 @@ use std::{
 use crate::kernel::{Gauge, Lease, Result, bail};
 
 const MAX_PROCESSES: usize = 128;
+const MAX_RECORDED_BYTES: usize = 256 << 20;
 const MAX_SERVERS: usize = 16;
 const MAX_SCRIPTS: usize = 64;
 
@@ -17,6 +18,8 @@ pub struct Allowances {
     /// In bytes, as is the next.
     pub(super) printing: Rate,
     pub(super) records: Rate,
+    /// Sessions keep their records in memory.
+    recorded_bytes: Cell<usize>,
     processes: Rc<Gauge>,
     servers: Rc<Gauge>,
     scripts: Rc<Gauge>,
@@ -28,6 +31,7 @@ impl Default for Allowances {
             notices: Rate::per_second(500),
             printing: Rate::per_second(32 << 20),
             records: Rate::per_second(32 << 20),
+            recorded_bytes: Cell::default(),
             processes: Rc::default(),
             servers: Rc::default(),
             scripts: Rc::default(),
@@ -36,6 +40,17 @@ impl Default for Allowances {
 }
 
 impl Allowances {
+    pub(super) fn record(&self, bytes: usize) -> Result<()> {
+        if self.recorded_bytes.get() + bytes > MAX_RECORDED_BYTES {
+            bail!(
+                Limit,
+                "this plugin has logged 256 MB since it was loaded; keep large data under ctx.paths.data"
+            );
+        }
+        self.recorded_bytes.update(|total| total + bytes);
+        Ok(())
+    }
+
     pub(super) fn process(&self) -> Result<Lease> {
         if self.processes.count() >= MAX_PROCESSES {
             bail!(Limit, "this plugin has {MAX_PROCESSES} commands running; end some first");

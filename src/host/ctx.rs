@@ -8,13 +8,13 @@ use crate::{
     app::App,
     kernel::{Effect, Level, Origin, Priority, Registry, Result, Scope, Value, bail, error, text},
     sandbox::{Actor, Power, Rights, Sandbox},
-    script::{Host, Limits},
+    script::{Budget, Host},
 };
 
 /// What is the same in every `ctx` of one plugin.
 pub struct Identity {
     pub rights: Rc<Rights>,
-    pub limits: Limits,
+    pub budget: Rc<Budget>,
     /// Its bundle says that its fallbacks give way even to other fallbacks.
     pub weak_fallbacks: bool,
     /// Its row says that all it registers gives way.

@@ -23,6 +23,7 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
 
+const DEFAULT_OUTPUT: usize = 1_000_000;
 const MAX_OUTPUT: usize = 16 << 20;
 const AS_A_LIST: &str =
     "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program";
@@ -68,7 +69,7 @@ impl Options {
     }
 
     fn max_bytes(&self) -> usize {
-        self.max_bytes.unwrap_or(1_000_000).min(MAX_OUTPUT)
+        self.max_bytes.unwrap_or(DEFAULT_OUTPUT).min(MAX_OUTPUT)
     }
 }
 
@@ -194,6 +195,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         bail!(Invalid, "`raw` is for exec.spawn; with exec.run, raise `max_bytes` instead");
     }
     let time_limit = duration(options.timeout.unwrap_or(120_000.0))?;
+    let _charge = ctx.identity.budget.charge(options.max_bytes().saturating_sub(DEFAULT_OUTPUT))?;
     let text = options.stdin.clone();
     let Started { child, effect, pipes, confined } =
         ctx.start(&command, &options, text.is_some()).await?;

@@ -62,6 +62,7 @@ async fn fetch(ctx: &Ctx, spec: RequestSpec, sink: Option<Callback>) -> Result<V
     let mut response = within(idle_timeout, follow(ctx, spec)).await?;
     let url = response.url().clone();
     let mut body = Vec::new();
+    let mut charges = Vec::new();
     let mut total = 0;
     loop {
         let next = async { response.chunk().await.map_err(|cause| failed(&url, &cause)) };
@@ -72,7 +73,10 @@ async fn fetch(ctx: &Ctx, spec: RequestSpec, sink: Option<Callback>) -> Result<V
         }
         match &sink {
             Some(sink) => drop(sink.call(vec![chunk.into()]).await?),
-            None => body.extend_from_slice(&chunk),
+            None => {
+                charges.push(ctx.identity.budget.charge(chunk.len())?);
+                body.extend_from_slice(&chunk);
+            }
         }
     }
     let headers = headers_value(response.headers());

@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods};
 use crate::kernel::off_thread;
+use crate::script::linear;
 use crate::{
     files::state,
     kernel::{Callback, Json, Result, Value, error, object, text},
@@ -77,7 +78,8 @@ fn entries(text: &str) -> String {
 }
 
 fn tokens(_: &Rc<Ctx>, (text,): (String,)) -> Result<Value> {
-    Ok(tokenize(text::head(&text, 1 << 20)).into_iter().collect())
+    let tokens = linear(text.len() * 8, move || tokenize(text::head(&text, 1 << 20)))?;
+    Ok(tokens.into_iter().collect())
 }
 
 fn file(ctx: &Ctx, name: &str) -> PathBuf {

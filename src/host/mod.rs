@@ -47,7 +47,7 @@ mod watch;
 pub use allowances::Allowances;
 pub use claims::{Claim, Claims};
 pub use ctx::{Ctx, Identity};
-pub use libraries::rendered;
+pub use libraries::{rendered, run_if_converter};
 pub(crate) use methods::methods;
 pub use methods::{Many, Methods};
 pub use names::{API_LEVEL, SERVICE_NAMES};

@@ -15,7 +15,7 @@ use crate::{
         Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail, object,
     },
     sandbox::{Permissions, Rights},
-    script::{Limits, Source, Vm},
+    script::{Budget, Limits, Source, Vm},
 };
 
 const COVERABLE: [&str; 8] =
@@ -85,9 +85,12 @@ pub struct Plugin {
 }
 
 impl Instance {
-    async fn new(Blueprint { id, source, limits, bundle, .. }: &Blueprint) -> Result<Self> {
+    async fn new(
+        Blueprint { id, source, bundle, .. }: &Blueprint,
+        budget: &Rc<Budget>,
+    ) -> Result<Self> {
         let view = View::new(id);
-        let vm = Vm::new(id.clone(), source.clone(), *limits, view.clone())?;
+        let vm = Vm::new(budget.clone(), source.clone(), view.clone())?;
         if bundle.plain_errors {
             vm.use_plain_errors();
         }
@@ -119,7 +122,8 @@ impl Plugin {
     }
 
     async fn check(app: &Rc<App>, blueprint: Blueprint, previous: Option<&Source>) -> Result<Self> {
-        let instance = Instance::new(&blueprint).await?;
+        let budget = Budget::new(blueprint.id.clone(), blueprint.limits);
+        let instance = Instance::new(&blueprint, &budget).await?;
         instance.vm.check_modules(previous)?;
         let manifest = &instance.manifest;
         let sandbox = &app.runtime.sandbox;
@@ -146,7 +150,7 @@ impl Plugin {
             inject: manifest.inject.clone(),
             identity: Rc::new(Identity {
                 rights,
-                limits: blueprint.limits,
+                budget,
                 weak_fallbacks: blueprint.bundle.weak_fallbacks,
                 fallback: blueprint.fallback,
                 claims: blueprint.claims.clone(),
@@ -183,7 +187,7 @@ impl Plugin {
         let checked = self.checked.take();
         let Instance { vm, view, manifest } = match checked {
             Some(instance) => instance,
-            None => Instance::new(&self.blueprint).await?,
+            None => Instance::new(&self.blueprint, &self.identity.budget).await?,
         };
         vm.activity.replace(activity);
         // The first effect is undone last, so the plugin's own undo functions can still run.

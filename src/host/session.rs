@@ -95,6 +95,7 @@ fn append(
             "a record is at most 1 MB, and a session takes {MAX_RECORDS} of them, at 32 MB a second"
         );
     }
+    ctx.identity.allowances.record(size)?;
     agent.journal.record(Record::Plugin { plugin: ctx.scope.owner.to_string(), kind, data })
 }
 

@@ -17,6 +17,7 @@ pub const METHODS: Methods<Ctx> =
     methods!(now: spawn, after, every, log; later: sleep, scope, all, timeout, shield, eval);
 
 const LONGEST_SHIELD: Duration = Duration::from_secs(30);
+const MAX_SCRIPT: usize = 4 << 20;
 const MAX_SIDE_BY_SIDE: usize = 1000;
 
 impl Ctx {
@@ -137,10 +138,13 @@ async fn shield(ctx: Rc<Ctx>, (ms, task): (f64, Callback)) -> Result<Many> {
 }
 
 async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result<Many> {
+    if text.len() > MAX_SCRIPT {
+        bail!(Limit, "a script is at most 4 MB, as a file is; pass data in `globals`");
+    }
     let lease = ctx.identity.allowances.script()?;
     let source = Source::inline("script.luau", &text);
     let host = (ctx.identity.new_host)(ctx.clone());
-    let vm = Vm::new(ctx.scope.owner.clone(), source, ctx.identity.limits, host)?;
+    let vm = Vm::new(ctx.identity.budget.clone(), source, host)?;
     let kept = vm.clone();
     let effect = ctx.scope.effect("script", move || {
         kept.close();

@@ -10,6 +10,7 @@ mod error;
 #[cfg(test)]
 pub mod fuzz;
 mod gauge;
+mod hold;
 mod lifecycle;
 mod origin;
 mod registry;
@@ -26,6 +27,7 @@ pub use effect_list::EffectList;
 pub use error::{Error, Kind, Result};
 pub(crate) use error::{bail, error};
 pub use gauge::{Activity, Gauge, Lease};
+pub use hold::{holding, holding_nothing};
 pub use lifecycle::{Kernel, Level, Notice};
 pub use origin::{Origin, Phase, Worker};
 pub use registry::{Entry, Priority, Registry};

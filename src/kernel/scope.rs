@@ -1,6 +1,7 @@
 //! Everything that a plugin makes is an effect in a scope. Closing the scope undoes them in reverse.
 
 use std::{
+    any::Any,
     cell::{Cell, RefCell},
     collections::BTreeMap,
     rc::{Rc, Weak},
@@ -9,7 +10,7 @@ use std::{
 use futures_util::FutureExt;
 use tokio::{sync::Mutex, task::spawn_local};
 
-use super::{Callback, Gauge, Lease, Origin, Reply, Result, Task, Value, bail};
+use super::{Callback, Gauge, Lease, Origin, Reply, Result, Task, Value, bail, hold::held};
 
 const MAX_EFFECTS: usize = 10_000;
 
@@ -35,6 +36,7 @@ struct EffectEntry {
     undo: Undo,
     inner: Weak<Scope>,
     _counted: Lease,
+    _held: Option<Rc<dyn Any>>,
 }
 
 pub struct Scope {
@@ -192,9 +194,10 @@ impl Scope {
             );
         }
         let id = self.next.replace(self.next.get() + 1);
-        self.effects
-            .borrow_mut()
-            .insert(id, EffectEntry { label, undo, inner, _counted: self.total.lease() });
+        self.effects.borrow_mut().insert(
+            id,
+            EffectEntry { label, undo, inner, _counted: self.total.lease(), _held: held() },
+        );
         Ok(Effect { scope: Rc::downgrade(self), id })
     }
 

@@ -15,10 +15,14 @@ use super::{
     convert::{Converter, HostHandle},
     embedded,
     machine::{Machine, Prelude},
-    shipped, source,
+    shipped, source, stretch,
 };
-use crate::kernel::{Callable, Callback, Fields, Reply, Result, Value, error, text::without_bom};
+use crate::kernel::{
+    Callable, Callback, Fields, Reply, Result, Value, error, holding, text::without_bom,
+};
 
+/// Arguments smaller than this are not worth counting.
+const FREE_BYTES: usize = 4 << 10;
 const WAIT: Lua = Lua::LightUserData(LightUserData(std::ptr::dangling_mut()));
 
 pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
@@ -31,6 +35,7 @@ pub(super) fn install(lua: &mlua::Lua) -> mlua::Result<Prelude> {
     host.raw_set("keys", function(lua, keys)?)?;
     host.raw_set("find", function(lua, find)?)?;
     host.raw_set("load", function(lua, load)?)?;
+    host.raw_set("search", lua.create_function(search)?)?;
     host.raw_set("print", function(lua, print)?)?;
     let bytecode = embedded::file("lua/prelude.luau").map_or(&[][..], |file| file.bytecode);
     let made: Table =
@@ -98,12 +103,25 @@ pub fn keeping_arguments(callback: Callback) -> Callback {
 pub(super) fn host_function(lua: &mlua::Lua, callback: Callback) -> mlua::Result<Function> {
     let keeps = (&*callback.0 as &dyn Any).is::<KeepsArguments>();
     function(lua, move |vm, arguments: MultiValue| {
-        let arguments =
-            if keeps { vm.export_by_reference(arguments)? } else { vm.export(arguments)? };
-        match callback.0.start(arguments) {
+        let (arguments, bytes) = if keeps {
+            (vm.export_by_reference(arguments)?, 0)
+        } else {
+            vm.export_weighed(arguments)?
+        };
+        // The arguments count against the plugin for as long as the call, or anything that it registers, lasts.
+        let charge = if bytes > FREE_BYTES { stretch::charge(bytes)?.map(Rc::new) } else { None };
+        let start = || callback.0.start(arguments);
+        let reply = match &charge {
+            Some(charge) => holding(charge.clone(), start),
+            None => start(),
+        };
+        match reply {
             Reply::Now(values) => answer(vm, values?),
             Reply::Later(task) => {
-                vm.0.wait_for(task);
+                vm.0.wait_for(Box::pin(async move {
+                    let _charge = charge;
+                    task.await
+                }));
                 Ok(MultiValue::from_iter([WAIT]))
             }
         }
@@ -147,4 +165,14 @@ fn load(vm: &Converter, path: String) -> Result<MultiValue> {
 fn print(vm: &Converter, line: mlua::LuaString) -> Result<MultiValue> {
     vm.0.host().print(&line.to_string_lossy());
     answer(vm, Vec::new())
+}
+
+/// Where `needle` next starts, counted from 1. Luau's own search can take time in the product of the lengths.
+fn search(
+    _: &mlua::Lua,
+    (text, needle, from): (mlua::LuaString, mlua::LuaString, usize),
+) -> mlua::Result<Option<usize>> {
+    let text = text.as_bytes();
+    let rest = text.get(from.saturating_sub(1)..);
+    Ok(rest.and_then(|rest| memchr::memmem::find(rest, &needle.as_bytes())).map(|at| at + from))
 }

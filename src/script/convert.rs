@@ -10,11 +10,13 @@ use std::{
 use bytes::Bytes;
 use mlua::{AnyUserData, LightUserData, MultiValue, Table, Value as Lua};
 
-use super::machine::Machine;
+use super::{JsonText, machine::Machine};
 use crate::kernel::{Fields, Result, Value, bail, error};
 
 const MAX_DEPTH: usize = 100;
 const MAX_NODES: usize = 500_000;
+/// About what a part takes in the host, beyond its text.
+const NODE_BYTES: usize = 128;
 const MAX_BYTES: usize = 48 << 20;
 
 pub(super) struct HostHandle(pub Rc<dyn Any>);
@@ -32,14 +34,14 @@ pub struct LocalTable(OnceCell<Table>);
 pub(super) struct Converter(pub Rc<dyn Machine>);
 
 #[derive(Default)]
-struct Budget {
+struct Size {
     nodes: usize,
     bytes: usize,
     /// The tables that are being copied, outermost first.
     open: Vec<*const c_void>,
 }
 
-impl Budget {
+impl Size {
     fn spend(&mut self, bytes: usize) -> Result<()> {
         self.nodes += 1;
         self.bytes += bytes;
@@ -56,8 +58,17 @@ impl Budget {
 
 impl Converter {
     pub fn export(&self, values: impl IntoIterator<Item = Lua>) -> Result<Vec<Value>> {
-        let mut budget = Budget::default();
-        values.into_iter().map(|value| self.export_one(value, &mut budget)).collect()
+        self.export_weighed(values).map(|(values, _)| values)
+    }
+
+    /// Also returns about how many bytes the copies take.
+    pub fn export_weighed(
+        &self,
+        values: impl IntoIterator<Item = Lua>,
+    ) -> Result<(Vec<Value>, usize)> {
+        let mut size = Size::default();
+        let values = values.into_iter().map(|value| self.export_one(value, &mut size));
+        Ok((values.collect::<Result<_>>()?, size.bytes + size.nodes * NODE_BYTES))
     }
 
     /// Like `export`, but tables and strings are not copied.
@@ -66,7 +77,7 @@ impl Converter {
             Lua::Table(_) | Lua::String(_) | Lua::Buffer(_) | Lua::Thread(_) => {
                 Ok(Value::Handle(Rc::new(Reference { owner: Rc::downgrade(&self.0), value })))
             }
-            plain => self.export_one(plain, &mut Budget::default()),
+            plain => self.export_one(plain, &mut Size::default()),
         };
         values.into_iter().map(keep).collect()
     }
@@ -89,8 +100,8 @@ impl Converter {
         }
     }
 
-    fn export_one(&self, value: Lua, budget: &mut Budget) -> Result<Value> {
-        budget.spend(value.as_string().map_or(0, |text| text.as_bytes().len()))?;
+    fn export_one(&self, value: Lua, size: &mut Size) -> Result<Value> {
+        size.spend(value.as_string().map_or(0, |text| text.as_bytes().len()))?;
         Ok(match value {
             Lua::Nil | Lua::LightUserData(_) => Value::Nil,
             Lua::Boolean(flag) => flag.into(),
@@ -98,7 +109,7 @@ impl Converter {
             Lua::Number(number) => number.into(),
             Lua::String(text) => Bytes::copy_from_slice(&text.as_bytes()).into(),
             Lua::Function(function) => self.0.clone().export_function(function)?.into(),
-            Lua::Table(table) => self.export_table(&table, budget)?,
+            Lua::Table(table) => self.export_table(&table, size)?,
             other => {
                 bail!(
                     Invalid,
@@ -109,28 +120,28 @@ impl Converter {
         })
     }
 
-    fn export_table(&self, table: &Table, budget: &mut Budget) -> Result<Value> {
+    fn export_table(&self, table: &Table, size: &mut Size) -> Result<Value> {
         let meta = table.metatable();
         let handle = meta.as_ref().and_then(|meta| meta.raw_get::<AnyUserData>(1).ok());
         if let Some(Ok(handle)) = handle.as_ref().map(AnyUserData::borrow::<HostHandle>) {
             return Ok(Value::Handle(handle.0.clone()));
         }
-        if budget.open.contains(&table.to_pointer()) {
+        if size.open.contains(&table.to_pointer()) {
             bail!(Invalid, "a table that contains itself cannot leave its plugin");
         }
-        if budget.open.len() >= MAX_DEPTH {
+        if size.open.len() >= MAX_DEPTH {
             bail!(Limit, "tables are nested more than {MAX_DEPTH} deep");
         }
-        budget.open.push(table.to_pointer());
+        size.open.push(table.to_pointer());
         let mut items = Vec::new();
         let mut fields = Fields::new();
         for pair in table.pairs::<Lua, Lua>() {
             let (key, value) = pair.map_err(|cause| self.0.fault(&cause))?;
-            let value = self.export_one(value, budget)?;
+            let value = self.export_one(value, size)?;
             match key {
                 Lua::Integer(index) => items.push((index, value)),
                 Lua::String(key) => {
-                    budget.spend(key.as_bytes().len())?;
+                    size.spend(key.as_bytes().len())?;
                     fields.insert(key.to_string_lossy(), value);
                 }
                 other => {
@@ -142,7 +153,7 @@ impl Converter {
                 }
             }
         }
-        budget.open.pop();
+        size.open.pop();
         items.sort_by_key(|(index, _)| *index);
         if let (Some(key), false) = (fields.keys().next(), items.is_empty()) {
             bail!(
@@ -208,7 +219,12 @@ impl Converter {
             Value::Function(callback) => {
                 return self.0.import_function(callback).map(Lua::Function);
             }
-            Value::Handle(handle) => return self.import_handle(handle),
+            Value::Handle(handle) => {
+                return match handle.downcast_ref::<JsonText>() {
+                    Some(json) => json.build(lua, &self.0.prelude().array, limit),
+                    None => self.import_handle(handle),
+                };
+            }
             Value::Array(items) => {
                 let table = lua.create_table_with_capacity(items.len(), 0)?;
                 items.iter().try_for_each(|item| table.raw_push(inner(item)?))?;
@@ -256,7 +272,7 @@ impl Converter {
         if Rc::ptr_eq(&owner, &self.0) {
             return Ok(reference.value.clone());
         }
-        let copy = Self(owner).export_one(reference.value.clone(), &mut Budget::default());
+        let copy = Self(owner).export_one(reference.value.clone(), &mut Size::default());
         self.import(&copy.map_err(|error| mlua::Error::runtime(error.prefixed()))?)
     }
 }

@@ -1,55 +1,37 @@
-//! The CPU budget of a VM: how long it may run without waiting for anything.
+//! The CPU time of one stretch of a plugin's code, and when that must pause or end.
 
-use std::{
-    cell::{Cell, RefCell},
-    sync::atomic::{AtomicU64, Ordering},
-    time::{Duration, Instant},
-};
+use std::{cell::Cell, time::Duration};
 
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::kernel::{Error, error};
 
-#[derive(Clone, Copy, PartialEq)]
-pub struct Limits {
-    pub memory_mb: u64,
-    pub cpu_ms: u64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { memory_mb: 64, cpu_ms: 5000 }
-    }
-}
-
-/// Ctrl-C spares code that has run for less than this, which is about to yield anyway.
-const BRIEF: Duration = Duration::from_millis(100);
+/// Code that waits sooner than this is never paused, and so never cancelled halfway.
+const FIRST_SLICE: Duration = Duration::from_millis(40);
+const SLICE: Duration = Duration::from_millis(8);
 
 #[cfg(target_os = "linux")]
 const CHEAP_CLOCK: ClockId = ClockId::MonotonicCoarse;
 #[cfg(not(target_os = "linux"))]
 const CHEAP_CLOCK: ClockId = ClockId::Monotonic;
 
-static INTERRUPTS: AtomicU64 = AtomicU64::new(0);
-
-/// Stops Lua that is hogging the thread. For other threads to call.
-pub fn interrupt() {
-    INTERRUPTS.fetch_add(1, Ordering::Relaxed);
+pub(super) enum Reading {
+    GoOn,
+    Pause,
+    Spent,
 }
 
-#[derive(Default)]
 pub(super) struct Meter {
-    started: Cell<Option<Instant>>,
+    limit: Duration,
+    spent: Cell<Duration>,
+    next_pause: Cell<Duration>,
     /// Reading it is a system call, which a stretch that ends within a tick is spared.
-    cpu_at_first_tick: Cell<Option<Duration>>,
-    interrupts: Cell<u64>,
+    last_cpu_time: Cell<Option<Duration>>,
     tick: Cell<i64>,
-    pub was_interrupted: Cell<bool>,
-    /// Stays set until the VM is left, so that `pcall` cannot swallow it.
-    pub tripped: RefCell<Option<Error>>,
 }
 
-fn cpu_time() -> Duration {
+/// Of the calling thread.
+pub(super) fn cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
@@ -58,33 +40,51 @@ fn tick() -> i64 {
 }
 
 impl Meter {
-    pub fn start(&self) {
-        self.started.set(Some(Instant::now()));
-        self.cpu_at_first_tick.take();
-        self.tick.set(tick());
-        self.interrupts.set(INTERRUPTS.load(Ordering::Relaxed));
-    }
-
-    pub fn elapsed(&self) -> Duration {
-        self.started.get().map_or(Duration::ZERO, |started| started.elapsed())
+    pub fn new(cpu_ms: u64) -> Self {
+        Self {
+            limit: Duration::from_millis(cpu_ms),
+            spent: Cell::default(),
+            next_pause: Cell::new(FIRST_SLICE),
+            last_cpu_time: Cell::default(),
+            tick: Cell::new(tick()),
+        }
     }
 
     /// Called at every Lua call and loop, so it reads the costly clock only once a millisecond.
-    pub fn check(&self, limits: Limits) -> Option<Error> {
+    pub fn read(&self) -> Reading {
         let tick = tick();
         if self.tick.replace(tick) == tick {
-            return None;
+            return Reading::GoOn;
         }
         let now = cpu_time();
-        self.cpu_at_first_tick.update(|first| first.or(Some(now)));
-        let spent = now.saturating_sub(self.cpu_at_first_tick.get()?);
-        if spent > BRIEF && INTERRUPTS.load(Ordering::Relaxed) != self.interrupts.get() {
-            self.was_interrupted.set(true);
-            return Some(error!(Cancelled, "interrupted"));
+        let last = self.last_cpu_time.replace(Some(now)).unwrap_or(now);
+        self.add(now.saturating_sub(last));
+        if self.left().is_zero() {
+            return Reading::Spent;
         }
+        if self.spent.get() < self.next_pause.get() {
+            return Reading::GoOn;
+        }
+        self.next_pause.set(self.spent.get() + SLICE);
+        Reading::Pause
+    }
+
+    /// What the thread did during a pause is not this stretch's.
+    pub fn resume(&self) {
+        self.last_cpu_time.set(Some(cpu_time()));
+    }
+
+    pub fn add(&self, time: Duration) {
+        self.spent.update(|spent| spent + time);
+    }
+
+    pub fn left(&self) -> Duration {
+        self.limit.saturating_sub(self.spent.get())
+    }
+
+    pub fn timeout(&self) -> Error {
         let hint = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";
-        (spent.as_millis() > limits.cpu_ms.into()).then(|| {
-            error!(Timeout, "the plugin used {} ms of CPU without yielding; {hint}", limits.cpu_ms)
-        })
+        let limit = self.limit.as_millis();
+        error!(Timeout, "the plugin used {limit} ms of CPU without yielding; {hint}")
     }
 }

@@ -14,12 +14,11 @@ use mlua::{Function, MultiValue, Thread, Value as Lua, VmState};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Host, Limits, Source, bridge,
+    Budget, Host, Source, bridge,
     convert::Converter,
     fault,
     machine::{Machine, Prelude},
-    meter::Meter,
-    modules,
+    modules, stretch,
 };
 use crate::kernel::{
     Activity, Callable, Callback, Error, Fields, Gauge, Lease, Origin, Reply, Result, Task, Value,
@@ -44,10 +43,10 @@ pub async fn before_exit(ending: impl Future<Output = ()>) {
 pub struct Vm {
     pub source: Rc<Source>,
     pub activity: RefCell<Rc<Activity>>,
-    plugin: Rc<str>,
-    limits: Limits,
+    budget: Rc<Budget>,
+    /// How much of the budget's total is this VM's.
+    counted_bytes: Cell<usize>,
     has_plain_errors: Cell<bool>,
-    meter: Rc<Meter>,
     exported: Rc<Gauge>,
     closed: CancellationToken,
     prelude: Prelude,
@@ -124,22 +123,16 @@ fn sandboxed() -> mlua::Result<(mlua::Lua, Prelude)> {
 }
 
 impl Vm {
-    pub fn new(
-        plugin: Rc<str>,
-        source: Rc<Source>,
-        limits: Limits,
-        host: Rc<dyn Host>,
-    ) -> Result<Rc<Self>> {
+    pub fn new(budget: Rc<Budget>, source: Rc<Source>, host: Rc<dyn Host>) -> Result<Rc<Self>> {
         let (lua, prelude) =
             sandboxed().map_err(|cause| error!(Failed, "cannot make a VM: {cause}"))?;
         let vm = Rc::new(Self {
             source,
-            plugin,
-            limits,
+            budget,
+            counted_bytes: Cell::default(),
             host,
             activity: RefCell::default(),
             has_plain_errors: Cell::default(),
-            meter: Rc::default(),
             exported: Rc::default(),
             closed: CancellationToken::new(),
             prelude,
@@ -148,15 +141,12 @@ impl Vm {
             lua,
         });
         vm.lua.set_app_data(Rc::downgrade(&vm) as Weak<dyn Machine>);
-        let bytes = usize::try_from(limits.memory_mb.saturating_mul(1 << 20)).unwrap_or(usize::MAX);
-        vm.lua.set_memory_limit(bytes).map_err(|cause| vm.fault(&cause))?;
-        let meter = vm.meter.clone();
-        vm.lua.set_interrupt(move |lua| {
-            if meter.tripped.borrow().is_none() {
-                let Some(error) = meter.check(limits) else { return Ok(VmState::Continue) };
-                meter.tripped.replace(Some(Error { place: place(lua), ..error }));
-            }
-            Err(mlua::Error::runtime("stopped"))
+        vm.limit_memory()?;
+        vm.lua.set_interrupt(|lua| {
+            stretch::checkpoint().map(|()| VmState::Continue).map_err(|_| {
+                stretch::place_stop(|| place(lua));
+                mlua::Error::runtime("stopped")
+            })
         });
         Ok(vm)
     }
@@ -177,7 +167,6 @@ impl Vm {
 
     /// Runs the source's entry with these globals, and returns all of its results.
     pub async fn evaluate(self: &Rc<Self>, globals: &Fields) -> Result<Vec<Value>> {
-        self.meter.start();
         let set = |(name, value): (&String, &Value)| {
             self.lua.globals().set(name.as_str(), self.converter().import(value)?)
         };
@@ -219,23 +208,18 @@ impl Vm {
         arguments: Vec<Value>,
         passing: Passing,
     ) -> Result<Vec<Value>> {
-        let origin = Origin::current().through(&self.plugin)?;
+        let origin = Origin::current().through(&self.budget.plugin)?;
         let activity = self.activity.borrow().clone();
         // The plugin's own tasks are neither waited for nor evicted: they end with their scope.
         let _lease = (!origin.is_task()).then(|| activity.calls.lease());
         let eviction =
             if origin.is_task() { CancellationToken::new() } else { activity.eviction() };
-        let results = tokio::select! {
+        tokio::select! {
             biased;
-            () = self.closed.cancelled() => Err(gone(&self.plugin)),
-            () = eviction.cancelled() => Err(gone(&self.plugin)),
+            () = self.closed.cancelled() => Err(gone(&self.budget.plugin)),
+            () = eviction.cancelled() => Err(gone(&self.budget.plugin)),
             results = origin.run(self.drive(function, arguments, passing)) => results,
-        };
-        // The Ctrl-C that freed the thread is still on its way to the turn, which must not go on meanwhile.
-        if self.meter.was_interrupted.take() {
-            tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        results
     }
 
     async fn drive(
@@ -244,20 +228,14 @@ impl Vm {
         arguments: Vec<Value>,
         passing: Passing,
     ) -> Result<Vec<Value>> {
-        let converter = self.converter();
-        let enter = self.prelude.enter.clone();
-        let thread = match self.idle.take() {
-            Some(thread) => thread.reset(enter).map(|()| thread),
-            None => self.lua.create_thread(enter),
-        };
-        let thread = thread.map_err(|cause| self.fault(&cause))?;
-        let mut output = self.resume(&thread, || {
+        let first = move |converter: &Converter| {
             let arguments = arguments.iter().map(|value| match passing {
                 Passing::FrozenArguments => converter.import_frozen(value),
                 _ => converter.import(value),
             });
             [Ok(Lua::Function(function))].into_iter().chain(arguments).collect()
-        })?;
+        };
+        let (thread, mut output) = self.resume(None, first).await?;
         let mut rested = Instant::now();
         while thread.is_resumable() {
             let Some(task) = self.waiting.take() else {
@@ -268,8 +246,9 @@ impl Vm {
                 tokio::task::yield_now().await;
                 rested = Instant::now();
             }
-            output = self.resume(&thread, || converter.outcome(result))?;
+            (_, output) = self.resume(Some(thread.clone()), |it| it.outcome(result)).await?;
         }
+        let converter = self.converter();
         self.idle.set(Some(thread));
         match output.pop_front() {
             Some(Lua::Boolean(true)) if passing == Passing::ResultsByReference => {
@@ -294,42 +273,67 @@ impl Vm {
         }
     }
 
-    /// One stretch of Lua, up to its next wait.
-    fn resume(
-        &self,
-        thread: &Thread,
-        input: impl FnOnce() -> mlua::Result<MultiValue>,
-    ) -> Result<MultiValue> {
-        self.meter.start();
+    /// One stretch of Lua, up to its next wait: in `thread`, or else in a new one.
+    async fn resume(
+        self: &Rc<Self>,
+        thread: Option<Thread>,
+        input: impl FnOnce(&Converter) -> mlua::Result<MultiValue> + 'static,
+    ) -> Result<(Thread, MultiValue)> {
+        let _turn = self.budget.take_turn().await;
+        self.limit_memory()?;
         self.waiting.take();
-        let output = input().and_then(|input| thread.resume::<MultiValue>(input));
-        let activity = self.activity.borrow();
-        activity.cpu.update(|cpu| cpu + self.meter.elapsed());
-        activity.memory.set(self.lua.used_memory());
-        match self.meter.tripped.take() {
-            Some(error) => Err(error),
-            None => output.map_err(|cause| self.fault(&cause)),
+        let vm = self.clone();
+        let work = move || {
+            let thread = thread.map_or_else(|| vm.fresh_thread(), Ok)?;
+            let output = thread.resume(input(&vm.converter())?)?;
+            Ok((thread, output))
+        };
+        let resumed = stretch::run(&self.budget, |time| self.account(time), work).await?;
+        resumed.map_err(|cause| self.fault(&cause))
+    }
+
+    fn fresh_thread(&self) -> mlua::Result<Thread> {
+        let enter = self.prelude.enter.clone();
+        match self.idle.take() {
+            Some(thread) => thread.reset(enter).map(|()| thread),
+            None => self.lua.create_thread(enter),
         }
+    }
+
+    fn limit_memory(&self) -> Result<()> {
+        let room = self.budget.room_for_vm(self.counted_bytes.get());
+        self.lua.set_memory_limit(room).map(drop).map_err(|cause| self.fault(&cause))
+    }
+
+    fn account(&self, time: Duration) {
+        let used = self.lua.used_memory();
+        self.budget.recount_vm(self.counted_bytes.replace(used), used);
+        let activity = self.activity.borrow();
+        activity.cpu.update(|cpu| cpu + time);
+        activity.memory.set(self.budget.vm_bytes());
     }
 
     fn raised(&self, message: &str, frame: Option<(String, usize)>) -> Error {
         let first = message.lines().next().unwrap_or_default();
         // Luau does not collect when it runs out, and the failed call's garbage would fail the next one.
         let is_spent = first.ends_with("not enough memory") || first == "error in error handling";
-        let is_half_full = (self.lua.used_memory() >> 19) as u64 >= self.limits.memory_mb;
-        if is_spent || is_half_full {
+        if is_spent
+            || self.lua.used_memory() > self.budget.room_for_vm(self.counted_bytes.get()) / 2
+        {
             self.lua.gc_collect().ok();
+            self.account(Duration::ZERO);
         }
         if !is_spent {
             return fault::explain(&self.source, message, frame, self.has_plain_errors.get());
         }
-        let plugin = &self.plugin;
-        let limit = self.limits.memory_mb;
-        let error = error!(
-            Limit,
-            "the plugin `{plugin}` ran out of its {limit} MB of memory; keep less, or raise `memory_mb` in its row"
-        );
+        let error = self.budget.out_of_memory();
         Error { place: frame.map(|(file, line)| format!("{file}:{line}")), ..error }
+    }
+}
+
+impl Drop for Vm {
+    fn drop(&mut self) {
+        self.budget.recount_vm(self.counted_bytes.get(), 0);
     }
 }
 
@@ -356,7 +360,7 @@ impl Machine for Vm {
         }
         Ok(Callback::new(Exported {
             vm: Rc::downgrade(&self),
-            plugin: self.plugin.clone(),
+            plugin: self.budget.plugin.clone(),
             function,
             passing: Passing::Copies,
             _counted: Rc::new(self.exported.lease()),

@@ -4,7 +4,7 @@ use std::io::{IsTerminal, Read, stdin};
 
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 
-use super::{err, input::read_line};
+use super::{err, input::read_line, restore::remember_terminal};
 use crate::kernel::{Result, error, text::without_bom};
 
 const MAX_PIPED: u64 = 64 << 10;
@@ -13,7 +13,8 @@ const MAX_PIPED: u64 = 64 << 10;
 struct EchoOff(Termios);
 
 impl EchoOff {
-    fn new() -> rustix::io::Result<Self> {
+    fn new() -> std::io::Result<Self> {
+        remember_terminal()?;
         let before = termios::tcgetattr(stdin())?;
         let mut quiet = before.clone();
         quiet.local_modes -= LocalModes::ECHO;

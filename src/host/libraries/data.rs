@@ -8,12 +8,12 @@ use bytes::Bytes;
 use crate::{
     host::{Methods, methods},
     kernel::{Json, Result, Value, bail, error, text},
+    script::{JsonText, charge, linear},
 };
 
 pub const HASH: Methods<()> = methods!(now: sha256, keccak256);
 pub const ENCODING: Methods<()> = methods!(now: base64, from_base64, hex, from_hex, url);
 
-/// Parsed data is many times larger than its text, and is built outside the plugin's own limit.
 fn parsable(source: &str) -> Result<&str> {
     if source.len() > 16 << 20 {
         bail!(Limit, "at most 16 MB can be decoded at once");
@@ -64,14 +64,17 @@ pub mod json {
     }
 
     fn decode(_: &Rc<()>, (source, reading): (String, Option<Reading>)) -> Result<Value> {
-        let json = serde_json::from_str(parsable(&source)?)
-            .map_err(|cause| error!(Invalid, "not JSON: {cause}"))?;
-        Ok(Value::from_json(json, reading.unwrap_or_default().keep_nulls))
+        let text = parsable(&source)?.to_owned();
+        let keep_nulls = reading.unwrap_or_default().keep_nulls;
+        Ok(Value::Handle(Rc::new(JsonText { text, keep_nulls })))
     }
 }
 
 pub mod toml {
     use super::*;
+
+    /// About what one key or value takes while it is parsed.
+    const PART_BYTES: usize = 400;
 
     pub const METHODS: Methods<()> = methods!(now: encode, decode);
 
@@ -81,26 +84,31 @@ pub mod toml {
     }
 
     fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {
-        let table: ::toml::Table =
-            parsable(&source)?.parse().map_err(|cause| error!(Invalid, "{cause}"))?;
+        let source = parsable(&source)?.to_owned();
+        // The parser's tree is built outside the VM.
+        let parts = source.bytes().filter(|it| b"=,.[{".contains(it)).count();
+        let _charge = charge(parts * PART_BYTES)?;
+        let parsed = linear(source.len(), move || source.parse::<::toml::Table>())?;
+        let table = parsed.map_err(|cause| error!(Invalid, "{cause}"))?;
         Ok(Value::from_toml(table.into()))
     }
 }
 
 fn sha256(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
-    Ok(text::sha256(&data))
+    linear(data.len(), move || text::sha256(&data))
 }
 
 fn keccak256(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
-    Ok(hex::encode(<sha3::Keccak256 as sha3::Digest>::digest(data)))
+    linear(data.len(), || hex::encode(<sha3::Keccak256 as sha3::Digest>::digest(data)))
 }
 
 fn hex(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
-    Ok(hex::encode(data))
+    linear(data.len(), || hex::encode(data))
 }
 
 fn from_hex(_: &Rc<()>, (encoded,): (Bytes,)) -> Result<Vec<u8>> {
-    hex::decode(encoded).map_err(|cause| error!(Invalid, "not hexadecimal: {cause}"))
+    linear(encoded.len(), || hex::decode(encoded))?
+        .map_err(|cause| error!(Invalid, "not hexadecimal: {cause}"))
 }
 
 fn base64(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
@@ -112,5 +120,8 @@ fn from_base64(_: &Rc<()>, (encoded,): (String,)) -> Result<Vec<u8>> {
 }
 
 fn url(_: &Rc<()>, (data,): (Bytes,)) -> Result<String> {
-    Ok(url::form_urlencoded::byte_serialize(&data).collect::<String>().replace('+', "%20"))
+    let _charge = charge(data.len() * 3)?;
+    linear(data.len(), move || {
+        url::form_urlencoded::byte_serialize(&data).collect::<String>().replace('+', "%20")
+    })
 }

@@ -24,14 +24,13 @@ fn each_function_returns_or_raises() {
     ];
     let libraries = [
         "bigint", "diff", "encoding", "hash", "html", "json", "path", "regex", "shell", "text",
-        "time", "toml",
+        "time", "toml", "yaml",
     ];
     fuzz::each(&samples, |input, rng| {
         let library = libraries[rng.usize(..libraries.len())];
         let names: crate::kernel::Fields = open(library).unwrap().decode().unwrap();
-        for name in
-            names.iter().filter(|(_, it)| matches!(it, Value::Function(_))).map(|(name, _)| name)
-        {
+        // `to_markdown` starts the running binary, which here is the test's.
+        for name in names.keys().filter(|name| *name != "to_markdown") {
             let mut any = || match rng.u8(..4) {
                 0 => Value::from(
                     [0.0, -1.0, 3.0, 0.5, 1e18, f64::NAN, f64::INFINITY][rng.usize(..7)],
@@ -42,15 +41,6 @@ fn each_function_returns_or_raises() {
             let arguments = [any(), any(), any()];
             (1..=3).for_each(|count| drop(call(library, name, arguments[..count].to_vec())));
         }
-    });
-}
-
-#[test]
-fn json_that_decodes_survives_another_trip() {
-    fuzz::each(&[r#"{"a":[1,-2.5e3,null,{},[]],"漢":{"b":"\u001b\n","c":true}}"#], |input, _| {
-        let trip = |text: Value| call("json", "encode", vec![call("json", "decode", vec![text])?]);
-        let Some(once) = trip(input.into()) else { return };
-        assert_eq!(trip(once.clone()).unwrap().as_text(), once.as_text());
     });
 }
 

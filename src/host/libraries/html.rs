@@ -4,76 +4,73 @@ use std::rc::Rc;
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEnd};
 
+use super::html_converter;
 use crate::{
     host::{Methods, methods},
-    kernel::{Result, bail, error},
+    kernel::{Result, bail},
+    script::{charge, linear, offload},
 };
 
 pub const METHODS: Methods<()> = methods!(now: to_markdown, from_markdown, escape);
 
 const MAX_BYTES: usize = 2 << 20;
 const MAX_DEPTH: isize = 2000;
-/// The converter recurses once for each level of nesting, and a page can have one for every three bytes.
-const STACK: usize = 1 << 30;
+/// Each level indents all that is inside it again.
+const MAX_INDENTS: isize = 100;
+const INDENTING: [&str; 3] = ["ul", "ol", "blockquote"];
 /// Tags whose end is often left out, and which so say nothing about depth.
 const UNCLOSED: [&str; 16] = [
     "br", "hr", "img", "input", "link", "meta", "source", "wbr", "p", "li", "td", "th", "tr", "dd",
     "dt", "option",
 ];
 
-/// Roughly how deep the page is nested. Parsing takes time in the square of that.
-fn depth(html: &str) -> isize {
-    let step = |tag: &str| {
-        let name = tag
-            .trim_start_matches('/')
-            .split(|it: char| !it.is_ascii_alphanumeric())
-            .next()
-            .unwrap_or_default();
+fn is_one_of(tag: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(tag))
+}
+
+/// Roughly how deep the tags that `counts` are nested. It spares a hopeless page the wait for a limit.
+fn depth(html: &str, counts: impl Fn(&str) -> bool) -> isize {
+    let mut depth = 0;
+    let mut deepest = 0;
+    for tag in html.split('<').skip(1) {
+        let mut words = tag.trim_start_matches('/').split(|it: char| !it.is_ascii_alphanumeric());
+        let name = words.next().unwrap_or_default();
         let is_closed = tag.split_once('>').is_none_or(|(inside, _)| inside.ends_with('/'));
-        match name.is_empty()
-            || is_closed
-            || UNCLOSED.iter().any(|it| it.eq_ignore_ascii_case(name))
-        {
-            true => 0,
-            false => 1 - 2 * isize::from(tag.starts_with('/')),
+        if name.is_empty() || is_closed || is_one_of(name, &UNCLOSED) || !counts(name) {
+            continue;
         }
-    };
-    html.split('<')
-        .skip(1)
-        .map(step)
-        .fold((0, 0), |(now, most), step| ((now + step).max(0), most.max(now + step)))
-        .1
+        depth = if tag.starts_with('/') { (depth - 1).max(0) } else { depth + 1 };
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 fn to_markdown(_: &Rc<()>, (html,): (String,)) -> Result<String> {
-    if html.len() > MAX_BYTES || depth(&html) > MAX_DEPTH {
-        bail!(Limit, "a page is at most 2 MB, and nested at most {MAX_DEPTH} deep");
-    }
-    let convert = move || {
-        htmd::HtmlToMarkdown::builder()
-            .skip_tags(vec!["script", "style", "noscript", "svg", "head"])
-            .build()
-            .convert(html.as_str())
-    };
-    let converted = std::thread::Builder::new()
-        .stack_size(STACK)
-        .spawn(convert)
-        .ok()
-        .and_then(|thread| thread.join().ok()?.ok());
-    converted.ok_or_else(|| error!(Failed, "this page cannot be converted"))
+    offload(move |_| {
+        if html.len() > MAX_BYTES || depth(&html, |_| true) > MAX_DEPTH {
+            bail!(Limit, "a page is at most 2 MB, and nested at most {MAX_DEPTH} deep");
+        }
+        if depth(&html, |tag| is_one_of(tag, &INDENTING)) > MAX_INDENTS {
+            bail!(Limit, "the lists and quotes of a page are nested at most {MAX_INDENTS} deep");
+        }
+        html_converter::convert(&html)
+    })
 }
 
 fn escape(_: &Rc<()>, (text,): (String,)) -> Result<String> {
-    let mut escaped = String::new();
-    pulldown_cmark_escape::escape_html(&mut escaped, &text).ok();
-    Ok(escaped)
+    let _charge = charge(text.len() * "&quot;".len())?;
+    linear(text.len(), move || {
+        let mut escaped = String::new();
+        pulldown_cmark_escape::escape_html(&mut escaped, &text).ok();
+        escaped
+    })
 }
 
 fn from_markdown(_: &Rc<()>, (markdown,): (String,)) -> Result<String> {
     if markdown.len() > MAX_BYTES {
         bail!(Limit, "at most 2 MB of Markdown can be converted at once");
     }
-    Ok(rendered(&markdown))
+    linear(markdown.len() * 16, move || rendered(&markdown))
 }
 
 /// HTML in which all markup is the renderer's own, and which loads nothing.

@@ -5,6 +5,7 @@ mod data;
 #[cfg(test)]
 mod fuzz;
 mod html;
+mod html_converter;
 mod path;
 mod random;
 mod regex;
@@ -15,6 +16,7 @@ mod yaml;
 use std::rc::Rc;
 
 pub use html::rendered;
+pub use html_converter::run_if_converter;
 
 use super::Methods;
 use crate::kernel::{Result, Value, error, text::suggest};

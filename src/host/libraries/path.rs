@@ -9,6 +9,7 @@ use crate::{
     files,
     host::{Methods, methods},
     kernel::{Result, Value},
+    script::linear,
 };
 
 pub const METHODS: Methods<()> =
@@ -51,5 +52,5 @@ fn relative(_: &Rc<()>, (path, base): (PathBuf, PathBuf)) -> Result<Option<Value
 }
 
 fn matches(_: &Rc<()>, (glob, path): (String, String)) -> Result<bool> {
-    Ok(files::glob(&glob, true)?.is_match(path))
+    linear(glob.len() * path.len().max(1000), move || Ok(files::glob(&glob, true)?.is_match(path)))?
 }

@@ -1,86 +1,134 @@
-//! Regular expressions that run in linear time.
+//! Regular expressions. One search takes time in proportion to the text and the pattern.
 
-use std::{cell::RefCell, collections::HashMap, rc::Rc};
+use std::{
+    collections::HashMap,
+    ops::Range,
+    rc::Rc,
+    sync::{Arc, LazyLock, Mutex, PoisonError},
+};
 
 use bytes::Bytes;
-use regex::bytes::{Captures, Regex};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use crate::{
     host::{Methods, methods},
     kernel::{Result, Value, bail, error, object},
+    script::{Job, offload},
 };
 
 pub const METHODS: Methods<()> = methods!(now: test, find, find_all, replace, escape);
 
+const MAX_PATTERN: usize = 1 << 20;
 const MAX_MATCHES: usize = 100_000;
+const MAX_GROUPS: usize = 1_000_000;
 const MAX_BYTES: usize = 48 << 20;
+const MAX_CACHED: usize = 128;
+/// A pattern that compiles to more than this is neither cached nor run on the main thread.
+const SMALL_PROGRAM: usize = 256 << 10;
+/// Finding all matches can take time in the square of the text's length.
+const SHORT_TEXT: usize = 2 << 10;
 
-thread_local! {
-    static COMPILED: RefCell<HashMap<String, Rc<Regex>>> = RefCell::default();
+static CACHE: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+
+/// Where the whole match is, and then each group.
+type Spans = Vec<Range<usize>>;
+
+/// None for a pattern that is large or wrong.
+fn compile_small(pattern: &str) -> Option<Arc<Regex>> {
+    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(regex) = cache.get(pattern) {
+        return Some(regex.clone());
+    }
+    if pattern.len() > SHORT_TEXT {
+        return None;
+    }
+    let regex = Arc::new(RegexBuilder::new(pattern).size_limit(SMALL_PROGRAM).build().ok()?);
+    if cache.len() >= MAX_CACHED {
+        cache.clear();
+    }
+    cache.insert(pattern.to_owned(), regex.clone());
+    Some(regex)
 }
 
-fn compile(pattern: String) -> Result<Rc<Regex>> {
-    COMPILED.with_borrow_mut(|compiled| {
-        if let Some(regex) = compiled.get(&pattern) {
-            return Ok(regex.clone());
-        }
-        if compiled.len() >= 128 {
-            compiled.clear();
-        }
-        let regex = Regex::new(&pattern).map_err(|cause| error!(Invalid, "{cause}"))?;
-        Ok(compiled.entry(pattern).or_insert(Rc::new(regex)).clone())
+/// Runs `search` on the spot if it cannot take long.
+fn run<T: Send + 'static>(
+    pattern: String,
+    text: &Bytes,
+    search: impl FnOnce(&Regex, &[u8], &Job) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    if pattern.len() > MAX_PATTERN {
+        bail!(Limit, "a pattern is at most 1 MB");
+    }
+    let small = compile_small(&pattern);
+    if let Some(regex) = small.as_ref().filter(|_| text.len() <= SHORT_TEXT) {
+        return search(regex, text, &Job::unlimited());
+    }
+    let text = text.clone();
+    offload(move |job| {
+        let regex = small.map_or_else(|| Regex::new(&pattern).map(Arc::new), Ok);
+        search(&*regex.map_err(|cause| error!(Invalid, "{cause}"))?, &text, job)
     })
 }
 
-fn describe(captures: &Captures<'_>, text: &Bytes) -> Value {
-    let whole = captures.get_match();
-    let groups = captures
-        .iter()
-        .skip(1)
-        .map(|group| group.map_or_else(Bytes::new, |it| text.slice(it.range())));
+fn spans(captures: &Captures<'_>) -> Spans {
+    captures.iter().map(|group| group.map_or(0..0, |it| it.range())).collect()
+}
+
+fn describe(spans: &Spans, text: &Bytes) -> Value {
+    let whole = spans[0].clone();
     object! {
-        "text": text.slice(whole.range()),
-        "start": whole.start() + 1,
-        "stop": whole.end(),
-        "groups": groups.collect::<Value>(),
+        "start": whole.start + 1,
+        "stop": whole.end,
+        "text": text.slice(whole),
+        "groups": spans[1..].iter().map(|group| text.slice(group.clone())).collect::<Value>(),
     }
 }
 
 fn test(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<bool> {
-    Ok(compile(pattern)?.is_match(&text))
+    run(pattern, &text, |regex, text, _| Ok(regex.is_match(text)))
 }
 
 fn find(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<Option<Value>> {
-    Ok(compile(pattern)?.captures(&text).map(|captures| describe(&captures, &text)))
+    let found = run(pattern, &text, |regex, text, _| Ok(regex.captures(text).as_ref().map(spans)))?;
+    Ok(found.map(|spans| describe(&spans, &text)))
 }
 
 fn find_all(_: &Rc<()>, (pattern, text): (String, Bytes)) -> Result<Value> {
-    let found: Vec<Value> = compile(pattern)?
-        .captures_iter(&text)
-        .take(MAX_MATCHES + 1)
-        .map(|it| describe(&it, &text))
-        .collect();
-    if found.len() > MAX_MATCHES {
-        bail!(Limit, "there are more than {MAX_MATCHES} matches; search in pieces");
-    }
-    Ok(found.into_iter().collect())
+    let found = run(pattern, &text, |regex, text, job| {
+        let mut found = Vec::new();
+        for captures in regex.captures_iter(text) {
+            job.check()?;
+            found.push(spans(&captures));
+            if found.len() > MAX_MATCHES || found.len() * captures.len() > MAX_GROUPS {
+                bail!(
+                    Limit,
+                    "there are more than {MAX_MATCHES} matches or a million groups; search in pieces"
+                );
+            }
+        }
+        Ok(found)
+    })?;
+    Ok(found.iter().map(|spans| describe(spans, &text)).collect())
 }
 
 fn replace(_: &Rc<()>, (pattern, text, with): (String, Bytes, Bytes)) -> Result<Vec<u8>> {
-    let mut replaced = Vec::new();
-    let mut done = 0;
-    let groups = with.iter().filter(|byte| **byte == b'$').count();
-    for captures in compile(pattern)?.captures_iter(&text) {
-        let whole = captures.get_match();
-        if replaced.len() + whole.len().saturating_mul(groups) > MAX_BYTES {
-            bail!(Limit, "the result would be longer than 48 MB");
+    let references = memchr::memchr_iter(b'$', &with).count();
+    run(pattern, &text, move |regex, text, job| {
+        let mut replaced = Vec::new();
+        let mut done = 0;
+        for captures in regex.captures_iter(text) {
+            job.check()?;
+            let whole = captures.get_match();
+            if replaced.len() + whole.len().max(1).saturating_mul(references) > MAX_BYTES {
+                bail!(Limit, "the result would be longer than 48 MB");
+            }
+            replaced.extend_from_slice(&text[done..whole.start()]);
+            captures.expand(&with, &mut replaced);
+            done = whole.end();
         }
-        replaced.extend_from_slice(&text[done..whole.start()]);
-        captures.expand(&with, &mut replaced);
-        done = whole.end();
-    }
-    replaced.extend_from_slice(&text[done..]);
-    Ok(replaced)
+        replaced.extend_from_slice(&text[done..]);
+        Ok(replaced)
+    })
 }
 
 fn escape(_: &Rc<()>, (text,): (String,)) -> Result<String> {

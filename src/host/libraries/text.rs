@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 use crate::{
     host::{Methods, methods},
     kernel::{Result, Value, bail, text},
+    script::{charge, linear},
     shell,
 };
 
@@ -14,6 +15,9 @@ pub const METHODS: Methods<()> =
     methods!(now: head, tail, excerpt, lines, trim, fold, lower, width, clean, similarity, nearest);
 pub const DIFF: Methods<()> = methods!(now: unified);
 pub const SHELL: Methods<()> = methods!(now: parse, quote);
+
+/// About what a diff needs for each line.
+const LINE_BYTES: usize = 48;
 
 fn head(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
     Ok(text::head(&whole, bytes as usize).into())
@@ -39,19 +43,21 @@ fn trim(_: &Rc<()>, (whole,): (String,)) -> Result<Value> {
 }
 
 fn fold(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
-    Ok(text::fold(&whole))
+    // One character can stand for a phrase, eleven times its size.
+    let _charge = charge(if whole.is_ascii() { 0 } else { whole.len() * 11 })?;
+    linear(whole.len(), move || text::fold(&whole))
 }
 
 fn lower(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
-    Ok(whole.to_lowercase())
+    linear(whole.len(), move || whole.to_lowercase())
 }
 
 fn width(_: &Rc<()>, (whole,): (String,)) -> Result<usize> {
-    Ok(whole.width())
+    linear(whole.len(), move || whole.width())
 }
 
 fn clean(_: &Rc<()>, (whole,): (String,)) -> Result<String> {
-    Ok(text::clean(&whole))
+    linear(whole.len(), move || text::clean(&whole))
 }
 
 /// Only the starts are compared, since the cost is the product of the lengths.
@@ -60,15 +66,20 @@ fn similarity(_: &Rc<()>, (a, b): (String, String)) -> Result<f64> {
 }
 
 fn nearest(_: &Rc<()>, (word, candidates): (String, Vec<String>)) -> Result<Option<String>> {
-    Ok(text::nearest(&word, candidates))
+    linear(word.len().min(200) * candidates.len() * 20, move || text::nearest(&word, candidates))
 }
 
 fn unified(_: &Rc<()>, (old, new): (String, String)) -> Result<String> {
-    Ok(text::diff(&old, &new))
+    let lines = memchr::memchr_iter(b'\n', old.as_bytes()).count()
+        + memchr::memchr_iter(b'\n', new.as_bytes()).count();
+    let _charge = charge(lines * LINE_BYTES)?;
+    // At worst, each line is compared with each other.
+    linear(lines.saturating_mul(lines).max(old.len() + new.len()), move || text::diff(&old, &new))
 }
 
 fn parse(_: &Rc<()>, (line,): (String,)) -> Result<Value> {
-    Ok(Value::of(&shell::parse(&line)))
+    // Nested commands repeat their text.
+    Ok(Value::of(&linear(line.len().saturating_mul(line.len()), move || shell::parse(&line))?))
 }
 
 fn quote(_: &Rc<()>, (word,): (String,)) -> Result<String> {

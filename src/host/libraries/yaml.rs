@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::script::linear;
 use crate::{
     host::{Methods, methods},
     kernel::{Json, Result, Value, bail, error, text::without_bom},
@@ -22,11 +23,16 @@ fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {
     if source.len() > MAX_BYTES {
         bail!(Limit, "at most 1 MB of YAML can be decoded at once");
     }
-    let options = serde_saphyr::options! {
-        budget: serde_saphyr::budget! { max_nodes: MAX_NODES, max_total_scalar_bytes: 16 * MAX_BYTES },
-        strict_booleans: true,
-        with_snippet: false,
-    };
-    let json = serde_saphyr::from_str_with_options::<Json>(without_bom(&source), options);
+    // Aliases make the work depend on more than the length.
+    let weight = if source.contains('*') { usize::MAX } else { source.len() * 8 };
+    let json = linear(weight, move || {
+        let options = serde_saphyr::options! {
+            budget: serde_saphyr::budget! { max_nodes: MAX_NODES, max_total_scalar_bytes: 16 * MAX_BYTES },
+            strict_booleans: true,
+            with_snippet: false,
+        };
+        let json = serde_saphyr::from_str_with_options::<Json>(without_bom(&source), options);
+        json.map_err(|cause| cause.to_string())
+    })?;
     Ok(json.map_err(|cause| error!(Invalid, "not YAML: {cause}"))?.into())
 }

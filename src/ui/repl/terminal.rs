@@ -1,4 +1,4 @@
-//! Owns the terminal's input, on a thread of its own, so that Ctrl-C works whatever plugins are doing.
+//! Owns the terminal's input, on a thread of its own.
 //!
 //! The line editor reads a pseudo-terminal that stands in for stdin. That lets keys go elsewhere during
 //! a turn, lets an unmarked paste be marked as one, and lets the editor be asked to step aside.
@@ -21,7 +21,7 @@ use rustix::{
 use tokio::sync::{Mutex, mpsc::UnboundedReceiver};
 
 use super::keys::{self, Key};
-use crate::process::signals;
+use crate::{process::signals, ui::restore::remember_terminal};
 
 /// A longer pause than this ends a burst of input.
 const BURST: Duration = Duration::from_millis(4);
@@ -40,6 +40,7 @@ impl Terminal {
     pub fn open() -> io::Result<Self> {
         // The editor's thread alone takes this signal, since only an interrupted read makes it redraw.
         signals::mask(libc::SIG_BLOCK, libc::SIGWINCH);
+        remember_terminal()?;
         let tty = File::from(io::stdin().as_fd().try_clone_to_owned()?);
         let cooked = termios::tcgetattr(&tty)?;
 
@@ -64,9 +65,6 @@ impl Terminal {
         thread::spawn(move || {
             while let Some(burst) = read_burst(&mut tty, &reading) {
                 for key in keys::parse(&String::from_utf8_lossy(&burst)) {
-                    if key == Key::Control('C') {
-                        crate::script::interrupt();
-                    }
                     sender.send(key).ok();
                 }
             }

@@ -1,0 +1,29 @@
+//! Gives the terminal back as it was, from wherever Wrench has to stop.
+
+use std::{
+    io::Write,
+    os::fd::{AsFd, OwnedFd},
+    sync::OnceLock,
+};
+
+use rustix::termios::{self, OptionalActions, Termios};
+
+/// Ends bracketed paste and any style, and shows the cursor.
+const RESET: &[u8] = b"\x1b[?2004l\x1b[0m\x1b[?25h\r\n";
+
+static ORIGINAL: OnceLock<(OwnedFd, Termios)> = OnceLock::new();
+
+/// Call it before changing the modes of the terminal on stdin.
+pub(super) fn remember_terminal() -> std::io::Result<()> {
+    let tty = std::io::stdin().as_fd().try_clone_to_owned()?;
+    let modes = termios::tcgetattr(&tty)?;
+    ORIGINAL.get_or_init(|| (tty, modes));
+    Ok(())
+}
+
+pub fn restore_terminal() {
+    if let Some((tty, modes)) = ORIGINAL.get() {
+        termios::tcsetattr(tty, OptionalActions::Now, modes).ok();
+        std::io::stderr().write_all(RESET).ok();
+    }
+}
