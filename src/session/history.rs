@@ -1,6 +1,9 @@
 //! The fold of a log: what the model can see now, and what the last request held.
 
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use super::{
     Choices, Encoded, Image, Line, Message, Parameters, PlacedAmendment, Preamble, Record, Shed,
@@ -160,7 +163,7 @@ impl History {
             let counted = reply.usage.input.saturating_add(reply.usage.output);
             self.measured = (reply.usage.input > 0).then_some((self.items.len() + 1, counted));
         }
-        self.items.push(Item::new(seq, 0, message));
+        self.items.push(Item::new(seq, 0, with_distinct_calls(message)));
     }
 
     /// Keeps only the counts and the choices.
@@ -205,10 +208,11 @@ impl History {
         seq: u64,
         messages: Vec<Message>,
     ) -> Option<Vec<Rc<Item>>> {
+        let messages = messages.into_iter().map(with_distinct_calls);
         let mut items = self.items.clone();
         items.splice(
             span,
-            messages.into_iter().enumerate().map(|(part, message)| Item::new(seq, part, message)),
+            messages.enumerate().map(|(part, message)| Item::new(seq, part, message)),
         );
         let fits = |(at, item): (usize, &Rc<Item>)| match (&item.message, open_calls(&items[..at]))
         {
@@ -289,6 +293,15 @@ impl History {
             .chain(amendments.map(|placed| placed.amendment.tokens()))
             .fold(tokens, u64::saturating_add)
     }
+}
+
+/// Damage can give two calls one id. A result answers only one call, so the first is kept.
+fn with_distinct_calls(mut message: Message) -> Message {
+    if let Message::Assistant(reply) = &mut message {
+        let mut ids = HashSet::new();
+        reply.calls.retain(|call| ids.insert(call.id.clone()));
+    }
+    message
 }
 
 /// The calls of the last reply that have no result yet.

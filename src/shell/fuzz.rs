@@ -1,23 +1,28 @@
 //! The reader of command lines.
 
+use fastrand::Rng;
+
 use crate::{kernel::fuzz, shell};
 
-const LINES: [&str; 3] = [
+pub const LINES: &[&str] = &[
     r#"A=1 git commit -m "it's $(date +%s)" && echo 'a b' | tee >(wc -l) > out.txt 2>&1; ls ~/*.rs"#,
     "for f in a b; do if [ -f $f ]; then cat <<END\n`id`\nEND\nfi; done; g() { e\\cho $'\\x41' {a,b}; }",
     "case $x in a) (cd .. || exit) & ;; esac # 漢",
 ];
 
+pub fn check_line(input: &str, _: &mut Rng) {
+    shell::parse(input);
+    let Some(line) = shell::parse(&format!("echo {}", shell::quote(input))) else { return };
+    let commands: Vec<_> = line.commands.iter().map(|it| it.words.as_slice()).collect();
+    assert_eq!(
+        (commands, line.writes.len()),
+        (vec![["echo".to_owned(), input.to_owned()].as_slice()], 0)
+    );
+}
+
 #[test]
 fn a_quoted_word_is_read_back_as_that_word_or_not_at_all() {
-    fuzz::each(&LINES, |input, _| {
-        let Some(line) = shell::parse(&format!("echo {}", shell::quote(input))) else { return };
-        let commands: Vec<_> = line.commands.iter().map(|it| it.words.as_slice()).collect();
-        assert_eq!(
-            (commands, line.writes.len()),
-            (vec![["echo".to_owned(), input.to_owned()].as_slice()], 0)
-        );
-    });
+    fuzz::each(LINES, check_line);
 }
 
 /// Rules judge what the parser finds, so bash must run nothing else.
