@@ -59,6 +59,7 @@ export type Plugin = {
 	permissions: (Permissions | (config: any) -> Permissions)?,
 	--- A schema for the row's config. A property may have a `default`, name an `env` variable that fills it
 	--- (which counts as declaring it), and have `format = "path"`, which makes it absolute.
+	--- A top-level list with `accumulate = true` keeps the items of earlier layers, which a later config would replace.
 	config: Schema?,
 	apply: (ctx: Context, config: any) -> (),
 }
@@ -312,8 +313,8 @@ export type ToolEvent = {
 	--- The id of the call that this one is made from.
 	parent: string?,
 	agent: Agent,
-	--- Where a call was refused, `by` is a row id, "user" or "host".
-	decision: { kind: "allow" | "deny" | "cancel", reason: string?, by: string?, asked: boolean }?,
+	--- Where a call was refused, `by` is a row id, "user" or "host". `failed` lists the guards that raised or timed out.
+	decision: { kind: "allow" | "deny" | "cancel", reason: string?, by: string?, failed: { string }?, asked: boolean }?,
 	result: { text: string, error: boolean, data: any }?,
 	ms: number?,
 	text: string?,
@@ -330,6 +331,7 @@ export type Approval = {
 	--- The tool call that this is part of.
 	tool: string?,
 	args: any,
+	touches: Touches?,
 	plugin: string,
 	reason: string?,
 	agent: Agent?,
@@ -706,6 +708,8 @@ export type App = {
 	info: () -> AppInfo,
 	--- Whether this machine can confine commands. The first call takes a few milliseconds.
 	confined: () -> boolean,
+	--- Tells the user, once, of a probable mistake in their set-up. `doctor` lists it too. At most 50 for a plugin.
+	warn: (text: string) -> (),
 	--- Ends Wrench in good order. Needs `steer`.
 	exit: (status: number?) -> (),
 }
@@ -786,6 +790,7 @@ export type SearchOptions = {
 }
 
 export type Match = { path: string, line: number, text: string }
+export type Skipped = { path: string, reason: string }
 
 --- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
 export type Change = { path: string, kind: "added" | "removed" | "changed", kept: boolean }
@@ -821,7 +826,8 @@ export type Fs = {
 	--- A pattern with no slash matches at any depth. Skips .git, what .gitignore names, and secrets.
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
 	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
-	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean),
+	--- The third result has the first 100 files that could not be searched to their end.
+	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean, { Skipped }),
 	--- Whether `glob` would skip this file of the workspace.
 	ignored: (path: string) -> boolean,
 	--- Records the workspace's files under {data}, and returns an id that outlasts the process. It skips what
@@ -939,6 +945,9 @@ export type Store = {
 	get: (key: string) -> any,
 	--- nil removes the key.
 	set: (key: string, value: any) -> (),
+	--- Saves and returns what `change` makes of the value, and loses no change by another process or call.
+	--- `change` runs again if the value changed meanwhile, so it should do nothing else.
+	update: (key: string, change: (value: any) -> any) -> any,
 	keys: (prefix: string?) -> { string },
 }
 
@@ -1048,6 +1057,8 @@ export type PluginInfo = {
 
 export type Plugins = {
 	list: () -> { PluginInfo },
+	--- The `config` that each layer gave this plugin's own row, as written and in order.
+	configs: () -> { { layer: string, config: any } },
 	--- Host services have no `plugin`.
 	services: () -> { { name: string, plugin: string? } },
 	--- This file, and the shipped examples by name.
@@ -1215,6 +1226,9 @@ export type PathLibrary = {
 }
 
 export type TextLibrary = {
+	--- A file's bytes as text: UTF-8, or UTF-16 if a BOM says so. Raises `invalid:`, with the line, for anything else.
+	--- With `partial`, the bytes may end inside a character.
+	decode: (bytes: string, options: { partial: boolean? }?) -> string,
 	--- At most that many bytes from the start, or from the end, never cut inside a character.
 	head: (text: string, bytes: number) -> string,
 	tail: (text: string, bytes: number) -> string,

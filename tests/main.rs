@@ -8,6 +8,7 @@ mod composition;
 mod create;
 mod fallbacks;
 mod formats;
+mod guards;
 mod guesses;
 mod headless;
 mod install;

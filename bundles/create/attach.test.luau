@@ -159,4 +159,22 @@ return {
 		t.equal(t.call("greet"), "hello")
 		t.lacks(table.concat(t.shown, "\n"), "Attach again?")
 	end,
+
+	["an attached guard that raises denies that call, and is detached before the next step"] = function(t)
+		local source = [[return { permissions = { guard = true }, apply = function(ctx)
+			ctx.on("tools/pre-execute", function() error("slip") end)
+		end }]]
+		t.answer("once")
+		t.turn("Go", {
+			call("plugin_attach", { name = "wall", source = source }),
+			call("write", { path = "first", content = "a" }),
+			call("write", { path = "second", content = "b" }),
+			"Done.",
+		})
+		t.equal({ t.ctx.fs.stat("first") == nil, t.read("second") }, { true, "b" })
+		t.contains(table.concat(t.shown, "\n"), "The guard of wall failed")
+		local messages = t.requests[3].messages
+		t.contains(messages[#messages].text, "attach it again")
+		t.contains(t.command("/reattach"), "lacks no plugin")
+	end,
 }

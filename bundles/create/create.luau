@@ -4,6 +4,7 @@
 
 local attachments = require("./attachments")
 local excerpt = require("./excerpt")
+local failed_guards = require("./failed_guards")
 local inspect = require("./inspect")
 
 type Attachment = attachments.Attachment
@@ -187,7 +188,7 @@ local function add_tools(ctx: Context)
 end
 
 local function add_commands(ctx: Context)
-	-- An attached guard that fails denies every tool call, plugin_detach too. A command is not a tool call.
+	-- An attached guard may deny every tool call, plugin_detach too. A command is not a tool call.
 	ctx.commands.register({
 		name = "detach",
 		description = "Unload a plugin that the agent attached",
@@ -223,6 +224,7 @@ local plugin: Plugin = {
 		})
 		add_tools(ctx)
 		add_commands(ctx)
+		failed_guards.watch(ctx)
 		ctx.on("session/start", function(event: SessionStart)
 			if event.resumed then
 				attachments.offer(ctx, event.agent)

@@ -15,6 +15,7 @@ pub fn payload(approval: &Approval) -> Value {
         "subject": approval.subject.as_str(),
         "tool": call.as_ref().map(|call| call.name.as_str()),
         "args": call.as_ref().map(|call| call.args.clone()),
+        "touches": call.as_ref().map(|call| call.touches.borrow().clone()),
         "plugin": &*approval.plugin,
         "reason": approval.reason.clone(),
         "agent": Agent::current().map(|agent| agent.value()),

@@ -43,6 +43,8 @@ pub struct Call {
     pub(super) parent: Option<String>,
     /// Why it cannot run, if that is known from the start.
     pub(super) flaw: Option<Error>,
+    /// What its tool declares that it would touch. Nil until the arguments have been checked.
+    pub(super) touches: RefCell<Value>,
     images: RefCell<Vec<Image>>,
     /// None once it has ended.
     scopes: RefCell<Option<Vec<PluginScope>>>,
@@ -70,6 +72,7 @@ impl Call {
             caller,
             parent: Self::current().map(|call| call.id.clone()),
             flaw,
+            touches: RefCell::default(),
             images: RefCell::default(),
             scopes: RefCell::new(Some(Vec::new())),
         })

@@ -19,16 +19,21 @@ pub(super) struct Refusal {
     pub by: Rc<str>,
     pub error: Error,
     pub ends_turn: bool,
+    /// The guards that raised, timed out or gave no valid answer.
+    pub failed: Vec<Rc<str>>,
 }
 
 impl Decision {
     pub fn refuse(by: &str, error: Error) -> Self {
-        Self { asked: false, refusal: Some(Refusal { by: by.into(), error, ends_turn: false }) }
+        let refusal = Refusal { by: by.into(), error, ends_turn: false, failed: Vec::new() };
+        Self { asked: false, refusal: Some(refusal) }
     }
 
     pub fn value(&self) -> Value {
         let refusal = self.refusal.as_ref();
+        let failed = refusal.map(|it| &it.failed).filter(|failed| !failed.is_empty());
         object! {
+            "failed": failed.map(|guards| guards.iter().map(|id| &**id).collect::<Value>()),
             "kind": refusal.map_or("allow", |it| if it.ends_turn { "cancel" } else { "deny" }),
             "reason": refusal.map(|it| it.error.message.as_str()),
             "by": refusal.map(|it| &*it.by),
@@ -41,6 +46,7 @@ impl Decision {
 struct Vote {
     guard: Rc<str>,
     verdict: Verdict,
+    failed: bool,
 }
 
 impl Vote {
@@ -75,6 +81,7 @@ pub(super) async fn decide(
     if strictest == Ruling::Allow {
         return Decision::default();
     }
+    let failed = votes.iter().filter(|vote| vote.failed).map(|vote| vote.guard.clone()).collect();
     votes.retain(|vote| vote.verdict.kind == strictest);
     let reasons = votes.iter().map(Vote::reason).collect::<Vec<_>>().join("; ");
     if strictest != Ruling::Ask {
@@ -82,6 +89,7 @@ pub(super) async fn decide(
             by: votes[0].guard.clone(),
             error: error!(Denied, "{reasons}"),
             ends_turn: strictest == Ruling::Cancel,
+            failed,
         };
         return Decision { asked: false, refusal: Some(refusal) };
     }
@@ -121,6 +129,7 @@ fn refuse_if_absent(kernel: &Kernel, row: &Row) -> Option<Decision> {
 async fn ask_guard(kernel: &Kernel, guard: &Listener, payload: &Value) -> Vote {
     let answer = Origin::current().in_guard().run(kernel.bus.call_listener(guard, payload)).await;
     let decoded = answer.and_then(|it| it.decode().map_err(|error| error.within("its answer")));
+    let failed = decoded.is_err();
     let verdict = match decoded {
         Ok(Some(verdict)) => verdict,
         Ok(None) => Verdict { kind: Ruling::Allow, reason: None, human: false },
@@ -130,7 +139,7 @@ async fn ask_guard(kernel: &Kernel, guard: &Listener, payload: &Value) -> Vote {
             Verdict { kind: Ruling::Deny, reason: Some(reason), human: false }
         }
     };
-    Vote { guard: guard.scope.owner.clone(), verdict }
+    Vote { guard: guard.scope.owner.clone(), verdict, failed }
 }
 
 /// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.

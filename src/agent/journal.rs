@@ -1,7 +1,7 @@
 //! An agent's log, and the history that follows from it.
 //!
-//! Each record is written to the file before anything acts on it. The file is not synced, so a record
-//! outlives a crash of Wrench, but maybe not one of the machine.
+//! Each record is written to the file before anything acts on it. So it outlives a crash of Wrench.
+//! The file is synced at the end of each turn, so a power cut loses at most the turn that was running.
 
 use std::{
     borrow::Cow,
@@ -11,7 +11,7 @@ use std::{
 };
 
 use crate::{
-    kernel::{Result, bail, error},
+    kernel::{Result, bail, error, off_thread},
     sandbox::Sandbox,
     session::{Choices, Contents, History, Image, Line, Log, Message, Record, ToolResult, VERSION},
 };
@@ -133,6 +133,14 @@ impl Journal {
             self.record(Record::Result(ToolResult::interrupted(&call)))?;
         }
         Ok(())
+    }
+
+    /// Waits until all that is logged is on the disk.
+    pub(super) async fn sync(&self) -> Result<()> {
+        let Some(path) = self.log.borrow().as_ref().map(|log| log.path().to_owned()) else {
+            return Ok(());
+        };
+        off_thread(move |_| Log::sync(&path)).await
     }
 
     /// Frees the file's lock.

@@ -11,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Agent, Call, Caller, Event, Tool, events,
     gate::{self, Decision},
-    tool::Touches,
 };
 use crate::{
     kernel::{Entry, Error, Json, Origin, Result, Row, Value, bail, detached, error, object, text},
@@ -51,7 +50,6 @@ pub async fn call_tool(
 struct Checked {
     tool: Rc<Entry<Tool>>,
     read_only: bool,
-    touches: Option<Touches>,
 }
 
 /// How far a call has come. It outlasts the work, which a cancellation drops at any point.
@@ -157,7 +155,8 @@ async fn check(call: &Call, args: &Json) -> Result<Checked> {
     tool.schema.check(args).map_err(|it| it.within(format_args!("the arguments of `{name}`")))?;
     let read_only = tool.is_read_only(&call.args).await?;
     let touches = tool.touches(&call.args).await?;
-    Ok(Checked { tool, read_only, touches })
+    call.touches.replace(Value::of(&touches));
+    Ok(Checked { tool, read_only })
 }
 
 async fn run(call: &Rc<Call>, checked: &Checked) -> Result<ToolResult> {
@@ -200,11 +199,11 @@ async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Resul
 /// `ToolEvent` in the Lua API.
 fn payload(call: &Call, checked: Option<&Checked>) -> Value {
     let tool = match checked {
-        Some(Checked { tool, read_only, touches }) => object! {
+        Some(Checked { tool, read_only }) => object! {
             "plugin": &*tool.scope.owner,
             "read_only": *read_only,
             "meta": tool.meta.clone(),
-            "touches": Value::of(touches),
+            "touches": call.touches.borrow().clone(),
         },
         None => object! { "plugin": "", "read_only": false, "meta": object! {} },
     };

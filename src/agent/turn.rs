@@ -241,8 +241,25 @@ impl Turn {
             outcome.status = Status::Failed;
             outcome.error = Some(error.to_string());
         }
+        self.sync_log(&outcome).await;
         self.agent.announce(events::TURN_END, object! { "outcome": Value::of(&outcome) }).await;
         outcome
+    }
+
+    /// A cancelled turn starts the sync, but does not wait for a slow disk.
+    async fn sync_log(&self, outcome: &Outcome) {
+        let cancel = self.agent.inbox.cancellation();
+        if outcome.status == Status::Cancelled {
+            cancel.cancel();
+        }
+        let synced = tokio::select! {
+            biased;
+            synced = self.agent.journal.sync() => synced,
+            () = cancel.cancelled() => Ok(()),
+        };
+        if let Err(error) = synced {
+            self.agent.runtime.kernel.notify(Level::Warning, error.plain());
+        }
     }
 
     fn log_end(&self, outcome: &Outcome) -> Result<()> {

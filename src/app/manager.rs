@@ -1,12 +1,12 @@
 //! The changes to rows that plugins and interfaces may ask for.
 
-use std::rc::Rc;
+use std::{path::PathBuf, rc::Rc};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     agent::Agent,
-    kernel::{Result, Task},
+    kernel::{Json, Result, Task},
 };
 
 /// Where a row comes from.
@@ -14,6 +14,17 @@ use crate::{
 pub struct Provenance {
     pub layer: String,
     pub path: String,
+    pub configs: Vec<LayerConfig>,
+}
+
+/// The `config` that one layer gave a row.
+#[derive(Clone, PartialEq, Serialize)]
+pub struct LayerConfig {
+    pub layer: String,
+    pub config: Json,
+    /// Where its relative paths start.
+    #[serde(skip)]
+    pub base: PathBuf,
 }
 
 /// Where an attached plugin is kept.

@@ -10,7 +10,7 @@ mod subcommands;
 
 pub use commands::{Command, CommandLine};
 pub use look::{CardRenderer, PageSpec, StatusPart, Styled, Theme};
-pub use manager::{Attachment, KeepIn, Manager, Provenance, Switch};
+pub use manager::{Attachment, KeepIn, LayerConfig, Manager, Provenance, Switch};
 pub use mcp_servers::McpServer;
 pub use server_spec::ServerSpec;
 pub use state::App;

@@ -24,6 +24,9 @@ use crate::{
     snapshot::Archive,
 };
 
+/// For each plugin.
+const MAX_WARNINGS: usize = 50;
+
 pub struct App {
     pub runtime: Rc<Runtime>,
     pub agents: Agents,
@@ -71,8 +74,11 @@ impl App {
 
     /// Tells the user of a probable mistake in a plugin's set-up, once. `doctor` lists it until `scope` ends.
     pub fn warn(&self, scope: &Rc<Scope>, text: String) -> Result<()> {
-        let text = format!("plugin `{}`: {text}", scope.owner);
-        if !self.warnings().contains(&text) {
+        let prefix = format!("plugin `{}`: ", scope.owner);
+        let text = format!("{prefix}{text}");
+        let mut own = self.warnings();
+        own.retain(|warning| warning.starts_with(&prefix));
+        if own.len() < MAX_WARNINGS && !own.contains(&text) {
             self.runtime.kernel.notify(Level::Warning, &text);
             self.warnings.add(scope, "", Rc::new(text))?;
         }
@@ -103,7 +109,7 @@ impl App {
     /// `PluginInfo` in the Lua API.
     pub fn describe_row(&self, row: &Row) -> Value {
         let state = self.runtime.kernel.state(row);
-        let Provenance { layer, path } = self.provenance(&row.id);
+        let Provenance { layer, path, .. } = self.provenance(&row.id);
         let redact = |text: String| self.runtime.sandbox.env.redact(&text).into_owned();
         let info = object! {
             "id": &*row.id,

@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use crate::kernel::{Result, bail, error, text::without_bom};
+use crate::kernel::{Result, bail, error, text};
 
 pub fn read_stdin() -> Result<String> {
     let mut bytes = Vec::new();
@@ -13,5 +13,5 @@ pub fn read_stdin() -> Result<String> {
     if bytes.len() > 16 << 20 {
         bail!(Limit, "stdin holds more than 16 MB; put it in a file and name that");
     }
-    Ok(without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+    text::decode(&bytes).map_err(|error| error.within("stdin"))
 }

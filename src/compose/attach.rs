@@ -125,6 +125,7 @@ impl Attachments {
             id: name.as_str().into(),
             source: Source::inline(&format!("{name}.luau"), source),
             config: serde_json::json!({}),
+            earlier_configs: Vec::new(),
             base: self.setup.places.workspace.clone(),
             limits: Limits::default(),
             data: format!("{name}@{}", agent.id),

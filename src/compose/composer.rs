@@ -30,6 +30,9 @@ use crate::{
 /// Each step checks the files for itself, so a run shorter than this is spared the watcher.
 const WATCH_DELAY: Duration = Duration::from_millis(100);
 
+const SAFE_NOTICE: &str =
+    "--safe drops your own plugins and rows, and so any deny and ask rules in your config";
+
 pub struct Composer {
     pub app: Rc<App>,
     setup: Rc<Setup>,
@@ -77,6 +80,9 @@ impl Composer {
         let paths = move || rows.upgrade().map_or(Vec::new(), |rows| rows.watched());
         let this = Rc::downgrade(self);
         let watch = Watch::new(paths, move || Box::pin(Self::on_save(this.clone())));
+        if self.setup.safe {
+            self.app.runtime.kernel.notify(Level::Warning, SAFE_NOTICE);
+        }
         self.rows.start().await?;
         self.app.watch(&self.scope, watch)
     }
@@ -182,8 +188,16 @@ impl Composer {
 impl Manager for Composer {
     fn provenance(&self, id: &str) -> Provenance {
         match self.rows.spec(id) {
-            Some(spec) => Provenance { layer: spec.layer().to_owned(), path: spec.path },
-            None => Provenance { layer: "session".to_owned(), path: format!("{id}.luau") },
+            Some(spec) => Provenance {
+                layer: spec.layer().to_owned(),
+                path: spec.path,
+                configs: spec.configs,
+            },
+            None => Provenance {
+                layer: "session".to_owned(),
+                path: format!("{id}.luau"),
+                configs: Vec::new(),
+            },
         }
     }
 

@@ -11,7 +11,7 @@ use super::{
     patch::{Patch, RowPatch},
 };
 use crate::{
-    app::ServerSpec,
+    app::{LayerConfig, ServerSpec},
     host::{Blueprint, BundleOptions},
     kernel::{Error, Json, Result, bail, error, text::suggest},
     sandbox::{PermissionMode, Settings},
@@ -27,6 +27,8 @@ pub struct RowSpec {
     /// Where it is, or would be if its bundle could be read.
     pub path: String,
     pub config: Json,
+    /// Every config that it was given, in order. The last one is `config`.
+    pub configs: Vec<LayerConfig>,
     /// No project or bundle set the config.
     is_users_config: bool,
     /// Where relative paths in the config start.
@@ -52,6 +54,10 @@ impl RowSpec {
             id: self.id.clone(),
             source: self.location.clone()?.source(),
             config: self.config.clone(),
+            earlier_configs: self
+                .configs
+                .split_last()
+                .map_or(Vec::new(), |(_, rest)| rest.to_vec()),
             is_users_config: self.is_users_config && self.layer() != PROJECT,
             base: self.base.clone(),
             limits: self.limits,
@@ -195,6 +201,7 @@ impl Composition {
                 location,
                 path,
                 config: serde_json::json!({}),
+                configs: Vec::new(),
                 is_users_config: false,
                 base: PathBuf::from("/"),
                 disabled: false,
@@ -226,6 +233,11 @@ impl Composition {
         let mut changed = Vec::new();
         if let Some(config) = &patch.config {
             row.config = config.clone().into();
+            row.configs.push(LayerConfig {
+                layer: layer.to_owned(),
+                config: row.config.clone(),
+                base: base.to_owned(),
+            });
             changed.push("config");
         }
         let mut set_flag = |key, flag: &mut bool, value: Option<bool>| {

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     kernel::{Kernel, Level, Result},
-    sandbox::Hosts,
+    sandbox::{Hosts, check_secret},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -95,8 +95,14 @@ impl Configuration {
         }
 
         let strays = composition.strays.iter().map(|it| format!("{}: {}", it.layer, it.error));
-        let warnings: BTreeSet<String> =
-            faults.iter().map(ToString::to_string).chain(strays).collect();
+        let secrets = composition.sandbox.secrets.iter();
+        let void_secrets = secrets.filter_map(|it| check_secret(it, &self.setup.places).err());
+        let warnings: BTreeSet<String> = faults
+            .iter()
+            .map(ToString::to_string)
+            .chain(strays)
+            .chain(void_secrets.map(|it| it.message))
+            .collect();
         let told = self.warnings.replace(warnings.clone());
         for warning in warnings.difference(&told) {
             self.kernel.notify(Level::Error, warning);

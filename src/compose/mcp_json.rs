@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::patch::Patch;
 use crate::{
     app::ServerSpec,
-    kernel::{Result, error, text::without_bom},
+    kernel::{Result, error, text},
     script::Root,
 };
 
@@ -33,12 +33,12 @@ struct Listed {
 /// None if the workspace lists no servers.
 pub fn read(workspace: &Path) -> Result<Option<Patch>> {
     let bytes = Root::Folder(workspace.to_owned()).read(MCP_JSON)?.unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
-    if without_bom(&text).trim().is_empty() {
+    let text = text::decode(&bytes).map_err(|error| error.at(MCP_JSON))?;
+    if text.trim().is_empty() {
         return Ok(None);
     }
-    let McpJson { mcp_servers } = serde_json::from_str(without_bom(&text))
-        .map_err(|cause| error!(Invalid, "{cause}").at(MCP_JSON))?;
+    let McpJson { mcp_servers } =
+        serde_json::from_str(&text).map_err(|cause| error!(Invalid, "{cause}").at(MCP_JSON))?;
     let convert = |(name, Listed { command, args, env, url, headers, disabled })| {
         (name, ServerSpec { command, args, env, url, headers, disabled, ..ServerSpec::default() })
     };

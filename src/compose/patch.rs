@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::{
     app::ServerSpec,
     host::API_LEVEL,
-    kernel::{Error, Json, Result, Value, bail, error, text::without_bom},
+    kernel::{Error, Json, Result, Value, bail, error, text},
     sandbox::{PermissionMode, Settings},
     script::Root,
 };
@@ -91,13 +91,15 @@ impl Patch {
     /// None if there is no such file.
     pub fn read(root: &Root, name: &str) -> Result<Option<Self>> {
         let parse = |bytes: bytes::Bytes| {
-            Self::parse(&String::from_utf8_lossy(&bytes), &root.describe(name))
+            let file = root.describe(name);
+            let text = text::decode(&bytes).map_err(|error| error.at(&file))?;
+            Self::parse(&text, &file)
         };
         root.read(name)?.map(parse).transpose()
     }
 
     pub fn parse(text: &str, file: &str) -> Result<Self> {
-        let text = without_bom(text);
+        let text = text::without_bom(text);
         if text.contains('\0') {
             return Err(error!(Invalid, "this file is not UTF-8; save it as that").at(file));
         }
@@ -172,10 +174,9 @@ impl Patch {
         Ok(patch)
     }
 
-    /// Makes the paths under [sandbox] absolute.
+    /// Makes the writable paths under [sandbox] absolute.
     pub fn anchored(mut self, expand: impl Fn(&PathBuf) -> PathBuf) -> Self {
-        let paths =
-            self.sandbox.iter_mut().flat_map(|it| it.writable.iter_mut().chain(&mut it.secrets));
+        let paths = self.sandbox.iter_mut().flat_map(|it| &mut it.writable);
         paths.for_each(|path| *path = expand(path));
         self
     }

@@ -21,6 +21,7 @@ use crate::{
     host::{Allowances, Ctx, Identity, SERVICE_NAMES, View},
     kernel::{
         Callback, Error, Origin, Result, Scope, State, Task, Value, bail, detached, error, object,
+        text,
     },
     sandbox::{PermissionMode, Places},
     script::{Budget, Limits, Root, Source, Vm},
@@ -153,9 +154,7 @@ impl Suite {
                 source.as_bytes(),
             )?;
         }
-        let text =
-            String::from_utf8_lossy(&self.source.read(&self.source.entry)?.unwrap_or_default())
-                .into_owned();
+        let text = text::decode(&self.source.read(&self.source.entry)?.unwrap_or_default())?;
         let directive = |name: &str| {
             text.lines().take(3).find_map(|line| Some(line.split_once(name)?.1.trim()))
         };

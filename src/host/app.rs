@@ -5,11 +5,13 @@ use std::rc::Rc;
 use super::{Ctx, Methods, methods, names::API_LEVEL};
 use crate::{
     app::Subcommand,
-    kernel::{Effect, Result, Value, object},
+    kernel::{Effect, Result, Value, object, text},
     sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: subcommand, info, confined, exit);
+pub const METHODS: Methods<Ctx> = methods!(now: subcommand, info, confined, warn, exit);
+
+const MAX_WARNING: usize = 1000;
 
 fn subcommand(ctx: &Rc<Ctx>, (command,): (Subcommand,)) -> Result<Effect> {
     ctx.register(
@@ -34,6 +36,11 @@ fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
 
 fn confined(ctx: &Rc<Ctx>, (): ()) -> Result<bool> {
     Ok(ctx.sandbox().confinement().is_ok())
+}
+
+fn warn(ctx: &Rc<Ctx>, (warning,): (String,)) -> Result<()> {
+    let warning = text::clean(&ctx.sandbox().env.redact(&warning));
+    ctx.app.warn(&ctx.scope, text::excerpt(&warning, MAX_WARNING))
 }
 
 fn exit(ctx: &Rc<Ctx>, (status,): (Option<u8>,)) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::{
     agent::schema::Schema,
+    app::LayerConfig,
     kernel::{Json, Result, bail, error, text::suggest},
     sandbox::Sandbox,
 };
@@ -17,11 +18,52 @@ pub(super) struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    pub fn complete(&mut self, schema: &Schema, mut config: Json) -> Result<Json> {
+    pub fn complete(
+        &mut self,
+        schema: &Schema,
+        mut config: Json,
+        earlier: &[LayerConfig],
+    ) -> Result<Json> {
         schema.conform(&mut config, false);
+        for (key, property) in schema.json["properties"].as_object().into_iter().flatten() {
+            if property["accumulate"] == true {
+                self.accumulate(key, property, earlier, &mut config)?;
+            }
+        }
         self.fill(&schema.json, &mut config)?;
         schema.check(&config)?;
         Ok(config)
+    }
+
+    /// Puts the items that earlier layers gave the list `key` before those in `config`.
+    fn accumulate(
+        &self,
+        key: &str,
+        property: &Json,
+        earlier: &[LayerConfig],
+        config: &mut Json,
+    ) -> Result<()> {
+        let mut items = Vec::new();
+        for LayerConfig { layer, config, base } in earlier {
+            let Some(mut list) = config.get(key).cloned() else { continue };
+            Filler { sandbox: self.sandbox, base, variables: Vec::new() }
+                .fill(property, &mut list)?;
+            let Json::Array(list) = list else {
+                bail!(Invalid, "`{key}` must be a list, in the layer `{layer}` too");
+            };
+            items.extend(list);
+        }
+        if items.is_empty() {
+            return Ok(());
+        }
+        // Anything but a list is left for the schema to refuse.
+        if let Some(fields) = config.as_object_mut()
+            && let Json::Array(own) = fields.entry(key).or_insert(Json::Array(Vec::new()))
+        {
+            own.retain(|item| !items.contains(item));
+            own.splice(..0, items);
+        }
+        Ok(())
     }
 
     fn fill(&mut self, schema: &Json, value: &mut Json) -> Result<()> {

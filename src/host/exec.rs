@@ -128,6 +128,7 @@ impl Ctx {
             cwd: &cwd,
             variables: &variables,
             null_input: !takes_input,
+            matched_secrets: &sandbox.match_secrets(&self.actor(), reach).await?,
         };
         let launch = sandbox.launch(&self.actor(), reach, &invocation)?;
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };

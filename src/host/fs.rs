@@ -28,6 +28,7 @@ use crate::kernel::off_thread;
 use crate::{
     files::DirEntryRef,
     kernel::{Effect, Error, Kind, Result, Value, bail, error, object, text},
+    sandbox::KEY_MASK,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
@@ -95,6 +96,9 @@ async fn write(
     if content.len() as u64 > MAX_BYTES {
         bail!(Limit, "one write takes 32 MB; append the rest");
     }
+    if mode == WriteMode::Replace {
+        refuse_masked_key(&ctx, &path, &content)?;
+    }
     ctx.permit("write", &path, false, || change(&path, &content, mode)).await?;
     if let Some(expected) = if_hash {
         require_hash(&path, &expected).await?;
@@ -106,6 +110,26 @@ async fn write(
         WriteMode::Create => entry.create(&content, file_mode, sync),
         WriteMode::Append => entry.append(&content, file_mode, sync),
     }
+}
+
+/// The model reads a key as its mask, so writing back what it read would destroy the key.
+fn refuse_masked_key(ctx: &Ctx, path: &Path, content: &[u8]) -> Result<()> {
+    let count_masks = |bytes: &[u8]| memchr::memmem::find_iter(bytes, KEY_MASK).count();
+    let masks = count_masks(content);
+    if masks == 0 {
+        return Ok(());
+    }
+    let old = load(path, Span::default()).unwrap_or_default();
+    let old_text = text::decode(&old).unwrap_or_else(|_| String::from_utf8_lossy(&old).into());
+    if masks > count_masks(old_text.as_bytes()) && ctx.sandbox().env.redact(&old_text) != old_text {
+        bail!(
+            Invalid,
+            "{} holds a key that is shown as {KEY_MASK}, and this would write those words in its \
+             place; edit the other lines, and leave that one as it is",
+            path.display()
+        );
+    }
+    Ok(())
 }
 
 /// Other calls run while the file is hashed, so its stamp must not have changed meanwhile either.

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     agent::schema::Schema,
-    app::App,
+    app::{App, LayerConfig},
     kernel::{
         Activity, Callback, Json, Program, Result, Scope, Services, Task, Value, bail, object,
     },
@@ -38,6 +38,8 @@ pub struct Blueprint {
     pub id: Rc<str>,
     pub source: Rc<Source>,
     pub config: Json,
+    /// Those that `config` replaced, whose lists the plugin's schema may ask to keep.
+    pub earlier_configs: Vec<LayerConfig>,
     /// The config is from the user's own files, and the plugin is no project's.
     pub is_users_config: bool,
     /// Where relative paths in the config start.
@@ -131,8 +133,9 @@ impl Plugin {
         let mut filler = Filler { sandbox, base: &blueprint.base, variables: Vec::new() };
         let config = match &manifest.config {
             Value::Nil => Ok(blueprint.config.clone()),
-            schema => Schema::of_object(schema)
-                .and_then(|schema| filler.complete(&schema, blueprint.config.clone())),
+            schema => Schema::of_object(schema).and_then(|schema| {
+                filler.complete(&schema, blueprint.config.clone(), &blueprint.earlier_configs)
+            }),
         };
         let config = Value::from(config.map_err(|error| error.within("config"))?);
 

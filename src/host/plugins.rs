@@ -12,12 +12,17 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> = methods!(
-    now: list, services, reference, attached;
+    now: list, services, reference, attached, configs;
     later: enable, disable, reload, attach, detach, keep
 );
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     Ok(ctx.app.describe_rows())
+}
+
+/// Only the caller's own, since a config may hold a key.
+fn configs(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
+    Ok(Value::of(&ctx.app.provenance(&ctx.scope.owner).configs))
 }
 
 fn services(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {

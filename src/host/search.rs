@@ -18,10 +18,12 @@ use crate::kernel::off_thread;
 use crate::{
     files::{self, DirEntryRef},
     kernel::{Result, Value, error, object, text},
+    sandbox::SecretPatterns,
 };
 
 const MAX_LIMIT: usize = 100_000;
 const MAX_LINE: usize = 500;
+const MAX_SKIPPED: usize = 100;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -41,6 +43,7 @@ struct Walk {
     globs: Vec<(GlobMatcher, bool)>,
     ignored: bool,
     limit: usize,
+    secrets: SecretPatterns,
 }
 
 /// The first findings in order of path, so that a cut list is the same each time.
@@ -67,6 +70,7 @@ impl Walk {
                 .collect::<Result<_>>()?,
             ignored: options.ignored,
             limit: options.limit.unwrap_or(1000).min(MAX_LIMIT),
+            secrets: ctx.sandbox().patterns_hidden_from(&ctx.actor()),
             root,
         })
     }
@@ -82,7 +86,9 @@ impl Walk {
             }
             false => glob.is_match(entry.file_name()),
         };
-        entry.file_type().is_some_and(|kind| !kind.is_dir()) && self.globs.iter().all(matches)
+        entry.file_type().is_some_and(|kind| !kind.is_dir())
+            && self.globs.iter().all(matches)
+            && !self.secrets.matches(path)
     }
 
     /// Calls a visitor of `make`, one for each thread, on each file that could still make the list.
@@ -168,7 +174,15 @@ pub(super) async fn grep(
         .map_err(|cause| error!(Invalid, "the pattern is not a regular expression: {cause}"))?;
     let search = move |cancel: &CancellationToken| {
         let limit = walk.limit;
-        Ok(walk.run(cancel, || {
+        let skipped = Mutex::new(BTreeMap::new());
+        let skip = |path: &Path, reason: String| {
+            let mut skipped = skipped.lock().unwrap_or_else(PoisonError::into_inner);
+            skipped.insert(path.strip_prefix(&walk.workspace).unwrap_or(path).to_owned(), reason);
+            if skipped.len() > MAX_SKIPPED {
+                skipped.pop_last();
+            }
+        };
+        let found = walk.run(cancel, || {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
                 .heap_limit(Some(64 << 20))
@@ -183,18 +197,36 @@ pub(super) async fn grep(
                     ));
                     Ok(lines.len() <= limit)
                 });
-                // Links are not followed, and a file that cannot be read has no matches.
-                if let Ok(file) = files::open_plain(path) {
-                    searcher.search_file(&matcher, &file, keep).ok();
+                match files::open_plain(path) {
+                    Ok(file) => {
+                        if let Err(cause) = searcher.search_file(&matcher, &file, keep) {
+                            skip(path, skip_reason(&cause));
+                        }
+                    }
+                    // Links are not followed, and only plain files are searched.
+                    Err(_) if !path.symlink_metadata().is_ok_and(|it| it.is_file()) => {}
+                    Err(_) => skip(path, "it cannot be opened".to_owned()),
                 }
                 lines
             }
-        }))
+        });
+        Ok((found, skipped.into_inner().unwrap_or_else(PoisonError::into_inner)))
     };
-    let found = off_thread(search).await?;
+    let (found, skipped) = off_thread(search).await?;
+    let skipped = skipped
+        .into_iter()
+        .map(|(path, reason)| object! { "path": path.as_path(), "reason": reason });
     let matches = found
         .items
         .into_iter()
         .map(|((path, line), text)| object! { "path": path.as_path(), "line": line, "text": text });
-    Ok(Many(vec![matches.collect::<Value>(), found.more.into()]))
+    Ok(Many(vec![matches.collect::<Value>(), found.more.into(), skipped.collect()]))
+}
+
+/// The searcher's only error of its own is for a line that passes its heap limit.
+fn skip_reason(cause: &std::io::Error) -> String {
+    match cause.raw_os_error() {
+        Some(_) => cause.to_string(),
+        None => "it has a line of more than 64 MB".to_owned(),
+    }
 }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use anstyle_parse::{Parser, Perform};
+use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use similar::{DiffTag, TextDiff};
+
+use super::{Result, bail};
 
 /// After this, a diff settles for a longer answer.
 const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
@@ -22,6 +25,30 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 pub fn excerpt(text: &str, bytes: usize) -> String {
     let more = if text.len() > bytes { "…" } else { "" };
     format!("{}{more}", head(text, bytes))
+}
+
+/// Bytes as text: UTF-8, or UTF-16 if a BOM says so. The caller adds the file's name to the error.
+pub fn decode(bytes: &[u8]) -> Result<String> {
+    decode_part(bytes, true)
+}
+
+/// Unless `is_whole`, the bytes may end inside a character, which is left out.
+pub fn decode_part(bytes: &[u8], is_whole: bool) -> Result<String> {
+    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let bytes = &bytes[bom_length..];
+    let mut decoder = encoding.new_decoder_without_bom_handling();
+    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(room.unwrap_or_default());
+    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, is_whole);
+    if result != DecoderResult::InputEmpty {
+        let line = text.matches('\n').count() + 1;
+        let cause = match bom_length {
+            0 => "it may be in an older encoding, such as Windows-1252 or Shift-JIS",
+            _ => "its BOM says that it is",
+        };
+        bail!(Invalid, "line {line} is not {}; {cause}. Save it as UTF-8", encoding.name());
+    }
+    Ok(text)
 }
 
 pub fn without_bom(text: &str) -> &str {

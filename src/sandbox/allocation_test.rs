@@ -59,6 +59,7 @@ fn confined(folder: &Path, program: &str) -> (Sandbox, Launch) {
         cwd: &sandbox.places.workspace,
         variables: &BTreeMap::new(),
         null_input: true,
+        matched_secrets: &[],
     };
     let launch = sandbox.launch(&actor, Reach::Confined, &invocation).unwrap();
     (sandbox, launch)

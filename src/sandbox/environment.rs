@@ -11,6 +11,8 @@ use std::{
 use super::credentials::Credentials;
 use crate::kernel::{Json, Result};
 
+pub const KEY_MASK: &str = "[masked key]";
+
 /// Local servers take placeholder keys such as "none", which must not be masked out of ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
@@ -94,7 +96,7 @@ impl Environment {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let keys = self.keys.borrow();
         keys.iter().rev().fold(text.into(), |text, key| match text.contains(key) {
-            true => text.replace(key, "[masked key]").into(),
+            true => text.replace(key, KEY_MASK).into(),
             false => text,
         })
     }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     files::state,
-    kernel::{Result, bail, error},
+    kernel::{Result, bail, error, off_thread},
     process::Launch,
 };
 
@@ -22,6 +22,9 @@ const SYSTEM: [&str; 11] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/proc", "/sys"];
 const BASIC_VARIABLES: [&str; 8] =
     ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TERM", "TZ"];
+
+/// Each one costs a mount.
+const MAX_MATCHED_SECRETS: usize = 2000;
 
 /// How far a command may go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +42,8 @@ pub struct Invocation<'a> {
     pub cwd: &'a Path,
     pub variables: &'a BTreeMap<String, String>,
     pub null_input: bool,
+    /// From `Sandbox::match_secrets`.
+    pub matched_secrets: &'a [PathBuf],
 }
 
 /// The places that a command may not change, though they lie where it may write.
@@ -80,8 +85,27 @@ impl Sandbox {
         std::env::split_paths(&path).filter(|folder| folder.is_absolute()).collect()
     }
 
+    /// The files that the patterns among the secrets stand for now. The kernel can hide only paths.
+    pub async fn match_secrets(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {
+        let patterns = self.patterns_hidden_from(actor);
+        if patterns.is_empty() || reach == Reach::Unconfined {
+            return Ok(Vec::new());
+        }
+        let found = off_thread(move |cancel| Ok(patterns.find(&|| cancel.is_cancelled()))).await?;
+        if found.len() > MAX_MATCHED_SECRETS {
+            bail!(
+                Limit,
+                "`secrets` under [sandbox] matches {} files, and {MAX_MATCHED_SECRETS} can be hidden \
+                 from a command; name their folders instead",
+                found.len()
+            );
+        }
+        Ok(found)
+    }
+
     pub fn launch(&self, actor: &Actor, reach: Reach, command: &Invocation<'_>) -> Result<Launch> {
-        let &Invocation { program, arguments, cwd, variables, null_input } = command;
+        let &Invocation { program, arguments, cwd, variables, null_input, matched_secrets } =
+            command;
         if reach != Reach::Confined && !actor.rights.may_leave_sandbox() {
             bail!(Denied, "a test of attached source runs nothing outside the sandbox");
         }
@@ -114,10 +138,13 @@ impl Sandbox {
         let Protected { existing: protected, absent } = self.protected_within(actor, &writable);
         let is_protected = |root: &PathBuf| protected.iter().any(|place| root.starts_with(place));
         writable.retain(|root| *root == actor.rights.data || !is_protected(root));
+        let mut hidden = self.hidden_from(actor);
+        hidden.extend_from_slice(matched_secrets);
+        hidden.retain(|path| path.exists());
         let plan = Plan {
             writable,
             protected,
-            hidden: self.hidden_from(actor).into_iter().filter(|path| path.exists()).collect(),
+            hidden,
             readable: self.readable_for(&actor.rights, program),
             network: self.shares_network(actor, reach),
             temp: self.temp()?,

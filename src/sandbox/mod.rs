@@ -14,11 +14,13 @@ mod launch;
 mod places;
 mod policy;
 mod rights;
+mod secret_patterns;
 
-pub use environment::{Environment, is_key};
+pub use environment::{Environment, KEY_MASK, is_key};
 pub use hosts::{Hosts, host_and_port, is_private};
 pub use key_command::KeyCommand;
 pub use launch::{Invocation, Reach};
 pub use places::Places;
 pub use policy::{Actor, Sandbox, Settings, WriteApproval};
 pub use rights::{Allowed, Ceiling, HostAccess, PermissionMode, Permissions, Power, Rights};
+pub use secret_patterns::{SecretPatterns, check_secret};

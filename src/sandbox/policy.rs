@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
 use super::{
-    Allowed, Ceiling, Environment, PermissionMode, Permissions, Places, Rights, confine::Confiner,
-    git, rights::Region,
+    Allowed, Ceiling, Environment, PermissionMode, Permissions, Places, Rights, SecretPatterns,
+    confine::Confiner, git, rights::Region,
 };
 use crate::{
     files::{is_within, resolve},
@@ -90,6 +90,7 @@ pub struct Sandbox {
     pub(super) repository: Option<PathBuf>,
     pub(super) confiner: OnceCell<Result<Confiner, String>>,
     secrets: RefCell<Option<Rc<[PathBuf]>>>,
+    secret_patterns: RefCell<SecretPatterns>,
     temp: RefCell<Option<(TempDir, PathBuf)>>,
 }
 
@@ -104,6 +105,7 @@ impl Sandbox {
             mounted: RefCell::default(),
             confiner: OnceCell::new(),
             secrets: RefCell::default(),
+            secret_patterns: RefCell::default(),
             temp: RefCell::default(),
         }
     }
@@ -130,6 +132,7 @@ impl Sandbox {
     }
 
     pub fn configure(&self, settings: Settings) {
+        self.secret_patterns.replace(SecretPatterns::new(&settings.secrets, &self.places));
         self.settings.replace(settings);
         self.secrets.take();
     }
@@ -176,6 +179,16 @@ impl Sandbox {
             self.ceiling.folder.is_some() || actor.mode != PermissionMode::Full && !named(secret)
         };
         self.secrets().iter().filter(hidden).cloned().collect()
+    }
+
+    /// Like `hidden_from`, for the secrets that are patterns.
+    pub fn patterns_hidden_from(&self, actor: &Actor) -> SecretPatterns {
+        let patterns = self.secret_patterns.borrow();
+        match actor.mode {
+            _ if self.ceiling.folder.is_some() => patterns.clone(),
+            PermissionMode::Full => SecretPatterns::default(),
+            _ => patterns.except(actor.rights.readable().map(|region| region.root.as_path())),
+        }
     }
 
     /// What a walk from `root` must skip. Fails unless all the rest may be read.
@@ -236,6 +249,9 @@ impl Sandbox {
         actor.require_change(format_args!("write {}", path.display()))?;
         let touches = |place: &Path| is_within(path, place) || whole && is_within(place, path);
         self.check_reach(actor, path, touches)?;
+        if whole && !self.patterns_hidden_from(actor).find_below(path, &|| false).is_empty() {
+            bail!(Denied, "{} holds a file that is on the list of secret paths", path.display());
+        }
         if actor.mode == PermissionMode::Full {
             return Ok(WriteApproval::None);
         }
@@ -267,7 +283,10 @@ impl Sandbox {
         // A process's environment and memory hold its keys, whatever the mode.
         let is_process =
             path.starts_with("/proc") && ["environ", "mem"].iter().any(|name| path.ends_with(name));
-        if is_process || self.hidden_from(actor).iter().any(|secret| touches(secret)) {
+        if is_process
+            || self.hidden_from(actor).iter().any(|secret| touches(secret))
+            || self.patterns_hidden_from(actor).matches(path)
+        {
             return Err(error!(Denied, "{shown} is on the list of secret paths"));
         }
         Ok(())
@@ -283,6 +302,9 @@ impl Sandbox {
             let guarded = within(&self.protected(), region) || git::is_control_file(&region.root);
             !region.root.starts_with(&rights.data) && (guarded || !within(&self.writable(), region))
         };
+        let is_secret = |region: &Region| {
+            within(&self.secrets(), region) || self.secret_patterns.borrow().matches(&region.root)
+        };
         mode != PermissionMode::Full
             && (declared.approve
                 || declared.listen
@@ -291,7 +313,7 @@ impl Sandbox {
                 || !declared.net.list().is_empty()
                 || !declared.r#override.is_empty()
                 || rights.write.iter().any(writes_beyond)
-                || rights.readable().any(|region| within(&self.secrets(), region)))
+                || rights.readable().any(is_secret))
     }
 
     /// A path as a plugin would write it in its permissions.

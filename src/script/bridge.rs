@@ -17,9 +17,7 @@ use super::{
     machine::{Machine, Prelude},
     shipped, source, stretch,
 };
-use crate::kernel::{
-    Callable, Callback, Fields, Reply, Result, Value, error, holding, text::without_bom,
-};
+use crate::kernel::{Callable, Callback, Fields, Reply, Result, Value, error, holding, text};
 
 /// Arguments smaller than this are not worth counting.
 const FREE_BYTES: usize = 4 << 10;
@@ -74,13 +72,13 @@ fn answer(vm: &Converter, values: Vec<Value>) -> Result<MultiValue> {
 pub(super) fn compile(vm: &dyn Machine, source: &Source, path: &str, name: &str) -> Result<Lua> {
     let missing = || error!(NotFound, "{} does not exist", source.root.describe(path));
     let bytes = source.read(path)?.ok_or_else(missing)?;
-    let text = || without_bom(&String::from_utf8_lossy(&bytes)).to_owned();
+    let text = || text::decode(&bytes).map_err(|error| error.at(name));
     if source::is_text(path) {
-        return vm.lua().create_string(text()).map(Lua::String).map_err(|cause| vm.fault(&cause));
+        return vm.lua().create_string(text()?).map(Lua::String).map_err(|cause| vm.fault(&cause));
     }
     let chunk = match embedded::bytecode(&bytes) {
         Some(bytecode) => vm.lua().load(bytecode).set_mode(ChunkMode::Binary),
-        None => vm.lua().load(text()).set_mode(ChunkMode::Text),
+        None => vm.lua().load(text()?).set_mode(ChunkMode::Text),
     };
     let function = chunk.set_name(format!("={name}")).into_function();
     function.map(Lua::Function).map_err(|cause| vm.fault(&cause))

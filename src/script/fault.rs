@@ -140,7 +140,7 @@ fn parse(text: &str) -> Error {
 
 fn hint(source: &Source, message: &str, file: &str, line: usize) -> Option<&'static str> {
     let bytes = source.read(file).ok().flatten().unwrap_or_default();
-    let code = String::from_utf8_lossy(&bytes);
+    let code = text::decode(&bytes).unwrap_or_default();
     let code = code.lines().nth(line.saturating_sub(1)).unwrap_or_default();
     let matches = |pattern: &str, text: &str| Regex::new(pattern).is_ok_and(|it| it.is_match(text));
     HINTS

@@ -30,7 +30,8 @@ pub struct Literal {
 /// Each mention of `function`, which is `require` or `on`, in that file.
 pub fn literal_calls(source: &Source, file: &str, function: &str) -> Result<Vec<Literal>> {
     let bytes = source.read(file)?.unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes);
+    // What cannot be decoded is reported when the file is compiled.
+    let text = text::decode(&bytes).unwrap_or_default();
     let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
     let mut literals = Vec::new();
     for token in TOKENS.iter().flat_map(|tokens| tokens.captures_iter(&text)) {

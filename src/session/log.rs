@@ -2,7 +2,7 @@
 
 use std::{
     fs::{File, TryLockError},
-    io::{Read, Write},
+    io::{ErrorKind, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -83,6 +83,21 @@ impl Log {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Syncs the log at `path`, and its name. It opens the file anew, since a copy of the writer's
+    /// descriptor would keep the lock after the session has closed.
+    pub fn sync(path: &Path) -> Result<()> {
+        // Nothing may have been logged yet, and some file systems cannot sync.
+        let harmless = [ErrorKind::NotFound, ErrorKind::InvalidInput, ErrorKind::Unsupported];
+        for path in path.ancestors().take(2) {
+            if let Err(cause) = File::open(path).and_then(|file| file.sync_data())
+                && !harmless.contains(&cause.kind())
+            {
+                return Err(Error::io(path, cause).within("cannot sync the session log"));
+            }
+        }
+        Ok(())
     }
 
     /// Appends whole lines with one write.

@@ -16,7 +16,13 @@ function document.read(fs: Fs, file: string, bytes: number): (string, boolean)
 	if not table.find(MARKDOWN, string.lower(path.extension(real) or "")) then
 		error(`denied: it is a link to {real}, which is not a Markdown file`, 0)
 	end
-	local content = fs.read(real, { length = bytes + 4 })
+	-- UTF-16 takes up to twice the bytes of UTF-8.
+	local length = 2 * bytes + 16
+	local raw = fs.read(real, { length = length })
+	local content = text.decode(raw, { partial = #raw == length })
+	if string.find(content, "\0", 1, true) then
+		error("invalid: it is binary, or UTF-16 with no BOM; save it as UTF-8", 0)
+	end
 	local kept = text.trim(table.concat(text.lines(text.head(content, bytes)), "\n"))
 	local is_cut = #content > bytes
 	return if is_cut then `{kept}\n[cut at {bytes} bytes; the rest is in {file}]` else kept, is_cut

@@ -1,6 +1,8 @@
 --!strict
 -- /permissions.
 
+local dry_run = require("./dry_run")
+local lint = require("./lint")
 local markdown = require("../lib/markdown")
 local rule_store = require("./rule_store")
 local rules = require("./rules")
@@ -12,8 +14,9 @@ local MODES: { [string]: string } = {
 	full = "there is no sandbox, and only rules and guards ask",
 }
 
-local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "forget" }
-local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, or /permissions forget"
+local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "test", "forget" }
+local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, "
+	.. "/permissions test TOOL ARGUMENT, or /permissions forget"
 
 type RuleStore = rule_store.RuleStore
 
@@ -32,7 +35,9 @@ local function overview(store: RuleStore, agent: Agent): string
 	end
 	local saved = store.saved()
 	for _, kind in rule_store.KINDS do
-		add(kind, store.configured[kind], "config")
+		for _, source in store.configured[kind] or {} :: { string } do
+			add(kind, { source }, store.origin(kind, source))
+		end
 		add(kind, saved[kind], "/permissions")
 	end
 	local session, always = store.answers(agent)
@@ -55,7 +60,7 @@ local function remove(store: RuleStore, source: string): string
 	error(`not_found: there is no rule {source}; /permissions lists them`, 0)
 end
 
-local function run(store: RuleStore, agent: Agent, line: string): string
+local function run(ctx: Context, store: RuleStore, agent: Agent, line: string): string
 	local word, rest = words.split(line)
 	if word == "" then
 		return overview(store, agent)
@@ -66,12 +71,16 @@ local function run(store: RuleStore, agent: Agent, line: string): string
 	elseif word == "forget" and rest == "" then
 		store.forget()
 		return "Forgot your answers for this workspace."
+	elseif word == "test" and rest ~= "" then
+		return dry_run(ctx, store, agent, rest)
 	elseif word == "remove" and rest ~= "" then
 		return remove(store, rest)
 	elseif table.find(rule_store.KINDS, word) and rest ~= "" then
-		local source = rules.parse(rest).source
-		store.move(source, word)
-		return `Saved for this workspace: {word} {markdown.code(source)}.`
+		local rule = rules.parse(rest)
+		store.move(rule.source, word)
+		local problem = lint.problem(rule, agent)
+		local warning = if problem then ` But {markdown.code(problem)}` else ""
+		return `Saved for this workspace: {word} {markdown.code(rule.source)}.{warning}`
 	end
 	error(`invalid: use {USAGE}`, 0)
 end
@@ -85,7 +94,7 @@ local function complete(ctx: Context, store: RuleStore, line: string): { string 
 		for _, list in store.saved() do
 			table.move(list, 1, #list, #candidates + 1, candidates)
 		end
-	elseif #finished == 1 and table.find(rule_store.KINDS, finished[1]) then
+	elseif #finished == 1 and (finished[1] == "test" or table.find(rule_store.KINDS, finished[1])) then
 		candidates = words.pluck(ctx.tools.list({ parameters = false }), "name")
 	end
 	return candidates
@@ -95,9 +104,9 @@ function command.register(ctx: Context, store: RuleStore)
 	ctx.commands.register({
 		name = "permissions",
 		description = "Show or change the permission mode and rules",
-		usage = "[MODE | allow|ask|deny|remove RULE | forget]",
+		usage = "[MODE | allow|ask|deny|remove RULE | test TOOL ARGUMENT | forget]",
 		run = function(line: string, agent: Agent): string?
-			return run(store, agent, line)
+			return run(ctx, store, agent, line)
 		end,
 		complete = function(line: string): { string }
 			return complete(ctx, store, line)

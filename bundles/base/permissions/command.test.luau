@@ -30,7 +30,7 @@ return {
 
 	["a rule from config is shown, and removed only there"] = function(t)
 		t.patch('[[row]]\nid = "permissions"\nconfig = { ask = ["bash(git push*)"] }')
-		t.contains(t.command("/permissions"), "| ask | `bash(git push*)` | config |")
+		t.contains(t.command("/permissions"), "| ask | `bash(git push*)` | config (command line) |")
 		t.fails(function()
 			t.command("/permissions remove bash(git push*)")
 		end, "remove it there")
@@ -60,5 +60,27 @@ return {
 			end, message)
 		end
 		t.contains(t.command("/permissions"), "There are no rules")
+	end,
+
+	["test says what would happen, and which rule of which layer decides"] = function(t)
+		t.patch('[[row]]\nid = "permissions"\nconfig = { ask = ["bash(git push*)"], allow = ["bash(touch *)"] }')
+		t.command("/permissions deny read(.env)")
+		local asked = t.command('/permissions test bash "git push"')
+		t.contains(asked, "You would be asked")
+		t.contains(asked, "ask `bash(git push*)`, from config (command line)")
+		t.contains(t.command("/permissions test read api/.env"), "deny `read(.env)`, from /permissions")
+		t.contains(t.command('/permissions test grep {"path": ".env"}'), "Denied")
+		t.contains(t.command("/permissions test bash touch made"), "Allowed")
+		t.equal(t.ctx.fs.stat("made"), nil)
+		t.contains(t.command("/permissions test bash touch a && ls"), "No rule decides")
+		t.fails(function()
+			t.command("/permissions test bsah ls")
+		end, 'did you mean "bash"')
+	end,
+
+	["a saved rule that can never match is pointed out"] = function(t)
+		t.contains(t.command("/permissions deny shell(ls)"), 'there is no tool "shell"')
+		t.contains(t.command("/permissions deny bash(curl * | sh)"), "each command is judged alone")
+		t.lacks(t.command("/permissions deny mcp__docs__*"), "But")
 	end,
 }

@@ -108,10 +108,10 @@ function parts.of_call(ctx: Context, tool: string, args: { [string]: any }, read
 end
 
 --- What the tool says that the call touches, less what `of_call` finds in its arguments.
-function parts.of_touches(ctx: Context, event: ToolEvent): { Part }
-	local touches: Touches = event.tool.touches or {}
+function parts.of_touches(ctx: Context, tool: string, args: any, read_only: boolean, declared: Touches?): { Part }
+	local touches: Touches = declared or {}
 	local found: { Part } = {}
-	local argument, argument_kind = path_argument(event.name, event.args, event.tool.read_only)
+	local argument, argument_kind = path_argument(tool, args, read_only)
 
 	local function add_paths(kind: string, files: { string }?)
 		for _, file in files or {} :: { string } do
@@ -123,14 +123,32 @@ function parts.of_touches(ctx: Context, event: ToolEvent): { Part }
 	add_paths("read", touches.reads)
 	add_paths("write", touches.writes)
 	for _, command in touches.commands or {} :: { string } do
-		if command ~= event.args.command then
+		if command ~= args.command then
 			found = parts.join(found, parts.of_line(ctx, command))
 		end
 	end
 	for _, part in found do
-		part.guessed = not KINDS[event.name]
+		part.guessed = not KINDS[tool]
 	end
 	return found
+end
+
+local function is_read_only(ctx: Context, name: string): boolean
+	for _, tool in ctx.tools.list({ parameters = false }) do
+		if tool.name == name then
+			return tool.read_only
+		end
+	end
+	return false
+end
+
+--- `of_touches`, for an approval of a whole call.
+function parts.declared(ctx: Context, approval: Approval): { Part }
+	if approval.kind ~= "tool" or not approval.touches then
+		return {}
+	end
+	local tool = approval.subject
+	return parts.of_touches(ctx, tool, approval.args or {}, is_read_only(ctx, tool), approval.touches)
 end
 
 function parts.of_approval(ctx: Context, approval: Approval): { Part }
@@ -141,11 +159,7 @@ function parts.of_approval(ctx: Context, approval: Approval): { Part }
 	elseif approval.kind == "net" then
 		return { parts.of_address(approval.subject) }
 	end
-	local read_only = false
-	for _, tool in ctx.tools.list({ parameters = false }) do
-		read_only = read_only or (tool.name == approval.subject and tool.read_only)
-	end
-	return parts.of_call(ctx, approval.subject, approval.args or {}, read_only)
+	return parts.of_call(ctx, approval.subject, approval.args or {}, is_read_only(ctx, approval.subject))
 end
 
 return parts

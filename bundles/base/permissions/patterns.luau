@@ -6,8 +6,11 @@ local wildcard = require("../lib/wildcard")
 
 local patterns = {}
 
---- "cargo *" matches a bare "cargo" too.
+--- "cargo *" matches a bare "cargo" too. "cargo:*" is how other agents write that, and may also be meant as written.
 function patterns.command(pattern: string, command: string): boolean
+	if string.sub(pattern, -2) == ":*" and patterns.command(`{string.sub(pattern, 1, -3)} *`, command) then
+		return true
+	end
 	return wildcard(pattern, command) or (string.sub(pattern, -2) == " *" and wildcard(pattern, `{command} `))
 end
 

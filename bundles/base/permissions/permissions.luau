@@ -2,13 +2,15 @@
 -- Deny and ask rules act as a guard. Allow rules and remembered answers act where the user would be asked.
 
 local command = require("./command")
-local hash = require("@wrench/hash")
-local json = require("@wrench/json")
+local lint = require("./lint")
 local parts = require("./parts")
 local rule_store = require("./rule_store")
 local rules = require("./rules")
 
-local RULE_LIST = { type = "array", items = { type = "string" } }
+local RULE_LIST = { type = "array", items = { type = "string" }, accumulate = true }
+
+--- After the listeners that add tools to a session.
+local LINT_ORDER = 1000000
 
 type Search = { paths: { string }, searched: string?, withheld: { [string]: boolean } }
 
@@ -16,39 +18,19 @@ local function can_object(all: rules.Rules): boolean
 	return #all.deny > 0 or #all.ask > 0
 end
 
-local function call_key(tool: string, args: any): string
-	return hash.sha256(`{tool} {json.encode(args or {})}`)
-end
-
 local function guard(ctx: Context, all: rules.Rules, event: ToolEvent): Decision?
 	if not can_object(all) then
 		return nil
 	end
-	local from_args = parts.of_call(ctx, event.name, event.args, event.tool.read_only)
-	local declared = parts.of_touches(ctx, event)
-	local objection = rules.objection(ctx, all, event.name, parts.join(from_args, declared))
-	if objection and objection.kind == "ask" and #declared > 0 then
-		-- The approval that follows does not carry `touches`, and must be judged by the same parts.
-		local state = event.agent.state
-		state.declared = state.declared or {}
-		state.declared[call_key(event.name, event.args)] = declared
-	end
-	return objection
-end
-
---- The parts that `guard` kept for the call that this approval is about.
-local function declared_parts(approval: Approval): { parts.Part }
-	local kept = approval.agent and approval.agent.state.declared
-	if approval.kind ~= "tool" or not kept then
-		return {}
-	end
-	return kept[call_key(approval.subject, approval.args)] or {}
+	local found = parts.of_call(ctx, event.name, event.args, event.tool.read_only)
+	local declared = parts.of_touches(ctx, event.name, event.args, event.tool.read_only, event.tool.touches)
+	return (rules.objection(ctx, all, event.name, parts.join(found, declared)))
 end
 
 local function answer(ctx: Context, store: rule_store.RuleStore, approval: Approval): Decision?
 	local all = store.rules()
 	local tool = approval.tool or ""
-	local declared = declared_parts(approval)
+	local declared = parts.declared(ctx, approval)
 	local asked = parts.join(parts.of_approval(ctx, approval), declared)
 	local objection = rules.objection(ctx, all, tool, asked)
 	if objection and objection.kind == "deny" then
@@ -83,7 +65,7 @@ end
 local plugin: Plugin = {
 	name = "permissions",
 	description = "Allow, ask and deny rules, remembered answers, and /permissions.",
-	inject = { "agents", "commands", "fs", "store", "tools" },
+	inject = { "agents", "app", "commands", "fs", "plugins", "store", "tools" },
 	permissions = { guard = true, approve = true, steer = true, read = "session" },
 	config = {
 		type = "object",
@@ -100,11 +82,14 @@ local plugin: Plugin = {
 			return answer(ctx, store, approval)
 		end)
 		ctx.on("approval/answer", function(approval: Approval)
-			store.remember(approval, declared_parts(approval))
+			store.remember(approval, parts.declared(ctx, approval))
 		end)
 		ctx.on("tool-grep/files", function(search: Search)
 			return withhold(ctx, store.rules(), search)
 		end)
+		ctx.on("session/start", function(event: SessionStart)
+			lint.warn(ctx, store.rules(), event.agent)
+		end, { order = LINT_ORDER })
 		command.register(ctx, store)
 	end,
 }

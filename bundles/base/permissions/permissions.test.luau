@@ -319,4 +319,26 @@ return {
 			end, "malformed glob")
 		end
 	end,
+
+	["other agents' spellings of rules hold"] = function(t)
+		unconfined(t, {
+			deny = { "Bash(touch a*)", "bash(mkdir b:*)", "Read(.env)", "Edit(docs/**)", "WebFetch(domain:localhost)" },
+		})
+		expect_lines(t, {
+			["touch ab"] = "denied",
+			["mkdir b"] = "denied",
+			["mkdir b c"] = "denied",
+			["mkdir b:c"] = "denied",
+			["mkdir bc"] = "ran",
+		})
+		expect_paths(t, "read", { ["api/.env"] = "denied", other = "ran" })
+		expect_paths(t, "write", { ["docs/a"] = "denied" })
+		t.contains(t.command("/permissions test fetch http://localhost/"), "Denied")
+	end,
+
+	["a later layer adds to the rules, and takes none away"] = function(t)
+		unconfined(t, { deny = { "bash(touch *)" }, ask = { "bash(mkdir *)" } })
+		configure(t, { allow = { "bash" }, deny = {} })
+		expect_lines(t, { ["touch a"] = "denied", ["mkdir b"] = "asked", ["true"] = "ran" })
+	end,
 }

@@ -1,8 +1,10 @@
 --!strict
 -- The rules in force, from config and from /permissions, and the answers that the user asked to have remembered.
 
+local json = require("@wrench/json")
 local parts = require("./parts")
 local rules = require("./rules")
+local text = require("@wrench/text")
 
 --- Rules as they are written, by kind.
 export type Lists = { [string]: { string } }
@@ -11,6 +13,8 @@ export type RuleStore = {
 	configured: Lists,
 	saved: () -> Lists,
 	rules: () -> rules.Rules,
+	--- Where a rule was set: a layer of the config, or /permissions.
+	origin: (kind: string, source: string) -> string,
 	--- Moves a saved rule to the list `kind`, or with nil out of every list. Returns whether it was in one.
 	move: (source: string, kind: string?) -> boolean,
 	--- Those for this session, and those for always.
@@ -54,6 +58,19 @@ local function parse(sources: { Lists }): rules.Rules
 	return { deny = parse_kind(sources, "deny"), ask = parse_kind(sources, "ask"), allow = parse_kind(sources, "allow") }
 end
 
+--- Returns whether the rule was in a list.
+local function remove_from(lists: Lists, source: string): boolean
+	local found = false
+	for _, list in lists do
+		local index = table.find(list, source)
+		if index then
+			table.remove(list, index)
+			found = true
+		end
+	end
+	return found
+end
+
 local function session_key(agent: Agent): string
 	return `session:{agent.id}`
 end
@@ -84,38 +101,48 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 	local rules_key = `rules:{ctx.paths.workspace}`
 	local answers_key = `answers:{ctx.paths.workspace}`
 	local answers_without_agent: { string } = {}
-	local parsed: rules.Rules? = nil
-
 	-- A malformed rule fails the row now, not the first call.
-	parse({ config })
+	local parsed = parse({ config })
+	local parsed_from = json.encode({})
 	track_sessions(ctx)
 
 	local function saved(): Lists
 		return ctx.store.get(rules_key) or {}
 	end
 
+	--- Looks at the store each time, since another process may have saved a rule.
 	local function in_force(): rules.Rules
-		local all = parsed or parse({ config, saved() })
-		parsed = all
-		return all
+		local lists = saved()
+		local encoded = json.encode(lists)
+		if encoded ~= parsed_from then
+			parsed = parse({ config, lists })
+			parsed_from = encoded
+		end
+		return parsed
+	end
+
+	local function origin(kind: string, source: string): string
+		for _, given in ctx.plugins.configs() do
+			for _, entry in given.config[kind] or {} do
+				if text.trim(entry) == text.trim(source) then
+					return `config ({given.layer})`
+				end
+			end
+		end
+		return "/permissions"
 	end
 
 	local function move(source: string, kind: string?): boolean
-		local lists = saved()
 		local found = false
-		for _, list in lists do
-			local index = table.find(list, source)
-			if index then
-				table.remove(list, index)
-				found = true
+		ctx.store.update(rules_key, function(stored: Lists?): Lists
+			local lists: Lists = stored or {}
+			found = remove_from(lists, source)
+			if kind then
+				lists[kind] = lists[kind] or {}
+				table.insert(lists[kind], source)
 			end
-		end
-		if kind then
-			lists[kind] = lists[kind] or {}
-			table.insert(lists[kind], source)
-		end
-		ctx.store.set(rules_key, lists)
-		parsed = nil
+			return lists
+		end)
 		return found
 	end
 
@@ -134,10 +161,15 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 	local function remember(approval: Approval, declared: { parts.Part })
 		local subject = subject_of(ctx, approval, declared)
 		local agent = approval.agent
-		local session, always = answers(agent)
-		if approval.answer == "always" and not table.find(always, subject) then
-			table.insert(always, subject)
-			ctx.store.set(answers_key, always)
+		local session = answers(agent)
+		if approval.answer == "always" then
+			ctx.store.update(answers_key, function(stored: { string }?): { string }
+				local always: { string } = stored or {}
+				if not table.find(always, subject) then
+					table.insert(always, subject)
+				end
+				return always
+			end)
 		elseif approval.answer == "session" and not table.find(session, subject) then
 			table.insert(session, subject)
 			if agent then
@@ -160,6 +192,7 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 		configured = config,
 		saved = saved,
 		rules = in_force,
+		origin = origin,
 		move = move,
 		answers = answers,
 		remembers = remembers,

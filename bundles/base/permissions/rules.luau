@@ -14,33 +14,52 @@ local RULE_ALIASES: { [string]: string } = { job_start = "bash" }
 
 local FILE_TOOLS = { "read", "grep", "glob", "write", "edit" }
 
+-- What other agents call these tools.
+local FOREIGN_NAMES: { [string]: string } = {
+	Bash = "bash",
+	Edit = "edit",
+	Glob = "glob",
+	Grep = "grep",
+	MultiEdit = "edit",
+	Read = "read",
+	WebFetch = "fetch",
+	Write = "write",
+}
+
+--- `written` is the tool's name as the rule spells it, which a user's own tool may have.
 --- `tool` is a name or glob. With a pattern, "bash", "read", "write" and "fetch" also name a kind of part.
-export type Rule = { source: string, tool: string, pattern: string?, is_glob: boolean? }
+export type Rule = { source: string, written: string, tool: string, pattern: string?, is_glob: boolean? }
 
 export type Rules = { allow: { Rule }, ask: { Rule }, deny: { Rule } }
 
 type Part = parts.Part
+type Question = { rule: Rule, reason: string }
 
 local rules = {}
 
 function rules.parse(source: string): Rule
 	local trimmed = text.trim(source)
-	local tool, pattern = string.match(trimmed, "^([%w_*-]+)%((.*)%)$")
-	if not tool and string.find(trimmed, "^[%w_*-]+$") then
-		return { source = trimmed, tool = trimmed }
+	local written, pattern = string.match(trimmed, "^([%w_*-]+)%((.*)%)$")
+	if not written and string.find(trimmed, "^[%w_*-]+$") then
+		return { source = trimmed, written = trimmed, tool = FOREIGN_NAMES[trimmed] or trimmed }
 	end
 
+	-- Edit(PATH) is other agents' rule for every change to a file.
+	local tool = if written == "Edit" then "write" else FOREIGN_NAMES[written or ""] or written or ""
 	local inside = text.trim(pattern or "")
+	if tool == "fetch" then
+		inside = string.match(inside, "^domain:(.*)$") or inside
+	end
 	-- A glob is cut at its slashes, which would leave a backslash before one with nothing to escape.
 	local is_glob = pcall(path.matches, inside, "") and not string.find(inside, "\\/", 1, true)
-	if not tool or inside == "" then
+	if not written or inside == "" then
 		error(`invalid: "{source}" is not a rule; write TOOL or TOOL(PATTERN), such as bash(git status*)`, 0)
 	elseif tool == "fetch" and string.find(inside, "/", 1, true) then
 		error(`invalid: "{source}" must name a host, not a URL, such as fetch(example.com)`, 0)
 	elseif table.find(FILE_TOOLS, tool) and not is_glob then
 		error(`invalid: "{source}" holds a malformed glob; write one such as {tool}(docs/**)`, 0)
 	end
-	return { source = trimmed, tool = tool, pattern = inside, is_glob = is_glob }
+	return { source = trimmed, written = written :: string, tool = tool, pattern = inside, is_glob = is_glob }
 end
 
 local function fits(ctx: Context, kind: string, pattern: string, subject: string, broad: boolean): boolean
@@ -59,6 +78,7 @@ local function concerns(rule: Rule, tool: string, part: Part, broad: boolean): b
 		return broad or not part.guessed
 	end
 	local is_named = wildcard(rule.tool, tool)
+		or rule.written == tool
 		or (RULE_ALIASES[tool] ~= nil and wildcard(rule.tool, RULE_ALIASES[tool]))
 	-- The pattern of bash(...) is a command, and says nothing about a redirect.
 	return is_named and not (rule.pattern and rule.tool == "bash")
@@ -88,7 +108,7 @@ local function allows(ctx: Context, rule: Rule, tool: string, part: Part): boole
 end
 
 local function includes(outer: Rule, inner: Rule): boolean
-	return wildcard(outer.tool, inner.tool) and wildcard(outer.pattern or "*", inner.pattern or "*")
+	return wildcard(outer.tool, inner.tool) and patterns.command(outer.pattern or "*", inner.pattern or "*")
 end
 
 --- An allow makes an exception to an ask only if it is the narrower of the two.
@@ -108,11 +128,11 @@ local function quoted(part: Part): string
 	return text.excerpt(part.text, MAX_QUOTED)
 end
 
-local function uncheckable_reason(all: Rules, tool: string, part: Part): string?
+local function uncheckable_rule(all: Rules, tool: string, part: Part): Rule?
 	for _, list in { all.deny, all.ask } do
 		for _, rule in list do
 			if concerns(rule, tool, part, true) then
-				return `the rule {rule.source} cannot be checked before this runs: {quoted(part)}`
+				return rule
 			end
 		end
 	end
@@ -120,35 +140,47 @@ local function uncheckable_reason(all: Rules, tool: string, part: Part): string?
 end
 
 --- Any deny wins; then any ask; then any part that a deny or ask might match, if only it were known.
-function rules.objection(ctx: Context, all: Rules, tool: string, call_parts: { Part }): Decision?
-	local ask: string? = nil
-	local unsure: string? = nil
+--- Also returns the rule that decides.
+function rules.objection(ctx: Context, all: Rules, tool: string, call_parts: { Part }): (Decision?, Rule?)
+	local ask: Question? = nil
+	local unsure: Question? = nil
 	for _, part in call_parts do
 		for _, rule in all.deny do
 			if objects(ctx, rule, tool, part) then
-				return { kind = "deny", reason = `the rule {rule.source} denies {quoted(part)}` }
+				return { kind = "deny", reason = `the rule {rule.source} denies {quoted(part)}` }, rule
 			end
 		end
 		for _, rule in all.ask do
 			if not ask and objects(ctx, rule, tool, part) and not is_excepted(ctx, all, rule, tool, part) then
-				ask = `the rule {rule.source} asks about {quoted(part)}`
+				ask = { rule = rule, reason = `the rule {rule.source} asks about {quoted(part)}` }
 			end
 		end
-		if part.unsure and not unsure then
-			unsure = uncheckable_reason(all, tool, part)
+		local rule = if part.unsure and not unsure then uncheckable_rule(all, tool, part) else nil
+		if rule then
+			unsure =
+				{ rule = rule, reason = `the rule {rule.source} cannot be checked before this runs: {quoted(part)}` }
 		end
 	end
-	return if ask or unsure then { kind = "ask", reason = ask or unsure } else nil
+	local question = ask or unsure
+	if not question then
+		return nil, nil
+	end
+	return { kind = "ask", reason = question.reason }, question.rule
+end
+
+function rules.allowing(ctx: Context, all: Rules, tool: string, part: Part): Rule?
+	for _, rule in all.allow do
+		if allows(ctx, rule, tool, part) then
+			return rule
+		end
+	end
+	return nil
 end
 
 --- Every part needs an allow of its own.
 function rules.allow_all(ctx: Context, all: Rules, tool: string, call_parts: { Part }): boolean
 	for _, part in call_parts do
-		local allowed = false
-		for _, rule in all.allow do
-			allowed = allowed or allows(ctx, rule, tool, part)
-		end
-		if not allowed then
+		if not rules.allowing(ctx, all, tool, part) then
 			return false
 		end
 	end

@@ -33,6 +33,16 @@ local function edited(raw: string, args: Args): (string, string)
 	return spans.replace(raw, starts, old, args.new), line_list(content, starts)
 end
 
+--- `new` is UTF-8, which agrees with older encodings only in ASCII, and with UTF-16 not at all.
+local function expect_same_encoding(content: string, args: Args)
+	local cure = "convert it with bash (file, iconv), edit it, and convert it back"
+	if files.is_utf16(content) then
+		error(`invalid: {args.path} is UTF-16, and edit writes UTF-8; {cure}`, 0)
+	elseif string.find(args.new, "[\128-\255]") and not utf8.len(content) then
+		error(`invalid: {args.path} is not UTF-8, so text beyond ASCII would mix two encodings; {cure}`, 0)
+	end
+end
+
 local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 	if args.old == "" then
 		error("invalid: `old` is empty; give the text to replace, or use write for a whole file", 0)
@@ -45,6 +55,7 @@ local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 	end
 
 	local before, version = changes.read(ctx, agent, args.path, path)
+	expect_same_encoding(before, args)
 
 	-- A BOM needs no care: it lies before any span, and stays like every other byte outside one.
 	local after, where = edited(before, args)

@@ -145,4 +145,13 @@ return {
 			t.call("edit", { path = "f", old = "y", new = "z" })
 		end, "limit:")
 	end,
+
+	["an edit never mixes two encodings"] = function(t)
+		local shift_jis = "\x93\xFA\nmode=1\n"
+		t.fails(function()
+			edited(t, shift_jis, "mode=1", "住所=東京")
+		end, "f is not UTF-8")
+		t.equal(t.read("f"), shift_jis)
+		refusal(t, "\xFF\xFEa\0", "a", "f is UTF-16")
+	end,
 }

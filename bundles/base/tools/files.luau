@@ -20,6 +20,12 @@ function files.given(argument: string?): string?
 	return if argument == "" then nil else argument
 end
 
+--- Only a BOM makes a file UTF-16.
+function files.is_utf16(content: string): boolean
+	local start = string.sub(content, 1, 2)
+	return start == "\xFF\xFE" or start == "\xFE\xFF"
+end
+
 function files.is_binary(content: string): boolean
 	return string.find(string.sub(content, 1, 8000), "\0", 1, true) ~= nil
 end

@@ -4,24 +4,37 @@ local files = require("./files")
 
 local MAX_MATCHES = 200
 local MAX_OUTPUT = 30000
+local MAX_SKIPPED = 10
 
 type Args = { pattern: string, path: string?, glob: string? }
 
 --- The gate sees only the folder that is searched, so policies get a say on each file that matched.
-local function withheld_files(ctx: Context, matches: { Match }, searched: string?): { [string]: boolean }
+local function withheld_files(
+	ctx: Context,
+	matches: { Match },
+	skipped: { Skipped },
+	searched: string?
+): { [string]: boolean }
 	local paths: { string } = {}
 	for _, match in matches do
 		if paths[#paths] ~= match.path then
 			table.insert(paths, match.path)
 		end
 	end
+	for _, file in skipped do
+		table.insert(paths, file.path)
+	end
+	if #paths == 0 then
+		return {}
+	end
 	return ctx.waterfall("tool-grep/files", { paths = paths, searched = searched, withheld = {} }).withheld
 end
 
 local function grep(ctx: Context, args: Args): (string, any)
 	local path = files.given(args.path)
-	local matches, more = ctx.fs.grep(args.pattern, { path = path, glob = files.given(args.glob), limit = MAX_MATCHES })
-	local withheld = if #matches > 0 then withheld_files(ctx, matches, path) else {}
+	local matches, more, skipped =
+		ctx.fs.grep(args.pattern, { path = path, glob = files.given(args.glob), limit = MAX_MATCHES })
+	local withheld = withheld_files(ctx, matches, skipped, path)
 
 	local lines: { string } = {}
 	local bytes = 0
@@ -41,6 +54,14 @@ local function grep(ctx: Context, args: Args): (string, any)
 		table.insert(lines, "[there are more matches: narrow the pattern, path or glob]")
 	elseif #lines == 0 then
 		table.insert(lines, "[no matches; ignored, binary and protected files are skipped]")
+	end
+	for index, file in skipped do
+		if index > MAX_SKIPPED then
+			table.insert(lines, "[more files were not searched]")
+			break
+		elseif not withheld[file.path] then
+			table.insert(lines, `[{file.path} was not searched to its end: {file.reason}]`)
+		end
 	end
 	return table.concat(lines, "\n"), { summary = summary }
 end

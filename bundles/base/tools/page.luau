@@ -9,17 +9,18 @@ local MAX_LINE = 2000
 local MAX_OUTPUT = 50000
 
 --- A place in a file, of which one chunk at a time is held. `read` is how many bytes have been read so far.
-type Cursor = { ctx: Context, path: string, chunk: string, at: number, read: number }
+type Cursor = { ctx: Context, path: string?, chunk: string, at: number, read: number }
 
 --- Returns false at the end of the file.
 local function next_chunk(cursor: Cursor): boolean
-	if #cursor.chunk < CHUNK then
+	local path = cursor.path
+	if not path or #cursor.chunk < CHUNK then
 		cursor.at = #cursor.chunk + 1
 		return false
 	end
 	-- Far into a huge file, counting lines takes seconds; let the rest of Wrench run meanwhile.
 	cursor.ctx.sleep(0)
-	cursor.chunk = cursor.ctx.fs.read(cursor.path, { offset = cursor.read, length = CHUNK })
+	cursor.chunk = cursor.ctx.fs.read(path, { offset = cursor.read, length = CHUNK })
 	cursor.at = 1
 	cursor.read += #cursor.chunk
 	return true
@@ -75,10 +76,11 @@ local function displayed(line: string, length: number): string
 end
 
 --- The page and its summary. `chunk` is the file's first, and `name` the model's word for `path`.
+--- With no `path`, `chunk` is the whole text.
 local function read_page(
 	ctx: Context,
 	name: string,
-	path: string,
+	path: string?,
 	chunk: string,
 	first: number,
 	limit: number

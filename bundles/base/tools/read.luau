@@ -4,6 +4,7 @@ local files = require("./files")
 local hash = require("@wrench/hash")
 local image = require("../lib/image")
 local read_page = require("./page")
+local text = require("@wrench/text")
 
 local CHUNK = files.CHUNK
 local DEFAULT_LINES = 2000
@@ -21,10 +22,25 @@ local function first_chunk(fs: Fs, name: string, path: string): string
 	return chunk
 end
 
+--- The whole text, and the version of the file.
+local function open_utf16(fs: Fs, name: string, path: string): (string, string)
+	local content = fs.read(path, { length = files.MAX_WHOLE + 1 })
+	if #content > files.MAX_WHOLE then
+		error(`limit: {name} is UTF-16, and larger than {files.MAX_WHOLE} bytes; convert it with bash (iconv)`, 0)
+	end
+	local ok, decoded = pcall(text.decode, content, nil)
+	if not ok or files.is_binary(decoded) then
+		error(`invalid: {name} starts like UTF-16, but is not; inspect it with bash (file, xxd, iconv)`, 0)
+	end
+	return decoded, hash.sha256(content)
+end
+
 --- The first chunk, and the version of the whole file. A small file costs no further host call.
 local function open(fs: Fs, name: string, path: string, chunk: string): (string, string)
-	if files.is_binary(chunk) then
-		error(`invalid: {name} is binary or UTF-16, not UTF-8 text; inspect it with bash (file, xxd, iconv)`, 0)
+	if files.is_utf16(chunk) then
+		return open_utf16(fs, name, path)
+	elseif files.is_binary(chunk) then
+		error(`invalid: {name} is binary, or UTF-16 with no BOM; inspect it with bash (file, xxd, iconv)`, 0)
 	elseif #chunk < CHUNK then
 		return chunk, hash.sha256(chunk)
 	end
@@ -45,7 +61,11 @@ local function read(ctx: Context, call: Call, args: Args): (string, any)
 	local chunk, version = open(ctx.fs, args.path, path, start)
 	local first = math.max(args.offset or 1, 1)
 	local limit = args.limit or DEFAULT_LINES
-	local output, summary = read_page(ctx, args.path, path, chunk, first, limit)
+	local rest = if files.is_utf16(start) then nil else path
+	local output, summary = read_page(ctx, args.path, rest, chunk, first, limit)
+	if not utf8.len(output) then
+		output ..= `\n[{args.path} is not UTF-8, so some bytes show as \u{FFFD}; bash can convert it (file, iconv)]`
+	end
 	ctx.file_versions.note(call.agent, path, version)
 	return output, { summary = summary, path = path, hash = version }
 end

@@ -68,7 +68,7 @@ return {
 	end,
 
 	["bytes that are not UTF-8 do not hide the rest"] = function(t)
-		t.equal(read(t, "caf\xE9 au lait"), `1|caf{utf8.char(0xFFFD)} au lait`)
+		t.contains(read(t, "caf\xE9 au lait"), `1|caf{utf8.char(0xFFFD)} au lait\n[f.txt is not UTF-8`)
 	end,
 
 	["an empty file says so"] = function(t)
@@ -95,5 +95,13 @@ return {
 				t.call("read", { path = path })
 			end, message)
 		end
+	end,
+
+	["UTF-16 with a BOM reads like UTF-8, at any length"] = function(t)
+		t.equal(read(t, "\xFF\xFE\xE9\0\r\0\n\0b\0"), "1|é\n2|b")
+		t.equal(read(t, "\xFE\xFF" .. string.rep("\0a\0\n", 140000), { offset = 140000 }), "140000|a")
+		t.fails(function()
+			read(t, "\xFF\xFE\0\xD8")
+		end, "f.txt starts like UTF-16")
 	end,
 }

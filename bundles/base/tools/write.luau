@@ -5,9 +5,12 @@ local files = require("./files")
 
 type Args = { path: string, content: string }
 
---- read hides both of these, so the model cannot know that it drops them.
+--- read hides these, so the model cannot know that it drops them.
 local function losses(old: string, new: string): string
-	local notes = ""
+	local notes = if utf8.len(old) then "" else " It was not UTF-8, and now is."
+	if files.is_binary(old) then
+		return notes
+	end
 	if
 		string.find(old, "\r\n", 1, true)
 		and string.find(new, "\n", 1, true)
@@ -21,7 +24,7 @@ local function losses(old: string, new: string): string
 	return notes
 end
 
---- Returns what the file held, or "" if that is too large or not text.
+--- Returns what the file held, or "" if that is too large.
 local function overwrite(ctx: Context, agent: Agent, args: Args, path: string, stat: Stat): string
 	files.expect_file(args.path, stat)
 	if stat.size > files.MAX_WHOLE then
@@ -30,8 +33,12 @@ local function overwrite(ctx: Context, agent: Agent, args: Args, path: string, s
 		return ""
 	end
 	local old, version = changes.read(ctx, agent, args.path, path)
+	if string.find(args.content, "\u{FFFD}", 1, true) and not utf8.len(old) then
+		local cure = "use edit, or convert it with bash (file, iconv)"
+		error(`invalid: {args.path} is not UTF-8, and \u{FFFD} would replace the bytes that it stands for; {cure}`, 0)
+	end
 	ctx.fs.write(path, args.content, { if_hash = version })
-	return if files.is_binary(old) then "" else old
+	return old
 end
 
 local function write(ctx: Context, agent: Agent, args: Args): (string, any)
@@ -48,7 +55,7 @@ local function write(ctx: Context, agent: Agent, args: Args): (string, any)
 	end
 
 	local verb = if stat then "Replaced" else "Created"
-	local data = changes.record(ctx, agent, path, old, args.content)
+	local data = changes.record(ctx, agent, path, if files.is_binary(old) then "" else old, args.content)
 	data.summary = `{string.lower(verb)}, {data.summary}`
 	return `{verb} {args.path} ({files.count(#args.content, "byte")}).{losses(old, args.content)}`, data
 end

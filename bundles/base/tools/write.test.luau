@@ -53,4 +53,13 @@ return {
 		end, "read-only")
 		t.equal(t.ctx.fs.stat("f"), nil)
 	end,
+
+	["bytes that read could not show are not written back as their stand-in"] = function(t)
+		t.write("f", "caf\xE9")
+		t.fails(function()
+			t.call("write", { path = "f", content = "caf\u{FFFD}!" })
+		end, "f is not UTF-8")
+		t.equal(t.read("f"), "caf\xE9")
+		t.contains(t.call("write", { path = "f", content = "café" }), "It was not UTF-8")
+	end,
 }

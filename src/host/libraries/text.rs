@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use bytes::Bytes;
+use serde::Deserialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{
@@ -11,13 +13,23 @@ use crate::{
     shell,
 };
 
-pub const METHODS: Methods<()> =
-    methods!(now: head, tail, excerpt, lines, trim, fold, lower, width, clean, similarity, nearest);
+pub const METHODS: Methods<()> = methods!(now: decode, head, tail, excerpt, lines, trim, fold, lower, width, clean, similarity, nearest);
 pub const DIFF: Methods<()> = methods!(now: unified);
 pub const SHELL: Methods<()> = methods!(now: parse, quote);
 
 /// About what a diff needs for each line.
 const LINE_BYTES: usize = 48;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DecodeOptions {
+    partial: bool,
+}
+
+fn decode(_: &Rc<()>, (bytes, options): (Bytes, Option<DecodeOptions>)) -> Result<String> {
+    let is_whole = !options.unwrap_or_default().partial;
+    linear(bytes.len(), move || text::decode_part(&bytes, is_whole))?
+}
 
 fn head(_: &Rc<()>, (whole, bytes): (String, f64)) -> Result<Value> {
     Ok(text::head(&whole, bytes as usize).into())

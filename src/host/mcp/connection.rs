@@ -142,7 +142,7 @@ impl Connection {
         let handler = self.handler.clone();
         let Some(url) = spec.address()? else {
             let stdio::Started { child, messages, input } =
-                stdio::start(&self.assignment, spec, &self.scope, &self.log)?;
+                stdio::start(&self.assignment, spec, &self.scope, &self.log).await?;
             self.child.set(child).ok();
             return tokio::select! {
                 running = serve_client_with_lifecycle(handler, (messages, input), mode) => Ok(running),

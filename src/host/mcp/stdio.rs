@@ -52,7 +52,7 @@ fn authority(assignment: &Assignment) -> Result<(Actor, Reach)> {
 }
 
 /// It ends, with all that it started, when `scope` does.
-pub(super) fn start(
+pub(super) async fn start(
     assignment: &Assignment,
     spec: &ServerSpec,
     scope: &Rc<Scope>,
@@ -66,6 +66,7 @@ pub(super) fn start(
         cwd: &sandbox.places.workspace,
         variables: &spec.env.clone().unwrap_or_default(),
         null_input: false,
+        matched_secrets: &sandbox.match_secrets(&actor, reach).await?,
     };
     let launch = sandbox.launch(&actor, reach, &invocation)?;
     let (child, Pipes { input, output, errors }, _) =
