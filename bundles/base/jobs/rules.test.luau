@@ -12,17 +12,18 @@ end
 
 return {
 	["deny and ask rules bind a job as they bind bash"] = function(t)
+		-- Denies and asks add up, so the widest come last.
 		judged(t, 'deny = ["bash(touch *)"]', { command = "true && touch a" }, { false, 0 })
-		judged(t, 'deny = ["bash"]', { command = "true" }, { false, 0 })
 		judged(t, 'deny = ["write(a)"]', { command = "echo > a" }, { false, 0 })
 		judged(t, 'ask = ["bash"]', { command = "true" }, { false, 1 })
+		judged(t, 'deny = ["bash"]', { command = "true" }, { false, 0 })
 	end,
 
 	["allow rules hold for a job as they do for bash"] = function(t)
-		judged(t, 'ask = ["bash"], allow = ["bash(echo *)"]', { command = "echo hi" }, { true, 0 })
-		judged(t, 'ask = ["bash(echo *)"], allow = ["bash(echo hi)"]', { command = "echo hi" }, { true, 0 })
 		judged(t, 'allow = ["bash"]', { command = "true", unconfined = "a test" }, { true, 0 })
 		judged(t, 'allow = ["bash(echo *)"]', { command = "true", unconfined = "a test" }, { false, 1 })
+		judged(t, 'ask = ["bash"], allow = ["bash(echo *)"]', { command = "echo hi" }, { true, 0 })
+		judged(t, 'ask = ["bash(echo *)"], allow = ["bash(echo hi)"]', { command = "echo hi" }, { true, 0 })
 	end,
 
 	["a job is confined as bash is"] = function(t)

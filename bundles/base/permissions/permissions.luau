@@ -7,7 +7,9 @@ local parts = require("./parts")
 local rule_store = require("./rule_store")
 local rules = require("./rules")
 
-local RULE_LIST = { type = "array", items = { type = "string" }, accumulate = true }
+local RULE_LIST = { type = "array", items = { type = "string" } }
+--- A later layer may withdraw an allow, but never a deny or an ask.
+local GROWING_RULE_LIST = { type = "array", items = { type = "string" }, accumulate = true }
 
 --- After the listeners that add tools to a session.
 local LINT_ORDER = 1000000
@@ -69,7 +71,7 @@ local plugin: Plugin = {
 	permissions = { guard = true, approve = true, steer = true, read = "session" },
 	config = {
 		type = "object",
-		properties = { allow = RULE_LIST, ask = RULE_LIST, deny = RULE_LIST },
+		properties = { allow = RULE_LIST, ask = GROWING_RULE_LIST, deny = GROWING_RULE_LIST },
 		additionalProperties = false,
 	},
 	apply = function(ctx: Context, config: any)

@@ -336,7 +336,7 @@ return {
 		t.contains(t.command("/permissions test fetch http://localhost/"), "Denied")
 	end,
 
-	["a later layer adds to the rules, and takes none away"] = function(t)
+	["a later layer takes no deny or ask away"] = function(t)
 		unconfined(t, { deny = { "bash(touch *)" }, ask = { "bash(mkdir *)" } })
 		configure(t, { allow = { "bash" }, deny = {} })
 		expect_lines(t, { ["touch a"] = "denied", ["mkdir b"] = "asked", ["true"] = "ran" })

@@ -122,14 +122,19 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 	end
 
 	local function origin(kind: string, source: string): string
-		for _, given in ctx.plugins.configs() do
+		if not table.find(config[kind] or {}, source) and table.find(saved()[kind] or {}, source) then
+			return "/permissions"
+		end
+		local configs = ctx.plugins.configs()
+		for index = #configs, 1, -1 do
+			local given = configs[index]
 			for _, entry in given.config[kind] or {} do
 				if text.trim(entry) == text.trim(source) then
 					return `config ({given.layer})`
 				end
 			end
 		end
-		return "/permissions"
+		return "config"
 	end
 
 	local function move(source: string, kind: string?): boolean
