@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     kernel::{Entry, Error, Json, Origin, Result, Row, Value, bail, detached, error, object, text},
-    session::{Record, ToolResult},
+    session::{Image, Record, ToolResult},
 };
 
 const MAX_RESULT: usize = 1 << 20;
@@ -166,7 +166,11 @@ async fn run(call: &Rc<Call>, checked: &Checked) -> Result<ToolResult> {
     let mut returned = origin.run(function.call_many(arguments)).await?.into_iter();
     let text = returned.next().unwrap_or_default();
     let data = returned.next().unwrap_or_default();
-    Ok(ToolResult { images: call.take_images(), ..result_of(call, &text, &data)? })
+    let result = result_of(call, &text, &data)?;
+    if call.caller != Caller::Model {
+        return Ok(ToolResult { images: call.take_images(), ..result });
+    }
+    Ok(ToolResult { images: Image::fit_all(call.take_images()).await?, ..result })
 }
 
 async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Result<ToolResult> {

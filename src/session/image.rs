@@ -9,7 +9,7 @@ use image::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::kernel::{Result, bail};
+use crate::kernel::{Result, bail, off_thread};
 
 const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_BYTES: usize = 16_000_000;
@@ -66,6 +66,18 @@ impl Image {
         {
             *self = smaller;
         }
+    }
+
+    /// As `fit`, on another thread: scaling a large picture takes seconds.
+    pub async fn fit_all(mut images: Vec<Self>) -> Result<Vec<Self>> {
+        if images.is_empty() {
+            return Ok(images);
+        }
+        off_thread(move |_| {
+            images.iter_mut().for_each(Self::fit);
+            Ok(images)
+        })
+        .await
     }
 
     fn encoded(format: ImageFormat, bytes: &[u8]) -> Self {
