@@ -137,8 +137,8 @@ local function less(a: any, b: any): boolean
 end
 
 globals.table.sort = function(list: any, comparator: any)
-	local has_strings = type(list) == "table" and type(rawget(list, 1)) == "string"
-	sort(list, comparator or if has_strings then less else nil)
+	local may_be_slow = type(list) == "table" and (type(rawget(list, 1)) == "string" or rawlen(list) > 1e5)
+	sort(list, comparator or if may_be_slow then less else nil)
 end
 
 globals.table.move = function(from: any, first: number, last: number, ...: any): any

@@ -82,11 +82,6 @@ fn what_the_host_does_for_a_plugin_counts_against_its_memory() {
         "cpu_ms = 60000",
         &[
             (
-                "local kept = {} for i = 1, 30 do \
-                 kept[i] = ctx.eval('local s = string.rep(\"x\", 2e7) return function() return #s end') end",
-                "64 MB of memory",
-            ),
-            (
                 "require('@wrench/json').decode('[' .. string.rep('{},', 5e6) .. '1]')",
                 "64 MB of memory",
             ),
@@ -96,6 +91,27 @@ fn what_the_host_does_for_a_plugin_counts_against_its_memory() {
                 "nested at most 100 deep",
             ),
             ("return require('@wrench/html').to_markdown('<h1>Still</h1>')", "# Still"),
+            (
+                "local t = {} for i = 1, 2e4 do t['t' .. i] = { a = 1 } end \
+                 require('@wrench/toml').encode({ [string.rep('k', 1e5)] = t })",
+                "would hold more than 128 MB",
+            ),
+            (
+                "local t = string.rep('a\\n', 1e6) for _ = 1, 95 do t = { a = t } end \
+                 require('@wrench/yaml').encode(t)",
+                "would hold more than 128 MB",
+            ),
+            (
+                "local total = 0 for i = 1, 8 do \
+                 total += ctx.eval('local s = string.rep(\"x\", 1.2e7) return function() return #s end')() \
+                 end return total",
+                "96000000",
+            ),
+            (
+                "local kept = {} for i = 1, 30 do \
+                 kept[i] = ctx.eval('local s = string.rep(\"x\", 2e7) return function() return #s end') end",
+                "64 MB of memory",
+            ),
         ],
     );
 }
@@ -290,4 +306,10 @@ fn an_error_that_is_passed_on_keeps_its_first_place_alone() {
         tool_plugin("inner", "inject = { 'tools' },", "error('limit: too much', 0)"),
     );
     assert_eq!(world.tool("outer", json!({}), &[]).err.trim(), "limit: inner.luau:2: too much");
+}
+
+#[test]
+fn a_glob_that_is_too_complex_is_refused() {
+    let pattern = format!("{}{}", "{a,b".repeat(90), "}".repeat(90));
+    World::new().tool("glob", json!({ "pattern": pattern }), &[]).fails(1, "invalid");
 }

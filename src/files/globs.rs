@@ -1,6 +1,6 @@
 //! Patterns for names and paths.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::kernel::{Result, bail, error};
 
@@ -10,7 +10,7 @@ pub const GLOB_SIGNS: [char; 4] = ['*', '?', '[', '{'];
 #[derive(Clone, Default)]
 pub struct Names {
     plain: Vec<String>,
-    globs: Vec<GlobMatcher>,
+    globs: Vec<GlobSet>,
 }
 
 impl Names {
@@ -30,10 +30,15 @@ impl Names {
 }
 
 /// With `paths`, a `*` stays within one folder.
-pub fn glob(pattern: &str, paths: bool) -> Result<GlobMatcher> {
+pub fn glob(pattern: &str, paths: bool) -> Result<GlobSet> {
     if pattern.len() > 4096 {
         bail!(Limit, "a glob is at most 4096 bytes");
     }
-    let glob = GlobBuilder::new(pattern).literal_separator(paths).build();
-    Ok(glob.map_err(|cause| error!(Invalid, "{cause}"))?.compile_matcher())
+    compile_glob(GlobBuilder::new(pattern).literal_separator(paths))
+}
+
+/// As a set of one: a lone matcher panics on a pattern that is too complex.
+pub fn compile_glob(builder: &GlobBuilder<'_>) -> Result<GlobSet> {
+    let set = builder.build().and_then(|glob| GlobSet::new([glob]));
+    set.map_err(|cause| error!(Invalid, "{cause}"))
 }

@@ -6,7 +6,7 @@ mod paths;
 pub mod state;
 mod watch;
 
-pub use globs::{GLOB_SIGNS, Names, glob};
+pub use globs::{GLOB_SIGNS, Names, compile_glob, glob};
 pub use link_safe::{DirEntryRef, open_plain, resolve};
 pub use paths::is_within;
 pub use watch::{Watch, Watcher};

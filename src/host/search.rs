@@ -7,7 +7,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use globset::GlobMatcher;
+use globset::GlobSet;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
 use ignore::{DirEntry, WalkBuilder, WalkState};
 use serde::Deserialize;
@@ -40,7 +40,7 @@ struct Walk {
     workspace: PathBuf,
     hidden: Vec<PathBuf>,
     /// Each with whether it is for whole paths, rather than file names.
-    globs: Vec<(GlobMatcher, bool)>,
+    globs: Vec<(GlobSet, bool)>,
     ignored: bool,
     limit: usize,
     secrets: SecretPatterns,
@@ -77,7 +77,7 @@ impl Walk {
 
     fn admits(&self, entry: &DirEntry) -> bool {
         let path = entry.path();
-        let matches = |(glob, whole): &(GlobMatcher, bool)| match whole {
+        let matches = |(glob, whole): &(GlobSet, bool)| match whole {
             true => {
                 [&self.root, &self.workspace]
                     .iter()

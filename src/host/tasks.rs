@@ -141,6 +141,7 @@ async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result
     if text.len() > MAX_SCRIPT {
         bail!(Limit, "a script is at most 4 MB, as a file is; pass data in `globals`");
     }
+    ctx.identity.budget.free_unused_scripts().await;
     let lease = ctx.identity.allowances.script()?;
     let source = Source::inline("script.luau", &text);
     let host = (ctx.identity.new_host)(ctx.clone());
@@ -151,7 +152,12 @@ async fn eval(ctx: Rc<Ctx>, (text, globals): (String, Option<Fields>)) -> Result
         drop(lease);
     })?;
     let results = vm.evaluate(&globals.unwrap_or_default()).await;
-    if !vm.is_in_use() {
+    if vm.is_in_use() {
+        tokio::task::spawn_local(async move {
+            vm.unused().await;
+            effect.forget();
+        });
+    } else {
         effect.forget();
     }
     results.map(Many)

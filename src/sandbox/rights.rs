@@ -6,7 +6,7 @@ use std::{
     rc::Rc,
 };
 
-use globset::GlobMatcher;
+use globset::GlobSet;
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 use url::Url;
 
@@ -144,7 +144,7 @@ pub enum Power {
 #[derive(Clone)]
 pub(super) struct Region {
     pub root: PathBuf,
-    pub glob: Option<GlobMatcher>,
+    pub glob: Option<GlobSet>,
 }
 
 impl Region {

@@ -5,19 +5,19 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use ignore::{WalkBuilder, WalkState};
 
 use super::Places;
 use crate::{
-    files::{GLOB_SIGNS, is_within, resolve},
-    kernel::{Result, bail, error},
+    files::{GLOB_SIGNS, compile_glob, is_within, resolve},
+    kernel::{Result, bail},
 };
 
 struct Pattern {
     /// The real folder that `glob` starts from.
     root: PathBuf,
-    glob: GlobMatcher,
+    glob: GlobSet,
     /// It matches at any depth, and so outside `root` too.
     is_anywhere: bool,
 }
@@ -33,14 +33,12 @@ impl Pattern {
         };
         let folder: PathBuf = entry.iter().take(fixed).collect();
         let rest: PathBuf = entry.iter().skip(fixed).collect();
-        let glob = GlobBuilder::new(&rest.to_string_lossy())
-            .literal_separator(true)
-            .case_insensitive(true)
-            .build()
-            .map_err(|cause| error!(Invalid, "{}", cause.kind()))?;
+        let rest = rest.to_string_lossy();
+        let glob =
+            compile_glob(GlobBuilder::new(&rest).literal_separator(true).case_insensitive(true))?;
         Ok(Some(Self {
             root: resolve(&places.expand(&places.workspace, folder))?,
-            glob: glob.compile_matcher(),
+            glob,
             is_anywhere: entry.starts_with("**"),
         }))
     }

@@ -1,14 +1,15 @@
 //! What one plugin may use, shared by its own VM and those of its scripts.
 
 use std::{
-    cell::Cell,
-    rc::Rc,
+    cell::{Cell, RefCell},
+    rc::{Rc, Weak},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use tokio::sync::{Mutex, MutexGuard, Semaphore};
 
+use super::machine::Machine;
 use crate::kernel::{Error, Result, bail, error};
 
 /// A plugin that has run for this long, with hardly a break, lets the rest of Wrench run first.
@@ -16,6 +17,7 @@ const LONGEST_STREAK: Duration = Duration::from_millis(40);
 const SHORTEST_BREAK: Duration = Duration::from_millis(2);
 /// One value that leaves a plugin has to fit, whatever its `memory_mb`.
 const LEAST_HELD: usize = 128 << 20;
+const MAX_WORKERS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Limits {
@@ -32,8 +34,9 @@ impl Default for Limits {
 pub struct Budget {
     pub(super) plugin: Rc<str>,
     pub(super) limits: Limits,
-    /// Its one thread for heavy work, which may outlast the call that started it.
-    pub(super) worker: Arc<Semaphore>,
+    /// Its threads for heavy work, which may outlast the call that started it.
+    pub(super) workers: Arc<Semaphore>,
+    machines: RefCell<Vec<Weak<dyn Machine>>>,
     /// Held from one wait to the next, even while the code is paused, so that a plugin's code never interleaves.
     turn: Mutex<()>,
     streak: Cell<Duration>,
@@ -59,7 +62,8 @@ impl Budget {
         Rc::new(Self {
             plugin,
             limits,
-            worker: Arc::new(Semaphore::new(1)),
+            workers: Arc::new(Semaphore::new(MAX_WORKERS)),
+            machines: RefCell::default(),
             turn: Mutex::default(),
             streak: Cell::default(),
             last_ran: Cell::new(Instant::now()),
@@ -80,6 +84,30 @@ impl Budget {
             self.streak.take();
         }
         turn
+    }
+
+    /// Ends once the code that is running, or about to, has reached a wait.
+    pub async fn next_wait(&self) {
+        drop(self.turn.lock().await);
+    }
+
+    pub(super) fn add_machine(&self, machine: Weak<dyn Machine>) {
+        let mut machines = self.machines.borrow_mut();
+        machines.retain(|it| it.strong_count() > 0);
+        machines.push(machine);
+    }
+
+    /// A script lives until its functions are collected, and a VM that only holds them feels no need to.
+    pub async fn free_unused_scripts(&self) {
+        let _turn = self.turn.lock().await;
+        let machines: Vec<_> = self.machines.borrow().iter().filter_map(Weak::upgrade).collect();
+        if machines.len() < 2 || self.vm_bytes() < self.memory_limit() / 4 {
+            return;
+        }
+        for machine in machines {
+            machine.lua().gc_collect().ok();
+        }
+        tokio::task::yield_now().await;
     }
 
     pub(super) fn ran_for(&self, time: Duration) {

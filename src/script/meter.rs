@@ -82,6 +82,10 @@ impl Meter {
         self.limit.saturating_sub(self.spent.get())
     }
 
+    pub fn left_of_first_slice(&self) -> Duration {
+        FIRST_SLICE.saturating_sub(self.spent.get())
+    }
+
     pub fn timeout(&self) -> Error {
         let hint = "look for an endless loop, call ctx.sleep(0) in long work, or raise `cpu_ms` in its row";
         let limit = self.limit.as_millis();

@@ -72,7 +72,7 @@ struct Exported {
     plugin: Rc<str>,
     function: Function,
     passing: Passing,
-    _counted: Rc<Lease>,
+    counted: Rc<Lease>,
 }
 
 impl Exported {
@@ -85,7 +85,12 @@ impl Callable for Exported {
     fn start(&self, arguments: Vec<Value>) -> Reply {
         match self.vm.upgrade().filter(|vm| !vm.closed.is_cancelled()) {
             Some(vm) => {
-                Reply::Later(Box::pin(vm.call(self.function.clone(), arguments, self.passing)))
+                let counted = self.counted.clone();
+                let call = vm.call(self.function.clone(), arguments, self.passing);
+                Reply::Later(Box::pin(async move {
+                    let _counted = counted;
+                    call.await
+                }))
             }
             None => Reply::Now(Err(gone(&self.plugin))),
         }
@@ -141,6 +146,7 @@ impl Vm {
             lua,
         });
         vm.lua.set_app_data(Rc::downgrade(&vm) as Weak<dyn Machine>);
+        vm.budget.add_machine(Rc::downgrade(&vm) as Weak<dyn Machine>);
         vm.limit_memory()?;
         vm.lua.set_interrupt(|lua| {
             stretch::checkpoint().map(|()| VmState::Continue).map_err(|_| {
@@ -188,6 +194,11 @@ impl Vm {
     /// Whether anything outside still holds one of its functions.
     pub fn is_in_use(&self) -> bool {
         self.exported.count() > 0
+    }
+
+    /// Ends once it is closed, or no longer in use.
+    pub async fn unused(&self) {
+        self.closed.run_until_cancelled(self.exported.idle()).await;
     }
 
     /// Ends its running calls, and makes its functions raise from now on.
@@ -363,7 +374,7 @@ impl Machine for Vm {
             plugin: self.budget.plugin.clone(),
             function,
             passing: Passing::Copies,
-            _counted: Rc::new(self.exported.lease()),
+            counted: Rc::new(self.exported.lease()),
         }))
     }
 

@@ -1,10 +1,22 @@
 //! Heavy work of a host function, on another thread. To its plugin the call still does not wait.
 
-use std::{cell::Cell, rc::Rc, time::Duration};
+use std::{
+    cell::Cell,
+    pin::Pin,
+    rc::Rc,
+    sync::Arc,
+    task::{Context, Poll, Wake, Waker},
+    thread::{self, Thread},
+    time::{Duration, Instant},
+};
 
+use tokio::task::coop::unconstrained;
 use tokio_util::sync::CancellationToken;
 
-use super::{meter::cpu_time, stretch::Stretch};
+use super::{
+    meter::cpu_time,
+    stretch::{Stretch, checkpoint},
+};
 use crate::kernel::{Result, bail, error, off_thread};
 
 /// Linear work on fewer bytes than this is done on the spot.
@@ -13,22 +25,19 @@ const LIGHT_BYTES: usize = 256 << 10;
 const LEAST_TIME_LIMIT: Duration = Duration::from_secs(30);
 
 /// Tells heavy work when to give up.
-pub struct Job {
-    cancel: CancellationToken,
-    /// In the thread's CPU time.
-    deadline: Duration,
+pub enum Job {
+    OnTheSpot,
+    OffThread {
+        cancel: CancellationToken,
+        /// In the thread's CPU time.
+        deadline: Duration,
+    },
 }
 
 impl Job {
-    /// For work that is done on the spot.
-    pub fn unlimited() -> Self {
-        Self { cancel: CancellationToken::new(), deadline: Duration::MAX }
-    }
-
     pub fn check(&self) -> Result<()> {
-        if self.deadline != Duration::MAX
-            && (self.cancel.is_cancelled() || cpu_time() > self.deadline)
-        {
+        let Self::OffThread { cancel, deadline } = self else { return checkpoint() };
+        if cancel.is_cancelled() || cpu_time() > *deadline {
             bail!(Timeout, "the work was stopped");
         }
         Ok(())
@@ -39,27 +48,24 @@ impl Job {
 pub fn offload<T: Send + 'static>(
     work: impl FnOnce(&Job) -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let Some(stretch) = Stretch::running() else { return work(&Job::unlimited()) };
+    let Some(stretch) = Stretch::running() else { return work(&Job::OnTheSpot) };
     let cpu_left = stretch.meter.left();
-    let worker = stretch.budget.worker.clone();
-    let job = async move {
-        let permit = worker.acquire_owned().await;
+    let workers = stretch.budget.workers.clone();
+    let mut job = Box::pin(unconstrained(async move {
+        let permit = workers.acquire_owned().await;
         off_thread(move |cancel| {
             let _permit = permit;
             let started = cpu_time();
-            let result = work(&Job { cancel: cancel.clone(), deadline: started + cpu_left });
+            let job = Job::OffThread { cancel: cancel.clone(), deadline: started + cpu_left };
+            let result = work(&job);
             Ok((result, cpu_time() - started))
         })
         .await
+    }));
+    let (result, cpu) = match block_on(job.as_mut(), stretch.meter.left_of_first_slice()) {
+        Some(outcome) => outcome?,
+        None => pause_for(&stretch, job, cpu_left.max(LEAST_TIME_LIMIT))??,
     };
-    let outcome = Rc::new(Cell::new(None));
-    let slot = outcome.clone();
-    let time_limit = cpu_left.max(LEAST_TIME_LIMIT);
-    stretch.pause(Box::pin(async move {
-        slot.set(tokio::time::timeout(time_limit, job).await.ok())
-    }))?;
-    let late = || error!(Timeout, "the work did not finish within {} s", time_limit.as_secs());
-    let (result, cpu) = outcome.take().ok_or_else(late)??;
     stretch.meter.add(cpu);
     if stretch.meter.left().is_zero() {
         return Err(stretch.stop(stretch.meter.timeout()));
@@ -73,4 +79,38 @@ pub fn linear<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T> {
     if bytes < LIGHT_BYTES { Ok(work()) } else { offload(|_| Ok(work())) }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
+
+/// Keeps the thread for at most `patience`, so that brief code is not paused, and so not cancelled halfway.
+fn block_on<T>(mut job: Pin<&mut impl Future<Output = T>>, patience: Duration) -> Option<T> {
+    let deadline = Instant::now() + patience;
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    loop {
+        if let Poll::Ready(outcome) = job.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return Some(outcome);
+        }
+        thread::park_timeout(deadline.checked_duration_since(Instant::now())?);
+    }
+}
+
+fn pause_for<T: 'static>(
+    stretch: &Stretch,
+    job: impl Future<Output = T> + 'static,
+    time_limit: Duration,
+) -> Result<T> {
+    let outcome = Rc::new(Cell::new(None));
+    let slot = outcome.clone();
+    stretch.pause(Box::pin(async move {
+        slot.set(tokio::time::timeout(time_limit, job).await.ok());
+    }))?;
+    let late = || error!(Timeout, "the work did not finish within {} s", time_limit.as_secs());
+    outcome.take().ok_or_else(late)
 }

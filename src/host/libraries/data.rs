@@ -1,6 +1,6 @@
 //! JSON, TOML, hashes and encodings.
 
-use std::rc::Rc;
+use std::{collections::HashMap, rc::Rc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
@@ -19,6 +19,31 @@ fn parsable(source: &str) -> Result<&str> {
         bail!(Limit, "at most 16 MB can be decoded at once");
     }
     Ok(text::without_bom(source))
+}
+
+/// For a format that indents each line, or repeats the keys above each table: the text can be far larger
+/// than the value.
+pub(super) fn write_nested<T: Send + 'static>(json: Json, write: fn(&Json) -> T) -> Result<T> {
+    let bytes = nested_size(&json, 0, 0);
+    let _charge = charge(bytes)?;
+    linear(bytes, move || write(&json))
+}
+
+fn nested_size(json: &Json, indent: usize, path: usize) -> usize {
+    match json {
+        Json::String(text) => text.len() + indent * text.split('\n').count(),
+        Json::Array(items) => {
+            let inner = items.iter().map(|item| nested_size(item, indent + 2, path));
+            inner.fold(indent, usize::saturating_add)
+        }
+        Json::Object(fields) => {
+            let inner = fields
+                .iter()
+                .map(|(key, value)| key.len() + nested_size(value, indent + 2, path + key.len()));
+            inner.fold(indent + path, usize::saturating_add)
+        }
+        _ => indent,
+    }
 }
 
 pub mod json {
@@ -43,21 +68,26 @@ pub mod json {
         let mut json = value.to_json()?;
         let layout = layout.unwrap_or_default();
         if !layout.order.is_empty() {
-            reorder(&mut json, &layout.order);
+            // Of a name that is listed twice, the first place counts.
+            let places = layout.order.iter().enumerate().rev();
+            reorder(&mut json, &places.map(|(place, key)| (key.as_str(), place)).collect());
         }
-        Ok(if layout.indent { format!("{json:#}") } else { json.to_string() })
+        if layout.indent {
+            return write_nested(json, |json| format!("{json:#}"));
+        }
+        Ok(json.to_string())
     }
 
-    fn reorder(json: &mut Json, order: &[String]) {
+    fn reorder(json: &mut Json, places: &HashMap<&str, usize>) {
         match json {
-            Json::Array(items) => items.iter_mut().for_each(|item| reorder(item, order)),
+            Json::Array(items) => items.iter_mut().for_each(|item| reorder(item, places)),
             Json::Object(fields) => {
                 let mut sorted: Vec<_> = std::mem::take(fields).into_iter().collect();
                 sorted.sort_by_cached_key(|(key, _)| {
-                    order.iter().position(|it| it == key).unwrap_or(usize::MAX)
+                    places.get(key.as_str()).copied().unwrap_or(usize::MAX)
                 });
                 fields.extend(sorted);
-                fields.values_mut().for_each(|value| reorder(value, order));
+                fields.values_mut().for_each(|value| reorder(value, places));
             }
             _ => {}
         }
@@ -79,7 +109,7 @@ pub mod toml {
     pub const METHODS: Methods<()> = methods!(now: encode, decode);
 
     fn encode(_: &Rc<()>, (value,): (Value,)) -> Result<String> {
-        ::toml::to_string(&value.to_json()?)
+        write_nested(value.to_json()?, ::toml::to_string)?
             .map_err(|cause| error!(Invalid, "cannot be written as TOML: {cause}"))
     }
 

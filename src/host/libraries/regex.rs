@@ -1,10 +1,10 @@
 //! Regular expressions. One search takes time in proportion to the text and the pattern.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     ops::Range,
     rc::Rc,
-    sync::{Arc, LazyLock, Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use bytes::Bytes;
@@ -22,32 +22,62 @@ const MAX_PATTERN: usize = 1 << 20;
 const MAX_MATCHES: usize = 100_000;
 const MAX_GROUPS: usize = 1_000_000;
 const MAX_BYTES: usize = 48 << 20;
-const MAX_CACHED: usize = 128;
-/// A pattern that compiles to more than this is neither cached nor run on the main thread.
+/// A pattern that compiles to more than this is not run on the main thread.
 const SMALL_PROGRAM: usize = 256 << 10;
 /// Finding all matches can take time in the square of the text's length.
 const SHORT_TEXT: usize = 2 << 10;
 
-static CACHE: LazyLock<Mutex<HashMap<String, Arc<Regex>>>> = LazyLock::new(Mutex::default);
+static SMALL: Cache = Cache::new(128);
+/// Each can take 10 MB.
+static LARGE: Cache = Cache::new(16);
 
 /// Where the whole match is, and then each group.
 type Spans = Vec<Range<usize>>;
 
+/// Compiled patterns. It starts afresh when it is full.
+struct Cache {
+    capacity: usize,
+    programs: Mutex<BTreeMap<String, Arc<Regex>>>,
+}
+
+impl Cache {
+    const fn new(capacity: usize) -> Self {
+        Self { capacity, programs: Mutex::new(BTreeMap::new()) }
+    }
+
+    fn get(&self, pattern: &str) -> Option<Arc<Regex>> {
+        self.programs.lock().unwrap_or_else(PoisonError::into_inner).get(pattern).cloned()
+    }
+
+    fn keep(&self, regex: Regex) -> Arc<Regex> {
+        let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
+        if programs.len() >= self.capacity {
+            programs.clear();
+        }
+        let regex = Arc::new(regex);
+        programs.insert(regex.as_str().to_owned(), regex.clone());
+        regex
+    }
+}
+
 /// None for a pattern that is large or wrong.
 fn compile_small(pattern: &str) -> Option<Arc<Regex>> {
-    let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some(regex) = cache.get(pattern) {
-        return Some(regex.clone());
+    if let Some(regex) = SMALL.get(pattern) {
+        return Some(regex);
     }
-    if pattern.len() > SHORT_TEXT {
+    if pattern.len() > SHORT_TEXT || LARGE.get(pattern).is_some() {
         return None;
     }
-    let regex = Arc::new(RegexBuilder::new(pattern).size_limit(SMALL_PROGRAM).build().ok()?);
-    if cache.len() >= MAX_CACHED {
-        cache.clear();
+    let regex = RegexBuilder::new(pattern).size_limit(SMALL_PROGRAM).build().ok()?;
+    Some(SMALL.keep(regex))
+}
+
+fn compile_large(pattern: &str) -> Result<Arc<Regex>> {
+    if let Some(regex) = LARGE.get(pattern) {
+        return Ok(regex);
     }
-    cache.insert(pattern.to_owned(), regex.clone());
-    Some(regex)
+    let regex = Regex::new(pattern).map_err(|cause| error!(Invalid, "{cause}"))?;
+    Ok(LARGE.keep(regex))
 }
 
 /// Runs `search` on the spot if it cannot take long.
@@ -61,12 +91,12 @@ fn run<T: Send + 'static>(
     }
     let small = compile_small(&pattern);
     if let Some(regex) = small.as_ref().filter(|_| text.len() <= SHORT_TEXT) {
-        return search(regex, text, &Job::unlimited());
+        return search(regex, text, &Job::OnTheSpot);
     }
     let text = text.clone();
     offload(move |job| {
-        let regex = small.map_or_else(|| Regex::new(&pattern).map(Arc::new), Ok);
-        search(&*regex.map_err(|cause| error!(Invalid, "{cause}"))?, &text, job)
+        let regex = small.map_or_else(|| compile_large(&pattern), Ok)?;
+        search(&regex, &text, job)
     })
 }
 

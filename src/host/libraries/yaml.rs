@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
-use crate::script::linear;
+use super::data::write_nested;
 use crate::{
     host::{Methods, methods},
     kernel::{Json, Result, Value, bail, error, text::without_bom},
+    script::linear,
 };
 
 pub const METHODS: Methods<()> = methods!(now: encode, decode);
@@ -15,8 +16,10 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_NODES: usize = 100_000;
 
 fn encode(_: &Rc<()>, (value,): (Value,)) -> Result<String> {
-    serde_saphyr::to_string(&value.to_json()?)
-        .map_err(|cause| error!(Invalid, "cannot be written as YAML: {cause}"))
+    write_nested(value.to_json()?, |json| {
+        serde_saphyr::to_string(json).map_err(|cause| cause.to_string())
+    })?
+    .map_err(|cause| error!(Invalid, "cannot be written as YAML: {cause}"))
 }
 
 fn decode(_: &Rc<()>, (source,): (String,)) -> Result<Value> {

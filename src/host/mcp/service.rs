@@ -46,7 +46,11 @@ fn assign(ctx: &Ctx, serve: &Callback, server: &Rc<McpServer>) -> Result<()> {
     let serve = serve.clone();
     let task = async move {
         let mut work = pin!(serve.call(arguments));
-        let early = futures_util::future::poll_immediate(&mut work).await;
+        let early = tokio::select! {
+            biased;
+            outcome = &mut work => Some(outcome),
+            () = assignment.ctx.identity.budget.next_wait() => None,
+        };
         expectation.undo();
         let outcome = match early {
             Some(outcome) => outcome,
