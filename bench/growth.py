@@ -90,6 +90,13 @@ def large_tree(bench: Bench) -> Metrics:
         writes = [ToolCall("write", {"path": f"new{index}.txt", "content": turn}) for index in range(20)]
         first, *rest = bench.run("write", [*writes, DONE]).gaps_ms()
         metrics[f"{TREE_FILES:,} files: first write of {turn}, ms"] = first
+    # A command may change any file, so undo looks at them all before it and after it.
+    commands = [ToolCall("bash", {"command": f"echo {index} > new0.txt"}) for index in range(6)]
+    first, *later = bench.run("command", [*commands, DONE]).gaps_ms()
+    metrics[f"{TREE_FILES:,} files: the first command ever, ms"] = first
+    metrics[f"{TREE_FILES:,} files: each further command, ms"] = median(later)
+    first, *_ = bench.run("write", [*writes, DONE]).gaps_ms()
+    metrics[f"{TREE_FILES:,} files: first write with all of them in the store, ms"] = first
     return metrics | {f"{TREE_FILES:,} files: each further write, ms": median(rest)}
 
 

@@ -46,6 +46,8 @@ export type Permissions = {
 	listen: boolean?,
 	--- Talk to the declared MCP servers directly, as the plugin that makes tools of them must.
 	mcp: boolean?,
+	--- Change what the user is typing.
+	input: boolean?,
 	--- What it may cover: "tool:bash", "service:notes"; likewise a command, subcommand, section, preset, provider or page.
 	override: { string }?,
 }
@@ -423,6 +425,8 @@ export type Agent = {
 	replace: (from: number, to: number, messages: { Message }) -> (),
 	--- Makes history what it was before log record `seq`, and logs it. Not during a turn.
 	rewind: (seq: number) -> (),
+	--- Like `rewind`, but the rewinds since `seq` are taken back too, so what they took returns.
+	unrewind: (seq: number) -> (),
 }
 
 --- Defines a mode: an agent that is in it has this `name` as its `mode`. It can only narrow permissions.
@@ -742,6 +746,8 @@ export type Ui = {
 	print: (text: Styled, format: ("text" | "markdown" | "diff")?) -> (),
 	--- Returns the chosen or typed answer; nil if nobody is there, or the user declines.
 	ask: (question: string, choices: { string }?) -> string?,
+	--- Puts text in the editor, in place of what is there. False where the interface has none. Needs `input`.
+	set_draft: (text: string) -> boolean,
 	--- The newest theme wins, key by key.
 	theme: (theme: Theme) -> Undo,
 	--- A part of the status line.
@@ -793,7 +799,30 @@ export type Match = { path: string, line: number, text: string }
 export type Skipped = { path: string, reason: string }
 
 --- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
-export type Change = { path: string, kind: "added" | "removed" | "changed", kept: boolean }
+--- In `path`, a byte that is not UTF-8 is a NUL and two hex digits. The keys after `kept` come only with `all`.
+export type Change = {
+	path: string,
+	kind: "added" | "removed" | "changed",
+	kept: boolean,
+	folder: boolean?,
+	ignored: boolean?,
+	--- What is there now existed, somewhere, before the first snapshot.
+	old: boolean?,
+	moved_from: string?,
+	--- For the path ".git/HEAD": the commit that was checked out before.
+	commit: string?,
+}
+
+export type SnapshotOptions = {
+	--- Record nothing but the given paths, which are as `compare` gives them. It takes no walk.
+	only: boolean?,
+	--- Add the paths of this snapshot to those given.
+	like: string?,
+	--- Until this `ctx` ends, neither this snapshot nor a later one of the workspace is cleared away.
+	hold: boolean?,
+	--- Past so many bytes (2 GB), the plugin's oldest snapshots are cleared away.
+	cap: number?,
+}
 
 export type Fs = {
 	--- `offset` and `length` are bytes.
@@ -831,13 +860,18 @@ export type Fs = {
 	--- Whether `glob` would skip this file of the workspace.
 	ignored: (path: string) -> boolean,
 	--- Records the workspace's files under {data}, and returns an id that outlasts the process. It skips what
-	--- `glob` does, except the paths in `also` and in earlier snapshots. Only changed files are read. Raises
+	--- `glob` does, except the paths in `also`, now or earlier. Only changed files are read. Raises
 	--- `limit:` past 200,000 files or 1 GB.
-	snapshot: (also: { string }?) -> string,
-	--- How two snapshots differ. Raises `gone:` if one has been cleared away, which happens past 2 GB.
-	compare: (from: string, to: string) -> { Change },
+	snapshot: (also: { string }?, options: SnapshotOptions?) -> string,
+	--- How two snapshots differ. Raises `gone:` if one has been cleared away. `all` adds folders, ignored
+	--- files, moves and HEAD.
+	compare: (from: string, to: string, options: { all: boolean? }?) -> { Change },
 	--- Makes these files what they were in the snapshot: content, mode, link or absence.
 	restore: (snapshot: string, paths: { string }) -> (),
+	--- Like `restore`, with a snapshot for each path. A file that was moved between these paths is moved back.
+	--- First it records what is there, whatever its size, and calls `rescued` with that snapshot.
+	--- Returns the reason for each path that it could not put back.
+	revert: (snapshots: { [string]: string }, rescued: ((snapshot: string) -> ())?) -> { [string]: string },
 }
 
 -- ## exec: Child processes

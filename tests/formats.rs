@@ -122,6 +122,25 @@ fn version_1_snapshots_restore_files() {
 }
 
 #[test]
+fn version_2_snapshots_restore_files() {
+    const ID: &str = "18f64358c084eb2879884dd9";
+    let world = World::new();
+    let store = world.home.join("data/back/snapshots");
+    std::fs::create_dir_all(&store).unwrap();
+    world.sh(&format!("cp -r '{V1}/../v2/snapshots/objects' '{}'", store.display()));
+    restore(&world, "../v2/snapshots/manifest", store.join("manifests").join(ID));
+    let rights = "inject = { 'tools', 'fs' }, permissions = { write = { '{workspace}' } },";
+    let body = "ctx.fs.restore(args.id, { 'dir/a.txt', 'link', 'new' }) return 'ok'";
+    world.plugin("back", tool_plugin("back", rights, body));
+    world.write("new", "later");
+    world.tool("back", json!({ "id": ID }), &[]).ok();
+    assert_eq!(
+        ["dir/a.txt", "link", "new"].map(|it| world.read(it)),
+        ["first 漢\n", "first 漢\n", ""]
+    );
+}
+
+#[test]
 fn a_version_1_catalogue_is_read() {
     let world = World::new();
     restore(&world, "models.tsv", "models.tsv");

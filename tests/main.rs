@@ -37,4 +37,6 @@ mod shell;
 mod support;
 mod trust;
 mod turns;
+mod undo;
+mod undo_property;
 mod vm;

@@ -145,6 +145,11 @@ pub trait Frontend {
         None
     }
 
+    /// Puts text in the editor, in place of what is there. False if this interface has none.
+    fn set_draft(&self, _text: String) -> bool {
+        false
+    }
+
     /// Turns to the open session of that id.
     fn focus(&self, _session: Rc<str>) {}
 }

@@ -265,11 +265,11 @@ impl Agent {
         self.inbox.cancel();
     }
 
-    pub fn rewind(&self, to: u64) -> Result<()> {
+    pub fn rewind(&self, record: Record) -> Result<()> {
         if self.is_busy() {
             bail!(Conflict, "a session can be rewound only between turns");
         }
-        self.journal.rewind(to)
+        self.journal.rewind(record)
     }
 
     /// Ends its turn, its subagents, and all that plugins made for it.

@@ -117,11 +117,12 @@ impl Journal {
         self.record(record).map(drop)
     }
 
-    pub(super) fn rewind(&self, to: u64) -> Result<()> {
+    /// Logs a `Rewind` or an `Unrewind`, and folds the log again.
+    pub(super) fn rewind(&self, record: Record) -> Result<()> {
         let Some(path) = self.log.borrow().as_ref().map(|log| log.path().to_owned()) else {
             bail!(Conflict, "only a logged session can be rewound");
         };
-        self.record(Record::Rewind { to })?;
+        self.record(record)?;
         self.history.replace(History::fold(Contents::read(&path)?.lines));
         self.close_open_calls()
     }

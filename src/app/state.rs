@@ -5,7 +5,7 @@ use std::{
     collections::HashMap,
     path::PathBuf,
     rc::{Rc, Weak},
-    sync::{Arc, Mutex},
+    sync::Arc,
 };
 
 use tokio::sync::SetOnce;
@@ -21,7 +21,7 @@ use crate::{
         Callback, EffectList, Level, Registry, Reply, Result, Row, Scope, State, Value, error,
         object, text::suggest,
     },
-    snapshot::Archive,
+    snapshot::Store as SnapshotStore,
 };
 
 /// For each plugin.
@@ -40,7 +40,7 @@ pub struct App {
     /// The status that a plugin asked Wrench to end with.
     pub exit: SetOnce<u8>,
     /// By their folders.
-    pub archives: RefCell<HashMap<PathBuf, Arc<Mutex<Archive>>>>,
+    pub snapshot_stores: RefCell<HashMap<PathBuf, Arc<SnapshotStore>>>,
     manager: OnceCell<Weak<dyn Manager>>,
     warnings: EffectList<String>,
 }
@@ -58,7 +58,7 @@ impl App {
             mcp_servers: McpServers::default(),
             watcher: Watcher::default(),
             exit: SetOnce::new(),
-            archives: RefCell::default(),
+            snapshot_stores: RefCell::default(),
             manager: OnceCell::new(),
             warnings: EffectList::default(),
         })

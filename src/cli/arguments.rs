@@ -235,6 +235,15 @@ pub enum SessionCommand {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Free disk: drop undo's oldest snapshots, and those of deleted workspaces
+    Prune {
+        /// How much to leave
+        #[arg(long, value_name = "MB", default_value_t = 500)]
+        keep: u64,
+        /// Drop all that no running turn needs, even what only /redo could bring back
+        #[arg(long, conflicts_with = "keep")]
+        all: bool,
+    },
     /// Play a session's replies against today's plugins, and show what differs
     Replay {
         /// Its id, or the start or end of it [default: the last one]

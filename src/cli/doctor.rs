@@ -3,12 +3,14 @@
 use super::{
     arguments::Global,
     exit::{DONE, FAILED},
+    session::megabytes,
     supervise::with_plugins,
 };
 use crate::{
     agent::Start,
     compose::{Composer, Setup, waiting_for},
     kernel::{Result, State},
+    snapshot,
     ui::{self, Console},
 };
 
@@ -23,6 +25,7 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
             ("model", vec![model(composer, global).await]),
             ("sandbox", sandbox(composer)),
             ("plugins", plugins(composer)),
+            ("disk", vec![disk(composer)]),
         ];
         let rows = topics
             .iter()
@@ -71,6 +74,11 @@ fn sandbox(composer: &Composer) -> Vec<Finding> {
                 .collect()
         }
     }
+}
+
+fn disk(composer: &Composer) -> Finding {
+    let used = snapshot::disk_used(&composer.app.runtime.sandbox.places.wrench_home);
+    Ok(format!("undo's snapshots take {}; `wrench session prune` frees disk", megabytes(used)))
 }
 
 fn plugins(composer: &Composer) -> Vec<Finding> {

@@ -11,7 +11,7 @@ use crate::{
     compose::Setup,
     kernel::{Error, Result, error},
     session::{Catalog, Contents, Line, export},
-    ui,
+    snapshot, ui,
 };
 
 pub async fn run(command: SessionCommand, setup: Setup) -> Result<u8> {
@@ -41,9 +41,22 @@ pub async fn run(command: SessionCommand, setup: Setup) -> Result<u8> {
                 .and_then(|mut file| file.write_all(export::markdown(&id, lines).as_bytes()));
             return Ok(status(written.map_err(|cause| Error::io(&path, cause))));
         }
+        SessionCommand::Prune { keep, all } => {
+            let home = &setup.places.wrench_home;
+            let before = snapshot::disk_used(home);
+            let keep = if all { 0 } else { keep.saturating_mul(1 << 20) };
+            snapshot::prune_all(home, keep, !all)?;
+            let after = snapshot::disk_used(home);
+            let freed = megabytes(before.saturating_sub(after));
+            ui::out(&format!("Freed {freed}. Snapshots now take {}.", megabytes(after)));
+        }
         SessionCommand::Replay { id } => return replay::run(read(&catalog, id)?.1, setup).await,
     }
     Ok(DONE)
+}
+
+pub fn megabytes(bytes: u64) -> String {
+    format!("{:.1} MB", bytes as f64 / f64::from(1 << 20))
 }
 
 fn read(catalog: &Catalog, id: Option<String>) -> Result<(String, Vec<Line>)> {

@@ -194,7 +194,7 @@ impl Suite {
             "write": Value::from_iter([harness.scratch.as_path()]),
             "net": Value::from_iter(["*"]),
             "exec": "session", "tools": "session", "steer": true, "guard": true, "approve": true,
-            "mcp": true, "listen": true,
+            "mcp": true, "listen": true, "input": true,
         };
         let data = sandbox.places.wrench_home.join("data").join(ID);
         let rights = sandbox.rights(everything.decode()?, data)?;

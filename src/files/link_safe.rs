@@ -172,6 +172,16 @@ impl<'a> DirEntryRef<'a> {
             .map_err(|cause| self.fault(cause))
     }
 
+    /// Like `rename`, but it never takes the place of anything.
+    pub fn rename_to_free(&self, to: &DirEntryRef<'_>) -> Result<()> {
+        let flags = fs::RenameFlags::NOREPLACE;
+        match fs::renameat_with(&self.folder, self.name, &to.folder, to.name, flags) {
+            // Not every file system has the flag.
+            Err(Errno::INVAL | Errno::NOSYS) if to.stat().is_err() => self.rename(to),
+            renamed => renamed.map_err(|cause| to.fault(cause)),
+        }
+    }
+
     pub fn set_mode(&self, mode: u32) -> Result<()> {
         fs::fchmod(self.open(OFlags::RDONLY, 0)?.0, Mode::from_raw_mode(mode as _))
             .map_err(|cause| self.fault(cause))

@@ -13,11 +13,13 @@ use crate::{
     provider::message_value,
     sandbox::{PermissionMode, Power},
     script::LocalTable,
+    session::Record,
     session::{Image, User},
 };
 
 const METHODS: Methods<AgentHandle> = methods!(
-    now: send, cancel, set_model, set_effort, set_permissions, messages, usage, replace, rewind;
+    now: send, cancel, set_model, set_effort, set_permissions, messages, usage, replace, rewind,
+        unrewind;
     later: wait, close, set_mode, preamble
 );
 
@@ -225,5 +227,9 @@ fn replace(
 }
 
 fn rewind(handle: &Rc<AgentHandle>, (seq,): (u64,)) -> Result<()> {
-    handle.steered()?.rewind(seq)
+    handle.steered()?.rewind(Record::Rewind { to: seq })
+}
+
+fn unrewind(handle: &Rc<AgentHandle>, (seq,): (u64,)) -> Result<()> {
+    handle.steered()?.rewind(Record::Unrewind { to: seq })
 }

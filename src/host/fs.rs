@@ -21,7 +21,7 @@ use super::{
     fingerprint::fingerprint,
     methods,
     search::{glob, grep, ignored},
-    snapshot::{compare, restore, snapshot},
+    snapshot::{compare, restore, revert, snapshot},
     watch::watch,
 };
 use crate::kernel::off_thread;
@@ -33,7 +33,8 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(
     now: read, stat, list, resolve, watch, ignored;
-    later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, snapshot, compare, restore
+    later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, snapshot, compare, restore,
+        revert
 );
 
 const MAX_BYTES: u64 = 32 << 20;

@@ -9,14 +9,14 @@ use std::{
 
 use globset::GlobSet;
 use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
-use ignore::{DirEntry, WalkBuilder, WalkState};
+use ignore::WalkState;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Ctx, Many, arguments::PathArgument};
 use crate::kernel::off_thread;
 use crate::{
-    files::{self, DirEntryRef},
+    files::{self, DirEntryRef, Tree},
     kernel::{Result, Value, error, object, text},
     sandbox::SecretPatterns,
 };
@@ -75,8 +75,7 @@ impl Walk {
         })
     }
 
-    fn admits(&self, entry: &DirEntry) -> bool {
-        let path = entry.path();
+    fn admits(&self, path: &Path) -> bool {
         let matches = |(glob, whole): &(GlobSet, bool)| match whole {
             true => {
                 [&self.root, &self.workspace]
@@ -84,11 +83,9 @@ impl Walk {
                     .any(|base| glob.is_match(path.strip_prefix(base).unwrap_or(path)))
                     || glob.is_match(path)
             }
-            false => glob.is_match(entry.file_name()),
+            false => path.file_name().is_some_and(|name| glob.is_match(name)),
         };
-        entry.file_type().is_some_and(|kind| !kind.is_dir())
-            && self.globs.iter().all(matches)
-            && !self.secrets.matches(path)
+        self.globs.iter().all(matches) && !self.secrets.matches(path)
     }
 
     /// Calls a visitor of `make`, one for each thread, on each file that could still make the list.
@@ -97,22 +94,21 @@ impl Walk {
         cancel: &CancellationToken,
         make: impl Fn() -> V,
     ) -> Found<T> {
-        let hidden = self.hidden.clone();
-        let mut builder = WalkBuilder::new(&self.root);
-        builder.standard_filters(!self.ignored).hidden(false).require_git(false);
-        builder.filter_entry(move |entry| {
-            entry.file_name() != ".git"
-                && !hidden.iter().any(|it| files::is_within(entry.path(), it))
-        });
+        let tree = Tree {
+            root: &self.root,
+            workspace: &self.workspace,
+            hidden: &self.hidden,
+            with_ignored: self.ignored,
+        };
         let found = Mutex::new(Found { items: BTreeMap::new(), more: false });
         let lock = || found.lock().unwrap_or_else(PoisonError::into_inner);
-        builder.build_parallel().run(|| {
+        tree.walk(|| {
             let mut visit = make();
-            Box::new(move |entry| {
-                let Some(entry) = entry.ok().filter(|entry| self.admits(entry)) else {
+            move |file: &Path, is_folder| {
+                if is_folder || !self.admits(file) {
                     return WalkState::Continue;
-                };
-                let path = entry.path().strip_prefix(&self.workspace).unwrap_or(entry.path());
+                }
+                let path = file.strip_prefix(&self.workspace).unwrap_or(file);
                 let is_late = |found: &Found<T>| {
                     found.more
                         && found
@@ -120,7 +116,7 @@ impl Walk {
                             .last_key_value()
                             .is_none_or(|((last, _), _)| path > last.as_path())
                 };
-                let items = if is_late(&lock()) { Vec::new() } else { visit(entry.path()) };
+                let items = if is_late(&lock()) { Vec::new() } else { visit(file) };
                 if !items.is_empty() {
                     let mut found = lock();
                     found.items.extend(
@@ -132,21 +128,16 @@ impl Walk {
                     }
                 }
                 if cancel.is_cancelled() { WalkState::Quit } else { WalkState::Continue }
-            })
+            }
         });
         found.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// Walks only the folders on the way to the file.
 pub(super) fn ignored(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<bool> {
     let path = ctx.readable(&path)?;
-    let mut walk = WalkBuilder::new(&ctx.sandbox().places.workspace);
-    let target = path.clone();
-    walk.hidden(false)
-        .require_git(false)
-        .filter_entry(move |entry| entry.file_name() != ".git" && target.starts_with(entry.path()));
-    Ok(!walk.build().flatten().any(|entry| entry.path() == path))
+    let workspace = &ctx.sandbox().places.workspace;
+    Ok(!Tree { root: workspace, workspace, hidden: &[], with_ignored: false }.includes(&path))
 }
 
 pub(super) async fn glob(

@@ -1,94 +1,158 @@
-//! `fs.snapshot`, `fs.compare` and `fs.restore`: the Lua side of `snapshot::Archive`.
+//! `fs.snapshot`, `fs.compare`, `fs.restore` and `fs.revert`: the Lua side of `snapshot::Store`.
 
 use std::{
-    path::{Path, PathBuf},
+    collections::BTreeMap,
+    path::{Component, PathBuf},
     rc::Rc,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
 };
+
+use serde::Deserialize;
 
 use super::Ctx;
-use crate::kernel::off_thread;
 use crate::{
-    files::DirEntryRef,
-    kernel::{Result, Value, bail, text},
-    snapshot::{Archive, Content},
+    kernel::{Callback, Error, Result, Value, bail, off_thread},
+    snapshot::{self, Capture, DEFAULT_CAP, Detail, Revert, Store, path_of},
 };
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct SnapshotOptions {
+    only: bool,
+    like: Option<String>,
+    hold: bool,
+    cap: Option<u64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct CompareOptions {
+    all: bool,
+}
+
 impl Ctx {
-    async fn archive<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&mut Archive) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
+    fn snapshot_store(&self) -> Result<Arc<Store>> {
         let workspace = self.readable(".")?;
-        let tag = text::sha256(workspace.as_os_str().as_encoded_bytes());
-        let folder = self.rights().data.join("snapshots").join(text::head(&tag, 16));
-        let open = || Arc::new(Mutex::new(Archive::new(folder.clone(), workspace)));
-        let archive =
-            self.app.archives.borrow_mut().entry(folder.clone()).or_insert_with(open).clone();
-        off_thread(move |_| work(&mut archive.lock().unwrap_or_else(PoisonError::into_inner))).await
+        let folder = self.rights().data.join("snapshots");
+        let open = || Arc::new(Store::new(folder.clone(), workspace));
+        Ok(self.app.snapshot_stores.borrow_mut().entry(folder.clone()).or_insert_with(open).clone())
+    }
+
+    async fn with_snapshots<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Capture) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let store = self.snapshot_store()?;
+        let sandbox = self.sandbox();
+        let hidden: Vec<PathBuf> =
+            sandbox.secrets().iter().chain([&sandbox.places.wrench_home]).cloned().collect();
+        let patterns = sandbox.secret_patterns();
+        off_thread(move |cancel| {
+            let _entered = store.enter()?;
+            let is_secret = &|path: &_| patterns.matches(path);
+            work(&Capture { store: &store, hidden: &hidden, is_secret, cancel })
+        })
+        .await
+    }
+
+    async fn permit_restore(&self, name: &str) -> Result<()> {
+        let relative = path_of(name);
+        let is_plain = relative.components().all(|part| matches!(part, Component::Normal(_)));
+        if !is_plain || name.split('/').any(|part| matches!(part, "" | ".")) {
+            bail!(NotFound, "no snapshot has had {name}; give paths as `compare` does");
+        }
+        let path = self.sandbox().places.workspace.join(relative);
+        // A folder may be moved with all that is in it.
+        let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
+        self.permit("restore", &path, is_folder, String::new).await
     }
 }
 
-pub(super) async fn snapshot(ctx: Rc<Ctx>, (also,): (Option<Vec<String>>,)) -> Result<String> {
-    let sandbox = ctx.sandbox();
-    let places = &ctx.sandbox().places;
-    sandbox.hidden_below(&ctx.actor(), &places.workspace)?;
-    let skipped: Vec<PathBuf> =
-        sandbox.secrets().iter().chain([&places.wrench_home]).cloned().collect();
-    let also: Vec<PathBuf> =
-        also.into_iter().flatten().filter_map(|path| ctx.readable(&path).ok()).collect();
-    ctx.archive(move |archive| archive.snapshot(&also, &skipped)).await
+pub(super) async fn snapshot(
+    ctx: Rc<Ctx>,
+    (paths, options): (Option<Vec<String>>, Option<SnapshotOptions>),
+) -> Result<String> {
+    let SnapshotOptions { only, like, hold, cap } = options.unwrap_or_default();
+    let workspace = &ctx.sandbox().places.workspace;
+    ctx.sandbox().hidden_below(&ctx.actor(), workspace)?;
+    let resolve = |name: String| match only {
+        true => Some(path_of(&name))
+            .filter(|path| path.components().all(|part| matches!(part, Component::Normal(_))))
+            .map(|path| workspace.join(path)),
+        false => ctx.readable(name).ok(),
+    };
+    let mut paths: Vec<PathBuf> = paths.into_iter().flatten().filter_map(resolve).collect();
+    let take = move |capture: &Capture| {
+        let store = capture.store;
+        if let Some(like) = like {
+            paths.extend(store.names(&like)?.iter().map(|it| store.workspace.join(path_of(it))));
+        }
+        let id = if only { capture.partial(&paths)? } else { capture.whole(&paths)? };
+        Ok((store.hold(&id)?, id))
+    };
+    let (held, id) = ctx.with_snapshots(take).await?;
+
+    // A store that is busy now is pruned after a later snapshot.
+    let store = ctx.snapshot_store()?;
+    off_thread(move |_| snapshot::prune_if_full(&store, cap.unwrap_or(DEFAULT_CAP))).await.ok();
+    if hold {
+        ctx.scope.effect("snapshot", move || drop(held))?;
+    }
+    Ok(id)
 }
 
-pub(super) async fn compare(ctx: Rc<Ctx>, (from, to): (String, String)) -> Result<Value> {
-    Ok(Value::of(&ctx.archive(move |archive| archive.compare(&from, &to)).await?))
+pub(super) async fn compare(
+    ctx: Rc<Ctx>,
+    (from, to, options): (String, String, Option<CompareOptions>),
+) -> Result<Value> {
+    let detail = if options.unwrap_or_default().all { Detail::All } else { Detail::Files };
+    let compare = move |capture: &Capture| snapshot::compare(capture.store, &from, &to, detail);
+    Ok(Value::of(&ctx.with_snapshots(compare).await?))
 }
 
 pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) -> Result<()> {
-    let owned = id.clone();
-    let names = paths.clone();
-    let absent: Vec<bool> = ctx
-        .archive(move |archive| names.iter().map(|name| archive.lacks(&owned, name)).collect())
-        .await?;
-    // Removals come first, since a file may be standing where a folder was.
-    let mut order: Vec<(bool, String)> = absent.into_iter().map(|it| !it).zip(paths).collect();
-    order.sort();
-    for (_, name) in order {
-        let path = ctx.sandbox().places.workspace.join(&name);
-        let id = id.clone();
-        if ctx.entry(&name)? != path {
-            bail!(Conflict, "{name} is now behind a link, so it is left alone");
-        }
-        ctx.permit("restore", &path, false, String::new).await?;
-        put(
-            &path,
-            ctx.archive(move |archive| archive.content(&id, &name)).await?,
-            &ctx.sandbox().places.workspace,
-        )?;
-    }
-    Ok(())
+    let wanted = paths.into_iter().map(|name| (name, id.clone())).collect();
+    put_back(&ctx, wanted, None).await?.into_values().next().map_or(Ok(()), Err)
 }
 
-fn put(path: &Path, content: Content, workspace: &Path) -> Result<()> {
-    let is_there = path.symlink_metadata().is_ok();
-    if is_there && (!matches!(content, Content::File(..)) || path.is_symlink() || path.is_dir()) {
-        DirEntryRef::find(path)?.remove()?;
-    }
-    match content {
-        Content::File(bytes, mode) => {
-            let slot = DirEntryRef::make(path, 0o777)?;
-            slot.replace(&bytes, mode, false)?;
-            slot.set_mode(mode)
+pub(super) async fn revert(
+    ctx: Rc<Ctx>,
+    (wanted, rescued): (BTreeMap<String, String>, Option<Callback>),
+) -> Result<Value> {
+    let failures = put_back(&ctx, wanted, rescued).await?;
+    let reasons: BTreeMap<String, String> =
+        failures.into_iter().map(|(name, error)| (name, error.message)).collect();
+    Ok(Value::of(&reasons))
+}
+
+/// Returns why each path that was not put back was not.
+async fn put_back(
+    ctx: &Ctx,
+    mut wanted: BTreeMap<String, String>,
+    rescued: Option<Callback>,
+) -> Result<BTreeMap<String, Error>> {
+    ctx.sandbox().hidden_below(&ctx.actor(), &ctx.sandbox().places.workspace)?;
+    let mut failures = BTreeMap::new();
+    for name in wanted.keys() {
+        if let Err(error) = ctx.permit_restore(name).await {
+            failures.insert(name.clone(), error);
         }
-        Content::Link(target) => DirEntryRef::make(path, 0o777)?.link_to(&target),
-        Content::Absent => {
-            // Folders are not recorded, so one that this leaves empty is taken to have come with the file.
-            let folders = path
-                .ancestors()
-                .skip(1)
-                .take_while(|folder| is_there && *folder != workspace && folder.is_dir());
-            folders.map(|folder| DirEntryRef::find(folder)?.remove()).find(Result::is_err);
-            Ok(())
-        }
     }
+    wanted.retain(|name, _| !failures.contains_key(name));
+    let prepare = move |capture: &Capture| {
+        let mut revert = Revert::plan(capture.store, wanted)?;
+        let id = revert.rescue(capture)?;
+        Ok((revert, id, capture.store.enter()?))
+    };
+    let (mut revert, id, entered) = ctx.with_snapshots(prepare).await?;
+    if let Some(rescued) = rescued {
+        rescued.call(vec![id.into()]).await?;
+    }
+    let apply = move |capture: &Capture| {
+        revert.apply(capture);
+        drop(entered);
+        Ok(revert.failures)
+    };
+    failures.extend(ctx.with_snapshots(apply).await?);
+    Ok(failures)
 }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> =
-    methods!(now: notify, print, theme, status, card, page; later: ask, focus);
+    methods!(now: notify, print, theme, status, card, page, set_draft; later: ask, focus);
 
 fn notify(ctx: &Rc<Ctx>, (text, level): (String, Option<Level>)) -> Result<()> {
     ctx.notice(level.unwrap_or_default(), &text);
@@ -41,6 +41,14 @@ async fn ask(
     }
     let question = ctx.sandbox().env.redact(&question).into_owned();
     Ok(approver::ask(ctx.runtime(), question, choices).await)
+}
+
+fn set_draft(ctx: &Rc<Ctx>, (text,): (String,)) -> Result<bool> {
+    ctx.require(Power::Input, "change what is being typed")?;
+    if text.len() > 1 << 20 {
+        bail!(Limit, "a draft is at most 1 MB");
+    }
+    Ok(ctx.runtime().frontend.set_draft(text))
 }
 
 fn theme(ctx: &Rc<Ctx>, (theme,): (Theme,)) -> Result<Effect> {

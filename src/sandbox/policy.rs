@@ -191,6 +191,10 @@ impl Sandbox {
         }
     }
 
+    pub fn secret_patterns(&self) -> SecretPatterns {
+        self.secret_patterns.borrow().clone()
+    }
+
     /// What a walk from `root` must skip. Fails unless all the rest may be read.
     pub fn hidden_below(&self, actor: &Actor, root: &Path) -> Result<Vec<PathBuf>> {
         let rights = &actor.rights;

@@ -101,6 +101,7 @@ pub struct Permissions {
     pub approve: bool,
     pub listen: bool,
     pub mcp: bool,
+    pub input: bool,
     pub r#override: Vec<String>,
 }
 
@@ -138,6 +139,7 @@ pub enum Power {
     Approve,
     Listen,
     Mcp,
+    Input,
 }
 
 /// A folder or file, or the files below a folder that match a glob.
@@ -267,6 +269,7 @@ impl Rights {
             Power::Approve => self.declared.approve,
             Power::Listen => self.declared.listen && self.ceiling.network,
             Power::Mcp => self.declared.mcp,
+            Power::Input => self.declared.input,
         }
     }
 
@@ -278,6 +281,7 @@ impl Rights {
             Power::Approve => "approve",
             Power::Listen => "listen",
             Power::Mcp => "mcp",
+            Power::Input => "input",
         };
         if matches!(power, Power::Listen) {
             self.require_network()?;

@@ -62,25 +62,24 @@ pub struct History {
 
 /// The lines that no `rewind` has taken back.
 pub fn in_effect(lines: Vec<Line>) -> Vec<Line> {
+    use Record::{Amendment, Assistant, Plugin, Replace, Result, Rewind, Unrewind, User};
     let mut kept: Vec<Line> = Vec::with_capacity(lines.len());
-    for line in lines {
-        if let Record::Rewind { to } = line.record {
-            use Record::{Amendment, Assistant, Plugin, Replace, Result, User};
-            kept.retain(|it| {
-                it.seq < to
-                    || !matches!(
-                        it.record,
-                        User(_)
-                            | Assistant(_)
-                            | Result(_)
-                            | Replace { .. }
-                            | Amendment(_)
-                            | Plugin { .. }
-                    )
-            });
+    let mut rewound_from = u64::MAX;
+    let mut void_from = u64::MAX;
+    for line in lines.into_iter().rev() {
+        match line.record {
+            Rewind { to } if line.seq < void_from => rewound_from = rewound_from.min(to),
+            Unrewind { to } if line.seq < void_from => void_from = to,
+            User(_) | Assistant(_) | Result(_) | Replace { .. } | Amendment(_) | Plugin { .. }
+                if line.seq >= rewound_from.min(void_from) =>
+            {
+                continue;
+            }
+            _ => {}
         }
         kept.push(line);
     }
+    kept.reverse();
     kept
 }
 

@@ -60,6 +60,10 @@ pub enum Record {
     Rewind {
         to: u64,
     },
+    /// Like `Rewind`, but it takes back the rewinds from seq `to` on as well.
+    Unrewind {
+        to: u64,
+    },
     /// Signed reasoning before this point is no longer sent.
     DropReasoning,
     /// The server of `model` refused `what`, with these words, and took the request without it.

@@ -1,5 +1,17 @@
 //! The store behind undo: snapshots of a folder's files.
 
-mod archive;
+mod capture;
+mod compare;
+mod entry;
+mod legacy;
+mod objects;
+mod prune;
+mod revert;
+mod store;
 
-pub use archive::{Archive, Content};
+pub use capture::Capture;
+pub use compare::{Detail, compare};
+pub use entry::path_of;
+pub use prune::{DEFAULT_CAP, disk_used, prune_all, prune_if_full};
+pub use revert::Revert;
+pub use store::Store;

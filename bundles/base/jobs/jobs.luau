@@ -65,7 +65,7 @@ local plugin: Plugin = {
 				additionalProperties = false,
 			},
 			deferred = true,
-			meta = { kind = "execute" },
+			meta = { kind = "execute", outlives_call = true },
 			touches = function(args: any): Touches?
 				return { commands = { args.command } }
 			end,

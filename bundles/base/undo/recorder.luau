@@ -1,27 +1,24 @@
 --!strict
--- Takes the snapshots of a turn, and logs their ids.
+-- Takes a snapshot before and after each call that may change files, and logs their ids.
 
 local path = require("@wrench/path")
+local shared_log = require("./shared_log")
 local text = require("@wrench/text")
-local turn_log = require("./turn_log")
 
 local MAX_TEXT = 200
 local SNAPSHOT_TIMEOUT = 180000
 
-type Running = {
-	agent: Agent,
-	--- Whether the first snapshot has been tried, and whether it was taken.
-	tried: boolean,
-	taken: boolean,
-	--- The paths dealt with, and those of their files that a snapshot must be told of.
-	seen: { [string]: boolean },
-	also: { string },
-	--- Closed once all the work that was queued so far is done.
-	last_done: Channel?,
+type OpenCall = { before: string, files: { string }, exact: boolean, outlives: boolean }
+
+type State = {
+	open: { [string]: OpenCall },
+	--- Ends the hold on the turn's snapshots.
+	release: Undo?,
 }
 
-local function running_for(agent: Agent): Running
-	return { agent = agent, tried = false, taken = false, seen = {}, also = {} }
+local function state_of(root: Agent): State
+	root.state.undo = root.state.undo or { open = {} }
+	return root.state.undo
 end
 
 --- For a tool that does not declare what it touches, a `path` argument is the best guess.
@@ -32,151 +29,134 @@ local function written_paths(event: ToolEvent): { string }
 	return if type(event.args.path) == "string" then { event.args.path } else {}
 end
 
-local function needs_work(turn: Running, targets: { string }): boolean
-	for _, target in targets do
-		if turn.taken and not turn.seen[target] then
-			return true
+--- The files of the workspace that a call names, and whether it says that it changes no others.
+local function named_files(ctx: Context, event: ToolEvent): ({ string }, boolean)
+	local touches = event.tool.touches
+	local exact = touches ~= nil and #written_paths(event) > 0 and next(touches.commands or {}) == nil
+	local files: { string } = {}
+	for _, target in written_paths(event) do
+		local resolved, absolute = pcall(ctx.fs.resolve, target)
+		if not resolved then
+			continue
+		end
+		local file = path.relative(absolute, ctx.fs.resolve("."))
+		local readable, stat = pcall(ctx.fs.stat, absolute)
+		if not file or not readable or string.find(`/{file}/`, "/.git/", 1, true) then
+			if event.agent.root.busy then
+				ctx.session.append(event.agent.root, "uncovered", { path = file or absolute })
+			end
+		elseif stat and stat.kind ~= "file" then
+			exact = false
+		else
+			table.insert(files, file)
 		end
 	end
-	return not turn.tried
+	return files, exact
 end
 
-local function new(ctx: Context)
+local function new(ctx: Context, cap: number)
 	local recorder = {}
 	local warned = false
 	local warmed = false
-	-- Finding out that the workspace is too large takes long, and would at every turn.
+	-- Finding out that the workspace is too large takes long, and would at every command.
 	local too_large: string? = nil
 
-	local function snapshot(also: { string }): (string?, string?)
-		if too_large then
+	--- With a `holder`, the snapshot is kept for as long as that lives.
+	local function snapshot(files: { string }, exact: boolean, holder: Context?): (string?, string?)
+		if too_large and not exact then
 			return nil, too_large
 		end
 		local ok, result = pcall(ctx.timeout, SNAPSHOT_TIMEOUT, function()
-			return ctx.fs.snapshot(also)
+			return (holder or ctx).fs.snapshot(files, { only = exact, hold = holder ~= nil, cap = cap })
 		end)
 		if ok then
 			return result, nil
 		end
-		too_large = string.match(result, "^limit:.*") or string.match(result, "^timeout:.*")
+		too_large = too_large or string.match(result, "^limit:.*") or string.match(result, "^timeout:.*")
 		return nil, result
 	end
 
 	local function warn(failure: string?)
 		if failure and not warned then
 			warned = true
-			ctx.ui.notify(`/undo will take back the conversation but not the files: {failure}`, "warning")
+			ctx.ui.notify(`/undo will not take back all that happens to files: {failure}`, "warning")
 		end
 	end
 
-	--- Runs `work` after all that was queued before it, and waits for it.
-	--- A task does the work, so a cancelled call cannot leave it half done.
-	local function enqueue(turn: Running, work: () -> ())
-		local previous = turn.last_done
-		local done = ctx.channel()
-		turn.last_done = done
-		local failure: string? = nil
-		ctx.spawn(function()
-			if previous then
-				previous.receive()
-			end
-			local ok, why = pcall(work :: () -> any)
-			failure = if ok then nil else why
-			done.close()
-		end)
-		done.receive()
-		if failure then
-			error(failure, 0)
+	local function release(state: State)
+		if state.release then
+			state.release()
+			state.release = nil
 		end
 	end
 
-	--- Makes sure that a snapshot holds what is at `target` now, even if git ignores it.
-	local function cover(turn: Running, target: string)
-		local resolved, absolute = pcall(ctx.fs.resolve, target)
-		if not resolved then
-			return
+	local function close(root: Agent, key: string)
+		local open = state_of(root).open
+		local call = open[key]
+		local id, failure = snapshot(call.files, call.exact)
+		open[key] = nil
+		if root.busy then
+			ctx.session.append(root, "after", { before = call.before, snapshot = id })
 		end
-		local file = path.relative(absolute, ctx.fs.resolve("."))
-		if not file or string.find(`/{file}/`, "/.git/", 1, true) then
-			ctx.session.append(turn.agent, "uncovered", { path = file or absolute })
-			return
-		end
-		local readable, stat = pcall(ctx.fs.stat, absolute)
-		if not readable then
-			ctx.session.append(turn.agent, "uncovered", { path = file })
-		elseif not stat then
-			table.insert(turn.also, file)
-			ctx.session.append(turn.agent, "created", { path = file })
-		elseif stat.kind == "file" and not table.find(turn.also, file) and ctx.fs.ignored(file) then
-			local id = snapshot({ file })
-			table.insert(turn.also, file)
-			ctx.session.append(turn.agent, if id then "late" else "uncovered", { path = file, snapshot = id })
-		end
-	end
-
-	--- After a reload in the middle of a turn, the log says how far it had come.
-	local function recover(agent: Agent): Running?
-		local turns: { turn_log.Turn } = if agent.busy then turn_log.read(ctx, agent) else {}
-		local last = turns[#turns]
-		if not last or last.after then
-			return nil
-		end
-		local turn = running_for(agent)
-		turn.tried = (last.before or last.failure) ~= nil
-		turn.taken = last.before ~= nil
-		for file in last.created do
-			table.insert(turn.also, file)
-		end
-		agent.state.turn = turn
-		return turn
+		shared_log.add(ctx, { session = root.id, before = call.before, after = id, exact = call.exact })
+		warn(failure)
 	end
 
 	function recorder.begin(agent: Agent, seq: number, prompt: string)
-		agent.state.turn = running_for(agent)
 		ctx.session.append(agent, "turn", { seq = seq, text = text.head(prompt, MAX_TEXT) })
 		-- Only the first snapshot reads every file, and can do so while the model thinks.
 		if not warmed and ctx.app.info().interactive then
 			warmed = true
 			ctx.spawn(function()
-				snapshot({})
+				snapshot({}, false)
 			end)
 		end
 	end
 
 	function recorder.before(event: ToolEvent)
 		local root = event.agent.root
-		local turn: Running? = root.state.turn or recover(root)
-		local targets = written_paths(event)
-		if not turn or not needs_work(turn, targets) then
+		local state = state_of(root)
+		local files, exact = named_files(ctx, event)
+		local outer = state.open[`{event.agent.id} {event.parent}`]
+		local is_covered = outer ~= nil and not outer.exact and not event.tool.meta.outlives_call
+		-- Outside a turn, a call is recorded only where that is cheap, so that other sessions know whose it was.
+		if #files == 0 and (exact or is_covered) or not exact and not root.busy then
 			return
 		end
-		enqueue(turn, function()
-			if not turn.tried then
-				local id, failure = snapshot({})
-				ctx.session.append(root, "before", { snapshot = id, error = failure })
-				turn.tried = true
-				turn.taken = id ~= nil
-				warn(failure)
-			end
-			for _, target in targets do
-				if turn.taken and not turn.seen[target] then
-					cover(turn, target)
-					turn.seen[target] = true
-				end
-			end
-		end)
+
+		local holder: Context? = nil
+		if root.busy and not state.release then
+			holder, state.release = ctx.scope()
+		end
+		local id, failure = snapshot(files, exact, holder)
+		local outlives = event.tool.meta.outlives_call == true
+		if root.busy then
+			ctx.session.append(root, "before", { snapshot = id, error = failure, exact = exact, unsure = outlives })
+		end
+		if id then
+			state.open[`{event.agent.id} {event.id}`] =
+				{ before = id, files = files, exact = exact, outlives = outlives }
+			shared_log.add(ctx, { session = root.id, before = id, exact = exact })
+		elseif holder then
+			release(state)
+		end
+		warn(failure)
+	end
+
+	function recorder.after(event: ToolEvent)
+		local key = `{event.agent.id} {event.id}`
+		local call = state_of(event.agent.root).open[key]
+		if call and not call.outlives then
+			close(event.agent.root, key)
+		end
 	end
 
 	function recorder.finish(agent: Agent)
-		local turn: Running? = agent.state.turn or recover(agent)
-		agent.state.turn = nil
-		if turn and turn.taken then
-			enqueue(turn, function()
-				local id, failure = snapshot(turn.also)
-				ctx.session.append(agent, "after", { snapshot = id })
-				warn(failure)
-			end)
+		local state = state_of(agent)
+		for key in table.clone(state.open) do
+			close(agent, key)
 		end
+		release(state)
 	end
 
 	return recorder

@@ -2,15 +2,22 @@
 -- Records turns as they happen, and takes them back.
 
 local Recorder = require("./recorder")
+local redo = require("./redo")
 local rewind = require("./rewind")
 
 local plugin: Plugin = {
 	name = "undo",
-	description = "/undo and /rewind, for conversation, files and attached plugins together.",
+	description = "/undo, /rewind and /redo, for conversation, files and attached plugins together.",
 	inject = { "commands", "fs", "session", "ui", "app" },
-	permissions = { steer = true, read = "session", write = "session" },
-	apply = function(ctx: Context)
-		local recorder = Recorder.new(ctx)
+	permissions = { steer = true, input = true, read = "session", write = "session" },
+	config = {
+		type = "object",
+		properties = {
+			max_mb = { type = "integer", minimum = 1, default = 2048, description = "The most disk for snapshots" },
+		},
+	},
+	apply = function(ctx: Context, config: { max_mb: number })
+		local recorder = Recorder.new(ctx, config.max_mb * 1024 * 1024)
 		local attachments: any = nil
 
 		ctx.inject({ "attachments" }, function(inner: Context)
@@ -39,6 +46,8 @@ local plugin: Plugin = {
 			end
 		end, { order = 100, timeout = 600000 })
 
+		ctx.on("tools/result", recorder.after, { order = 100, timeout = 600000 })
+
 		ctx.on("turn/end", function(event: TurnEnd)
 			if not event.agent.parent then
 				recorder.finish(event.agent)
@@ -62,6 +71,19 @@ local plugin: Plugin = {
 			usage = "[TURN]",
 			run = function(line: string, agent: Agent): string?
 				return rewind.chosen(ctx, attachments, agent, line)
+			end,
+		})
+
+		ctx.commands.register({
+			name = "redo",
+			description = "Bring back what the last undo took",
+			usage = "[files]",
+			fallback = true,
+			run = function(line: string, agent: Agent): string?
+				if line ~= "" and line ~= "files" then
+					error('invalid: /redo takes nothing, or "files" to leave the conversation as it is', 0)
+				end
+				return redo.run(ctx, attachments, agent, line == "files")
 			end,
 		})
 	end,

@@ -65,26 +65,32 @@ return {
 		t.fails(function()
 			t.command("/rewind 5")
 		end, "from 1 to 4")
+		t.contains(t.command("/rewind 3"), "Nothing was taken back")
+		t.contains(t.shown[#t.shown - 1], "turn 4: prompt 4\nThat will:\n- restore `a`")
+		t.answer("Take them back")
 		t.contains(t.command("/rewind 3"), "2 turns")
 		t.equal(t.read("a"), "2")
-		t.answer("1 back: prompt 2")
+		t.answer("turn 2: prompt 2")
 		t.command("/rewind")
 		t.equal({ t.read("a"), #t.agent.messages() }, { "1", 4 })
 	end,
 
-	["a number in answer to /rewind counts back, as its choices do"] = function(t)
+	["a number in answer to /rewind is the turn's own, as after the command"] = function(t)
 		for number = 1, 4 do
 			work(t, `prompt {number}`, write("a", `{number}`))
 		end
-		t.answer("2")
-		t.contains(t.command("/rewind"), "2 turns")
-		t.equal(t.read("a"), "2")
+		t.answer("2", "Take them back")
+		t.contains(t.command("/rewind"), "3 turns")
+		t.equal(t.read("a"), "1")
 	end,
 
-	["a file that the user changed since is left, and named, when nobody answers"] = function(t)
+	["a file that the user changed since is left, and named, if they say so"] = function(t)
 		work(t, "go", write("a", "agent"), write("b", "agent"))
 		t.write("a", "mine")
 		t.write("other", "mine")
+		t.contains(t.command("/undo"), "Nothing was taken back")
+		t.equal({ t.read("b"), #t.agent.messages() }, { "agent", 6 })
+		t.answer("Keep them as they are")
 		t.contains(t.command("/undo"), "`a`: it has changed since")
 		t.equal({ t.read("a"), t.read("other"), exists(t, "b") }, { "mine", "mine", false })
 	end,
@@ -98,6 +104,8 @@ return {
 		t.equal({ t.read("a"), #t.agent.messages() }, { "mine", 4 })
 		t.command("/undo")
 		t.equal(t.read("a"), "old")
+		t.command("/redo")
+		t.equal(t.read("a"), "mine")
 	end,
 
 	["the user's edit between two rewound turns is not lost unasked"] = function(t)
@@ -106,6 +114,7 @@ return {
 		t.write("a", "mine\n")
 		t.write("b", "mine")
 		work(t, "two", bash("echo 2 >> a; echo 2 > b"))
+		t.answer("Take them back", "Keep them as they are")
 		t.command("/rewind 1")
 		t.equal({ t.read("a"), t.read("b") }, { "mine\n2\n", "mine" })
 	end,
@@ -189,12 +198,12 @@ return {
 		t.equal({ t.read("a"), exists(t, "b") }, { "old", false })
 	end,
 
-	["reading, and calls outside a turn, take no snapshot; a turn that changes files takes two"] = function(t)
+	["reading, and calls outside a turn, take no snapshot; a call that changes files takes two"] = function(t)
 		t.call("write", { path = "a", content = "x" })
 		work(t, "look", calling("subagent", { prompt = "p" }), calling("read", { path = "a" }), "seen")
 		t.call("bash", { command = "true" })
 		t.equal(logged(t), { "turn" })
-		work(t, "change", bash("true"), write("a", "y"), bash("true"))
+		work(t, "change", write("a", "y"))
 		t.equal(logged(t), { "turn", "turn", "before", "after" })
 	end,
 
@@ -235,8 +244,8 @@ return {
 
 	["where snapshots fail, that is said once, tools run, and the conversation is undone"] = function(t)
 		t.call("bash", { command = "truncate -s 15M $(seq -f big%g 80)" })
-		work(t, "one", write("a", "1"))
-		work(t, "two", write("a", "2"))
+		work(t, "one", bash("printf 1 > a"))
+		work(t, "two", bash("printf 2 > a"))
 		t.equal(#t.shown, 1)
 		t.contains(t.shown[1], "limit:")
 		t.contains(t.command("/undo"), "Not restored")
@@ -254,5 +263,99 @@ return {
 		t.contains(t.command("/undo"), "detached the plugin `hello`")
 		t.equal(pcall(t.call, "hello"), false)
 		t.contains(t.command("/todo"), "empty")
+		t.contains(t.command("/redo"), "restored the plugin `hello`")
+		t.lacks(t.command("/todo"), "empty")
+		t.contains(t.command("/redo"), "detached the plugin `hello`")
+		t.contains(t.command("/redo"), "nothing to bring back")
+	end,
+
+	["a moved file or folder goes back, even if it is huge or ignored"] = function(t)
+		t.write(".gitignore", ".env\nmodules/\nbuild/\n")
+		for _, file in { ".env", "src/a", "src/.env", "src/modules/m", "modules/m", "docs/d" } do
+			t.write(file, file)
+		end
+		t.call("bash", { command = "truncate -s 20M video" })
+		local function listing()
+			return t.call("bash", { command = "find . -printf '%p %y\\n' | sort" })
+		end
+		local before = listing()
+		local moves = bash("mv .env .env.local; mv src lib; mv modules vendor; mv docs build; mv video clip")
+		work(t, "go", moves, bash("mv clip intro; echo new > video"))
+		local after = listing()
+		t.lacks(t.command("/undo"), "Not restored")
+		t.equal({ listing(), t.ctx.fs.stat("video").size }, { before, 20 * 1024 * 1024 })
+		t.lacks(t.command("/redo"), "Not restored")
+		t.equal({ listing(), t.read("video") }, { after, "new\n" })
+	end,
+
+	["an ignored file that was moved and then rewritten stays"] = function(t)
+		t.write(".gitignore", ".env\n")
+		t.write(".env", "key=old")
+		work(t, "go", bash("mv .env local"), calling("edit", { path = "local", old = "old", new = "new" }))
+		t.contains(t.command("/undo"), "what became of .env")
+		t.equal(t.read("local"), "key=new")
+	end,
+
+	["a file that was moved out of an ignored folder stays"] = function(t)
+		t.write(".gitignore", "build/\n")
+		t.write("build/model", "only copy")
+		-- The file is told by its age, so the clock of the file system has to move on.
+		t.call("bash", { command = "until [ tick -nt build/model ]; do touch tick; done" })
+		work(t, "go", bash("mv build/model model"))
+		t.contains(t.command("/undo"), "existed before")
+		t.equal(t.read("model"), "only copy")
+	end,
+
+	["a file that was taken out of a moved, ignored folder stays"] = function(t)
+		t.write(".gitignore", "build/\n")
+		t.write("build/model", "only copy")
+		work(t, "go", bash("mv build out"), bash("mv out/model model"))
+		t.contains(t.command("/undo"), "came from an ignored folder")
+		t.equal({ t.read("model"), exists(t, "build"), exists(t, "out") }, { "only copy", true, false })
+	end,
+
+	["what changes between a turn's calls is not the turn's"] = function(t)
+		t.write("b", "old")
+		work(t, "go", bash("echo 1 > a"), function()
+			t.write("b", "mine")
+			t.write("new", "mine")
+			return bash("echo 2 > a")
+		end)
+		t.command("/undo")
+		t.equal({ exists(t, "a"), t.read("b"), t.read("new") }, { false, "mine", "mine" })
+	end,
+
+	["what changes while a job runs is asked about"] = function(t)
+		work(t, "go", calling("job_start", { command = "true" }), write("a", "agent"), function()
+			t.write("b", "whose")
+			return bash("true")
+		end)
+		t.answer("Keep them as they are")
+		t.command("/undo")
+		t.equal({ exists(t, "a"), t.read("b") }, { false, "whose" })
+	end,
+
+	["after a further turn, /redo files brings back the files alone"] = function(t)
+		work(t, "one", write("a", "1"))
+		t.command("/undo")
+		work(t, "two")
+		t.contains(t.command("/redo"), "/redo files")
+		t.command("/redo files")
+		t.equal({ t.read("a"), #t.agent.messages() }, { "1", 2 })
+	end,
+
+	["a folder that comes to be ignored no longer counts towards the limit"] = function(t)
+		t.call("bash", { command = "mkdir out; touch $(seq -f out/%g 80)" })
+		work(t, "one", bash("true"))
+		t.call("bash", { command = "truncate -s 15M out/*; echo out > .gitignore" })
+		work(t, "two", bash("touch a"))
+		t.command("/undo")
+		t.equal(exists(t, "a"), false)
+	end,
+
+	["without an editor, the report quotes a long prompt"] = function(t)
+		local prompt = `{string.rep("long ", 100)}end`
+		work(t, prompt)
+		t.contains(t.command("/undo"), prompt)
 	end,
 }

@@ -16,6 +16,7 @@ pub enum Message {
     Notice(Level, String),
     Print(Vec<Span>, Format),
     Question(Question),
+    Draft(String),
     Focus(Rc<str>),
     CommandEnded(Result<()>),
     Close(oneshot::Sender<()>),

@@ -106,6 +106,13 @@ impl Frontend for Repl {
         Some(Box::pin(async { Ok(answer.await.ok().flatten()) }))
     }
 
+    fn set_draft(&self, mut text: String) -> bool {
+        // The editor draws its text as it is, so the terminal would obey these.
+        text.retain(|it| !it.is_control() || matches!(it, '\n' | '\t'));
+        self.send(Message::Draft(text));
+        true
+    }
+
     fn focus(&self, session: Rc<str>) {
         self.send(Message::Focus(session));
     }

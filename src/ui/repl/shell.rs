@@ -297,6 +297,7 @@ impl Shell {
                 self.transcript.question(&question);
                 self.question = Some((question, String::new()));
             }
+            Message::Draft(text) => self.draft = (text, String::new()),
             Message::Focus(session) => self.focus(&session),
             Message::CommandEnded(outcome) => {
                 self.command = None;
