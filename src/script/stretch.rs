@@ -29,11 +29,14 @@ thread_local! {
     static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
 }
 
+/// Sets a stretch aside, and hands out what it waits for.
+type Pauser = Yielder<(), Task<()>>;
+
 pub(super) struct Stretch {
     pub budget: Rc<Budget>,
     pub meter: Meter,
     /// Points into the stretch's own stack.
-    yielder: Cell<Option<NonNull<Yielder<(), Task<()>>>>>,
+    yielder: Cell<Option<NonNull<Pauser>>>,
     /// Once set it stays, so that `pcall` cannot swallow it.
     stopped: RefCell<Option<Error>>,
 }
@@ -134,7 +137,7 @@ pub(super) async fn run<T: 'static>(
         stopped: RefCell::default(),
     });
     let own = stretch.clone();
-    let coroutine = Coroutine::with_stack(stack, move |yielder: &Yielder<(), Task<()>>, ()| {
+    let coroutine = Coroutine::with_stack(stack, move |yielder: &Pauser, ()| {
         own.yielder.set(Some(NonNull::from(yielder)));
         let result = work();
         own.yielder.take();
