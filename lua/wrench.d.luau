@@ -327,7 +327,8 @@ export type ToolEvent = {
 --- Plugins never hear of approvals for protected places or rights, nor of `human` ones.
 export type Approval = {
 	--- "tool": a guard asked. "command": it cannot be confined here, or the caller wants it unconfined.
-	kind: "tool" | "command" | "write" | "net",
+	--- "connect": a confined command wants a host. One in `sandbox.hosts` is admitted unless you deny or ask.
+	kind: "tool" | "command" | "write" | "net" | "connect",
 	--- The tool's name, the command line, the absolute path, or the host.
 	subject: string,
 	--- The tool call that this is part of.
@@ -877,7 +878,7 @@ export type Fs = {
 -- ## exec: Child processes
 -- A command is a list (program and arguments), or a line for bash. It has no terminal and no provider keys.
 -- A line needs `exec = { "bash" }`, and a program sees the workspace only if the plugin may `read` it.
--- It ends, with all that it started, when its `ctx` does.
+-- It ends, with all that it started, when its `ctx` does. With `net = "session"` it has the proxy of `workspace` mode.
 
 export type ExecOptions = {
 	cwd: string?,
@@ -886,7 +887,7 @@ export type ExecOptions = {
 	unattended: boolean?,
 	--- For `run`. With none, input is empty.
 	stdin: string?,
-	--- For `run`. The default is 120,000.
+	--- For `run`. The default is 120,000. It stands still while the user is asked something.
 	timeout: number?,
 	--- Send stderr to stdout, in order. `spawn` always does, whatever this says, unless it is `raw`.
 	merge: boolean?,
@@ -914,6 +915,8 @@ export type Exit = {
 	confined: boolean,
 	--- What the sandbox undid afterwards.
 	note: string?,
+	--- The connections and ports that the sandbox stopped, each with the reason.
+	blocked: { string },
 }
 
 export type Process = {
@@ -923,6 +926,8 @@ export type Process = {
 	read: (timeout: number?) -> string?,
 	--- The same for the stderr of a `raw` process. It is cut to `max_bytes`, so it need never be read.
 	read_stderr: (timeout: number?) -> string?,
+	--- As in `Exit`, since the last call.
+	blocked: () -> { string },
 	--- Waits until the process has room for it all.
 	write: (data: string) -> (),
 	close_input: () -> (),

@@ -24,6 +24,8 @@ pub enum ApprovalKind {
     Command,
     Write,
     Net,
+    /// A confined command wants to reach a host.
+    Connect,
     Mode,
     Plugin,
     Trust,

@@ -33,7 +33,9 @@ pub async fn approve(runtime: &Runtime, approval: Approval) -> Result<Grant> {
     }
     // Waiting first lets an answer of "always" settle the questions that were queued behind it.
     let _turn = while_asking(turn_to_ask(runtime)).await;
-    if approval.authority == Authority::Anyone && is_remembered(runtime, &approval).await? {
+    if approval.authority == Authority::Anyone
+        && ruling_on(runtime, &approval).await? == Some(Ruling::Allow)
+    {
         return Ok(Grant::User);
     }
     let Consent { yes, typed } = runtime.consent;
@@ -59,6 +61,14 @@ pub async fn approve(runtime: &Runtime, approval: Approval) -> Result<Grant> {
     }
     ask_person(runtime, approval).await?;
     Ok(Grant::User)
+}
+
+/// For what the settings allow already: only a rule that denies it or asks about it stands in the way.
+pub async fn approve_unless_objected(runtime: &Runtime, approval: Approval) -> Result<()> {
+    if ruling_on(runtime, &approval).await? == Some(Ruling::Ask) {
+        approve(runtime, approval).await?;
+    }
+    Ok(())
 }
 
 async fn ask_person(runtime: &Runtime, mut approval: Approval) -> Result<()> {
@@ -87,16 +97,16 @@ async fn turn_to_ask(runtime: &Runtime) -> tokio::sync::OwnedMutexGuard<()> {
     queue.lock_owned().await
 }
 
-async fn is_remembered(runtime: &Runtime, approval: &Approval) -> Result<bool> {
+/// What the plugins that keep rules and answers say, if anything. A denial is raised.
+async fn ruling_on(runtime: &Runtime, approval: &Approval) -> Result<Option<Ruling>> {
     let agent = Agent::current_id();
     let payload = payload(approval);
     let listeners = runtime.kernel.bus.serial(events::APPROVAL_REQUEST, agent.as_deref(), &payload);
     let Some(Answered { plugin, value }) = Origin::current().in_guard().run(listeners).await else {
-        return Ok(false);
+        return Ok(None);
     };
     match value.decode() {
-        Ok(Verdict { kind: Ruling::Allow, .. }) => Ok(true),
-        Ok(Verdict { kind: Ruling::Ask, .. }) => Ok(false),
+        Ok(Verdict { kind: kind @ (Ruling::Allow | Ruling::Ask), .. }) => Ok(Some(kind)),
         Ok(Verdict { reason, .. }) => {
             let reason = reason.map_or(String::new(), |reason| format!(" ({reason})"));
             bail!(Denied, "`{plugin}` does not allow this: {}{reason}", approval.title)

@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 use super::{Frontend, Preset, Tool, pending_tools::PendingTools};
 use crate::{
     kernel::{Callback, EffectList, Kernel, Registry, Value},
+    net::Bridge,
     provider::{Gateway, Models},
     sandbox::{PermissionMode, Sandbox},
     session::Catalog,
@@ -34,6 +35,7 @@ pub struct Section {
 pub struct Runtime {
     pub kernel: Rc<Kernel>,
     pub sandbox: Rc<Sandbox>,
+    pub bridge: Rc<Bridge>,
     pub frontend: Rc<dyn Frontend>,
     pub catalog: Catalog,
     pub models: Models,
@@ -65,6 +67,7 @@ impl Runtime {
             gateway: Gateway::new(&sandbox),
             kernel,
             sandbox,
+            bridge: Rc::default(),
             frontend,
             tools: Registry::new("tool"),
             pending_tools: PendingTools::default(),

@@ -40,6 +40,10 @@ impl McpServers {
         Ok(())
     }
 
+    pub fn list(&self) -> Vec<Rc<McpServer>> {
+        self.declared.items()
+    }
+
     /// One of the user's own.
     pub fn declare_own(&self, scope: &Rc<Scope>, name: &str, spec: ServerSpec) -> Result<()> {
         self.declare(McpServer { name: name.to_owned(), spec, scope: scope.clone(), sponsor: None })

@@ -136,6 +136,7 @@ fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
         safe: global.safe,
         permissions: global.permissions,
         consent: Consent { yes: global.yes, typed: false },
+        is_test: false,
         jail: None,
     })
 }

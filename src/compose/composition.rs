@@ -138,6 +138,7 @@ impl Composition {
             own.writable.extend(more.writable);
             own.secrets.extend(more.secrets);
             own.private_hosts.extend(more.private_hosts);
+            own.hosts.extend(more.hosts);
             own.network = more.network.or(own.network);
             own.confine = more.confine.or(own.confine);
         }

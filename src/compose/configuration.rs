@@ -131,6 +131,7 @@ impl Configuration {
             composition.apply(layer, workspace);
         }
         Hosts::new(&composition.sandbox.private_hosts).map_err(|it| it.within("private_hosts"))?;
+        Hosts::without_paths(&composition.sandbox.hosts).map_err(|it| it.within("hosts"))?;
         Ok(composition)
     }
 }

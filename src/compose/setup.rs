@@ -19,6 +19,8 @@ pub struct Setup {
     pub safe: bool,
     pub permissions: Option<PermissionMode>,
     pub consent: Consent,
+    /// Set for any test of a plugin.
+    pub is_test: bool,
     /// Set for a test of attached source.
     pub jail: Option<Jail>,
 }
@@ -35,7 +37,7 @@ impl Setup {
     pub(super) fn ceiling(&self) -> Ceiling {
         match self.jail.clone() {
             Some(Jail { folder, secrets }) => Ceiling::jail(folder, secrets),
-            None => Ceiling::NONE,
+            None => Ceiling { proxy: !self.is_test, ..Ceiling::NONE },
         }
     }
 }

@@ -171,6 +171,7 @@ impl Suite {
             permissions: Some(
                 Value::from(mode).decode::<Option<PermissionMode>>()?.unwrap_or_default(),
             ),
+            is_test: true,
             jail: self.setup.jail.clone().map(|jail| Jail { folder: scratch.to_owned(), ..jail }),
             profile: profile.unwrap_or(&self.setup.profile).to_owned(),
             places,

@@ -10,12 +10,14 @@ use super::{
     Ctx, Methods,
     arguments::duration,
     capture::{Capture, Pipe},
+    command_network::CommandNetwork,
     methods,
+    network_policy::Reports,
     process::{DRAIN_TIMEOUT, Overflow, Process, release, status_value},
 };
 use crate::{
     agent::{Approval, ApprovalKind, Authority, Call, Grant},
-    kernel::{Effect, Result, Value, bail, object, text},
+    kernel::{Effect, Result, Value, bail, object, text, within},
     process::{Child, Errors, Pipes},
     sandbox::{Actor, Invocation, PermissionMode, Reach},
     shell,
@@ -78,6 +80,7 @@ struct Started {
     effect: Effect,
     pipes: Pipes,
     confined: bool,
+    blocked: Rc<Reports>,
 }
 
 impl Ctx {
@@ -122,6 +125,7 @@ impl Ctx {
         let cwd = sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?;
         let reach = self.reach(&self.actor(), &line, options).await?;
         let variables = options.variables();
+        let loopback = sandbox.proxied_loopback(&self.actor(), reach)?;
         let invocation = Invocation {
             program: &program,
             arguments,
@@ -129,12 +133,18 @@ impl Ctx {
             variables: &variables,
             null_input: !takes_input,
             matched_secrets: &sandbox.match_secrets(&self.actor(), reach).await?,
+            proxied: loopback.as_ref(),
         };
-        let launch = sandbox.launch(&self.actor(), reach, &invocation)?;
+        let mut launch = sandbox.launch(&self.actor(), reach, &invocation)?;
+        let network = loopback.map(|it| CommandNetwork::open(self, &it, &line)).transpose()?;
+        if let Some(network) = &network {
+            network.set_variables(&mut launch, &variables);
+        }
         let errors = if options.merge { Errors::WithOutput } else { Errors::Apart };
         let (child, pipes, effect) =
             Child::spawn_in(&self.scope, "process", launch, errors, Some(lease))?;
-        Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined })
+        let blocked = network.map(|it| it.serve(&child)).unwrap_or_default();
+        Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined, blocked })
     }
 
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
@@ -198,7 +208,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     let time_limit = duration(options.timeout.unwrap_or(120_000.0))?;
     let _charge = ctx.identity.budget.charge(options.max_bytes().saturating_sub(DEFAULT_OUTPUT))?;
     let text = options.stdin.clone();
-    let Started { child, effect, pipes, confined } =
+    let Started { child, effect, pipes, confined, blocked } =
         ctx.start(&command, &options, text.is_some()).await?;
     let mut stdout = Pipe(Some(pipes.output));
     let mut stderr = Pipe(pipes.errors);
@@ -222,7 +232,8 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
             tokio::join!(stdout.pump(|it| out.push(it)), stderr.pump(|it| err.push(it)))
         });
         let mut exit = std::pin::pin!(async {
-            timed_out = timeout(time_limit, child.exit()).await.is_err();
+            // The limit stands still while the user is asked about a host.
+            timed_out = within(time_limit, async { Ok(child.exit().await) }).await.is_err();
             if timed_out {
                 child.end().await;
             }
@@ -255,6 +266,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         "leftover": leftover,
         "confined": confined,
         "note": note,
+        "blocked": blocked.take(),
     }))
 }
 
@@ -262,7 +274,8 @@ async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Re
     let mut options = options.unwrap_or_default();
     options.merge |= !options.raw;
     let overflow = if options.raw { Overflow::Block } else { Overflow::Cut };
-    let Started { child, effect, pipes, confined } = ctx.start(&command, &options, true).await?;
-    let process = Process::open(child, pipes, effect, overflow, options.max_bytes());
+    let Started { child, effect, pipes, confined, blocked } =
+        ctx.start(&command, &options, true).await?;
+    let process = Process::open(child, pipes, effect, overflow, options.max_bytes(), blocked);
     Ok(process.merged(&object! { "confined": confined }))
 }

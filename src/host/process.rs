@@ -18,6 +18,7 @@ use super::{
     arguments::duration,
     capture::{Capture, Pipe},
     methods,
+    network_policy::Reports,
 };
 use crate::{
     kernel::{Effect, Result, Value, error, object},
@@ -25,7 +26,7 @@ use crate::{
 };
 
 const METHODS: Methods<Process> =
-    methods!(later: read, read_stderr, write, close_input, wait, kill);
+    methods!(now: blocked; later: read, read_stderr, write, close_input, wait, kill);
 
 /// How long output is still read after the command has exited, in case a background child holds
 /// the pipe.
@@ -127,6 +128,7 @@ pub(super) struct Process {
     stderr: Rc<CapturedStream>,
     /// Set once both pipes have been read to their end.
     drained: Rc<SetOnce<()>>,
+    blocked: Rc<Reports>,
 }
 
 impl Process {
@@ -137,6 +139,7 @@ impl Process {
         effect: Effect,
         overflow: Overflow,
         limit: usize,
+        blocked: Rc<Reports>,
     ) -> Value {
         let (stdout, reading_stdout) = match overflow {
             Overflow::Cut => {
@@ -160,6 +163,7 @@ impl Process {
             stdout,
             stderr: stderr.clone(),
             drained: drained.clone(),
+            blocked,
         });
         spawn_local(async move {
             stderr.fill(Pipe(pipes.errors)).await;
@@ -186,6 +190,10 @@ pub(super) async fn release(child: &Child, effect: &Effect) {
 
 pub(super) fn status_value(status: ExitStatus) -> Value {
     object! { "code": status.code(), "signal": status.signal() }
+}
+
+fn blocked(process: &Rc<Process>, (): ()) -> Result<Value> {
+    Ok(process.blocked.take())
 }
 
 async fn read(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Vec<u8>>> {

@@ -3,6 +3,7 @@
 mod child;
 mod launch;
 pub mod orphans;
+mod pause;
 pub mod signals;
 mod spawn;
 #[cfg(target_os = "linux")]
@@ -10,3 +11,4 @@ mod vfork;
 
 pub use child::{Child, Errors, Pipes};
 pub use launch::{Confine, Launch};
+pub use pause::Paused;

@@ -60,6 +60,7 @@ fn confined(folder: &Path, program: &str) -> (Sandbox, Launch) {
         variables: &BTreeMap::new(),
         null_input: true,
         matched_secrets: &[],
+        proxied: None,
     };
     let launch = sandbox.launch(&actor, Reach::Confined, &invocation).unwrap();
     (sandbox, launch)
@@ -92,4 +93,19 @@ fn the_child_of_a_confined_command_never_allocates() {
         Ok(())
     }));
     assert_eq!(start(launch), (true, 2), "the count must notice a child that does allocate");
+}
+
+#[test]
+fn the_children_that_work_in_the_proxys_namespace_never_allocate() {
+    let scratch = tempfile::tempdir().unwrap();
+    let (sandbox, _) = confined(&scratch.path().canonicalize().unwrap(), "/bin/true");
+    let mut rights = sandbox.own_rights().unwrap();
+    rights.declared.net = super::Allowed::Session;
+    let actor =
+        Actor { rights: Rc::new(rights), mode: PermissionMode::Workspace, read_only: false };
+    PARENT.set(std::process::id());
+    let loopback = sandbox.proxied_loopback(&actor, Reach::Confined).unwrap().unwrap();
+    loopback.socket(([127, 0, 0, 1], 0).into()).unwrap();
+    PARENT.set(0);
+    assert_eq!(CHILD_CALLS.take(), 0);
 }

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use url::Url;
 
-use crate::kernel::{Result, error};
+use crate::kernel::{Result, bail, error};
 
 enum Rule {
     Any,
@@ -58,6 +58,31 @@ impl Hosts {
 
     pub fn allows(&self, url: &Url) -> bool {
         self.0.iter().any(|rule| rule.allows(url))
+    }
+
+    /// Whether a rule gives this very host, and not a wildcard that covers it.
+    pub fn names(&self, url: &Url) -> bool {
+        let is_exact = |rule: &&Rule| matches!(rule, Rule::Host { subdomains: false, .. });
+        self.0.iter().filter(is_exact).any(|rule| rule.allows(url))
+    }
+
+    /// The host and port of each rule that names a port of this machine's loopback.
+    pub fn local_services(&self) -> impl Iterator<Item = (&str, u16)> {
+        let services = self.0.iter().filter_map(|rule| match rule {
+            Rule::Host { name, subdomains: false, port } => Some((name.as_str(), (*port)?)),
+            Rule::Prefix(url) => url.host_str().zip(url.port_or_known_default()),
+            _ => None,
+        });
+        services
+            .filter(|(name, port)| ["localhost", "127.0.0.1", "[::1]"].contains(name) && *port != 0)
+    }
+
+    /// For rules that judge connections, of which only the host and port can be seen.
+    pub fn without_paths(rules: &[String]) -> Result<Self> {
+        if let Some(rule) = rules.iter().find(|rule| rule.contains('/')) {
+            bail!(Invalid, "`{rule}` must be a host, such as example.com or localhost:5432");
+        }
+        Self::new(rules)
     }
 
     pub fn is_unlimited(&self) -> bool {

@@ -3,11 +3,12 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use super::{
     Actor, PermissionMode, Rights, Sandbox,
-    confine::{Confiner, Plan},
+    confine::{Confiner, Loopback, Plan},
     git,
     rights::Region,
 };
@@ -44,6 +45,8 @@ pub struct Invocation<'a> {
     pub null_input: bool,
     /// From `Sandbox::match_secrets`.
     pub matched_secrets: &'a [PathBuf],
+    /// From `proxied_loopback`, if the caller serves the command a proxy.
+    pub proxied: Option<&'a Rc<Loopback>>,
 }
 
 /// The places that a command may not change, though they lie where it may write.
@@ -104,7 +107,7 @@ impl Sandbox {
     }
 
     pub fn launch(&self, actor: &Actor, reach: Reach, command: &Invocation<'_>) -> Result<Launch> {
-        let &Invocation { program, arguments, cwd, variables, null_input, matched_secrets } =
+        let &Invocation { program, arguments, cwd, variables, null_input, matched_secrets, proxied } =
             command;
         if reach != Reach::Confined && !actor.rights.may_leave_sandbox() {
             bail!(Denied, "a test of attached source runs nothing outside the sandbox");
@@ -147,6 +150,7 @@ impl Sandbox {
             hidden,
             readable: self.readable_for(&actor.rights, program),
             network: self.shares_network(actor, reach),
+            proxied: proxied.cloned(),
             temp: self.temp()?,
             cwd: cwd.to_owned(),
             null_input,
@@ -219,6 +223,20 @@ impl Sandbox {
         }
         let is_allowed = actor.may_change() && self.settings().network == Some(true);
         self.ceiling.network && (reach == Reach::Wide || is_allowed)
+    }
+
+    /// Where the proxy of this actor's command must listen. None if it gets no proxy.
+    pub fn proxied_loopback(&self, actor: &Actor, reach: Reach) -> Result<Option<Rc<Loopback>>> {
+        let is_proxied = self.ceiling.proxy
+            && reach == Reach::Confined
+            && actor.mode == PermissionMode::Workspace
+            && actor.may_change()
+            && actor.rights.declared.net.is_session()
+            && !self.shares_network(actor, reach);
+        let Some(confiner) = self.confiner().ok().filter(|_| is_proxied) else { return Ok(None) };
+        confiner
+            .proxied_loopback()
+            .map_err(|cause| error!(Failed, "cannot make a network for the command: {cause}"))
     }
 
     fn is_loaded_folder(&self, place: &Path) -> bool {

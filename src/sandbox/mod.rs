@@ -17,6 +17,7 @@ mod rights;
 mod secret_patterns;
 
 pub use environment::{Environment, KEY_MASK, is_key};
+pub use confine::Loopback;
 pub use hosts::{Hosts, host_and_port, is_private};
 pub use key_command::KeyCommand;
 pub use launch::{Invocation, Reach};

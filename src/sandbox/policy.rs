@@ -41,6 +41,7 @@ pub struct Settings {
     pub writable: Vec<PathBuf>,
     pub secrets: Vec<PathBuf>,
     pub private_hosts: Vec<String>,
+    pub hosts: Vec<String>,
     pub network: Option<bool>,
     pub confine: Option<bool>,
 }

@@ -192,18 +192,31 @@ pub struct Ceiling {
     /// No file outside this folder is in reach.
     pub folder: Option<PathBuf>,
     pub network: bool,
+    /// Confined commands may have a proxy, and their ports forwarded.
+    pub proxy: bool,
     pub unconfined_commands: bool,
     /// Hidden besides the kernel's own.
     pub secrets: Vec<PathBuf>,
 }
 
 impl Ceiling {
-    pub const NONE: Self =
-        Self { folder: None, network: true, unconfined_commands: true, secrets: Vec::new() };
+    pub const NONE: Self = Self {
+        folder: None,
+        network: true,
+        proxy: true,
+        unconfined_commands: true,
+        secrets: Vec::new(),
+    };
 
     /// For a test of source that nobody has approved yet.
     pub fn jail(folder: PathBuf, secrets: Vec<PathBuf>) -> Self {
-        Self { folder: Some(folder), network: false, unconfined_commands: false, secrets }
+        Self {
+            folder: Some(folder),
+            network: false,
+            proxy: false,
+            unconfined_commands: false,
+            secrets,
+        }
     }
 
     pub(super) fn admits(&self, path: &Path) -> bool {

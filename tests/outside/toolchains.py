@@ -35,7 +35,9 @@ class Project:
             timeout=PATIENCE,
             check=False,
         )
-        expect((done.returncode, done.stderr), (0, ""))
+        # A test's server that lives long enough is forwarded, with a notice.
+        errors = [line for line in done.stderr.splitlines() if "A command's" not in line]
+        expect((done.returncode, errors), (0, []))
         return done.stdout
 
 

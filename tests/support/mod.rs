@@ -3,6 +3,7 @@
 pub mod fuzz;
 mod model;
 mod sdk;
+mod site;
 mod strict;
 mod terminal;
 pub mod vendors;
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant};
 pub use model::*;
 pub use sdk::Sdk;
 pub use serde_json::{Value, json};
+pub use site::Site;
 pub use strict::signature;
 pub use terminal::Terminal;
 pub use world::*;

@@ -49,8 +49,12 @@ end
 local function result_of(job: Job, ms: number): (string, any)
 	local output = string.gsub(take_output(job, ms), "\n$", "")
 	local status = job.status or "still running"
-	return `{if output == "" then "[no new output]" else output}\n[job {job.id}: {status}]`,
-		{ summary = status, id = job.id, running = job.status == nil }
+	local lines: { string } = { if output == "" then "[no new output]" else output }
+	for _, line in job.process.blocked() do
+		table.insert(lines, `[{line}]`)
+	end
+	table.insert(lines, `[job {job.id}: {status}]`)
+	return table.concat(lines, "\n"), { summary = status, id = job.id, running = job.status == nil }
 end
 
 local function watch(job: Job, call: Call)

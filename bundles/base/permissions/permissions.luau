@@ -29,7 +29,26 @@ local function guard(ctx: Context, all: rules.Rules, event: ToolEvent): Decision
 	return (rules.objection(ctx, all, event.name, parts.join(found, declared)))
 end
 
+--- Denies and asks for fetch(...) bind a command's connections. Allows do not: a command can send a host far more.
+local function answer_connect(ctx: Context, store: rule_store.RuleStore, approval: Approval): Decision?
+	local all = store.rules()
+	local host = parts.of_address(approval.subject)
+	if not string.find(host.text, ":%d+$") then
+		table.insert(host.forms, `{host.text}:80`)
+		table.insert(host.forms, `{host.text}:443`)
+	end
+	local objection = rules.objection(ctx, { deny = all.deny, ask = all.ask, allow = {} }, "", { host })
+	local is_denied = objection ~= nil and objection.kind == "deny"
+	if not is_denied and store.remembers(approval, {}) then
+		return { kind = "allow" }
+	end
+	return objection
+end
+
 local function answer(ctx: Context, store: rule_store.RuleStore, approval: Approval): Decision?
+	if approval.kind == "connect" then
+		return answer_connect(ctx, store, approval)
+	end
 	local all = store.rules()
 	local tool = approval.tool or ""
 	local declared = parts.declared(ctx, approval)

@@ -42,7 +42,8 @@ local LIKELY_SIGNS = {
 	"enetunreach",
 }
 
-local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes and the network. "
+local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes, and the network is reached only "
+	.. "through $HTTPS_PROXY or at a localhost port that the user lists in `hosts` under [sandbox]. "
 	.. "If the task needs more, call bash again with the reason in `unconfined`, and the user is asked"
 local READ_ONLY_HINT = "the sandbox may have stopped this: permissions are read-only, which only the user can change"
 
@@ -84,7 +85,10 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 	if exit.note then
 		remark(exit.note)
 	end
-	if exit.confined and looks_blocked(output, failed) then
+	for _, line in exit.blocked do
+		remark(line)
+	end
+	if exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
 	end
 	return table.concat(lines, "\n"),

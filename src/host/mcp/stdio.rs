@@ -67,6 +67,7 @@ pub(super) async fn start(
         variables: &spec.env.clone().unwrap_or_default(),
         null_input: false,
         matched_secrets: &sandbox.match_secrets(&actor, reach).await?,
+        proxied: None,
     };
     let launch = sandbox.launch(&actor, reach, &invocation)?;
     let (child, Pipes { input, output, errors }, _) =

@@ -4,6 +4,7 @@
 //! server that one command starts should be in reach of the next. Each command gets its own mounts.
 
 use std::{
+    cell::OnceCell,
     ffi::CStr,
     fs::File,
     io,
@@ -23,7 +24,7 @@ use rustix::{
 use seccompiler::BpfProgram;
 
 use super::{
-    Plan, filters,
+    Loopback, Plan, filters,
     mounts::{Mounts, checked},
 };
 use crate::process::Confine;
@@ -48,6 +49,7 @@ struct Namespaces {
 pub struct Confiner {
     landlock: i32,
     shared: Rc<Namespaces>,
+    proxied: OnceCell<Rc<Loopback>>,
 }
 
 impl Confiner {
@@ -69,7 +71,7 @@ impl Confiner {
                  user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns"
             )
         })?;
-        Ok(Self { landlock, shared: Rc::new(shared) })
+        Ok(Self { landlock, shared: Rc::new(shared), proxied: OnceCell::new() })
     }
 
     pub fn gaps(&self) -> Vec<&'static str> {
@@ -83,16 +85,29 @@ impl Confiner {
         gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
     }
 
+    /// The loopback of the commands that may use the proxy. None from a back end that can make none.
+    pub fn proxied_loopback(&self) -> io::Result<Option<Rc<Loopback>>> {
+        if self.proxied.get().is_none() {
+            let loopback = Loopback::new(self.shared.user.as_ref(), raise_loopback)?;
+            self.proxied.set(Rc::new(loopback)).ok();
+        }
+        Ok(self.proxied.get().cloned())
+    }
+
     pub fn prepare(&self, plan: &Plan) -> io::Result<Confine> {
         let mounts = Mounts::new(plan)?;
         let ruleset = filters::landlock(plan).map_err(io::Error::other)?;
         let ruleset = ruleset.ok_or_else(|| io::Error::other("Landlock is not enforced"))?;
         let shared = self.shared.clone();
         let network = plan.network;
+        let proxied = plan.proxied.clone();
         Ok(Box::new(move || {
-            let net = (!network).then_some(&shared.net);
+            let net = (!network && proxied.is_none()).then_some(&shared.net);
             for namespace in shared.user.iter().chain(net).chain([&shared.ipc]) {
                 thread::move_into_link_name_space(namespace.as_fd(), None)?;
+            }
+            if let Some(loopback) = &proxied {
+                thread::move_into_link_name_space(loopback.namespace(), None)?;
             }
             mounts.enter()?;
             // SAFETY: sets flags only. What Wrench itself inherited would lead out of the sandbox.

@@ -1,6 +1,8 @@
 //! What a back end is asked to enforce.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, rc::Rc};
+
+use super::Loopback;
 
 /// What one command may reach. All paths are real, and exist.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
@@ -13,6 +15,8 @@ pub struct Plan {
     pub readable: Option<Vec<PathBuf>>,
     /// The host's network, in place of a loopback of the sandbox's own.
     pub network: bool,
+    /// The loopback on which the proxy listens, in place of one where nothing does.
+    pub proxied: Option<Rc<Loopback>>,
     pub temp: PathBuf,
     pub cwd: PathBuf,
     pub null_input: bool,
