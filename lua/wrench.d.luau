@@ -913,9 +913,9 @@ export type Exit = {
 	--- Whether something that it started is still running.
 	leftover: boolean,
 	confined: boolean,
-	--- What the sandbox undid afterwards.
+	--- What the sandbox undid afterwards, or warns of.
 	note: string?,
-	--- The connections and ports that the sandbox stopped, each with the reason.
+	--- What the sandbox stopped, each with the reason: connections, ports, and the files and limits that the output complains of.
 	blocked: { string },
 }
 

@@ -27,5 +27,6 @@ fn main() {
     unsafe {
         libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }
+    process::watchdog::take_over_if_asked();
     std::process::exit(cli::main().into())
 }

@@ -32,6 +32,10 @@ mod sandbox;
 mod sandbox_installs;
 mod sandbox_network;
 mod sandbox_servers;
+mod sandbox_ends;
+#[cfg(target_os = "linux")]
+mod sandbox_files;
+mod sandbox_git;
 mod sdk;
 mod services;
 mod serving;

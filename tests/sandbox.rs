@@ -41,7 +41,7 @@ fn commands_change_nothing_outside_the_workspace_or_in_its_protected_places() {
         "ln ../outside/file hard",
         "echo x > /proc/$PPID/root$PWD/../outside/by-proc",
         "echo x > .git/hooks/pre-commit",
-        "git config core.pager evil",
+        "echo '[core] pager = evil' >> .git/config",
         "mv .git .g && mv .g .git",
         "echo x > .wrench/notes.md",
         "mv .wrench .w && mv .w .wrench",

@@ -135,6 +135,8 @@ impl Composition {
         self.permissions = patch.permissions.or(self.permissions);
         if let Some(more) = patch.sandbox.clone() {
             let own = &mut self.sandbox;
+            own.memory_mb = more.memory_mb.or(own.memory_mb);
+            own.processes = more.processes.or(own.processes);
             own.writable.extend(more.writable);
             own.secrets.extend(more.secrets);
             own.private_hosts.extend(more.private_hosts);

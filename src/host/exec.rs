@@ -147,6 +147,14 @@ impl Ctx {
         Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined, blocked })
     }
 
+    /// What the sandbox kept from a confined command that printed this.
+    fn blocked(&self, options: &Options, output: &[u8]) -> Vec<String> {
+        let sandbox = self.sandbox();
+        let cwd = sandbox.resolve(options.cwd.as_deref().unwrap_or(".")).unwrap_or_default();
+        [sandbox.blocked_files(&self.actor(), &cwd, output), sandbox.limits().reached(output)]
+            .concat()
+    }
+
     async fn reach(&self, actor: &Actor, line: &str, options: &Options) -> Result<Reach> {
         if !actor.rights.may_leave_sandbox() {
             return Ok(Reach::Confined);
@@ -257,9 +265,17 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     } else {
         effect.forget();
     }
+    let stdout = out.text();
+    let stderr = err.text();
+    let blocked = if confined {
+        ctx.blocked(&options, &[&stdout[..], &stderr].join(&b'\n'))
+    } else {
+        Vec::new()
+    };
     Ok(status_value(status).merged(&object! {
-        "stdout": out.text(),
-        "stderr": err.text(),
+        "stdout": stdout,
+        "stderr": stderr,
+        "blocked": blocked.into_iter().map(Value::from).collect::<Value>(),
         "timed_out": timed_out,
         "omitted": out.omitted() + err.omitted(),
         "spill": out.spill.as_ref().map(|(_, path)| path.as_path()),

@@ -10,8 +10,13 @@ use crate::{
 };
 
 impl Ctx {
+    /// The real path of what this plugin, and the session's commands, know by `path`.
+    pub(super) fn resolve(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        self.sandbox().resolve_for(&self.actor(), path)
+    }
+
     pub(super) fn readable(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
-        let path = self.sandbox().resolve(path)?;
+        let path = self.resolve(path)?;
         self.sandbox().check_read(&self.actor(), &path)?;
         Ok(path)
     }
@@ -19,10 +24,11 @@ impl Ctx {
     /// Like `resolve`, but a link at the very end is not followed.
     pub(super) fn entry(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
         let path = self.sandbox().places.expand(&self.sandbox().places.workspace, path);
-        match (path.parent(), path.file_name()) {
-            (Some(folder), Some(name)) => Ok(self.sandbox().resolve(folder)?.join(name)),
-            _ => self.sandbox().resolve(path),
-        }
+        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+            return self.sandbox().resolve(path);
+        };
+        let entry = self.resolve(folder)?.join(name);
+        Ok(self.sandbox().scratch_entry(&self.actor(), &entry).unwrap_or(entry))
     }
 
     /// Checks a change to `path`, asking the user where the policy says to.

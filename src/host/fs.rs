@@ -92,7 +92,7 @@ async fn write(
     ctx: Rc<Ctx>,
     (PathArgument(path), content, options): (PathArgument, Bytes, Option<WriteOptions>),
 ) -> Result<()> {
-    let path = ctx.sandbox().resolve(path)?;
+    let path = ctx.resolve(path)?;
     let WriteOptions { mode, sync, if_hash } = options.unwrap_or_default();
     if content.len() as u64 > MAX_BYTES {
         bail!(Limit, "one write takes 32 MB; append the rest");
@@ -201,11 +201,11 @@ fn list(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<Value> 
 }
 
 fn resolve(ctx: &Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<Value> {
-    Ok(ctx.sandbox().resolve(path)?.as_path().into())
+    Ok(ctx.resolve(path)?.as_path().into())
 }
 
 async fn mkdir(ctx: Rc<Ctx>, (PathArgument(path),): (PathArgument,)) -> Result<()> {
-    let path = ctx.sandbox().resolve(path)?;
+    let path = ctx.resolve(path)?;
     ctx.permit("make the folder", &path, false, String::new).await?;
     let (_, mode) = ctx.modes(&path);
     DirEntryRef::make(&path, mode)?.make_folder(mode)
@@ -258,7 +258,7 @@ async fn lock(
     ctx: Rc<Ctx>,
     (PathArgument(path), timeout): (PathArgument, Option<f64>),
 ) -> Result<Effect> {
-    let path = ctx.sandbox().resolve(path)?;
+    let path = ctx.resolve(path)?;
     let time_limit = duration(timeout.unwrap_or(10_000.0))?;
     ctx.permit("lock", &path, false, String::new).await?;
     let (file_mode, folder_mode) = ctx.modes(&path);

@@ -1,7 +1,12 @@
 //! A running command, and the ending of everything that it started.
 
 use std::{
-    cell::OnceCell, fs::File, io, os::fd::OwnedFd, path::PathBuf, process::ExitStatus, rc::Rc,
+    cell::{Cell, OnceCell},
+    fs::File,
+    io,
+    os::fd::OwnedFd,
+    process::ExitStatus,
+    rc::Rc,
     time::Duration,
 };
 
@@ -11,7 +16,7 @@ use tokio::{
     sync::SetOnce,
 };
 
-use super::{Launch, orphans, spawn::spawn};
+use super::{Launch, launch::Review, orphans, spawn::spawn, watchdog};
 use crate::kernel::{Effect, Lease, Result, Scope, error};
 
 /// Where a command's stderr goes.
@@ -53,7 +58,8 @@ impl Pipes {
 pub struct Child {
     pub pid: Pid,
     mark: String,
-    absent: Vec<PathBuf>,
+    session: Cell<Option<watchdog::Session>>,
+    review: Option<Review>,
     exit: Rc<SetOnce<ExitStatus>>,
 }
 
@@ -73,6 +79,7 @@ impl Child {
             let _lease = lease;
             if let Some(child) = owned.get() {
                 child.end().await;
+                child.undo_settings();
             }
         })?;
         let program = launch.program.clone();
@@ -83,12 +90,14 @@ impl Child {
     }
 
     fn start(mut launch: Launch, errors: Errors) -> io::Result<(Self, Pipes)> {
-        let mark = format!("{:016x}", fastrand::u64(..));
-        launch.variables.insert(orphans::MARK.into(), (&mark).into());
+        let mark = format!("{}{:016x}", *watchdog::RUN, fastrand::u64(..));
+        launch.variables.insert(watchdog::MARK.into(), (&mark).into());
         orphans::adopt()?;
         let (pipes, streams) = Pipes::open(launch.null_input, errors)?;
+        watchdog::ensure_running();
         let pid = spawn(&launch, streams)?;
-        Ok((Self { pid, mark, absent: launch.absent, exit: orphans::expect(pid) }, pipes))
+        let session = Cell::new(Some(watchdog::Session::new(pid)));
+        Ok((Self { pid, mark, session, review: launch.review, exit: orphans::expect(pid) }, pipes))
     }
 
     pub async fn exit(&self) -> ExitStatus {
@@ -97,7 +106,12 @@ impl Child {
 
     /// Whether the command, or anything that it started, still runs.
     pub fn is_alive(&self) -> bool {
-        self.exit.get().is_none() || !orphans::family(self.pid, &self.mark).is_empty()
+        let is_alive =
+            self.exit.get().is_none() || !orphans::family(self.pid, &self.mark).is_empty();
+        if !is_alive {
+            self.session.take();
+        }
+        is_alive
     }
 
     /// Asks the command and its descendants to end, then makes them.
@@ -110,14 +124,9 @@ impl Child {
         tokio::time::timeout(Duration::from_secs(1), self.exit()).await.ok();
     }
 
-    /// Sets aside the git settings that the command made, and says so.
+    /// Undoes the changes to git's hooks and settings that the command may not make, and says so.
     pub fn undo_settings(&self) -> Option<String> {
-        let made = self
-            .absent
-            .iter()
-            .filter(|path| std::fs::rename(path, path.with_added_extension("refused")).is_ok());
-        let names: Vec<_> = made.map(|path| path.display().to_string()).collect();
-        (!names.is_empty())
-            .then(|| format!("The sandbox renamed protected {} to *.refused", names.join(", ")))
+        let notes = self.review.as_ref()?();
+        (!notes.is_empty()).then(|| notes.join(". "))
     }
 }

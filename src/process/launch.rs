@@ -5,6 +5,9 @@ use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
 /// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
 pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
 
+/// Undoes what a command did but may not do, and says what that was. It may be called more than once.
+pub type Review = Box<dyn Fn() -> Vec<String>>;
+
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<String>,
@@ -13,6 +16,5 @@ pub struct Launch {
     pub null_input: bool,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub confine: Option<Confine>,
-    /// Git settings that did not exist, and so could not be made read-only.
-    pub absent: Vec<PathBuf>,
+    pub review: Option<Review>,
 }

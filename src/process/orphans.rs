@@ -19,8 +19,8 @@ use tokio::{
     sync::SetOnce,
 };
 
-/// A variable that tells which command a process stems from.
-pub(super) const MARK: &str = "WRENCH_JOB";
+use super::watchdog;
+
 const GRACE: Duration = Duration::from_millis(300);
 const KILL_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -73,7 +73,8 @@ fn listed(file: impl AsRef<std::path::Path>) -> Vec<Pid> {
 fn adopted() -> Vec<Pid> {
     let mut children = listed("/proc/thread-self/children");
     children.retain(|pid| {
-        !EXPECTED.with_borrow(|expected| expected.contains_key(pid))
+        Some(*pid) != watchdog::pid()
+            && !EXPECTED.with_borrow(|expected| expected.contains_key(pid))
             && matches!(process::waitpid(Some(*pid), WaitOptions::NOHANG), Ok(None))
     });
     children
@@ -130,4 +131,5 @@ pub async fn end_all() {
     if ADOPTING.get() {
         end(|| with_descendants(adopted())).await;
     }
+    watchdog::dismiss();
 }

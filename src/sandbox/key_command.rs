@@ -161,7 +161,7 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         variables,
         null_input: true,
         confine: None,
-        absent: Vec::new(),
+        review: None,
     })
 }
 

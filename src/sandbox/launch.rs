@@ -8,8 +8,10 @@ use std::{
 
 use super::{
     Actor, PermissionMode, Rights, Sandbox,
-    confine::{Confiner, Loopback, Plan},
+    command_files::Wishes,
+    confine::{Confiner, Loopback, Plan, Substitutes},
     git,
+    git_review::refuse,
     rights::Region,
 };
 use crate::{
@@ -130,7 +132,7 @@ impl Sandbox {
             variables: inherited.chain(given).collect(),
             null_input,
             confine: None,
-            absent: Vec::new(),
+            review: None,
         };
         if reach == Reach::Unconfined {
             return Ok(launch);
@@ -144,10 +146,11 @@ impl Sandbox {
         let mut hidden = self.hidden_from(actor);
         hidden.extend_from_slice(matched_secrets);
         hidden.retain(|path| path.exists());
-        let plan = Plan {
+        let mut plan = Plan {
             writable,
             protected,
             hidden,
+            substitutes: Substitutes::default(),
             readable: self.readable_for(&actor.rights, program),
             network: self.shares_network(actor, reach),
             proxied: proxied.cloned(),
@@ -155,11 +158,53 @@ impl Sandbox {
             cwd: cwd.to_owned(),
             null_input,
         };
+        self.add_files(actor, reach, command, absent, &mut plan, &mut launch);
         let confine = confiner
             .prepare(&plan)
             .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
         launch.variables.insert("TMPDIR".into(), plan.temp.into());
-        Ok(Launch { confine: Some(confine), absent, ..launch })
+        Ok(Launch { confine: Some(self.limits().after(confine)), ..launch })
+    }
+
+    /// Guards the workspace's repositories, and gives the session's commands a `/tmp` and caches.
+    fn add_files(
+        &self,
+        actor: &Actor,
+        reach: Reach,
+        command: &Invocation<'_>,
+        absent: Vec<PathBuf>,
+        plan: &mut Plan,
+        launch: &mut Launch,
+    ) {
+        let can_substitute = self.confiner().is_ok_and(Confiner::can_substitute);
+        let as_session = actor.rights.declared.exec.is_session() && self.ceiling.folder.is_none();
+        let is_ordinary = as_session && reach == Reach::Confined;
+        let wishes = Wishes {
+            program: command.program,
+            arguments: command.arguments,
+            overlays: is_ordinary && can_substitute && actor.mode != PermissionMode::Full,
+            caches: is_ordinary && actor.may_change(),
+            git_drafts: as_session && can_substitute,
+        };
+        let mut files = self.command_files.borrow_mut();
+        // A plugin whose rights name a hook or setting outright is meant to change it.
+        let names_git = !actor.rights.declared.exec.is_session()
+            && whole_roots(&actor.rights.write).iter().any(|root| git::is_control_file(root));
+        if names_git {
+            launch.review = Some(Box::new(move || refuse(&absent).into_iter().collect()));
+        } else if actor.may_change() && actor.mode != PermissionMode::Full {
+            let review = files.guard_git(plan, absent, &wishes);
+            launch.review = Some(Box::new(move || review.finish()));
+        }
+        let mut variables = files.furnish(plan, &self.env, &wishes);
+        variables.retain(|name, _| !command.variables.keys().any(|given| name == given.as_str()));
+        launch.variables.extend(variables);
+        if let Some(warning) = files.link_warning(&wishes) {
+            let review = launch.review.take();
+            launch.review = Some(Box::new(move || {
+                review.iter().flat_map(|it| it()).chain([warning.clone()]).collect()
+            }));
+        }
     }
 
     fn writable_for(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {

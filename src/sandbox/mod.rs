@@ -2,15 +2,24 @@
 
 #[cfg(all(test, target_os = "linux"))]
 mod allocation_test;
+mod blocked;
+mod caches;
+mod command_files;
 mod confine;
 mod credentials;
 mod environment;
 #[cfg(test)]
 mod fuzz;
 mod git;
+mod git_config;
+mod git_draft;
+mod git_review;
+mod git_search;
 mod hosts;
 mod key_command;
 mod launch;
+mod limits;
+mod overlays;
 mod places;
 mod policy;
 mod rights;

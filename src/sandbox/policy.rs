@@ -2,6 +2,7 @@
 
 use std::{
     cell::{OnceCell, Ref, RefCell},
+    num::NonZeroU64,
     path::{Path, PathBuf},
     rc::Rc,
 };
@@ -11,11 +12,12 @@ use tempfile::TempDir;
 
 use super::{
     Allowed, Ceiling, Environment, PermissionMode, Permissions, Places, Rights, SecretPatterns,
-    confine::Confiner, git, rights::Region,
+    command_files::CommandFiles, confine::Confiner, git, limits::Limits, rights::Region,
 };
 use crate::{
     files::{is_within, resolve},
     kernel::{Error, Result, bail, error},
+    process::watchdog,
 };
 
 /// Under the user's home.
@@ -40,6 +42,8 @@ const SECRETS: [&str; 12] = [
 pub struct Settings {
     pub writable: Vec<PathBuf>,
     pub secrets: Vec<PathBuf>,
+    pub memory_mb: Option<NonZeroU64>,
+    pub processes: Option<NonZeroU64>,
     pub private_hosts: Vec<String>,
     pub hosts: Vec<String>,
     pub network: Option<bool>,
@@ -57,6 +61,10 @@ pub struct Actor {
 impl Actor {
     pub fn may_change(&self) -> bool {
         !self.read_only && self.mode != PermissionMode::ReadOnly
+    }
+
+    fn shares_tmp(&self) -> bool {
+        self.mode != PermissionMode::Full && self.rights.reads_as_session()
     }
 
     pub fn require_change(&self, action: impl std::fmt::Display) -> Result<()> {
@@ -93,12 +101,14 @@ pub struct Sandbox {
     secrets: RefCell<Option<Rc<[PathBuf]>>>,
     secret_patterns: RefCell<SecretPatterns>,
     temp: RefCell<Option<(TempDir, PathBuf)>>,
+    pub(super) command_files: RefCell<CommandFiles>,
 }
 
 impl Sandbox {
     pub fn new(places: Places, env: Environment, ceiling: Ceiling) -> Self {
         Self {
-            repository: git::common_folder(&places.workspace),
+            repository: git::common_folder(&places),
+            command_files: RefCell::new(CommandFiles::new(&places)),
             places,
             env: Rc::new(env),
             ceiling: Rc::new(ceiling),
@@ -142,6 +152,23 @@ impl Sandbox {
         resolve(&self.places.expand(&self.places.workspace, path))
     }
 
+    /// Like `resolve`, but finds what the actor's commands would: their `/tmp` is not the host's.
+    pub fn resolve_for(&self, actor: &Actor, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = self.places.expand(&self.places.workspace, path);
+        let located = actor.shares_tmp().then(|| self.command_files.borrow().locate(&path));
+        located.flatten().map_or_else(|| resolve(&path), Ok)
+    }
+
+    /// Where a name directly in the commands' `/tmp` really is.
+    pub fn scratch_entry(&self, actor: &Actor, path: &Path) -> Option<PathBuf> {
+        actor.shares_tmp().then(|| self.command_files.borrow().entry(path))?
+    }
+
+    pub fn limits(&self) -> Limits {
+        let settings = self.settings.borrow();
+        Limits { memory_mb: settings.memory_mb, processes: settings.processes }
+    }
+
     /// This run's private temporary folder.
     pub fn temp(&self) -> Result<PathBuf> {
         let mut temp = self.temp.borrow_mut();
@@ -154,11 +181,13 @@ impl Sandbox {
             tempfile::Builder::new().prefix("wrench-").permissions(private).tempdir_in(&base);
         let folder = made.map_err(|cause| Error::io(&base, cause))?;
         let path = resolve(folder.path())?;
+        watchdog::remove_after_death(&path);
         Ok(temp.insert((folder, path)).1.clone())
     }
 
     pub fn remove_temp(&self) {
         self.temp.take();
+        self.command_files.borrow_mut().remove_temporary();
     }
 
     pub fn secrets(&self) -> Rc<[PathBuf]> {
@@ -271,6 +300,7 @@ impl Sandbox {
         let in_temp = self.temp.borrow().as_ref().is_some_and(|(_, temp)| path.starts_with(temp));
         let free = !regions.is_empty()
             || in_temp
+            || self.command_files.borrow().is_scratch(path)
             || self.writable().iter().any(|root| path.starts_with(root));
         Ok(if free { WriteApproval::None } else { WriteApproval::Ordinary })
     }
@@ -303,12 +333,15 @@ impl Sandbox {
         let within = |places: &[PathBuf], region: &Region| {
             places.iter().any(|it| region.root.starts_with(it))
         };
+        let touches = |places: &[PathBuf], region: &Region| {
+            places.iter().any(|it| is_within(&region.root, it))
+        };
         let writes_beyond = |region: &Region| {
-            let guarded = within(&self.protected(), region) || git::is_control_file(&region.root);
+            let guarded = touches(&self.protected(), region) || git::is_control_file(&region.root);
             !region.root.starts_with(&rights.data) && (guarded || !within(&self.writable(), region))
         };
         let is_secret = |region: &Region| {
-            within(&self.secrets(), region) || self.secret_patterns.borrow().matches(&region.root)
+            touches(&self.secrets(), region) || self.secret_patterns.borrow().matches(&region.root)
         };
         mode != PermissionMode::Full
             && (declared.approve

@@ -46,6 +46,9 @@ local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes, and t
 	.. "through $HTTPS_PROXY or at a localhost port that the user lists in `hosts` under [sandbox]. "
 	.. "If the task needs more, call bash again with the reason in `unconfined`, and the user is asked"
 local READ_ONLY_HINT = "the sandbox may have stopped this: permissions are read-only, which only the user can change"
+local CURE = "if the task needs it, call bash again with the reason in `unconfined`, and the user is asked"
+local READ_ONLY_CURE = "permissions are read-only, which only the user can change"
+local HALF_DONE = "git left those files as they were, so the checkout is incomplete; `git status` lists them"
 
 local function has_any(output: string, signs: { string }): boolean
 	for _, sign in signs do
@@ -89,10 +92,22 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 		remark(line)
 	end
 	if exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
+	local blocked: { string } = exit.blocked or {}
+	for _, reason in blocked do
+		remark(`the sandbox stopped this: {reason}`)
+	end
+	-- Git only warns of a file that it cannot replace, and exits with 0.
+	local is_half_done = #blocked > 0 and string.find(output, "unable to unlink", 1, true) ~= nil
+	if is_half_done then
+		remark(HALF_DONE)
+	end
+	if #blocked > 0 then
+		remark(if agent.permissions == "read-only" then READ_ONLY_CURE else CURE)
+	elseif exit.confined and looks_blocked(output, failed) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
 	end
 	return table.concat(lines, "\n"),
-		{ summary = status, error = failed, code = exit.code, signal = exit.signal, spill = exit.spill }
+		{ summary = status, error = failed or is_half_done, code = exit.code, signal = exit.signal, spill = exit.spill }
 end
 
 local function run(args: Args, call: Call): (string, any)

@@ -69,7 +69,9 @@ pub(super) async fn start(
         matched_secrets: &sandbox.match_secrets(&actor, reach).await?,
         proxied: None,
     };
-    let launch = sandbox.launch(&actor, reach, &invocation)?;
+    let mut launch = sandbox.launch(&actor, reach, &invocation)?;
+    // A server lasts as long as the session, so what changed meanwhile is more likely the user's doing.
+    launch.review = None;
     let (child, Pipes { input, output, errors }, _) =
         Child::spawn_in(scope, "process", launch, Errors::Apart, None)?;
     let (messages, forwarded) = tokio::io::duplex(64 << 10);

@@ -13,7 +13,13 @@ use seccompiler::{
 
 use super::Plan;
 
+/// `WRENCH_LANDLOCK` can lower it, to try the means that stand in for Landlock on an older kernel.
 pub fn landlock_version() -> i32 {
+    let asked = std::env::var("WRENCH_LANDLOCK").ok().and_then(|it| it.parse().ok());
+    kernel_landlock_version().min(asked.unwrap_or(i32::MAX))
+}
+
+fn kernel_landlock_version() -> i32 {
     const ASK_VERSION: u32 = 1;
     // SAFETY: with this flag the call reads no memory.
     unsafe {
@@ -33,7 +39,7 @@ pub fn landlock(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
     let is_wide = plan.writable == everything;
     // A socket in the workspace may be a host's; one in the private folder is the sandbox's own.
     let write = if is_wide { all } else { all & !AccessFs::ResolveUnix };
-    let ruleset = Ruleset::default()
+    let mut ruleset = Ruleset::default()
         .handle_access(all)?
         .scope(Scope::from_all(ABI::V9))?
         .create()?
@@ -41,19 +47,40 @@ pub fn landlock(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
         .add_rules(path_beneath_rules(["/dev"], read | AccessFs::WriteFile))?
         .add_rules(path_beneath_rules(&plan.writable, write))?
         .add_rules(path_beneath_rules([&plan.temp], all))?;
+    for overlay in &plan.substitutes.overlays {
+        let access = if overlay.allows_sockets { all } else { all & !AccessFs::ResolveUnix };
+        ruleset = ruleset.add_rules(path_beneath_rules([&overlay.own], access))?;
+    }
     Ok(ruleset.into())
 }
 
+/// What keeps a command from the host's Unix sockets.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SocketGuard {
+    Landlock,
+    /// It sees only `connect`, which a datagram socket can do without.
+    Supervisor,
+    /// The command gets no Unix sockets at all.
+    Seccomp,
+}
+
 /// Closes the ways out that namespaces and this version of Landlock leave open.
-pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
+pub fn seccomp(guard: SocketGuard) -> Result<BpfProgram, BackendError> {
     let argument = |index, test, value: i32| {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
     };
     let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let mut refused: BTreeMap<libc::c_long, Vec<SeccompRule>> = BTreeMap::new();
-    if landlock >= 9 {
+    let mut sockets = Vec::new();
+    if guard != SocketGuard::Seccomp {
         families.push(libc::AF_UNIX);
-    } else {
+    }
+    if guard != SocketGuard::Landlock {
+        for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW] {
+            let is_unix = argument(0, SeccompCmpOp::Eq, libc::AF_UNIX)?;
+            let is_kind = argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?;
+            sockets.push(SeccompRule::new(vec![is_unix, is_kind])?);
+        }
         // One end of a datagram pair can be aimed at any socket's path.
         let of_type =
             |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
@@ -63,8 +90,8 @@ pub fn seccomp(landlock: i32) -> Result<BpfProgram, BackendError> {
         );
     }
     let other_family = families.into_iter().map(|family| argument(0, SeccompCmpOp::Ne, family));
-    refused
-        .insert(libc::SYS_socket, vec![SeccompRule::new(other_family.collect::<Result<_, _>>()?)?]);
+    sockets.push(SeccompRule::new(other_family.collect::<Result<_, _>>()?)?);
+    refused.insert(libc::SYS_socket, sockets);
     for call in [
         libc::SYS_io_uring_setup,
         libc::SYS_keyctl,

@@ -25,9 +25,11 @@ use seccompiler::BpfProgram;
 
 use super::{
     Loopback, Plan, filters,
+    filters::SocketGuard,
     mounts::{Mounts, checked},
+    supervisor::{self, Supervisor},
 };
-use crate::process::Confine;
+use crate::process::{Confine, watchdog};
 
 /// Enough for root to work with files as usual, and nothing that could lift the confinement.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
@@ -48,6 +50,7 @@ struct Namespaces {
 
 pub struct Confiner {
     landlock: i32,
+    sockets: SocketGuard,
     shared: Rc<Namespaces>,
     proxied: OnceCell<Rc<Loopback>>,
 }
@@ -61,8 +64,13 @@ impl Confiner {
                     .to_owned(),
             );
         }
+        let sockets = match landlock {
+            9.. => SocketGuard::Landlock,
+            _ if supervisor::is_possible() => SocketGuard::Supervisor,
+            _ => SocketGuard::Seccomp,
+        };
         let seccomp =
-            filters::seccomp(landlock).map_err(|cause| format!("no seccomp filter: {cause}"))?;
+            filters::seccomp(sockets).map_err(|cause| format!("no seccomp filter: {cause}"))?;
         let as_root =
             process::geteuid().is_root().then(|| namespaces(false, &seccomp).ok()).flatten();
         let shared = as_root.map_or_else(|| namespaces(true, &seccomp), Ok).map_err(|cause| {
@@ -71,14 +79,15 @@ impl Confiner {
                  user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns"
             )
         })?;
-        Ok(Self { landlock, shared: Rc::new(shared), proxied: OnceCell::new() })
+        watchdog::claim_namespace(&shared.ipc);
+        Ok(Self { landlock, sockets, shared: Rc::new(shared), proxied: OnceCell::new() })
     }
 
     pub fn gaps(&self) -> Vec<&'static str> {
         let gaps = [
             (self.landlock < 6, "commands can signal your other processes (needs Landlock 6)"),
             (
-                self.landlock < 9,
+                self.sockets == SocketGuard::Seccomp,
                 "commands cannot use Unix sockets, even their own (needs Landlock 9)",
             ),
         ];
@@ -94,6 +103,11 @@ impl Confiner {
         Ok(self.proxied.get().cloned())
     }
 
+    /// Whether it provides a plan's `substitutes`.
+    pub fn can_substitute(&self) -> bool {
+        true
+    }
+
     pub fn prepare(&self, plan: &Plan) -> io::Result<Confine> {
         let mounts = Mounts::new(plan)?;
         let ruleset = filters::landlock(plan).map_err(io::Error::other)?;
@@ -101,6 +115,8 @@ impl Confiner {
         let shared = self.shared.clone();
         let network = plan.network;
         let proxied = plan.proxied.clone();
+        let is_supervised = self.sockets == SocketGuard::Supervisor;
+        let supervisor = is_supervised.then(|| Supervisor::start(plan)).transpose()?;
         Ok(Box::new(move || {
             let net = (!network && proxied.is_none()).then_some(&shared.net);
             for namespace in shared.user.iter().chain(net).chain([&shared.ipc]) {
@@ -128,6 +144,7 @@ impl Confiner {
             checked(unsafe {
                 libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
             })?;
+            supervisor.as_ref().map_or(Ok(()), Supervisor::submit)?;
             seccompiler::apply_filter(&shared.seccomp).map_err(|_| io::Error::last_os_error())
         }))
     }

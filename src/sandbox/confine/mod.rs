@@ -10,7 +10,14 @@ mod loopback;
 mod mounts;
 #[cfg(not(target_os = "linux"))]
 mod no_loopback;
+#[cfg(target_os = "linux")]
+mod own_sockets;
 mod plan;
+#[cfg(target_os = "linux")]
+mod substitute_mounts;
+mod substitutes;
+#[cfg(target_os = "linux")]
+mod supervisor;
 #[cfg(not(target_os = "linux"))]
 mod unsupported;
 
@@ -21,5 +28,6 @@ pub use loopback::Loopback;
 #[cfg(not(target_os = "linux"))]
 pub use no_loopback::Loopback;
 pub use plan::Plan;
+pub use substitutes::{Link, Overlay, Substitutes};
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::Confiner;

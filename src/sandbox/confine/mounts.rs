@@ -15,7 +15,10 @@ use rustix::{
     thread::{UnshareFlags, unshare_unsafe},
 };
 
-use super::Plan;
+use super::{
+    Plan,
+    substitute_mounts::{SubstituteMounts, c_path},
+};
 
 const READ_ONLY: u64 = libc::MOUNT_ATTR_RDONLY;
 const NO_DEVICES: u64 = libc::MOUNT_ATTR_NODEV;
@@ -37,12 +40,9 @@ pub struct Mounts {
     views: Vec<(CString, View)>,
     everything_writable: bool,
     shared_memory: Option<CString>,
+    substitutes: SubstituteMounts,
     cwd: CString,
     null_input: bool,
-}
-
-fn c_path(path: &Path) -> io::Result<CString> {
-    Ok(CString::new(path.as_os_str().as_encoded_bytes())?)
 }
 
 impl Mounts {
@@ -77,6 +77,7 @@ impl Mounts {
                 .collect::<io::Result<_>>()?,
             everything_writable,
             shared_memory: (!uses_shm).then(|| c_path(&plan.temp)).transpose()?,
+            substitutes: SubstituteMounts::new(&plan.substitutes)?,
             cwd: c_path(&plan.cwd)?,
             null_input: plan.null_input,
         })
@@ -114,6 +115,7 @@ impl Mounts {
         if let Some(temp) = &self.shared_memory {
             mount_bind_recursive(temp.as_c_str(), c"/dev/shm").ok();
         }
+        self.substitutes.enter()?;
         // What was opened before still refers to the host's writable mounts.
         if self.null_input {
             rustix::stdio::dup2_stdin(rustix::fs::open(

@@ -4,6 +4,8 @@ use std::{path::PathBuf, rc::Rc};
 
 use super::Loopback;
 
+use super::substitutes::Substitutes;
+
 /// What one command may reach. All paths are real, and exist.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Plan {
@@ -11,6 +13,7 @@ pub struct Plan {
     /// Read-only, though they may lie within a writable folder.
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    pub substitutes: Substitutes,
     /// None for everything.
     pub readable: Option<Vec<PathBuf>>,
     /// The host's network, in place of a loopback of the sandbox's own.

@@ -13,10 +13,6 @@ impl Confiner {
         match *self {}
     }
 
-    pub fn proxied_loopback(&self) -> std::io::Result<Option<std::rc::Rc<super::Loopback>>> {
-        match *self {}
-    }
-
     pub fn prepare(&self, _: &Plan) -> std::io::Result<crate::process::Confine> {
         match *self {}
     }

@@ -1,0 +1,160 @@
+//! Tells the lines of a git config that are known to be harmless from all others.
+//!
+//! It lists what is harmless, since git keeps gaining keys that run programs. It knows only the plain form that git
+//! itself writes: a line in any other counts as unsafe, whatever git would make of it.
+
+/// By section, in lower case. `.*` stands for any subsection.
+const HARMLESS: [(&str, &str); 22] = [
+    ("user", "name email useconfigonly"),
+    ("remote.*", "url pushurl fetch push tagopt prune prunetags mirror promisor"),
+    ("remote.*", "partialclonefilter gh-resolved"),
+    ("remote", "pushdefault"),
+    ("branch.*", "remote pushremote merge rebase description"),
+    ("branch", "autosetupmerge autosetuprebase sort"),
+    ("submodule.*", "url active branch"),
+    ("submodule", "active"),
+    ("core", "repositoryformatversion filemode bare logallrefupdates ignorecase symlinks"),
+    ("core", "precomposeunicode autocrlf safecrlf eol quotepath whitespace abbrev longpaths"),
+    ("core", "sparsecheckout sparsecheckoutcone"),
+    ("extensions", "objectformat refstorage worktreeconfig relativeworktrees"),
+    ("init", "defaultbranch"),
+    ("pull", "rebase ff"),
+    ("push", "default autosetupremote followtags"),
+    ("fetch", "prune prunetags"),
+    ("merge", "ff conflictstyle"),
+    ("rebase", "autostash autosquash updaterefs"),
+    ("commit", "gpgsign verbose"),
+    ("gc", "auto autodetach"),
+    ("maintenance", "auto autodetach"),
+    ("advice", "detachedhead"),
+];
+
+#[derive(PartialEq)]
+pub struct Line<'a> {
+    /// The header that it stands under, as written.
+    header: &'a str,
+    pub text: &'a str,
+    pub is_harmless: bool,
+}
+
+impl Line<'_> {
+    /// Such as `core.pager`.
+    pub fn key(&self) -> String {
+        let section = self.header.trim_matches(['[', ']']).replace(" \"", ".").replace('"', "");
+        let name = self.text.split('=').next().unwrap_or_default().trim();
+        let key = if section.is_empty() { name.to_owned() } else { format!("{section}.{name}") };
+        key.chars().take(80).collect()
+    }
+
+    pub fn value(&self) -> &str {
+        self.text.split_once('=').map_or("", |(_, value)| value.trim())
+    }
+}
+
+pub fn lines(config: &str) -> Vec<Line<'_>> {
+    let mut lines = Vec::new();
+    let mut header = "";
+    let mut is_continued = false;
+    for text in config.split_inclusive('\n') {
+        let line = text.trim_matches([' ', '\t', '\r', '\n']);
+        let continues = line.ends_with('\\');
+        let is_plain =
+            !is_continued && !continues && !line.chars().any(|it| it.is_control() && it != '\t');
+        let is_harmless = if !is_plain {
+            header = "";
+            false
+        } else if line.starts_with('[') {
+            header = if section(line).is_some() { line } else { "" };
+            !header.is_empty()
+        } else {
+            line.is_empty() || line.starts_with(['#', ';']) || is_harmless_entry(header, line)
+        };
+        lines.push(Line { header, text, is_harmless });
+        is_continued = continues;
+    }
+    lines
+}
+
+/// The keys, other than harmless ones, that `new` adds, changes, moves or removes.
+pub fn unsafe_changes(old: &str, new: &str) -> Vec<String> {
+    let [old, new] = [old, new].map(|config| {
+        let mut lines = lines(config);
+        lines.retain(|line| !line.is_harmless);
+        lines
+    });
+    let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let (old, new) = (&old[same_start..], &new[same_start..]);
+    let pairs_from_end = old.iter().rev().zip(new.iter().rev());
+    let same_end = pairs_from_end.take_while(|(old, new)| old == new).count();
+    let changed = old[..old.len() - same_end].iter().chain(&new[..new.len() - same_end]);
+    let mut keys: Vec<String> = changed.take(10).map(Line::key).collect();
+    keys.dedup();
+    keys
+}
+
+/// A header's section, in the form that `HARMLESS` has it.
+fn section(header: &str) -> Option<String> {
+    let inside = header.strip_prefix('[')?.strip_suffix(']')?;
+    let (name, suffix) = match inside.split_once(" \"") {
+        Some((name, rest)) if !rest.strip_suffix('"')?.contains(['"', '\\']) => (name, ".*"),
+        Some(_) => return None,
+        None => (inside, ""),
+    };
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric());
+    is_name.then(|| name.to_ascii_lowercase() + suffix)
+}
+
+fn is_harmless_entry(header: &str, line: &str) -> bool {
+    let Some(section) = section(header) else { return false };
+    let (key, value) = line.split_once('=').unwrap_or((line, ""));
+    let key = key.trim_matches([' ', '\t']).to_ascii_lowercase();
+    let value = value.trim();
+    let is_address = ["url", "pushurl", "remote", "pushremote", "pushdefault"].contains(&&*key);
+    // `ext::` runs a command, a leading dash makes an option, and quotes could hide either.
+    let is_suspect = value.contains("::")
+        || value.starts_with("ext:")
+        || value.starts_with('-')
+        || value.contains(['"', '\\']);
+    let is_listed = |(name, keys): &(&str, &str)| {
+        *name == section && keys.split(' ').any(|listed| listed == key)
+    };
+    HARMLESS.iter().any(is_listed) && !(is_address && is_suspect)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::unsafe_changes;
+
+    const OLD: &str = "[core]\n\tbare = false\n\tpager = less \\\n -R\n[alias]\n\tname = !ls\n";
+
+    #[test]
+    fn harmless_keys_may_come_and_go_beside_others() {
+        let new = OLD.replace("\tbare = false\n", "")
+            + "[remote \"a.b\"]\n\turl = git@example.com:a/b\n[User]\n\tName = \"A; B\"\n";
+        assert_eq!(unsafe_changes(OLD, &new), [""; 0]);
+    }
+
+    #[test]
+    fn no_spelling_hides_an_unsafe_change() {
+        let added = [
+            "[core]\nhooksPath = x\n",
+            "[core] fsmonitor = x\n",
+            "[user][core]\npager = x\n",
+            "[user]\n[alias \"\\\"\"]\nname = !x\n",
+            "[user]\n# \\\n[alias]\nname = !x\n",
+            "[user]\nname = a\r[core]\rpager = x\n",
+            "[remote.a]\nuploadpack = x\n",
+            "[remote \"a\"]\nurl = ext::sh\n",
+            "[remote \"a\"]\nurl = ext:\":\"sh\n",
+            "[include]\npath = ../x\n",
+        ];
+        let changed = [
+            OLD.replace("[alias]", "[user]"),
+            OLD.replace("\\\n", "\\\n# ; x\n"),
+            OLD.replace("\tname = !ls\n", ""),
+        ];
+        for new in added.map(|it| format!("{OLD}{it}")).iter().chain(&changed) {
+            assert!(!unsafe_changes(OLD, new).is_empty(), "{new}");
+        }
+    }
+}
