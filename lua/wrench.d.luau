@@ -275,7 +275,9 @@ export type Prompt = {
 -- agent/turn-stopping     steer    TurnStopping -> a message that keeps the turn going
 -- tools/pre-execute       guard    ToolEvent -> Decision or nil. The strictest wins; a guard that fails denies
 -- approval/request        approve  Approval -> Decision or nil. The first wins; "ask" leaves it to the user
--- approval/answer         approve  Approval, with `answer`: "session" or "always"
+-- approval/prefix         approve  Approval -> a pattern such as "cargo test *", for the user to approve instead of
+--                                  the one line. The first wins. At most 60 letters, digits, spaces and `*./:_-`
+-- approval/answer         approve  Approval, with `answer`: "session" or "always", and `prefix` if they chose that
 
 --- A line of a session's log. docs/sessions.md has the other keys of each `type`.
 export type LogRecord = { seq: number, time: number, type: string, [string]: any }
@@ -339,6 +341,7 @@ export type Approval = {
 	reason: string?,
 	agent: Agent?,
 	answer: ("session" | "always")?,
+	prefix: string?,
 }
 
 -- ## agents: The agent handle, subagents and modes
@@ -1150,7 +1153,8 @@ export type Test = {
 	shown: { string },
 	--- What tools have said with `call.progress`.
 	progress: { string },
-	--- Queues answers: to approvals "once", "session", "always" or "no"; to questions any text. The default is no.
+	--- Queues answers: to approvals "once", "session", "always", "prefix-session", "prefix-always" or "no"; to
+	--- questions any text. The default is no.
 	answer: (...string) -> (),
 	--- Applies TOML as one more patch.
 	patch: (toml: string) -> (),

@@ -1,6 +1,8 @@
 //! The real binary and loader, against loopback servers. Lua tests sit beside their plugins; `lua` runs them.
 
 mod abuse;
+mod approvals;
+mod basic_sandbox;
 mod boundaries;
 mod cache;
 mod catalogue;
@@ -29,13 +31,13 @@ mod repl;
 mod replies;
 mod rights;
 mod sandbox;
-mod sandbox_installs;
-mod sandbox_network;
-mod sandbox_servers;
 mod sandbox_ends;
 #[cfg(target_os = "linux")]
 mod sandbox_files;
 mod sandbox_git;
+mod sandbox_installs;
+mod sandbox_network;
+mod sandbox_servers;
 mod sdk;
 mod services;
 mod serving;

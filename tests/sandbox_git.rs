@@ -24,10 +24,10 @@ fn subject(world: &World) -> String {
 /// `folder` is the git folder that holds the hooks and the config.
 #[track_caller]
 fn commits_but_plants_nothing(world: &World, folder: &str) {
-    let line = "echo new > new && git add new && git commit -qm two && git config user.name Ada";
+    let line = "echo new > new && git add new && git commit -qm two && git config user.name Tester";
     world.bash(line, &[]).ok();
     assert_eq!(subject(world), "two");
-    assert_eq!(world.sh("git config user.name"), "Ada\n");
+    assert_eq!(world.sh("git config user.name"), "Tester\n");
     let line = format!("git config core.fsmonitor evil; echo x > {folder}/hooks/pre-commit");
     has(world.bash(&line, &[]).fails(1, "pre-commit is protected"), "core.fsmonitor");
     assert!(!world.exists(format!("{folder}/hooks/pre-commit")));
@@ -86,11 +86,11 @@ fn harmless_config_is_kept_and_a_change_with_an_unsafe_key_is_discarded_whole() 
         assert_eq!(world.sh("git rev-parse --abbrev-ref trunk@{upstream}"), "origin/main\n");
 
         let before = world.read(".git/config");
-        let line = "git config user.name Ada && git config core.pager evil";
+        let line = "git config user.name Tester && git config core.pager evil";
         has(world.bash(line, &[]).ok(), "core.pager is protected");
         has(world.bash("git remote add x 'ext::sh -c id'", &[]).ok(), "remote.x.url");
         world.bash("git status -s; rm .git/config || mv .git/config c", &[]).fails(1, "exit code");
-        world.bash("git config user.name Ada", &["--permissions", "read-only"]).fails(1, "exit");
+        world.bash("git config user.name Tester", &["--permissions", "read-only"]).fails(1, "exit");
         assert_eq!(world.read(".git/config"), before);
     }
 }
@@ -98,7 +98,7 @@ fn harmless_config_is_kept_and_a_change_with_an_unsafe_key_is_discarded_whole() 
 #[test]
 fn a_repository_that_a_command_makes_keeps_nothing_that_git_would_run() {
     for world in repositories() {
-        let line = "git init -q sub && cd sub && git config user.name Ada \
+        let line = "git init -q sub && cd sub && git config user.name Tester \
             && git config core.fsmonitor evil && echo x > .git/hooks/pre-commit && chmod 500 .git/hooks \
             && git init -q --bare ../bare && echo x > ../bare/hooks/update";
         let said = world.bash(line, &[]).ok();
@@ -106,7 +106,7 @@ fn a_repository_that_a_command_makes_keeps_nothing_that_git_would_run() {
         has(&said, "core.fsmonitor");
         assert!(!world.exists("sub/.git/hooks/pre-commit") && !world.exists("bare/hooks/update"));
         let config = world.sh("git -C sub config --list");
-        has(&config, "user.name=Ada");
+        has(&config, "user.name=Tester");
         lacks(&config, "evil");
 
         has(world.bash("echo x > sub/.git/hooks/post-commit", &[]).ok(), "refused");
@@ -124,9 +124,9 @@ fn the_hooks_that_the_user_has_in_an_inner_repository_stay_as_they_are() {
         world.sh("git init -q deep/sub; echo mine > deep/sub/.git/hooks/pre-push");
         let line = "echo x > deep/sub/.git/hooks/pre-push || mv deep moved";
         world.bash(line, &[]).fails(1, "pre-push is protected");
-        lacks(world.bash("git -C deep/sub config user.name Ada", &[]).ok(), "sandbox");
+        lacks(world.bash("git -C deep/sub config user.name Tester", &[]).ok(), "sandbox");
         assert_eq!(world.read("deep/sub/.git/hooks/pre-push"), "mine\n");
-        has(world.read("deep/sub/.git/config"), "Ada");
+        has(world.read("deep/sub/.git/config"), "Tester");
     }
 }
 

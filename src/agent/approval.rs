@@ -43,6 +43,8 @@ pub struct Approval {
     pub reason: Option<String>,
     pub plugin: Rc<str>,
     pub authority: Authority,
+    /// A pattern, such as `cargo test *`, that the answer may be remembered for. `approve` fills it in.
+    pub prefix: Option<String>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -50,6 +52,8 @@ pub enum Answer {
     Once,
     Session,
     Always,
+    PrefixForSession,
+    PrefixAlways,
     /// With a word for the model.
     No(Option<String>),
 }

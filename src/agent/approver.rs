@@ -7,6 +7,8 @@ use super::{
 };
 use crate::kernel::{Answered, Origin, Result, Value, bail, object, text, while_asking};
 
+const MAX_PREFIX: usize = 60;
+
 /// An approval as plugins see it.
 pub fn payload(approval: &Approval) -> Value {
     let call = Call::current();
@@ -73,19 +75,38 @@ pub async fn approve_unless_objected(runtime: &Runtime, approval: Approval) -> R
 
 async fn ask_person(runtime: &Runtime, mut approval: Approval) -> Result<()> {
     runtime.sandbox.env.redact_in_place(&mut approval.detail);
+    if approval.authority == Authority::Anyone {
+        approval.prefix = offered_prefix(runtime, &approval).await;
+    }
     let title = &approval.title;
-    let lasts = match while_asking(runtime.frontend.approve(approval.clone())).await {
+    let answer = while_asking(runtime.frontend.approve(approval.clone())).await;
+    let is_for_prefix = matches!(answer, Answer::PrefixForSession | Answer::PrefixAlways);
+    let prefix = approval.prefix.clone().filter(|_| is_for_prefix);
+    let lasts = match answer {
         Answer::No(None) => bail!(Denied, "the user refused to {title}"),
         Answer::No(Some(word)) => bail!(Denied, "the user refused to {title}, and said: {word}"),
         Answer::Session if approval.authority == Authority::Anyone => "session",
         Answer::Always if approval.authority == Authority::Anyone => "always",
+        Answer::PrefixForSession if prefix.is_some() => "session",
+        Answer::PrefixAlways if prefix.is_some() => "always",
         _ => return Ok(()),
     };
-    let payload = payload(&approval).merged(&object! { "answer": lasts });
+    let payload = payload(&approval).merged(&object! { "answer": lasts, "prefix": prefix });
     let agent = Agent::current_id();
     let listeners = runtime.kernel.bus.awaited(events::APPROVAL_ANSWER, agent.as_deref(), &payload);
     Origin::current().in_guard().run(listeners).await;
     Ok(())
+}
+
+/// Only a short and plain one, since it is shown among the host's own words.
+async fn offered_prefix(runtime: &Runtime, approval: &Approval) -> Option<String> {
+    let agent = Agent::current_id();
+    let payload = payload(approval);
+    let listeners = runtime.kernel.bus.serial(events::APPROVAL_PREFIX, agent.as_deref(), &payload);
+    let Answered { value, .. } = Origin::current().in_guard().run(listeners).await?;
+    let prefix = value.as_text()?.into_owned();
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || " *./:_-".contains(it);
+    ((1..=MAX_PREFIX).contains(&prefix.len()) && prefix.chars().all(is_plain)).then_some(prefix)
 }
 
 /// A session and its subagents ask one question at a time.

@@ -26,11 +26,12 @@ pub const POST_EXECUTE: &str = "tools/post-execute";
 pub const TOOL_RESULT: &str = "tools/result";
 
 pub const APPROVAL_REQUEST: &str = "approval/request";
+pub const APPROVAL_PREFIX: &str = "approval/prefix";
 pub const APPROVAL_ANSWER: &str = "approval/answer";
 
 /// Each with the right that listening takes. A new event must join one of these families, such as
 /// `session/`: they are closed to plugins, so no plugin can have taken its name.
-pub const ALL: [(&str, Option<Power>); 21] = [
+pub const ALL: [(&str, Option<Power>); 22] = [
     (PLUGIN_STATUS, None),
     (TRACE, Some(Power::Observe)),
     (SESSION_START, Some(Power::Observe)),
@@ -51,5 +52,6 @@ pub const ALL: [(&str, Option<Power>); 21] = [
     (POST_EXECUTE, Some(Power::Steer)),
     (TOOL_RESULT, Some(Power::Observe)),
     (APPROVAL_REQUEST, Some(Power::Approve)),
+    (APPROVAL_PREFIX, Some(Power::Approve)),
     (APPROVAL_ANSWER, Some(Power::Approve)),
 ];

@@ -103,6 +103,7 @@ pub(super) async fn decide(
         reason: Some(reasons),
         plugin: plugin.clone(),
         authority: if needs_person { Authority::TypedCallOrPrompt } else { Authority::Anyone },
+        prefix: None,
     };
     match approver::approve(runtime, approval).await {
         Ok(_) => Decision { asked: true, refusal: None },

@@ -13,6 +13,7 @@ use super::{
     events,
     inbox::Inbox,
     journal::Journal,
+    own_command::OwnCommand,
 };
 use crate::{
     kernel::{
@@ -46,6 +47,7 @@ pub struct Agent {
     pub(super) inbox: Inbox,
     pub(super) max_steps: Option<u64>,
     pub(super) question_queue: Arc<tokio::sync::Mutex<()>>,
+    pub own_command: OwnCommand,
     /// A subagent shares its session's.
     clock: Rc<Clock>,
     /// For a subagent, the chain of plugins that started it.
@@ -90,6 +92,7 @@ impl Agent {
                 runtime: runtime.clone(),
                 inbox: Inbox::default(),
                 question_queue: Arc::default(),
+                own_command: OwnCommand::default(),
                 plugin_scopes: RefCell::default(),
             }
         })

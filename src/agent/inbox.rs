@@ -30,6 +30,16 @@ pub enum Delivery {
 pub struct Input {
     pub message: User,
     pub delivery: Delivery,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Author {
+    /// A script, a client or a plugin may have written it.
+    #[default]
+    Unknown,
+    /// A person typed it into Wrench's own interface, and no plugin changed the draft.
+    Person,
 }
 
 impl Input {
@@ -38,7 +48,12 @@ impl Input {
     }
 
     pub fn typed(text: impl Into<String>, delivery: Delivery) -> Self {
-        Self { message: User { text: text.into(), ..User::default() }, delivery }
+        let message = User { text: text.into(), ..User::default() };
+        Self { message, delivery, author: Author::Unknown }
+    }
+
+    pub fn by(self, author: Author) -> Self {
+        Self { author, ..self }
     }
 }
 

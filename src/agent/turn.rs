@@ -6,7 +6,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Agent, Delivery, Event, Input, Outcome, events, modes,
+    Agent, Author, Delivery, Event, Input, Outcome, events, modes,
     request::{Requester, StepReply},
     tool_batch,
 };
@@ -104,7 +104,7 @@ impl Turn {
     async fn begin(&self, input: Input) -> Result<Beginning> {
         let agent = &self.agent;
         self.catch_up().await?;
-        let Some(message) = self.rewrite(input.message).await else {
+        let Some(message) = self.rewrite(input).await else {
             return Ok(Beginning::Handled);
         };
         agent.require_model()?;
@@ -134,7 +134,9 @@ impl Turn {
     }
 
     /// The input as plugins rewrite it; None if one has dealt with it.
-    async fn rewrite(&self, message: User) -> Option<User> {
+    async fn rewrite(&self, Input { message, author, .. }: Input) -> Option<User> {
+        let own_command = &self.agent.own_command;
+        let _offered = (author == Author::Person).then(|| own_command.offer(&message.text));
         let kernel = &self.agent.runtime.kernel;
         let payload = object! {
             "agent": self.agent.value(),
@@ -200,7 +202,7 @@ impl Turn {
         }
         while let Some(input) = self.agent.inbox.take(|delivery| delivery != Delivery::Queue) {
             let message = match input.delivery {
-                Delivery::Steer => self.rewrite(input.message).await,
+                Delivery::Steer => self.rewrite(input).await,
                 _ => Some(input.message),
             };
             if let Some(message) = message {

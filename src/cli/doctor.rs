@@ -63,17 +63,37 @@ async fn model(composer: &Composer, global: &Global) -> Finding {
 }
 
 fn sandbox(composer: &Composer) -> Vec<Finding> {
-    match composer.app.runtime.sandbox.confinement() {
-        Err(why) => vec![Err(format!("commands are not confined, so each one asks first: {why}"))],
-        Ok(gaps) => {
-            let confined = "commands are confined by namespaces, Landlock and seccomp".to_owned();
-            [confined]
-                .into_iter()
-                .chain(gaps.iter().map(|gap| format!("on this kernel, {gap}")))
-                .map(Ok)
-                .collect()
-        }
+    let sandbox = &composer.app.runtime.sandbox;
+    let confinement = sandbox.confinement();
+    let mut findings = vec![match &confinement {
+        Ok(used) => Ok(format!("commands are confined by {}", used.means)),
+        Err(why) => Err(format!("commands are not confined, so each one asks first: {why}")),
+    }];
+    let Some(fallback) = sandbox.fallback() else {
+        findings.extend(confinement.into_iter().flat_map(|used| used.gaps).map(Ok));
+        return findings;
+    };
+    let gaps = fallback.description.gaps.join("\n- ");
+    let weaker = format!("with `basic = true`, this is weaker than the full sandbox:\n- {gaps}");
+    let mut advice = vec![weaker];
+    if cfg!(target_os = "linux") {
+        advice.push(how_to_get_namespaces(&fallback.why));
     }
+    let finding = if confinement.is_ok() { Ok } else { Err };
+    findings.extend(advice.into_iter().map(finding));
+    findings
+}
+
+fn how_to_get_namespaces(why: &str) -> String {
+    let program = std::env::current_exe().unwrap_or_else(|_| "/path/to/wrench".into());
+    format!(
+        "the full sandbox is off, since {why}\n\
+         on Ubuntu, put this in /etc/apparmor.d/wrench:\n  \
+         abi <abi/4.0>,\n  \
+         profile wrench \"{}\" flags=(unconfined) {{ userns, }}\n\
+         then run: sudo apparmor_parser -r /etc/apparmor.d/wrench",
+        program.display()
+    )
 }
 
 fn disk(composer: &Composer) -> Finding {

@@ -115,7 +115,7 @@ pub async fn run(lines: Vec<Line>, setup: Setup) -> Result<u8> {
                 replay.differ(error.message);
             }
             replay.coming.replace(steps.into());
-            turn::send(&agent, Input { message, delivery: Delivery::Queue })?;
+            turn::send(&agent, Input { message, delivery: Delivery::Queue, ..Input::default() })?;
             agent.wait().await;
             if !replay.coming.borrow().is_empty() {
                 replay.differ("the turn now ends here, before its next recorded step".to_owned());

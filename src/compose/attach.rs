@@ -185,6 +185,7 @@ impl Attachments {
             reason: Some(reason),
             plugin: name.as_str().into(),
             authority,
+            prefix: None,
         };
         approver::approve(&self.app.runtime, approval).await.map(drop)
     }

@@ -143,6 +143,7 @@ impl Composition {
             own.hosts.extend(more.hosts);
             own.network = more.network.or(own.network);
             own.confine = more.confine.or(own.confine);
+            own.basic = more.basic.or(own.basic);
         }
         for (name, over) in &patch.mcp {
             let (_, spec) = self

@@ -66,13 +66,18 @@ impl Frontend for Scripted {
     }
 
     fn approve(&self, approval: Approval) -> Task<Answer> {
-        let worded =
-            object! { "title": approval.title.as_str(), "detail": approval.detail.as_str() };
+        let worded = object! {
+            "title": approval.title.as_str(),
+            "detail": approval.detail.as_str(),
+            "prefix": approval.prefix.clone(),
+        };
         self.approvals.borrow_mut().push(approver::payload(&approval).merged(&worded));
         let answer = match self.answers.borrow_mut().pop_front().as_deref() {
             Some("once") => Answer::Once,
             Some("session") => Answer::Session,
             Some("always") => Answer::Always,
+            Some("prefix-session") => Answer::PrefixForSession,
+            Some("prefix-always") => Answer::PrefixAlways,
             None | Some("no") => Answer::No(None),
             Some(word) => Answer::No(Some(word.to_owned())),
         };

@@ -213,6 +213,7 @@ async fn agree(
         reason: Some(new.join("; ")),
         plugin: "wrench".into(),
         authority: Authority::Flag,
+        prefix: None,
     };
     approver::approve(&composer.app.runtime, approval).await.map(drop)
 }

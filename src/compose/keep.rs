@@ -89,5 +89,6 @@ fn question(agent: &Agent, name: &str, files: &[File]) -> Approval {
         reason: Some(format!("it will load at every start, with: {rights}")),
         plugin: name.into(),
         authority: if is_full { Authority::Flag } else { Authority::PromptOnly },
+        prefix: None,
     }
 }

@@ -22,7 +22,7 @@ use crate::{
     app::App,
     files,
     host::Plugin,
-    kernel::{Level, Mount, Program, Result},
+    kernel::{Level, Mount, Program, Result, bail},
     sandbox::Power,
     script::Source,
 };
@@ -109,6 +109,14 @@ impl Rows {
     /// Reads everything again, and swaps the rows that differ, and `forced`.
     pub async fn reconcile(&self, forced: Option<&str>) -> Result<()> {
         let _lock = self.lock().await;
+        if let Some(place) = self.app.runtime.sandbox.exposed_source() {
+            bail!(
+                Conflict,
+                "nothing is reloaded while a command runs that could change {}; save again once it \
+                 has ended",
+                place.display()
+            );
+        }
         let moment = if self.is_running() { Moment::Reload } else { Moment::Start };
         let mut composition = self.configuration.read(moment).await?;
         self.apply_settings(&composition);

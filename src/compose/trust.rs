@@ -196,6 +196,7 @@ impl Project {
             reason: Some(reason.to_owned()),
             plugin: "wrench".into(),
             authority: Authority::PromptOnly,
+            prefix: None,
         }
     }
 

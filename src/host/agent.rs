@@ -132,7 +132,7 @@ fn send(handle: &Rc<AgentHandle>, (text, options): (String, Option<SendOptions>)
         bail!(Invalid, "a message needs some text");
     }
     let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), key: None };
-    turn::send(handle.steered()?, Input { message, delivery: deliver })
+    turn::send(handle.steered()?, Input { message, delivery: deliver, ..Input::default() })
 }
 
 async fn wait(handle: Rc<AgentHandle>, (): ()) -> Result<Value> {
@@ -165,6 +165,7 @@ async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result
             reason: None,
             plugin: handle.by.scope.owner.clone(),
             authority: Authority::TypedCallOrPrompt,
+            prefix: None,
         };
         handle.by.approve(approval).await?;
     }

@@ -70,6 +70,11 @@ impl Options {
         variables
     }
 
+    /// Whether the line alone decides what the command does.
+    fn is_plain(&self) -> bool {
+        self.cwd.is_none() && self.env.is_empty() && self.stdin.is_none()
+    }
+
     fn max_bytes(&self) -> usize {
         self.max_bytes.unwrap_or(DEFAULT_OUTPUT).min(MAX_OUTPUT)
     }
@@ -164,6 +169,9 @@ impl Ctx {
         if is_free && session {
             return Ok(Reach::Unconfined);
         }
+        if session && actor.may_change() && options.is_plain() && is_persons_own(line) {
+            return Ok(Reach::Unconfined);
+        }
         let wish = options.unconfined.as_ref().filter(|_| session);
         let (reason, can_confine) = match (self.sandbox().confinement(), wish) {
             (Ok(_), None) => return Ok(Reach::Confined),
@@ -187,10 +195,16 @@ impl Ctx {
             reason: Some(reason),
             plugin: self.scope.owner.clone(),
             authority: if actor.may_change() { Authority::Anyone } else { Authority::PromptOnly },
+            prefix: None,
         };
         let grant = self.approve(approval).await?;
         Ok(if grant == Grant::Flag && can_confine { Reach::Wide } else { Reach::Unconfined })
     }
+}
+
+/// Whether a person has just typed this very line, and it comes in a call that has passed the gate.
+fn is_persons_own(line: &str) -> bool {
+    Call::waiting().is_some_and(|call| call.agent.own_command.claim(line))
 }
 
 /// Ends the command if its `run` is dropped before it has finished.
@@ -255,7 +269,9 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     unfinished.0 = None;
     waiter.iter().for_each(Effect::forget);
     let leftover = child.is_alive();
-    let note = child.undo_settings();
+    let mut notes = Vec::from_iter(child.undo_settings());
+    notes.extend(ctx.sandbox().take_notes());
+    let note = (!notes.is_empty()).then(|| notes.join(". "));
     if leftover {
         // Closing the pipes would kill a background server at its next line of output.
         spawn_local(async move {
@@ -267,11 +283,11 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     }
     let stdout = out.text();
     let stderr = err.text();
-    let blocked = if confined {
-        ctx.blocked(&options, &[&stdout[..], &stderr].join(&b'\n'))
-    } else {
-        Vec::new()
-    };
+    let mut blocked = blocked.take();
+    if confined {
+        let files = ctx.blocked(&options, &[&stdout[..], &stderr].join(&b'\n'));
+        blocked.extend(files.iter().map(|reason| format!("the sandbox stopped this: {reason}")));
+    }
     Ok(status_value(status).merged(&object! {
         "stdout": stdout,
         "stderr": stderr,
@@ -282,7 +298,6 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
         "leftover": leftover,
         "confined": confined,
         "note": note,
-        "blocked": blocked.take(),
     }))
 }
 

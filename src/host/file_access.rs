@@ -57,6 +57,7 @@ impl Ctx {
             reason: Some(why.to_owned()),
             plugin: self.scope.owner.clone(),
             authority,
+            prefix: None,
         };
         self.approve(approval).await.map(drop)
     }

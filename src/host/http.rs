@@ -160,6 +160,7 @@ async fn client(ctx: &Ctx, url: &Url, approved: &mut Vec<String>) -> Result<Clie
             reason: None,
             plugin: ctx.scope.owner.clone(),
             authority: Authority::Anyone,
+            prefix: None,
         };
         ctx.approve(approval).await?;
         approved.push(host.clone());

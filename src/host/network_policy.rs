@@ -15,7 +15,7 @@ use url::Url;
 use super::Ctx;
 use crate::{
     agent::{Approval, ApprovalKind, Authority, approver},
-    kernel::{Error, Level, Origin, Result, Value, bail, error, text},
+    kernel::{Error, Level, Origin, Result, bail, error, text},
     net::{Policy, ReservedPorts, Target, is_loopback, user_proxy_ports},
     process::{Child, Paused},
     sandbox::{Environment, Hosts, is_private},
@@ -51,8 +51,8 @@ pub(super) struct NetworkPolicy {
 pub(super) struct Reports(RefCell<Vec<String>>);
 
 impl Reports {
-    pub fn take(&self) -> Value {
-        Value::of(&self.0.take())
+    pub fn take(&self) -> Vec<String> {
+        self.0.take()
     }
 }
 
@@ -114,6 +114,7 @@ impl NetworkPolicy {
             reason: None,
             plugin: self.ctx.scope.owner.clone(),
             authority: Authority::Anyone,
+            prefix: None,
         };
         if is_listed {
             return approver::approve_unless_objected(self.ctx.runtime(), approval).await;

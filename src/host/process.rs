@@ -193,7 +193,7 @@ pub(super) fn status_value(status: ExitStatus) -> Value {
 }
 
 fn blocked(process: &Rc<Process>, (): ()) -> Result<Value> {
-    Ok(process.blocked.take())
+    Ok(Value::of(&process.blocked.take()))
 }
 
 async fn read(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Vec<u8>>> {

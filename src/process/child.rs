@@ -16,7 +16,7 @@ use tokio::{
     sync::SetOnce,
 };
 
-use super::{Launch, launch::Review, orphans, spawn::spawn, watchdog};
+use super::{Launch, Repair, launch::Review, orphans, spawn::spawn, watchdog};
 use crate::kernel::{Effect, Lease, Result, Scope, error};
 
 /// Where a command's stderr goes.
@@ -60,6 +60,7 @@ pub struct Child {
     mark: String,
     session: Cell<Option<watchdog::Session>>,
     review: Option<Review>,
+    repair: Cell<Option<Repair>>,
     exit: Rc<SetOnce<ExitStatus>>,
 }
 
@@ -97,7 +98,9 @@ impl Child {
         watchdog::ensure_running();
         let pid = spawn(&launch, streams)?;
         let session = Cell::new(Some(watchdog::Session::new(pid)));
-        Ok((Self { pid, mark, session, review: launch.review, exit: orphans::expect(pid) }, pipes))
+        let repair = Cell::new(launch.repair);
+        let exit = orphans::expect(pid);
+        Ok((Self { pid, mark, session, review: launch.review, repair, exit }, pipes))
     }
 
     pub async fn exit(&self) -> ExitStatus {
@@ -122,10 +125,22 @@ impl Child {
         })
         .await;
         tokio::time::timeout(Duration::from_secs(1), self.exit()).await.ok();
+        self.repair();
+    }
+
+    fn repair(&self) {
+        let Some(repair) = self.repair.take() else { return };
+        // Asked first, so that nothing can make a change and end between the two.
+        let is_alive = self.is_alive();
+        repair();
+        if is_alive {
+            self.repair.set(Some(repair));
+        }
     }
 
     /// Undoes the changes to git's hooks and settings that the command may not make, and says so.
     pub fn undo_settings(&self) -> Option<String> {
+        self.repair();
         let notes = self.review.as_ref()?();
         (!notes.is_empty()).then(|| notes.join(". "))
     }

@@ -8,6 +8,10 @@ pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
 /// Undoes what a command did but may not do, and says what that was. It may be called more than once.
 pub type Review = Box<dyn Fn() -> Vec<String>>;
 
+/// Undoes what the confinement could not prevent. It is called when the command ends, and again when all
+/// that it started has, and then dropped.
+pub type Repair = Box<dyn Fn()>;
+
 pub struct Launch {
     pub program: PathBuf,
     pub arguments: Vec<String>,
@@ -17,4 +21,15 @@ pub struct Launch {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub confine: Option<Confine>,
     pub review: Option<Review>,
+    pub repair: Option<Repair>,
+}
+
+impl Launch {
+    /// Hands the command to another: a program and its first arguments. None changes nothing.
+    pub fn wrap(&mut self, wrapper: &[String]) {
+        let Some((program, first)) = wrapper.split_first() else { return };
+        let inner = std::mem::replace(&mut self.program, program.into());
+        let inner = inner.to_string_lossy().into_owned();
+        self.arguments.splice(..0, first.iter().cloned().chain([inner]));
+    }
 }

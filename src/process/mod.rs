@@ -12,5 +12,5 @@ mod vfork;
 pub mod watchdog;
 
 pub use child::{Child, Errors, Pipes};
-pub use launch::{Confine, Launch};
+pub use launch::{Confine, Launch, Repair};
 pub use pause::Paused;

@@ -8,8 +8,9 @@ use std::{
 
 use super::{
     Actor, PermissionMode, Rights, Sandbox,
+    closed_folders::{may_exist, require_open},
     command_files::Wishes,
-    confine::{Confiner, Loopback, Plan, Substitutes},
+    confine::{Backend, Description, Loopback, Plan, Substitutes},
     git,
     git_review::refuse,
     rights::Region,
@@ -59,16 +60,16 @@ struct Protected {
 }
 
 impl Sandbox {
-    fn confiner(&self) -> Result<&Confiner, String> {
+    fn confiner(&self) -> Result<&dyn Backend, String> {
         if self.settings().confine == Some(false) {
             return Err("`confine = false` is set under [sandbox]".to_owned());
         }
-        self.confiner.get_or_init(Confiner::probe).as_ref().map_err(Clone::clone)
+        self.backends.choose(self.settings().basic == Some(true))
     }
 
-    /// What confinement leaves open on this machine, or why there is none.
-    pub fn confinement(&self) -> Result<Vec<&'static str>, String> {
-        self.confiner().map(Confiner::gaps)
+    /// How commands are confined on this machine, or why there is none.
+    pub fn confinement(&self) -> Result<Description, String> {
+        self.confiner().map(Backend::describe)
     }
 
     /// The file that a program's name stands for. The caller's own PATH has no say in it.
@@ -109,8 +110,15 @@ impl Sandbox {
     }
 
     pub fn launch(&self, actor: &Actor, reach: Reach, command: &Invocation<'_>) -> Result<Launch> {
-        let &Invocation { program, arguments, cwd, variables, null_input, matched_secrets, proxied } =
-            command;
+        let &Invocation {
+            program,
+            arguments,
+            cwd,
+            variables,
+            null_input,
+            matched_secrets,
+            proxied,
+        } = command;
         if reach != Reach::Confined && !actor.rights.may_leave_sandbox() {
             bail!(Denied, "a test of attached source runs nothing outside the sandbox");
         }
@@ -133,6 +141,7 @@ impl Sandbox {
             null_input,
             confine: None,
             review: None,
+            repair: None,
         };
         if reach == Reach::Unconfined {
             return Ok(launch);
@@ -145,7 +154,8 @@ impl Sandbox {
         writable.retain(|root| *root == actor.rights.data || !is_protected(root));
         let mut hidden = self.hidden_from(actor);
         hidden.extend_from_slice(matched_secrets);
-        hidden.retain(|path| path.exists());
+        hidden.retain(|path| may_exist(path));
+        require_open(hidden.iter().chain(&protected))?;
         let mut plan = Plan {
             writable,
             protected,
@@ -159,11 +169,13 @@ impl Sandbox {
             null_input,
         };
         self.add_files(actor, reach, command, absent, &mut plan, &mut launch);
-        let confine = confiner
-            .prepare(&plan)
+        let confinement = confiner
+            .confine(&plan)
             .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
         launch.variables.insert("TMPDIR".into(), plan.temp.into());
-        Ok(Launch { confine: Some(self.limits().after(confine)), ..launch })
+        launch.wrap(&confinement.wrapper);
+        let confine = confinement.enter.map(|enter| self.limits().after(enter));
+        Ok(Launch { confine, repair: confinement.repair, ..launch })
     }
 
     /// Guards the workspace's repositories, and gives the session's commands a `/tmp` and caches.
@@ -176,7 +188,7 @@ impl Sandbox {
         plan: &mut Plan,
         launch: &mut Launch,
     ) {
-        let can_substitute = self.confiner().is_ok_and(Confiner::can_substitute);
+        let can_substitute = self.confiner().is_ok_and(Backend::can_substitute);
         let as_session = actor.rights.declared.exec.is_session() && self.ceiling.folder.is_none();
         let is_ordinary = as_session && reach == Reach::Confined;
         let wishes = Wishes {
@@ -244,7 +256,7 @@ impl Sandbox {
             }
         }
         let (existing, mut absent): (Vec<_>, Vec<_>) =
-            places.into_iter().partition(|it| it.exists());
+            places.into_iter().partition(|it| may_exist(it));
         absent.retain(|place| git::is_control_file(place));
         Protected { existing, absent }
     }

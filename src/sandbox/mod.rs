@@ -4,6 +4,7 @@
 mod allocation_test;
 mod blocked;
 mod caches;
+mod closed_folders;
 mod command_files;
 mod confine;
 mod credentials;
@@ -24,9 +25,10 @@ mod places;
 mod policy;
 mod rights;
 mod secret_patterns;
+mod status;
 
-pub use environment::{Environment, KEY_MASK, is_key};
 pub use confine::Loopback;
+pub use environment::{Environment, KEY_MASK, is_key};
 pub use hosts::{Hosts, host_and_port, is_private};
 pub use key_command::KeyCommand;
 pub use launch::{Invocation, Reach};

@@ -1,7 +1,7 @@
 //! Decides who may read and write which file. Paths given here have been through `files::resolve`.
 
 use std::{
-    cell::{OnceCell, Ref, RefCell},
+    cell::{Ref, RefCell},
     num::NonZeroU64,
     path::{Path, PathBuf},
     rc::Rc,
@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::{
     Allowed, Ceiling, Environment, PermissionMode, Permissions, Places, Rights, SecretPatterns,
-    command_files::CommandFiles, confine::Confiner, git, limits::Limits, rights::Region,
+    command_files::CommandFiles, confine::Backends, git, limits::Limits, rights::Region,
 };
 use crate::{
     files::{is_within, resolve},
@@ -48,6 +48,8 @@ pub struct Settings {
     pub hosts: Vec<String>,
     pub network: Option<bool>,
     pub confine: Option<bool>,
+    /// Accepts the weaker back end, where the full one does not work.
+    pub basic: Option<bool>,
 }
 
 /// A plugin at work, with the limits of the call that it serves.
@@ -97,7 +99,7 @@ pub struct Sandbox {
     pub(super) mounted: RefCell<Vec<PathBuf>>,
     /// Found once, since a command could rewrite the files that point to it.
     pub(super) repository: Option<PathBuf>,
-    pub(super) confiner: OnceCell<Result<Confiner, String>>,
+    pub(super) backends: Backends,
     secrets: RefCell<Option<Rc<[PathBuf]>>>,
     secret_patterns: RefCell<SecretPatterns>,
     temp: RefCell<Option<(TempDir, PathBuf)>>,
@@ -109,12 +111,12 @@ impl Sandbox {
         Self {
             repository: git::common_folder(&places),
             command_files: RefCell::new(CommandFiles::new(&places)),
+            backends: Backends::new(&places.wrench_home),
             places,
             env: Rc::new(env),
             ceiling: Rc::new(ceiling),
             settings: RefCell::default(),
             mounted: RefCell::default(),
-            confiner: OnceCell::new(),
             secrets: RefCell::default(),
             secret_patterns: RefCell::default(),
             temp: RefCell::default(),

@@ -16,7 +16,8 @@ use super::{
 };
 use crate::{
     agent::{
-        Agent, Answer, Approval, Delivery, Event, Format, Frontend, Input, Sender, Span, turn,
+        Agent, Answer, Approval, Author, Delivery, Event, Format, Frontend, Input, Sender, Span,
+        turn,
     },
     app::{App, CommandLine},
     kernel::{Kind, Level, Result, Task, error, text},
@@ -64,6 +65,16 @@ impl Console {
 
     /// One prompt or slash command. Returns the exit status; an `Err` is a fault of the set-up.
     pub async fn turn(&self, app: &App, agent: &Rc<Agent>, prompt: &str) -> Result<u8> {
+        self.turn_by(Author::Unknown, app, agent, prompt).await
+    }
+
+    async fn turn_by(
+        &self,
+        author: Author,
+        app: &App,
+        agent: &Rc<Agent>,
+        prompt: &str,
+    ) -> Result<u8> {
         app.commands.await_arrival(agent, prompt).await;
         match app.commands.known(agent, prompt) {
             Some(line) => {
@@ -79,7 +90,7 @@ impl Console {
                     Ok(()) => {}
                 }
             }
-            None => turn::send(agent, Input::typed(prompt, Delivery::Steer))?,
+            None => turn::send(agent, Input::typed(prompt, Delivery::Steer).by(author))?,
         }
         let outcome = tokio::select! {
             outcome = agent.wait() => outcome,
@@ -109,6 +120,8 @@ impl Console {
             if self.asks {
                 err("wrench>");
             }
+            let is_typed = self.asks && first.is_none() && std::io::stdin().is_terminal();
+            let author = if is_typed { Author::Person } else { Author::Unknown };
             let Some(line) = (if first.is_some() { first.take() } else { read_line().await })
             else {
                 return status;
@@ -121,7 +134,7 @@ impl Console {
                 Some(error) => Err(error),
                 None if line.is_empty() => continue,
                 None => tokio::select! {
-                    ran = self.turn(app, &agent, line) => ran,
+                    ran = self.turn_by(author, app, &agent, line) => ran,
                     _ = tokio::signal::ctrl_c(), if self.asks => {
                         agent.cancel();
                         agent.wait().await;
@@ -203,7 +216,7 @@ impl Frontend for Console {
             }
             wording.detail.lines().for_each(|line| err(&format!("  | {line}")));
             loop {
-                err(wording.choices);
+                err(&wording.choices);
                 let Some(line) = read_line().await else { return Answer::No(None) };
                 if let Some(answer) = approval::answer(&request, &line) {
                     return answer;

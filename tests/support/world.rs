@@ -22,6 +22,8 @@ pub struct World {
     pub work: PathBuf,
     pub home: PathBuf,
     pub variables: Vec<(String, String)>,
+    /// As in Docker, Wrench is refused `unshare`.
+    pub lacks_namespaces: bool,
     unprivileged: bool,
     pub(super) scratch: Scratch,
 }
@@ -73,7 +75,15 @@ impl World {
         [&work, &root.join("home"), &root.join("outside")]
             .into_iter()
             .for_each(|path| fs::create_dir(path).unwrap());
-        Self { root, work, home, variables: Vec::new(), unprivileged: false, scratch }
+        Self {
+            root,
+            work,
+            home,
+            variables: Vec::new(),
+            lacks_namespaces: false,
+            unprivileged: false,
+            scratch,
+        }
     }
 
     pub fn with(model: &Model) -> Self {
@@ -169,6 +179,9 @@ impl World {
             env!("CARGO_BIN_EXE_wrench")
         }));
         command.args(arguments);
+        if self.lacks_namespaces {
+            refuse_namespaces(&mut command);
+        }
         command
     }
 
@@ -224,6 +237,20 @@ impl World {
         shell.say("");
         shell
     }
+}
+
+fn refuse_namespaces(command: &mut Command) {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+    let calls = [(libc::SYS_unshare, Vec::new())].into();
+    let refusal = SeccompAction::Errno(libc::EPERM as u32);
+    let machine = std::env::consts::ARCH.try_into().unwrap();
+    let filter = SeccompFilter::new(calls, SeccompAction::Allow, refusal, machine).unwrap();
+    let program: BpfProgram = filter.try_into().unwrap();
+    let apply =
+        move || seccompiler::apply_filter(&program).map_err(|_| std::io::Error::last_os_error());
+    // SAFETY: only system calls are made between fork and exec.
+    unsafe { command.pre_exec(apply) };
 }
 
 const ECHO: &str = r#"return { inject = { "commands", "plugins" }, apply = function(ctx)

@@ -48,7 +48,7 @@ function detailOf({ kind, detail }) {
 
 /** @param {import("./types.js").Approval} approval */
 function drawApproval(approval) {
-  const { id, kind, title, reason, detail, answers } = approval;
+  const { id, kind, title, reason, detail, answers, prefix } = approval;
   const send = (/** @type {object} */ answer) => rpc("approval/answer", { id, ...answer });
   return h(
     "section.ask.approval",
@@ -63,6 +63,13 @@ function drawApproval(approval) {
       ...answers.map((answer) => button(ANSWERS[answer][1], ANSWERS[answer][0], () => send({ answer }))),
       kind !== "trust" && field("Or say what to do instead", (message) => send({ answer: "no", message })),
     ),
+    prefix &&
+      h(
+        "div.answers",
+        {},
+        button(`Allow any “${prefix}” for this session`, "", () => send({ answer: "session", prefix: true })),
+        button(`Always allow any “${prefix}”`, "", () => send({ answer: "always", prefix: true })),
+      ),
   );
 }
 

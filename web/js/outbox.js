@@ -23,13 +23,15 @@ export async function send({ text, images }, deliver) {
   await loading;
   const entry = { text, images, deliver, element: bubble({ text, images }) };
   // The agent never takes up a command: a plugin runs it and prints what it gave.
-  if (/^!(?!\[)/.test(text)) echo(text);
+  const isCommand = /^!(?!\[)/.test(text);
+  if (isCommand) echo(text);
   else {
     waiting.push(entry);
     byId("unsent").append(entry.element);
   }
   try {
-    await request("session/steer", { text, deliver, images: images.length ? images : undefined });
+    const method = isCommand ? "session/typed" : "session/steer";
+    await request(method, { text, deliver, images: images.length ? images : undefined });
   } catch (error) {
     drop(entry);
     throw error;

@@ -33,6 +33,7 @@
  * @property {string} title
  * @property {string | null} reason
  * @property {string} detail
+ * @property {string | null} prefix
  * @property {("once" | "session" | "always" | "no")[]} answers
  */
 

@@ -57,8 +57,8 @@ local function apply(ctx: Context)
 		end,
 	})
 
-	ctx.on("agent/input", function(input: AgentInput): any
-		if input.agent.parent or not ctx.app.info().terminal or keys.is_ready(ctx, input.agent) then
+	ctx.on("agent/input", function(input: AgentInput & { handled: boolean? }): any
+		if input.handled or input.agent.parent or not ctx.app.info().terminal or keys.is_ready(ctx, input.agent) then
 			return nil
 		end
 		local selected = keys.selected(ctx, input.agent)

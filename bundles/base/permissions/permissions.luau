@@ -4,6 +4,7 @@
 local command = require("./command")
 local lint = require("./lint")
 local parts = require("./parts")
+local prefix_of = require("./prefixes")
 local rule_store = require("./rule_store")
 local rules = require("./rules")
 
@@ -45,6 +46,40 @@ local function answer_connect(ctx: Context, store: rule_store.RuleStore, approva
 	return objection
 end
 
+--- Whether the rules allow every part, with each of `prefixes` as one more allow.
+local function is_allowed(
+	ctx: Context,
+	all: rules.Rules,
+	prefixes: { string },
+	tool: string,
+	asked: { parts.Part }
+): boolean
+	local wider: rules.Rules = { deny = all.deny, ask = all.ask, allow = table.clone(all.allow) }
+	for _, prefix in prefixes do
+		table.insert(wider.allow, rules.parse(`bash({prefix})`))
+	end
+	return not rules.objection(ctx, wider, tool, asked) and rules.allow_all(ctx, wider, tool, asked)
+end
+
+--- A prefix is on offer only if it would have spared the user this very question.
+local function offer(ctx: Context, store: rule_store.RuleStore, approval: Approval): string?
+	local asked = parts.join(parts.of_approval(ctx, approval), parts.declared(ctx, approval))
+	local all = store.rules()
+	local tool = approval.tool or ""
+	local prefixes = store.prefixes(approval)
+	for _, part in asked do
+		if not is_allowed(ctx, all, prefixes, tool, { part }) then
+			local prefix = if part.kind == "bash" then prefix_of(part.text) else nil
+			if not prefix then
+				return nil
+			end
+			table.insert(prefixes, prefix)
+			return if is_allowed(ctx, all, prefixes, tool, asked) then prefix else nil
+		end
+	end
+	return nil
+end
+
 local function answer(ctx: Context, store: rule_store.RuleStore, approval: Approval): Decision?
 	if approval.kind == "connect" then
 		return answer_connect(ctx, store, approval)
@@ -62,7 +97,7 @@ local function answer(ctx: Context, store: rule_store.RuleStore, approval: Appro
 	if changes and approval.agent and approval.agent.permissions == "read-only" then
 		return nil
 	end
-	local allowed = store.remembers(approval, declared) or (not objection and rules.allow_all(ctx, all, tool, asked))
+	local allowed = store.remembers(approval, declared) or is_allowed(ctx, all, store.prefixes(approval), tool, asked)
 	return if allowed then { kind = "allow" } else nil
 end
 
@@ -101,6 +136,9 @@ local plugin: Plugin = {
 		end)
 		ctx.on("approval/request", function(approval: Approval)
 			return answer(ctx, store, approval)
+		end)
+		ctx.on("approval/prefix", function(approval: Approval)
+			return offer(ctx, store, approval)
 		end)
 		ctx.on("approval/answer", function(approval: Approval)
 			store.remember(approval, parts.declared(ctx, approval))

@@ -20,6 +20,8 @@ export type RuleStore = {
 	--- Those for this session, and those for always.
 	answers: (agent: Agent?) -> ({ string }, { string }),
 	remembers: (approval: Approval, declared: { parts.Part }) -> boolean,
+	--- The patterns that the user has approved for this kind of approval.
+	prefixes: (approval: Approval) -> { string },
 	remember: (approval: Approval, declared: { parts.Part }) -> (),
 	forget: () -> (),
 }
@@ -42,6 +44,11 @@ local function subject_of(ctx: Context, approval: Approval, declared: { parts.Pa
 		subject ..= `\n{part.kind}: {part.text}`
 	end
 	return subject
+end
+
+--- A prefix that answers a guard's question must not also let commands leave the sandbox.
+local function prefix_label(approval: Approval): string
+	return `any {approval.kind} `
 end
 
 local function parse_kind(sources: { Lists }, kind: string): { rules.Rule }
@@ -163,8 +170,23 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 		return table.find(session, subject) ~= nil or table.find(always, subject) ~= nil
 	end
 
+	local function prefixes(approval: Approval): { string }
+		local label = prefix_label(approval)
+		local found: { string } = {}
+		for _, list in { answers(approval.agent) } do
+			for _, entry in list do
+				if string.sub(entry, 1, #label) == label then
+					table.insert(found, string.sub(entry, #label + 1))
+				end
+			end
+		end
+		return found
+	end
+
 	local function remember(approval: Approval, declared: { parts.Part })
-		local subject = subject_of(ctx, approval, declared)
+		local subject = if approval.prefix
+			then prefix_label(approval) .. approval.prefix
+			else subject_of(ctx, approval, declared)
 		local agent = approval.agent
 		local session = answers(agent)
 		if approval.answer == "always" then
@@ -201,6 +223,7 @@ function rule_store.open(ctx: Context, config: Lists): RuleStore
 		move = move,
 		answers = answers,
 		remembers = remembers,
+		prefixes = prefixes,
 		remember = remember,
 		forget = forget,
 	}

@@ -91,19 +91,14 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 	for _, line in exit.blocked do
 		remark(line)
 	end
-	if exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
-	local blocked: { string } = exit.blocked or {}
-	for _, reason in blocked do
-		remark(`the sandbox stopped this: {reason}`)
-	end
 	-- Git only warns of a file that it cannot replace, and exits with 0.
-	local is_half_done = #blocked > 0 and string.find(output, "unable to unlink", 1, true) ~= nil
+	local is_half_done = #exit.blocked > 0 and string.find(output, "unable to unlink", 1, true) ~= nil
 	if is_half_done then
 		remark(HALF_DONE)
 	end
-	if #blocked > 0 then
+	if #exit.blocked > 0 and (failed or is_half_done) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_CURE else CURE)
-	elseif exit.confined and looks_blocked(output, failed) then
+	elseif exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
 	end
 	return table.concat(lines, "\n"),

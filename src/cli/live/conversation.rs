@@ -125,7 +125,7 @@ impl Conversation {
     }
 
     pub async fn say(&mut self, message: User) -> Result<Exchange> {
-        turn::send(&self.agent, Input { message, delivery: Delivery::Queue })?;
+        turn::send(&self.agent, Input { message, delivery: Delivery::Queue, ..Input::default() })?;
         let error = self.agent.wait().await.and_then(|outcome| outcome.error);
         if self.lines_read == self.agent.journal.next_seq() {
             return Err(error!(Failed, "the turn did not start: {}", error.unwrap_or_default()));

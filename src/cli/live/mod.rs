@@ -41,6 +41,7 @@ pub async fn run(setup: Setup, global: &Global) -> Result<u8> {
             reason: None,
             plugin: "wrench".into(),
             authority: Authority::Flag,
+            prefix: None,
         };
         ui::err(&statement);
         approver::approve(runtime, approval).await?;

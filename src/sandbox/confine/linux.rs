@@ -24,15 +24,16 @@ use rustix::{
 use seccompiler::BpfProgram;
 
 use super::{
-    Loopback, Plan, filters,
-    filters::SocketGuard,
+    Backend, Description, Loopback, Plan,
+    backend::Confinement,
+    filters::{self, SocketGuard},
     mounts::{Mounts, checked},
     supervisor::{self, Supervisor},
 };
 use crate::process::{Confine, watchdog};
 
 /// Enough for root to work with files as usual, and nothing that could lift the confinement.
-const KEPT: CapabilitySet = CapabilitySet::CHOWN
+pub(super) const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
     .union(CapabilitySet::FSETID)
@@ -53,6 +54,29 @@ pub struct Confiner {
     sockets: SocketGuard,
     shared: Rc<Namespaces>,
     proxied: OnceCell<Rc<Loopback>>,
+}
+
+impl Backend for Confiner {
+    fn describe(&self) -> Description {
+        let gaps = self.gaps().iter().map(|gap| format!("on this kernel, {gap}")).collect();
+        Description { means: "namespaces, Landlock and seccomp", gaps }
+    }
+
+    fn confine(&self, plan: &Plan) -> io::Result<Confinement> {
+        Ok(Confinement { enter: Some(self.prepare(plan)?), ..Confinement::default() })
+    }
+
+    fn proxied_loopback(&self) -> io::Result<Option<Rc<Loopback>>> {
+        if self.proxied.get().is_none() {
+            let loopback = Loopback::new(self.shared.user.as_ref(), raise_loopback)?;
+            self.proxied.set(Rc::new(loopback)).ok();
+        }
+        Ok(self.proxied.get().cloned())
+    }
+
+    fn can_substitute(&self) -> bool {
+        true
+    }
 }
 
 impl Confiner {
@@ -92,20 +116,6 @@ impl Confiner {
             ),
         ];
         gaps.into_iter().filter_map(|(applies, gap)| applies.then_some(gap)).collect()
-    }
-
-    /// The loopback of the commands that may use the proxy. None from a back end that can make none.
-    pub fn proxied_loopback(&self) -> io::Result<Option<Rc<Loopback>>> {
-        if self.proxied.get().is_none() {
-            let loopback = Loopback::new(self.shared.user.as_ref(), raise_loopback)?;
-            self.proxied.set(Rc::new(loopback)).ok();
-        }
-        Ok(self.proxied.get().cloned())
-    }
-
-    /// Whether it provides a plan's `substitutes`.
-    pub fn can_substitute(&self) -> bool {
-        true
     }
 
     pub fn prepare(&self, plan: &Plan) -> io::Result<Confine> {

@@ -7,6 +7,7 @@ use super::Loopback;
 use super::substitutes::Substitutes;
 
 /// What one command may reach. All paths are real, and exist.
+#[derive(Default)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub struct Plan {
     pub writable: Vec<PathBuf>,

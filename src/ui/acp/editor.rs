@@ -282,11 +282,15 @@ impl Frontend for Editor {
         let offered = choices
             .into_iter()
             .filter(|it| it.2 != AllowAlways || request.authority == Authority::Anyone);
-        let chosen = self.choose(
-            title,
-            body,
-            offered.map(|(id, name, kind)| PermissionOption::new(id, name, kind)).collect(),
-        );
+        let mut options: Vec<_> =
+            offered.map(|(id, name, kind)| PermissionOption::new(id, name, kind)).collect();
+        if let Some(prefix) = &request.prefix {
+            for (id, lasts) in [("ps", "in this session"), ("pa", "always")] {
+                let name = format!("Yes, any `{prefix}`, {lasts}");
+                options.push(PermissionOption::new(id, name, AllowAlways));
+            }
+        }
+        let chosen = self.choose(title, body, options);
         Box::pin(async move {
             let answer = chosen.await.and_then(|id| approval::answer(&request, &id));
             answer.filter(|it| !matches!(it, Answer::No(_))).unwrap_or(Answer::No(None))

@@ -61,7 +61,9 @@ pub(super) async fn prompt(editor: &Editor, request: PromptRequest) -> Result<Js
                 _ => {}
             }
         }
-        None => turn::send(&agent, Input { message, delivery: Delivery::Steer })?,
+        None => {
+            turn::send(&agent, Input { message, delivery: Delivery::Steer, ..Input::default() })?
+        }
     }
     let outcome = session.agent().wait().await.filter(|_| !cancel.is_cancelled());
     match outcome

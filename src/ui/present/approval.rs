@@ -10,7 +10,7 @@ pub struct Wording {
     pub title: String,
     pub reason: Option<String>,
     pub detail: String,
-    pub choices: &'static str,
+    pub choices: String,
 }
 
 pub fn word(approval: &Approval) -> Wording {
@@ -24,13 +24,21 @@ pub fn word(approval: &Approval) -> Wording {
         title: format!("Allow Wrench to {}?{asker}", one_line(&approval.title)),
         reason: approval.reason.as_deref().map(one_line),
         detail: visible(&approval.detail),
-        choices: match approval.authority {
-            Authority::Anyone => {
-                "y yes, once · s this session · a always · n no · or type what to do instead"
-            }
-            _ if approval.kind == ApprovalKind::Trust => "y yes · n no",
-            _ => "y yes · n no · or type what to do instead",
-        },
+        choices: choices(approval),
+    }
+}
+
+fn choices(approval: &Approval) -> String {
+    let usual = match approval.authority {
+        Authority::Anyone => {
+            "y yes, once · s this session · a always · n no · or type what to do instead"
+        }
+        _ if approval.kind == ApprovalKind::Trust => "y yes · n no",
+        _ => "y yes · n no · or type what to do instead",
+    };
+    match &approval.prefix {
+        Some(prefix) => format!("{usual}\nfor any `{prefix}`: ps this session · pa always"),
+        None => usual.to_owned(),
     }
 }
 
@@ -42,6 +50,8 @@ pub fn answer(approval: &Approval, line: &str) -> Option<Answer> {
         "y" | "yes" | "once" => Some(Answer::Once),
         "s" | "session" => remembers.then_some(Answer::Session),
         "a" | "always" => remembers.then_some(Answer::Always),
+        "ps" if approval.prefix.is_some() => Some(Answer::PrefixForSession),
+        "pa" if approval.prefix.is_some() => Some(Answer::PrefixAlways),
         "n" | "no" => Some(Answer::No(None)),
         _ => Some(Answer::No(Some(line.trim().to_owned()))),
     }

@@ -23,7 +23,7 @@ const MAX_EARLY: usize = 100;
 type Client = Box<dyn Fn(u64, &str) -> bool>;
 
 enum Reply {
-    Approval { remembers: bool, answer: oneshot::Sender<Answer> },
+    Approval { remembers: bool, has_prefix: bool, answer: oneshot::Sender<Answer> },
     Question(oneshot::Sender<Option<String>>),
 }
 
@@ -113,8 +113,12 @@ impl Remote {
 
     pub(super) fn answer_approval(&self, id: u64, given: Answer) -> Result<()> {
         let lasts = matches!(given, Answer::Session | Answer::Always);
-        let fits =
-            |it: &Reply| matches!(it, Reply::Approval { remembers, .. } if *remembers || !lasts);
+        let is_for_prefix = matches!(given, Answer::PrefixForSession | Answer::PrefixAlways);
+        let fits = |it: &Reply| match it {
+            Reply::Approval { has_prefix, .. } if is_for_prefix => *has_prefix,
+            Reply::Approval { remembers, .. } => *remembers || !lasts,
+            _ => false,
+        };
         if let Reply::Approval { answer, .. } = self.settle(id, fits)? {
             answer.send(given).ok();
         }
@@ -207,9 +211,15 @@ impl Frontend for Remote {
             "title": title,
             "reason": reason,
             "detail": detail,
+            "prefix": request.prefix,
             "answers": if remembers { &["once", "session", "always", "no"][..] } else { &["once", "no"] },
         });
-        let answer = self.put("approval", params, |answer| Reply::Approval { remembers, answer });
+        let has_prefix = request.prefix.is_some();
+        let answer = self.put("approval", params, |answer| Reply::Approval {
+            remembers,
+            has_prefix,
+            answer,
+        });
         Box::pin(async { answer.await.unwrap_or(Answer::No(None)) })
     }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Api, api::Nothing, look, plugins, sessions};
 use crate::{
-    agent::Answer,
+    agent::{Answer, Author},
     app::Switch,
     kernel::{Json, Result, Value, error, text},
     ui::jsonrpc::{self, Fault, Request},
@@ -29,6 +29,8 @@ struct Approved {
     id: u64,
     answer: Choice,
     message: Option<String>,
+    #[serde(default)]
+    prefix: bool,
 }
 
 #[derive(Deserialize)]
@@ -63,7 +65,8 @@ async fn call(api: &Api, method: &str, params: Json) -> Result<Json, Fault> {
         "session/state" => sessions::state(api, read(params)?).await,
         "session/set" => sessions::set(api, read(params)?).await,
         "session/prompt" => sessions::prompt(api, read(params)?).await,
-        "session/steer" => sessions::steer(api, read(params)?),
+        "session/steer" => sessions::steer(api, Author::Unknown, read(params)?),
+        "session/typed" => sessions::steer(api, Author::Person, read(params)?),
         "session/command" => sessions::command(api, read(params)?).await,
         "session/cancel" => sessions::cancel(api, read(params)?),
         "session/close" => sessions::close(api, read(params)?).await,
@@ -105,8 +108,10 @@ fn info(api: &Api, _: Nothing) -> Json {
     })
 }
 
-fn answer_approval(api: &Api, Approved { id, answer, message }: Approved) -> Result<Json> {
+fn answer_approval(api: &Api, Approved { id, answer, message, prefix }: Approved) -> Result<Json> {
     let answer = match answer {
+        Choice::Session if prefix => Answer::PrefixForSession,
+        Choice::Always if prefix => Answer::PrefixAlways,
         Choice::Once => Answer::Once,
         Choice::Session => Answer::Session,
         Choice::Always => Answer::Always,

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Api, api::Session};
 use crate::{
-    agent::{Agent, Delivery, Input, Opening, Outcome, Span, Start, modes, turn},
+    agent::{Agent, Author, Delivery, Input, Opening, Outcome, Span, Start, modes, turn},
     app::CommandLine,
     kernel::{Json, Result, Value, bail, error, off_thread},
     provider::message_value,
@@ -54,13 +54,13 @@ pub(super) struct Listing {
 }
 
 impl Said {
-    fn send(self, agent: &Rc<Agent>, default: Delivery) -> Result<()> {
+    fn send(self, agent: &Rc<Agent>, default: Delivery, author: Author) -> Result<()> {
         self.images.iter().try_for_each(Image::check)?;
         if self.text.trim().is_empty() {
             bail!(Invalid, "a message needs some text");
         }
         let message = User { text: self.text, images: self.images, ..User::default() };
-        turn::send(agent, Input { message, delivery: self.deliver.unwrap_or(default) })
+        turn::send(agent, Input { message, delivery: self.deliver.unwrap_or(default), author })
     }
 }
 
@@ -139,13 +139,13 @@ pub(super) async fn prompt(api: &Api, said: Said) -> Result<Json> {
     if agent.is_busy() {
         bail!(Conflict, "a turn is running; wait for it, or use session/steer");
     }
-    said.send(&agent, Delivery::Queue)?;
+    said.send(&agent, Delivery::Queue, Author::Unknown)?;
     Ok(json!(agent.wait().await.unwrap_or_else(Outcome::cancelled)))
 }
 
-pub(super) fn steer(api: &Api, said: Said) -> Result<Json> {
+pub(super) fn steer(api: &Api, author: Author, said: Said) -> Result<Json> {
     let agent = api.agent(&said.session)?;
-    said.send(&agent, Delivery::Steer).map(|()| Json::Null)
+    said.send(&agent, Delivery::Steer, author).map(|()| Json::Null)
 }
 
 pub(super) async fn command(api: &Api, Typed { session, line }: Typed) -> Result<Json> {

@@ -20,7 +20,7 @@ use super::{
     transcript::Transcript,
 };
 use crate::{
-    agent::{Answer, Delivery, Event, Input, turn},
+    agent::{Answer, Author, Delivery, Event, Input, turn},
     app::CommandLine,
     kernel::{Level, detached, text},
     sandbox::Places,
@@ -45,6 +45,10 @@ pub struct Shell {
     is_editing: bool,
     /// What has been typed and not sent, whether in the editor or during a turn.
     draft: Draft,
+    /// Unknown from when a plugin changes the draft until all that was typed is sent.
+    draft_author: Author,
+    /// The prompt from the command line, which a script may have written.
+    first: Option<String>,
     queued: VecDeque<String>,
     unsaved: Vec<String>,
     /// What is being asked, and the answer so far. Keys typed before it was shown are not part of that.
@@ -67,6 +71,8 @@ impl Shell {
             session: None,
             is_editing: false,
             draft: Draft::default(),
+            draft_author: Author::Person,
+            first: None,
             queued: VecDeque::new(),
             unsaved: Vec::new(),
             question: None,
@@ -176,9 +182,13 @@ impl Shell {
     async fn prompt(&mut self) {
         let Some(painter) = self.painter() else { return };
         self.transcript.rest();
+        if let Some(line) = self.first.take() {
+            self.transcript.echo(&line);
+            return self.submit(&line, Author::Unknown);
+        }
         if let Some(line) = self.queued.pop_front() {
             self.transcript.echo(&line);
-            return self.submit(&line);
+            return self.submit_draft(&line);
         }
         self.transcript.status = painter.status().await;
         let screen = &mut self.transcript.screen;
@@ -227,7 +237,7 @@ impl Shell {
             }
             Reply::Line(line) => {
                 self.transcript.screen.moved_on();
-                self.submit(&line);
+                self.submit_draft(&line);
             }
             Reply::Interrupted => {
                 terminal::write("\r\x1b[J");
@@ -245,14 +255,21 @@ impl Shell {
         painter.app.commands.complete(&painter.agent, typed).await
     }
 
-    fn submit(&mut self, line: &str) {
+    fn submit_draft(&mut self, line: &str) {
+        self.submit(line, self.draft_author);
+        if self.queued.is_empty() && self.draft == Draft::default() {
+            self.draft_author = Author::Person;
+        }
+    }
+
+    fn submit(&mut self, line: &str, author: Author) {
         let Some(painter) = self.painter().filter(|_| !line.trim().is_empty()) else { return };
         if painter.app.commands.is_for_history(&painter.agent, line) {
             self.unsaved.push(painter.agent.redact(line.to_owned()));
         }
         if CommandLine::parse(line).is_none() {
             if let Err(error) =
-                turn::send(&painter.agent, Input::typed(line.trim(), Delivery::Steer))
+                turn::send(&painter.agent, Input::typed(line.trim(), Delivery::Steer).by(author))
             {
                 self.transcript.notice(Level::Error, &error.to_string());
             }
@@ -284,7 +301,7 @@ impl Shell {
                 let painter = Rc::new(Painter::new(app, agent));
                 self.greet(&painter);
                 self.session = Some((painter, done));
-                self.queued.extend(prompt);
+                self.first = prompt;
             }
             Message::Event(sender, event) => {
                 if let Some(painter) = self.painter().filter(|it| it.agent.id == sender.id) {
@@ -297,7 +314,10 @@ impl Shell {
                 self.transcript.question(&question);
                 self.question = Some((question, String::new()));
             }
-            Message::Draft(text) => self.draft = (text, String::new()),
+            Message::Draft(text) => {
+                self.draft = (text, String::new());
+                self.draft_author = Author::Unknown;
+            }
             Message::Focus(session) => self.focus(&session),
             Message::CommandEnded(outcome) => {
                 self.command = None;
@@ -407,7 +427,7 @@ impl Shell {
         let is_working = self.painter().is_some_and(|it| it.agent.is_busy());
         if steers && is_working && !line.trim().is_empty() && CommandLine::parse(&line).is_none() {
             self.transcript.echo(&line);
-            self.submit(&line);
+            self.submit_draft(&line);
         } else if !line.trim().is_empty() {
             self.queued.push_back(line);
         }

@@ -222,7 +222,9 @@ impl Transcript {
                     .reason
                     .iter()
                     .for_each(|reason| screen.say(&bar, &[span(reason, "yellow")]));
-                screen.say(&bar, &[span(wording.choices, "dim")]);
+                for line in wording.choices.lines() {
+                    screen.say(&bar, &[span(line, "dim")]);
+                }
                 screen.palette = theme;
             }
         }
