@@ -200,3 +200,15 @@ fn closing_a_folder_does_not_take_what_is_in_it_off_the_lists() {
         assert!(!world.exists(".git/hooks/x"));
     }
 }
+
+#[test]
+fn harmless_git_settings_are_kept() {
+    let mut world = World::new();
+    world.lacks_namespaces = true;
+    world.config("[sandbox]\nbasic = true");
+    world.sh("git init -q");
+    lacks(world.bash("git config user.name Tester", &[]).ok(), "put back");
+    has(world.bash("git config core.pager evil", &[]).ok(), "put back");
+    assert_eq!(world.sh("git config user.name"), "Tester\n");
+    lacks(world.sh("git config --list"), "evil");
+}

@@ -232,3 +232,19 @@ fn the_lists_of_secret_and_protected_places_ignore_letter_case() {
             .fails(1, "protected");
     }
 }
+
+#[test]
+fn a_move_into_tmp_is_warned_of() {
+    let world = World::new();
+    world.write("only", "copy");
+    has(world.bash("mv only /tmp/wrench-test-only", &[]).ok(), "is lost when Wrench ends");
+}
+
+#[test]
+fn a_secret_that_a_pattern_names_is_given_as_the_reason() {
+    let world = World::new();
+    world.config("[sandbox]\nsecrets = ['*.pem']");
+    world.write("key.pem", "secret");
+    let run = world.bash("cat ./key.pem", &[]);
+    has(run.out + &run.err, "key.pem is on the list of secret paths");
+}

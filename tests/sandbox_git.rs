@@ -80,7 +80,8 @@ fn a_repository_that_is_not_the_workspaces_stays_read_only() {
 fn harmless_config_is_kept_and_a_change_with_an_unsafe_key_is_discarded_whole() {
     for world in repositories() {
         world.sh("git clone -q --bare . ../remote.git; git config core.pager mine");
-        let line = "git remote add origin ../remote.git && git fetch -q origin \
+        world.sh("git config --global url.../remote.git.insteadOf https://example.invalid/r");
+        let line = "git remote add origin https://example.invalid/r && git fetch -q origin \
             && git branch -q --set-upstream-to origin/main && git branch -m trunk";
         lacks(world.bash(line, &[]).ok(), "sandbox");
         assert_eq!(world.sh("git rev-parse --abbrev-ref trunk@{upstream}"), "origin/main\n");
@@ -148,5 +149,34 @@ fn a_switch_that_cannot_replace_a_protected_file_is_reported_as_a_failure() {
         world.sh("echo longer > .wrench/notes.md; git commit -qam longer");
         has(world.bash("git switch main", &[]).fails(1, "incomplete"), "notes.md is protected");
         assert_eq!(world.read(".wrench/notes.md"), "longer\n");
+    }
+}
+
+#[test]
+fn no_remote_may_be_a_folder_whose_hooks_a_push_would_run() {
+    for world in repositories() {
+        let line = "git init -q --bare node_modules/r; git remote add origin $PWD/node_modules/r";
+        has(world.bash(line, &[]).ok(), "remote.origin.url");
+        assert_eq!(world.sh("git remote"), "");
+    }
+}
+
+#[test]
+fn a_git_folder_in_the_caches_is_reviewed_too() {
+    for world in repositories() {
+        let line = "mkdir -p $XDG_CACHE_HOME; git init -q --separate-git-dir $XDG_CACHE_HOME/g sub; \
+                    git -C sub config core.fsmonitor evil";
+        has(world.bash(line, &[]).ok(), "core.fsmonitor");
+        lacks(world.sh("git -C sub config --list"), "evil");
+    }
+}
+
+#[test]
+fn a_copy_of_the_repository_has_a_config_of_its_own() {
+    for world in repositories() {
+        world.sh("git remote add origin https://example.invalid/r");
+        world.bash("mkdir copy; cp -a .git copy; git -C copy remote remove origin", &[]).ok();
+        assert_eq!(world.sh("git remote"), "origin\n");
+        assert_eq!(world.sh("git -C copy remote"), "");
     }
 }

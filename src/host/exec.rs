@@ -269,8 +269,9 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     unfinished.0 = None;
     waiter.iter().for_each(Effect::forget);
     let leftover = child.is_alive();
-    let mut notes = Vec::from_iter(child.undo_settings());
-    notes.extend(ctx.sandbox().take_notes());
+    child.undo_settings();
+    let mut notes = ctx.sandbox().take_notes();
+    notes.extend(child.warning.clone());
     let note = (!notes.is_empty()).then(|| notes.join(". "));
     if leftover {
         // Closing the pipes would kill a background server at its next line of output.

@@ -57,6 +57,7 @@ impl Pipes {
 
 pub struct Child {
     pub pid: Pid,
+    pub warning: Option<String>,
     mark: String,
     session: Cell<Option<watchdog::Session>>,
     review: Option<Review>,
@@ -100,7 +101,8 @@ impl Child {
         let session = Cell::new(Some(watchdog::Session::new(pid)));
         let repair = Cell::new(launch.repair);
         let exit = orphans::expect(pid);
-        Ok((Self { pid, mark, session, review: launch.review, repair, exit }, pipes))
+        let Launch { review, warning, .. } = launch;
+        Ok((Self { pid, warning, mark, session, review, repair, exit }, pipes))
     }
 
     pub async fn exit(&self) -> ExitStatus {
@@ -138,10 +140,11 @@ impl Child {
         }
     }
 
-    /// Undoes the changes to git's hooks and settings that the command may not make, and says so.
-    pub fn undo_settings(&self) -> Option<String> {
+    /// Undoes the changes to git's hooks and settings that the command may not make.
+    pub fn undo_settings(&self) {
         self.repair();
-        let notes = self.review.as_ref()?();
-        (!notes.is_empty()).then(|| notes.join(". "))
+        if let Some(review) = &self.review {
+            review();
+        }
     }
 }

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
 /// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
 pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
 
-/// Undoes what a command did but may not do, and says what that was. It may be called more than once.
-pub type Review = Box<dyn Fn() -> Vec<String>>;
+/// Undoes what a command did but may not do. It may be called more than once.
+pub type Review = Box<dyn Fn()>;
 
 /// Undoes what the confinement could not prevent. It is called when the command ends, and again when all
 /// that it started has, and then dropped.
@@ -21,6 +21,8 @@ pub struct Launch {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub confine: Option<Confine>,
     pub review: Option<Review>,
+    /// For whoever reads its output.
+    pub warning: Option<String>,
     pub repair: Option<Repair>,
 }
 

@@ -38,7 +38,8 @@ impl Sandbox {
     }
 
     fn why_blocked(&self, actor: &Actor, path: &Path, is_write: bool) -> Option<&'static str> {
-        if self.hidden_from(actor).iter().any(|secret| is_within(path, secret)) {
+        let is_listed = self.hidden_from(actor).iter().any(|secret| is_within(path, secret));
+        if is_listed || self.patterns_hidden_from(actor).matches(path) {
             return Some("is on the list of secret paths");
         }
         if !is_write {

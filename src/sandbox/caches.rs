@@ -85,6 +85,11 @@ impl Caches {
         Self { root, is_linked: false, is_cargo_linked: false }
     }
 
+    /// The real path of the folder that holds them all.
+    pub fn folder(&self) -> PathBuf {
+        resolve(&self.root).unwrap_or_else(|_| self.root.clone())
+    }
+
     /// Lets the command write the caches. Returns the variables that lead to them.
     pub fn offer(&mut self, user: &User<'_>, plan: &mut Plan) -> BTreeMap<OsString, OsString> {
         let mut variables = BTreeMap::new();

@@ -21,6 +21,8 @@ use super::{
 };
 use crate::{files::resolve, process::watchdog};
 
+const COPIERS: [&str; 6] = ["cp", "tar", "rsync", "zip", "cpio", "7z"];
+
 /// One command, and what it is to get.
 pub struct Wishes<'a> {
     pub program: &'a Path,
@@ -94,9 +96,19 @@ impl CommandFiles {
         scratch.is_some_and(|it| path.strip_prefix(it).is_ok_and(|rest| rest.iter().count() > 1))
     }
 
-    /// A warning for a command that names a folder in `/tmp` to a program that will see only a link there.
-    pub fn link_warning(&self, wishes: &Wishes) -> Option<String> {
+    /// A warning for a command that seems to take its `/tmp` for the real one.
+    pub fn overlay_warning(&self, wishes: &Wishes) -> Option<String> {
         let scratches = &self.overlays.as_ref().filter(|_| wishes.overlays)?.scratches;
+        let is_temporary =
+            |word: &&str| scratches.iter().any(|it| it.is_temporary(Path::new(word)));
+        if wishes.mentions("mv")
+            && let Some(path) = wishes.words().find(is_temporary)
+        {
+            return Some(format!(
+                "In the sandbox, what is moved to {path} is lost when Wrench ends, and what was \
+                 there before moves only as a link; copy instead"
+            ));
+        }
         let is_link = |word: &&str| {
             !word.ends_with(['/', '.'])
                 && scratches.iter().any(|it| it.is_linked_folder(Path::new(word)))
@@ -112,12 +124,17 @@ impl CommandFiles {
 
     /// Protects every repository in the workspace. `absent` are the protected git settings that do not exist.
     pub fn guard_git(&mut self, plan: &mut Plan, absent: Vec<PathBuf>, wishes: &Wishes) -> Review {
-        let mut review = Review::begin(self.search.clone(), &self.places.workspace, plan);
+        let store = self.store(plan);
+        let own_folders: Vec<PathBuf> =
+            store.iter().cloned().chain([self.caches.folder()]).collect();
+        let mut review =
+            Review::begin(self.search.clone(), &self.places.workspace, plan, &own_folders);
         review.absent.extend(absent);
-        // To any other program, such as `tar`, the config had better stay a regular file.
+        // A draft is a link, which a copy of the repository would hold in place of its config.
         if wishes.git_drafts
             && (wishes.mentions("git") || wishes.mentions("gh"))
-            && let Some(store) = self.store(plan)
+            && !COPIERS.iter().any(|program| wishes.mentions(program))
+            && let Some(store) = store
         {
             let is_config = |path: &&PathBuf| {
                 path.ends_with("config")

@@ -29,6 +29,10 @@ const HARMLESS: [(&str, &str); 22] = [
     ("advice", "detachedhead"),
 ];
 
+/// Keys whose value is a remote's name or address.
+const ADDRESSES: [&str; 5] = ["url", "pushurl", "remote", "pushremote", "pushdefault"];
+const NETWORK_SCHEMES: [&str; 4] = ["https", "http", "ssh", "git"];
+
 #[derive(PartialEq)]
 pub struct Line<'a> {
     /// The header that it stands under, as written.
@@ -44,6 +48,10 @@ impl Line<'_> {
         let name = self.text.split('=').next().unwrap_or_default().trim();
         let key = if section.is_empty() { name.to_owned() } else { format!("{section}.{name}") };
         key.chars().take(80).collect()
+    }
+
+    fn name(&self) -> String {
+        self.text.split('=').next().unwrap_or_default().trim().to_ascii_lowercase()
     }
 
     pub fn value(&self) -> &str {
@@ -77,6 +85,13 @@ pub fn lines(config: &str) -> Vec<Line<'_>> {
 
 /// The keys, other than harmless ones, that `new` adds, changes, moves or removes.
 pub fn unsafe_changes(old: &str, new: &str) -> Vec<String> {
+    let known = local_remotes(old);
+    let mut added = local_remotes(new);
+    added.retain(|line| !known.contains(line));
+    if !added.is_empty() {
+        return added.iter().take(10).map(Line::key).collect();
+    }
+
     let [old, new] = [old, new].map(|config| {
         let mut lines = lines(config);
         lines.retain(|line| !line.is_harmless);
@@ -90,6 +105,34 @@ pub fn unsafe_changes(old: &str, new: &str) -> Vec<String> {
     let mut keys: Vec<String> = changed.take(10).map(Line::key).collect();
     keys.dedup();
     keys
+}
+
+/// The lines that name a folder to push to. A push runs that folder's hooks, which a command could have written.
+fn local_remotes(config: &str) -> Vec<Line<'_>> {
+    let urls: Vec<String> = lines(config)
+        .iter()
+        .filter(|line| line.is_harmless && line.name() == "url" && !line.value().is_empty())
+        .map(|line| line.header.to_owned())
+        .collect();
+    let is_local = |line: &Line<'_>| {
+        let name = line.name();
+        let value = line.value();
+        // Git takes any other name for a path.
+        let is_remote = value == "." || urls.contains(&format!("[remote \"{value}\"]"));
+        let is_named = is_remote && !name.ends_with("url");
+        let is_submodule = section(line.header).is_some_and(|it| it == "submodule.*");
+        ADDRESSES.contains(&&*name) && !is_submodule && !is_named && !is_network_address(value)
+    };
+    lines(config).into_iter().filter(is_local).collect()
+}
+
+/// A URL, or ssh's `host:path`.
+fn is_network_address(address: &str) -> bool {
+    match address.split_once(':') {
+        Some((scheme, rest)) if rest.starts_with("//") => NETWORK_SCHEMES.contains(&scheme),
+        Some((host, _)) => host.chars().all(|it| it.is_ascii_alphanumeric() || "@.-_".contains(it)),
+        None => false,
+    }
 }
 
 /// A header's section, in the form that `HARMLESS` has it.
@@ -109,7 +152,7 @@ fn is_harmless_entry(header: &str, line: &str) -> bool {
     let (key, value) = line.split_once('=').unwrap_or((line, ""));
     let key = key.trim_matches([' ', '\t']).to_ascii_lowercase();
     let value = value.trim();
-    let is_address = ["url", "pushurl", "remote", "pushremote", "pushdefault"].contains(&&*key);
+    let is_address = ADDRESSES.contains(&&*key);
     // `ext::` runs a command, a leading dash makes an option, and quotes could hide either.
     let is_suspect = value.contains("::")
         || value.starts_with("ext:")
@@ -146,6 +189,10 @@ mod tests {
             "[remote.a]\nuploadpack = x\n",
             "[remote \"a\"]\nurl = ext::sh\n",
             "[remote \"a\"]\nurl = ext:\":\"sh\n",
+            "[remote \"a\"]\npushurl = /work/node_modules/r\n",
+            "[remote \"a\"]\nurl = file:///work/r\n",
+            "[remote \"a\"]\nurl = r #:\n",
+            "[remote \"r\"]\nprune = true\n[branch \"main\"]\npushRemote = r\n",
             "[include]\npath = ../x\n",
         ];
         let changed = [

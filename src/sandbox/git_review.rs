@@ -42,12 +42,19 @@ pub struct Review {
 
 impl Review {
     /// Has the plan protect what the user has set up in the workspace's other repositories.
-    pub fn begin(search: Rc<RefCell<Search>>, workspace: &Path, plan: &mut Plan) -> Self {
+    ///
+    /// `also_writable` are folders that the plan may yet gain.
+    pub fn begin(
+        search: Rc<RefCell<Search>>,
+        workspace: &Path,
+        plan: &mut Plan,
+        also_writable: &[PathBuf],
+    ) -> Self {
         let found = search.borrow_mut().run(workspace);
         let mut review = Self {
             search,
             workspace: workspace.to_owned(),
-            roots: plan.writable.iter().chain([&plan.temp]).cloned().collect(),
+            roots: plan.writable.iter().chain([&plan.temp]).chain(also_writable).cloned().collect(),
             untouchable: [plan.protected.as_slice(), &plan.hidden].concat(),
             exempt: Vec::new(),
             unseen_before: (!found.is_complete).then(|| SystemTime::now() - TIME_GRAIN),
@@ -180,7 +187,8 @@ fn set_aside(path: &Path) -> bool {
     }
     let rename = |extension: &str| {
         let refused = path.with_added_extension(extension);
-        DirEntryRef::find(&refused).and_then(|it| entry.rename(&it)).is_ok()
+        let is_free = refused.symlink_metadata().is_err();
+        is_free && DirEntryRef::find(&refused).and_then(|it| entry.rename(&it)).is_ok()
     };
     rename("refused") || {
         let folder = path.parent().unwrap_or(path);

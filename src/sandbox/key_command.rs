@@ -162,6 +162,7 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         null_input: true,
         confine: None,
         review: None,
+        warning: None,
         repair: None,
     })
 }

@@ -141,6 +141,7 @@ impl Sandbox {
             null_input,
             confine: None,
             review: None,
+            warning: None,
             repair: None,
         };
         if reach == Reach::Unconfined {
@@ -202,21 +203,17 @@ impl Sandbox {
         // A plugin whose rights name a hook or setting outright is meant to change it.
         let names_git = !actor.rights.declared.exec.is_session()
             && whole_roots(&actor.rights.write).iter().any(|root| git::is_control_file(root));
+        let notes = self.review_notes.clone();
         if names_git {
-            launch.review = Some(Box::new(move || refuse(&absent).into_iter().collect()));
+            launch.review = Some(Box::new(move || notes.borrow_mut().extend(refuse(&absent))));
         } else if actor.may_change() && actor.mode != PermissionMode::Full {
             let review = files.guard_git(plan, absent, &wishes);
-            launch.review = Some(Box::new(move || review.finish()));
+            launch.review = Some(Box::new(move || notes.borrow_mut().extend(review.finish())));
         }
         let mut variables = files.furnish(plan, &self.env, &wishes);
         variables.retain(|name, _| !command.variables.keys().any(|given| name == given.as_str()));
         launch.variables.extend(variables);
-        if let Some(warning) = files.link_warning(&wishes) {
-            let review = launch.review.take();
-            launch.review = Some(Box::new(move || {
-                review.iter().flat_map(|it| it()).chain([warning.clone()]).collect()
-            }));
-        }
+        launch.warning = files.overlay_warning(&wishes);
     }
 
     fn writable_for(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {

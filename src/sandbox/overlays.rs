@@ -114,6 +114,12 @@ impl Scratch {
         (!is_ours && entry.symlink_metadata().is_ok()).then(|| self.own.join(rest))
     }
 
+    /// Whether what a command puts at `path` is gone when Wrench ends.
+    pub fn is_temporary(&self, path: &Path) -> bool {
+        let Ok(rest) = path.strip_prefix(&self.place) else { return false };
+        rest.iter().next().is_none_or(|name| !self.kept.contains(name))
+    }
+
     pub fn holds(&self, path: &Path) -> bool {
         path.parent() == Some(&self.place)
     }

@@ -104,6 +104,8 @@ pub struct Sandbox {
     secret_patterns: RefCell<SecretPatterns>,
     temp: RefCell<Option<(TempDir, PathBuf)>>,
     pub(super) command_files: RefCell<CommandFiles>,
+    /// What was undone after commands, until a result tells of it. A job has no result of its own.
+    pub(super) review_notes: Rc<RefCell<Vec<String>>>,
 }
 
 impl Sandbox {
@@ -111,6 +113,7 @@ impl Sandbox {
         Self {
             repository: git::common_folder(&places),
             command_files: RefCell::new(CommandFiles::new(&places)),
+            review_notes: Rc::default(),
             backends: Backends::new(&places.wrench_home),
             places,
             env: Rc::new(env),

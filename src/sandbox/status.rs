@@ -23,7 +23,8 @@ impl Sandbox {
 
     /// What the sandbox has done or refused since the last call.
     pub fn take_notes(&self) -> Vec<String> {
-        self.backends.in_use().flat_map(|backend| backend.take_notes()).collect()
+        let of_backends = self.backends.in_use().flat_map(|backend| backend.take_notes());
+        self.review_notes.take().into_iter().chain(of_backends).collect()
     }
 
     /// A plugin, patch or project folder in use that a running command could be changing.

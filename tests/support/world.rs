@@ -153,6 +153,8 @@ impl World {
                 (format!("GIT_{who}_EMAIL"), "test@example.invalid"),
             ]
         }));
+        // In the background, git would hold locks and outlive its command.
+        command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'gc.auto=0'");
         command.envs(self.variables.clone());
         if self.unprivileged {
             assert!(

@@ -92,11 +92,11 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 		remark(line)
 	end
 	-- Git only warns of a file that it cannot replace, and exits with 0.
-	local is_half_done = #exit.blocked > 0 and string.find(output, "unable to unlink", 1, true) ~= nil
+	local is_half_done = exit.confined and string.find(output, "unable to unlink", 1, true) ~= nil
 	if is_half_done then
 		remark(HALF_DONE)
 	end
-	if #exit.blocked > 0 and (failed or is_half_done) then
+	if is_half_done or #exit.blocked > 0 and failed then
 		remark(if agent.permissions == "read-only" then READ_ONLY_CURE else CURE)
 	elseif exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)

@@ -326,7 +326,7 @@ return {
 	end,
 
 	["what changes while a job runs is asked about"] = function(t)
-		work(t, "go", calling("job_start", { command = "true" }), write("a", "agent"), function()
+		work(t, "go", calling("job_start", { command = "sleep 1000" }), write("a", "agent"), function()
 			t.write("b", "whose")
 			return bash("true")
 		end)

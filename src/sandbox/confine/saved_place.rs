@@ -17,6 +17,8 @@ use std::{
 
 use rustix::fs::{Mode, OFlags};
 
+use crate::sandbox::git_config;
+
 const MAX_BYTES: u64 = 32 << 20;
 /// What each entry counts for, which also bounds their number.
 const ENTRY_BYTES: u64 = 4096;
@@ -50,7 +52,7 @@ impl SavedPlace {
     pub fn put_back(&self) -> Option<String> {
         let found = Folder::reach(&self.folder, Folder::open)
             .and_then(|folder| Node::load(&folder, &self.name));
-        if found.is_ok_and(|found| found == self.content) {
+        if found.is_ok_and(|found| found == self.content || self.is_harmless_config(&found)) {
             return None;
         }
         let path = self.folder.join(&self.name);
@@ -67,6 +69,17 @@ impl SavedPlace {
                  the user has to check it before git or Wrench is run here again"
             ),
         })
+    }
+
+    fn is_harmless_config(&self, found: &Node) -> bool {
+        let (Node::File { content: old, .. }, Node::File { content: new, .. }) =
+            (&self.content, found)
+        else {
+            return false;
+        };
+        let (Ok(old), Ok(new)) = (str::from_utf8(old), str::from_utf8(new)) else { return false };
+        let is_config = self.name == "config" && self.folder.join("HEAD").exists();
+        is_config && git_config::unsafe_changes(old, new).is_empty()
     }
 
     /// Returns the new name of what was in the way.
