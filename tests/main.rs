@@ -2,6 +2,7 @@
 
 mod abuse;
 mod approvals;
+mod basic_network;
 mod basic_sandbox;
 mod boundaries;
 mod cache;

@@ -32,6 +32,21 @@ git init -q repo; echo 'from git' > repo/word; git -C repo add word; git -C repo
 git clone -q --bare repo $site/repo.git; git -C $site/repo.git update-server-info
 "#;
 
+/// Runs the line with and without namespaces, which must both print `printed` and ask for `hosts`.
+fn installs(line: &str, printed: &str, hosts: &[&str], prepare: impl Fn(&mut World)) {
+    for lacks_namespaces in [false, true] {
+        let (asked, result) = install(line, |world| {
+            if lacks_namespaces {
+                world.lacks_namespaces = true;
+                world.config("[sandbox]\nbasic = true");
+            }
+            prepare(world);
+        });
+        has(result, printed);
+        assert_eq!(asked, hosts);
+    }
+}
+
 /// Runs the line as the model's, says yes to each question, and returns the hosts and the result.
 fn install(line: &str, prepare: impl FnOnce(&mut World)) -> (Vec<String>, String) {
     let model = Model::new([bash(line), say("Done.")]);
@@ -59,28 +74,24 @@ fn pip_installs_into_a_venv_with_one_question_for_each_host() {
     let line = "python3 -m venv venv && venv/bin/pip install -q --disable-pip-version-check \
         --index-url http://pypi.invalid/simple --trusted-host pypi.invalid \
         --trusted-host files.invalid word && venv/bin/python -m word";
-    let (hosts, result) = install(line, |world| {
+    installs(line, "from pip", &["pypi.invalid", "files.invalid"], |world| {
         world.set("PIP_CONFIG_FILE", "/dev/null");
     });
-    has(result, "from pip");
-    assert_eq!(hosts, ["pypi.invalid", "files.invalid"]);
 }
 
 #[test]
 fn npm_installs_with_one_question() {
     let line = "npm install --cache .cache --globalconfig /dev/null --registry http://npm.invalid \
         --no-audit --no-update-notifier word && node -e 'require(\"word\")'";
-    let (hosts, result) = install(line, |world| {
+    installs(line, "from npm", &["npm.invalid"], |world| {
         world.write("package.json", "{}");
     });
-    has(result, "from npm");
-    assert_eq!(hosts, ["npm.invalid"]);
 }
 
 #[test]
 fn cargo_adds_and_builds_with_one_question() {
     let line = "export CARGO_HOME=$PWD/.home; cargo add --registry own word && cargo run -q";
-    let (hosts, result) = install(line, |world| {
+    installs(line, "from cargo", &["crates.invalid"], |world| {
         // The toolchain itself, since rustup would look for one in the scratch home.
         let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
         world.set("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
@@ -88,16 +99,16 @@ fn cargo_adds_and_builds_with_one_question() {
         world.write("Cargo.toml", "[package]\nname = 'it'\nedition = '2021'\n[workspace]\n");
         world.write("src/main.rs", "fn main() { println!(\"{}\", word::WORD) }");
     });
-    has(result, "from cargo");
-    assert_eq!(hosts, ["crates.invalid"]);
 }
 
 #[test]
 fn git_clones_with_one_question() {
-    let (hosts, result) =
-        install("git clone -q http://git.invalid/repo.git && cat repo/word", |world| {
+    installs(
+        "git clone -q http://git.invalid/repo.git && cat repo/word",
+        "from git",
+        &["git.invalid"],
+        |world| {
             world.set("GIT_CONFIG_NOSYSTEM", "1");
-        });
-    has(result, "from git");
-    assert_eq!(hosts, ["git.invalid"]);
+        },
+    );
 }

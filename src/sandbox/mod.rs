@@ -27,7 +27,7 @@ mod rights;
 mod secret_patterns;
 mod status;
 
-pub use confine::Loopback;
+pub use confine::{Loopback, Routes};
 pub use environment::{Environment, KEY_MASK, is_key};
 pub use hosts::{Hosts, host_and_port, is_private};
 pub use key_command::KeyCommand;

@@ -20,6 +20,7 @@ use super::{
     forwards::{Change, Forwards},
     http,
     relay::{Acceptor, listen_inside, relay},
+    routing::Routing,
     socks::{self, Status},
     upstream,
 };
@@ -57,6 +58,7 @@ pub struct Bridge {
 pub struct Proxy {
     pub address: SocketAddr,
     bridge: Rc<Bridge>,
+    _routing: Option<Routing>,
     _listening: DropGuard,
     _ended: DropGuard,
 }
@@ -79,22 +81,27 @@ impl Bridge {
         services: &[Target],
         policy: Rc<dyn Policy>,
     ) -> io::Result<Proxy> {
-        self.offer_services(loopback, services, &*policy);
+        if !loopback.is_shared() {
+            self.offer_services(loopback, services, &*policy);
+        }
         let listener = listen_inside(loopback, (Ipv4Addr::LOCALHOST, 0).into())?;
         let address = listener.local_addr()?;
         let ended = CancellationToken::new();
+        let route = || Routing::open(loopback, address, services, &policy, &self.acceptor, &ended);
+        let routing = loopback.is_shared().then(route).transpose()?;
         let command = Command { policy, proxy: address, ended: ended.clone() };
         self.commands.borrow_mut().push(command.clone());
         let listening = self.acceptor.serve(listener, move |client| {
             let serving = serve_proxy(client, command.policy.clone());
             command.ended.clone().run_until_cancelled_owned(serving)
         });
-        if !self.is_watching.replace(true) {
+        if !loopback.is_shared() && !self.is_watching.replace(true) {
             spawn_local(self.clone().watch_servers(loopback.clone()));
         }
         Ok(Proxy {
             address,
             bridge: self.clone(),
+            _routing: routing,
             _listening: listening,
             _ended: ended.drop_guard(),
         })

@@ -5,6 +5,7 @@ mod forwards;
 mod http;
 mod policy;
 mod relay;
+mod routing;
 mod socks;
 mod target;
 mod upstream;

@@ -5,20 +5,28 @@
 //! moment, is sealed instead: the folders above it are not granted, only their other entries.
 
 use std::{
-    cell::RefCell,
+    cell::{LazyCell, RefCell},
     collections::{BTreeMap, BTreeSet},
     io,
     os::fd::{AsRawFd, OwnedFd},
     path::{Path, PathBuf},
     rc::{Rc, Weak},
+    sync::Arc,
 };
 
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 use seccompiler::BpfProgram;
 
 use super::{
-    Backend, Description, Plan, backend::Confinement, basic_filters, filters, linux::KEPT,
-    mounts::checked, saved_place::SavedPlace,
+    Backend, Description, Loopback, Plan,
+    backend::Confinement,
+    basic_filters::{self, Network},
+    filters,
+    linux::KEPT,
+    mounts::checked,
+    saved_place::SavedPlace,
+    shared_loopback::{self, Commons, SharedLoopback},
+    supervisor::{self, Supervisor},
 };
 
 const GAPS: [&str; 7] = [
@@ -30,14 +38,30 @@ const GAPS: [&str; 7] = [
     "commands can list the names in secret folders, but not read the files",
     "commands cannot create, rename or remove files directly in a folder above a secret or \
      $WRENCH_HOME",
-    "commands have no loopback unless `network = true`, and no pseudo-terminals or System V IPC",
+    "commands have no pseudo-terminals or System V IPC",
     "commands share /dev/shm with your other programs",
 ];
+
+const SHARED_LOOPBACK_GAPS: [&str; 4] = [
+    "commands share your loopback: while one runs, any program or user on this machine can use \
+     its proxy",
+    "a command's server is open on your loopback at once, and until it ends, in read-only too; \
+     it cannot have a port that is taken, or reserved when the command starts",
+    "commands have no UDP or SO_REUSEPORT, and a process that Wrench may not trace can neither \
+     connect nor listen",
+    "commands that get no proxy, as in read-only, have no loopback either",
+];
+const NO_LOOPBACK_GAP: &str = "commands have no proxy and no loopback, only all of the network with \
+    `network = true` (needs Landlock 4, and leave to trace them, which Docker gives with \
+    --cap-add SYS_PTRACE)";
 
 pub struct Basic {
     landlock: i32,
     offline_filter: Rc<BpfProgram>,
     online_filter: Rc<BpfProgram>,
+    supervised_filter: Rc<BpfProgram>,
+    may_trace: LazyCell<bool>,
+    commons: Arc<Commons>,
     /// Wrench itself keeps writing there, so it cannot be put back.
     wrench_home: PathBuf,
     /// Commands that overlap share one copy, or the later one would save what the earlier one changed.
@@ -67,13 +91,21 @@ impl Basic {
         };
         Ok(Self {
             landlock,
-            offline_filter: filter(false)?,
-            online_filter: filter(true)?,
+            offline_filter: filter(Network::None)?,
+            online_filter: filter(Network::All)?,
+            supervised_filter: filter(Network::Supervised)?,
+            may_trace: LazyCell::new(supervisor::is_possible),
+            commons: Arc::default(),
             wrench_home: wrench_home.to_owned(),
             saved: RefCell::default(),
             notes: Rc::default(),
             explained: RefCell::default(),
         })
+    }
+
+    /// Landlock has rules for TCP from version 4.
+    fn can_supervise(&self) -> bool {
+        self.landlock >= 4 && *self.may_trace
     }
 
     fn protect(&self, plan: &Plan) -> io::Result<Protection> {
@@ -130,6 +162,11 @@ impl Basic {
 impl Backend for Basic {
     fn describe(&self) -> Description {
         let mut gaps: Vec<String> = GAPS.map(str::to_owned).into();
+        if self.can_supervise() {
+            gaps.extend(SHARED_LOOPBACK_GAPS.map(str::to_owned));
+        } else {
+            gaps.push(NO_LOOPBACK_GAP.to_owned());
+        }
         if self.landlock < 6 {
             gaps.push("commands can signal your other processes (needs Landlock 6)".to_owned());
         }
@@ -145,18 +182,33 @@ impl Backend for Basic {
         self.explain(plan, &sealed);
         let ruleset = basic_filters::landlock(plan, &sealed).map_err(io::Error::other)?;
         let ruleset = ruleset.ok_or_else(|| io::Error::other("Landlock is not enforced"))?;
-        let seccomp = if plan.network { &self.online_filter } else { &self.offline_filter }.clone();
+        let supervisor = match plan.proxied.as_deref() {
+            Some(Loopback::Shared(shared)) => {
+                Some(Supervisor::catching(&shared_loopback::CALLS, shared.clone())?)
+            }
+            _ => None,
+        };
+        let seccomp = match supervisor {
+            Some(_) => self.supervised_filter.clone(),
+            None if plan.network => self.online_filter.clone(),
+            None => self.offline_filter.clone(),
+        };
         let notes = self.notes.clone();
         let repair = move || notes.borrow_mut().extend(saved.iter().filter_map(|it| it.put_back()));
         Ok(Confinement {
-            enter: Some(Box::new(move || enter(&ruleset, &seccomp))),
+            enter: Some(Box::new(move || enter(&ruleset, supervisor.as_ref(), &seccomp))),
             repair: Some(Box::new(repair)),
             ..Confinement::default()
         })
     }
 
+    fn proxied_loopback(&self) -> io::Result<Option<Rc<Loopback>>> {
+        let shared = Arc::new(SharedLoopback::new(self.commons.clone()));
+        Ok(self.can_supervise().then(|| Rc::new(Loopback::Shared(shared))))
+    }
+
     fn take_notes(&self) -> Vec<String> {
-        self.notes.take().into_iter().collect()
+        self.notes.take().into_iter().chain(self.commons.take_notes()).collect()
     }
 
     fn exposed(&self) -> Vec<PathBuf> {
@@ -167,7 +219,11 @@ impl Backend for Basic {
 }
 
 /// Runs in the child before its `exec`, so it must not allocate.
-fn enter(ruleset: &OwnedFd, seccomp: &BpfProgram) -> io::Result<()> {
+fn enter(
+    ruleset: &OwnedFd,
+    supervisor: Option<&Supervisor>,
+    seccomp: &BpfProgram,
+) -> io::Result<()> {
     // SAFETY: sets flags only. What Wrench itself inherited would lead out of the sandbox.
     checked(unsafe {
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC)
@@ -181,5 +237,6 @@ fn enter(ruleset: &OwnedFd, seccomp: &BpfProgram) -> io::Result<()> {
     thread::set_no_new_privs(true)?;
     // SAFETY: takes an open descriptor and flags, and touches no memory.
     checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) })?;
+    supervisor.map_or(Ok(()), Supervisor::submit)?;
     seccompiler::apply_filter(seccomp).map_err(|_| io::Error::last_os_error())
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
+    ABI, Access, AccessFs, AccessNet, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreated,
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::fs::{FileType, Mode, OFlags};
@@ -46,6 +46,31 @@ const REFUSED_CALLS: &[libc::c_long] = &[
     libc::SYS_shmget,
 ];
 
+/// Each by its level and name. They would share a port with a server of the user's, connect later
+/// than the check, or send packets elsewhere than to the checked address.
+const REFUSED_OPTIONS: [(i32, i32); 9] = [
+    (libc::SOL_SOCKET, libc::SO_REUSEPORT),
+    (libc::SOL_SOCKET, libc::SO_BINDTODEVICE),
+    (libc::SOL_SOCKET, SO_BINDTOIFINDEX),
+    (libc::SOL_TCP, libc::TCP_FASTOPEN_CONNECT),
+    (libc::SOL_TCP, libc::TCP_ULP),
+    (libc::SOL_IP, libc::IP_OPTIONS),
+    (libc::SOL_IPV6, libc::IPV6_RTHDR),
+    (libc::SOL_IPV6, libc::IPV6_2292RTHDR),
+    (libc::SOL_IPV6, libc::IPV6_2292PKTOPTIONS),
+];
+const SO_BINDTOIFINDEX: i32 = 62;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Network {
+    None,
+    /// Plain TCP alone, by way of the supervisor.
+    Supervised,
+    All,
+}
+
+type Refusals = BTreeMap<libc::c_long, Vec<SeccompRule>>;
+
 /// `sealed` are the protected places that get no right to write.
 pub fn landlock(plan: &Plan, sealed: &[PathBuf]) -> Result<Option<OwnedFd>, RulesetError> {
     let all = AccessFs::from_all(ABI::V9) & !AccessFs::IoctlDev;
@@ -54,8 +79,12 @@ pub fn landlock(plan: &Plan, sealed: &[PathBuf]) -> Result<Option<OwnedFd>, Rule
     // A socket in the workspace may be a host's; one in the private folder is the sandbox's own.
     let write = if plan.writable == everything { all } else { all & !AccessFs::ResolveUnix };
     let readable = plan.readable.as_deref().unwrap_or(&everything);
-    let mut ruleset = Ruleset::default()
-        .handle_access(all)?
+    let mut handled = Ruleset::default().handle_access(all)?;
+    if plan.proxied.is_some() {
+        // No port is granted: the supervisor binds and connects for the command.
+        handled = handled.handle_access(AccessNet::BindTcp | AccessNet::ConnectTcp)?;
+    }
+    let mut ruleset = handled
         .scope(Scope::from_all(ABI::V9))?
         .create()?
         .add_rules(path_beneath_rules(DEVICES, AccessFs::ReadFile | AccessFs::WriteFile))?
@@ -131,15 +160,44 @@ fn grant(
     Ok(())
 }
 
-pub fn seccomp(landlock: i32, network: bool) -> Result<BpfProgram, BackendError> {
-    let argument = |index, test, value: i32| {
-        SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+fn argument(index: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+}
+
+/// Refuses every way to send that does not pass the supervisor.
+fn keep_to_plain_tcp(refused: &mut Refusals) -> Result<(), BackendError> {
+    use SeccompCmpOp::{Eq, MaskedEq, Ne};
+    let mut refuse = |call, conditions| {
+        SeccompRule::new(conditions).map(|rule| refused.entry(call).or_default().push(rule))
     };
-    let mut refused: BTreeMap<libc::c_long, Vec<SeccompRule>> =
-        REFUSED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
+    for family in [libc::AF_INET, libc::AF_INET6] {
+        let is_family = argument(0, Eq, family)?;
+        // Together, these are all kinds but SOCK_STREAM, which is 1.
+        for (mask, value) in [(1, 0), (2, 2), (4, 4), (8, 8)] {
+            refuse(libc::SYS_socket, vec![is_family.clone(), argument(1, MaskedEq(mask), value)?])?;
+        }
+        let not_tcp = argument(2, Ne, libc::IPPROTO_TCP)?;
+        refuse(libc::SYS_socket, vec![is_family, argument(2, Ne, 0)?, not_tcp])?;
+    }
+    // Dev servers list the machine's addresses, and fail if they cannot.
+    let not_routes = argument(2, Ne, libc::NETLINK_ROUTE)?;
+    refuse(libc::SYS_socket, vec![argument(0, Eq, libc::AF_NETLINK)?, not_routes])?;
+    for (level, name) in REFUSED_OPTIONS {
+        refuse(libc::SYS_setsockopt, vec![argument(1, Eq, level)?, argument(2, Eq, name)?])?;
+    }
+    let has_flag = |index, flag: i32| argument(index, MaskedEq(flag as u64), flag);
+    for (call, index) in [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)] {
+        refuse(call, vec![has_flag(index, libc::MSG_FASTOPEN)?])?;
+    }
+    // A process that outlived Wrench could otherwise become its own supervisor.
+    refuse(libc::SYS_seccomp, vec![has_flag(1, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as i32)?])
+}
+
+pub fn seccomp(landlock: i32, network: Network) -> Result<BpfProgram, BackendError> {
+    let mut refused: Refusals = REFUSED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
     // No socket is of this family. It keeps the list from being empty, which a rule may not be.
     let mut families = vec![libc::AF_UNSPEC];
-    if network {
+    if network != Network::None {
         families.extend([libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK]);
     }
     let mut pairs = vec![SeccompRule::new(vec![argument(0, SeccompCmpOp::Ne, libc::AF_UNIX)?])?];
@@ -155,7 +213,14 @@ pub fn seccomp(landlock: i32, network: bool) -> Result<BpfProgram, BackendError>
     let other_family = SeccompRule::new(other_family.collect::<Result<_, _>>()?)?;
     refused.insert(libc::SYS_socket, vec![other_family]);
     refused.insert(libc::SYS_socketpair, pairs);
+    if network == Network::Supervised {
+        keep_to_plain_tcp(&mut refused)?;
+    }
     if cfg!(target_arch = "x86_64") {
+        if network == Network::Supervised {
+            // The x32 numbers of sendmsg, sendmmsg and setsockopt are not the usual ones.
+            refused.extend([518, 538, 541].map(|call| (call, Vec::new())));
+        }
         const X32: libc::c_long = 0x4000_0000;
         refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
     }

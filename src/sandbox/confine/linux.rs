@@ -27,6 +27,7 @@ use super::{
     Backend, Description, Loopback, Plan,
     backend::Confinement,
     filters::{self, SocketGuard},
+    loopback,
     mounts::{Mounts, checked},
     supervisor::{self, Supervisor},
 };
@@ -68,8 +69,8 @@ impl Backend for Confiner {
 
     fn proxied_loopback(&self) -> io::Result<Option<Rc<Loopback>>> {
         if self.proxied.get().is_none() {
-            let loopback = Loopback::new(self.shared.user.as_ref(), raise_loopback)?;
-            self.proxied.set(Rc::new(loopback)).ok();
+            let loopback = loopback::Loopback::new(self.shared.user.as_ref(), raise_loopback)?;
+            self.proxied.set(Rc::new(Loopback::Own(loopback))).ok();
         }
         Ok(self.proxied.get().cloned())
     }
@@ -132,7 +133,7 @@ impl Confiner {
             for namespace in shared.user.iter().chain(net).chain([&shared.ipc]) {
                 thread::move_into_link_name_space(namespace.as_fd(), None)?;
             }
-            if let Some(loopback) = &proxied {
+            if let Some(Loopback::Own(loopback)) = proxied.as_deref() {
                 thread::move_into_link_name_space(loopback.namespace(), None)?;
             }
             mounts.enter()?;

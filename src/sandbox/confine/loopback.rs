@@ -96,7 +96,7 @@ impl Loopback {
 }
 
 /// Reads a line such as `0: 0100007F:1F90 00000000:0000 0A ...`.
-fn listening_address(line: &str) -> Option<SocketAddr> {
+pub(super) fn listening_address(line: &str) -> Option<SocketAddr> {
     let mut columns = line.split_whitespace();
     let (address, port) = columns.nth(1)?.split_once(':')?;
     if columns.nth(1)? != LISTEN {

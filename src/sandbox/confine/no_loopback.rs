@@ -4,9 +4,19 @@ use std::{io, net::SocketAddr};
 
 use tokio::net::TcpSocket;
 
+use super::Routes;
+
 pub enum Loopback {}
 
 impl Loopback {
+    pub fn is_shared(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn set_routes(&self, _: Option<Routes>) {
+        match *self {}
+    }
+
     pub fn socket(&self, _: SocketAddr) -> io::Result<TcpSocket> {
         match *self {}
     }

@@ -1,4 +1,5 @@
-//! Makes a command's `connect` calls for it, where Landlock cannot tell its own Unix sockets from the host's.
+//! Makes a command's `connect` calls for it, where Landlock cannot tell its own Unix sockets from the host's,
+//! and its TCP calls, where it has no network namespace.
 //!
 //! Letting a checked call go on would not do: another thread could change the address or the socket in between. So
 //! Wrench copies both, and connects the copy.
@@ -27,6 +28,7 @@ use crate::process::descriptors;
 
 /// How many of one command's calls may wait at once, each on a thread.
 const MAX_WAITING: usize = 256;
+const MAX_CAUGHT: usize = 3;
 const MAX_ADDRESS: usize = size_of::<libc::sockaddr_storage>();
 
 /// Whether this machine lets Wrench catch a child's calls, and reach into it.
@@ -36,7 +38,7 @@ pub fn is_possible() -> bool {
         command.args(["-c", "read line"]).env_clear().stdin(Stdio::piped());
         let install = || {
             rustix::thread::set_no_new_privs(true)?;
-            catch_connects().map(drop)
+            catch(&[libc::SYS_connect]).map(drop)
         };
         // SAFETY: `install` makes only system calls.
         let mut child = unsafe { command.pre_exec(install) }.spawn()?;
@@ -49,41 +51,70 @@ pub fn is_possible() -> bool {
     cfg!(any(target_arch = "x86_64", target_arch = "aarch64")) && rehearse().is_ok()
 }
 
+/// Decides on a command's calls, and makes them.
+pub trait Performer: Send + Sync {
+    fn perform(&self, call: &Call) -> io::Result<Outcome>;
+}
+
+pub enum Outcome {
+    Done,
+    /// Only for a call that is safe with any arguments, since the command can still change them.
+    LeftToCommand,
+}
+
+impl Performer for OwnSockets {
+    fn perform(&self, call: &Call) -> io::Result<Outcome> {
+        self.connect(call.socket.as_fd(), &call.address, call.thread).map(|()| Outcome::Done)
+    }
+}
+
 /// The command's line to a thread that lasts as long as any of its processes.
-pub struct Supervisor(UnixStream);
+pub struct Supervisor {
+    line: UnixStream,
+    caught: &'static [libc::c_long],
+}
 
 impl Supervisor {
     pub fn start(plan: &Plan) -> io::Result<Self> {
-        let own = OwnSockets::new(plan)?;
+        Self::catching(&[libc::SYS_connect], Arc::new(OwnSockets::new(plan)?))
+    }
+
+    /// `caught` are among `connect`, `bind` and `listen`.
+    pub fn catching(
+        caught: &'static [libc::c_long],
+        performer: Arc<dyn Performer>,
+    ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         thread::Builder::new().spawn(move || {
             if let Ok((_, Some(listener))) = descriptors::receive(ours.as_fd(), &mut [0]) {
-                serve(&Arc::new(Calls { listener, own }));
+                serve(&Arc::new(Calls { listener, performer }));
             }
         })?;
-        Ok(Self(theirs))
+        Ok(Self { line: theirs, caught })
     }
 
     /// Runs in the child before its `exec`, so it must not allocate.
     pub fn submit(&self) -> io::Result<()> {
-        descriptors::send(self.0.as_fd(), &[0], &[catch_connects()?.as_fd()])
+        descriptors::send(self.line.as_fd(), &[0], &[catch(self.caught)?.as_fd()])
     }
 }
 
 /// The command's other filter refuses every other architecture's calls.
-fn catch_connects() -> io::Result<OwnedFd> {
+fn catch(calls: &[libc::c_long]) -> io::Result<OwnedFd> {
     const X32: u32 = 0x4000_0000;
     let step = |code: u32, k, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
     let skip_unless = |call| step(libc::BPF_JMP | libc::BPF_JEQ | libc::BPF_K, call, 1);
     let answer = |action| step(libc::BPF_RET | libc::BPF_K, action, 0);
-    let mut steps = [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        skip_unless(libc::SYS_connect as u32),
-        answer(libc::SECCOMP_RET_USER_NOTIF),
-        skip_unless(libc::SYS_connect as u32 | X32),
-        answer(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
-        answer(libc::SECCOMP_RET_ALLOW),
-    ];
+    let mut steps = [answer(libc::SECCOMP_RET_ALLOW); 4 * MAX_CAUGHT + 2];
+    steps[0] = step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0);
+    for (place, call) in steps[1..].as_chunks_mut().0.iter_mut().zip(calls) {
+        *place = [
+            skip_unless(*call as u32),
+            answer(libc::SECCOMP_RET_USER_NOTIF),
+            skip_unless(*call as u32 | X32),
+            answer(libc::SECCOMP_RET_ERRNO | libc::EPERM as u32),
+        ];
+    }
     let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
     // A signal must not restart a call that Wrench is already making.
     let flags =
@@ -99,14 +130,18 @@ fn catch_connects() -> io::Result<OwnedFd> {
 
 struct Calls {
     listener: OwnedFd,
-    own: OwnSockets,
+    performer: Arc<dyn Performer>,
 }
 
 /// A copy of one call's arguments.
-struct Connect {
+pub struct Call {
+    pub number: libc::c_long,
     thread: u32,
-    socket: OwnedFd,
-    address: Vec<u8>,
+    pub socket: OwnedFd,
+    /// Empty for `listen`.
+    pub address: Vec<u8>,
+    /// Only for `listen`.
+    pub backlog: i32,
 }
 
 impl Calls {
@@ -127,9 +162,10 @@ impl Calls {
         }
     }
 
-    fn copy(&self, call: &libc::seccomp_notif) -> io::Result<Connect> {
+    fn copy(&self, call: &libc::seccomp_notif) -> io::Result<Call> {
         let [descriptor, pointer, length, ..] = call.data.args;
-        let length = length as u32 as usize;
+        let number = libc::c_long::from(call.data.nr);
+        let length = if number == libc::SYS_listen { 0 } else { length as u32 as usize };
         if length > MAX_ADDRESS {
             return Err(Errno::INVAL.into());
         }
@@ -143,16 +179,20 @@ impl Calls {
             let request = libc::SECCOMP_IOCTL_NOTIF_ID_VALID;
             libc::ioctl(self.listener.as_raw_fd(), request, &raw const call.id)
         })?;
-        Ok(Connect { thread: call.pid, socket, address })
+        Ok(Call { number, thread: call.pid, socket, address, backlog: pointer as i32 })
     }
 
-    fn perform(&self, id: u64, call: &Connect) {
-        self.answer(id, self.own.connect(call.socket.as_fd(), &call.address, call.thread));
+    fn perform(&self, id: u64, call: &Call) {
+        self.answer(id, self.performer.perform(call));
     }
 
-    fn answer(&self, id: u64, outcome: io::Result<()>) {
+    fn answer(&self, id: u64, outcome: io::Result<Outcome>) {
+        let flags = match outcome {
+            Ok(Outcome::LeftToCommand) => libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+            _ => 0,
+        };
         let error = outcome.err().map_or(0, |it| -it.raw_os_error().unwrap_or(libc::EACCES));
-        let response = libc::seccomp_notif_resp { id, val: 0, error, flags: 0 };
+        let response = libc::seccomp_notif_resp { id, val: 0, error, flags };
         let request = libc::SECCOMP_IOCTL_NOTIF_SEND;
         // SAFETY: the call reads only the response.
         let send =
