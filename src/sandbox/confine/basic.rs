@@ -42,11 +42,13 @@ const GAPS: [&str; 7] = [
     "commands share /dev/shm with your other programs",
 ];
 
-const SHARED_LOOPBACK_GAPS: [&str; 4] = [
+const SHARED_LOOPBACK_GAPS: [&str; 5] = [
     "commands share your loopback: while one runs, any program or user on this machine can use \
      its proxy",
     "a command's server is open on your loopback at once, and until it ends, in read-only too; \
      it cannot have a port that is taken, or reserved when the command starts",
+    "a command's server on ::1 could pose as one of yours on 127.0.0.1, or the other way round, \
+     unless the port is reserved",
     "commands have no UDP or SO_REUSEPORT, and a process that Wrench may not trace can neither \
      connect nor listen",
     "commands that get no proxy, as in read-only, have no loopback either",
