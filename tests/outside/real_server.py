@@ -37,8 +37,9 @@ return {
 }
 """
 README = "The password is marmalade."
-# A model that can say only one word has no whims, such as half a call that the server cannot parse.
-ONE_WORD = ["--logit-bias", "10407+100"]  # The token "yes".
+WITH_TOOLS = ["--chat-template-file", str(Path(__file__).parent / "tiny_model/tools.jinja")]
+# With no syntax for calls, whatever the model says is text, and never half a call that the server holds back.
+TEXT_ONLY = ["--chat-template", "chatml"]
 # Short replies keep `doctor --live` quick, as does a small window, since its padding grows with that.
 PROVIDER = """
 [[row]]
@@ -51,12 +52,11 @@ settings = {{ context_window = 3000, max_tokens = 2 }}
 
 
 @contextmanager
-def serve(server: Path, model: Path, *more: str) -> Iterator[str]:
+def serve(server: Path, model: Path, template: list[str]) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    template = Path(__file__).parent / "tiny_model/tools.jinja"
     options = f"--host 127.0.0.1 --port {port} -c 4096 -np 1 -t 1 --jinja --log-disable".split()
-    with subprocess.Popen([server, "-m", model, "--chat-template-file", template, *options, *more]) as process:
+    with subprocess.Popen([server, "-m", model, *template, *options]) as process:
 
         def is_ready() -> bool:
             expect(process.poll(), None)
@@ -77,7 +77,7 @@ def serve(server: Path, model: Path, *more: str) -> Iterator[str]:
 class World:
     wrench: Path
     url: str
-    one_word_url: str
+    text_only_url: str
     scratch: Path
 
     def reads_the_file(self, protocol: str) -> None:
@@ -105,7 +105,7 @@ class World:
 
     def is_examined(self, protocol: str) -> None:
         (self.scratch / "home").mkdir()
-        (self.scratch / "home/config.toml").write_text(PROVIDER.format(url=self.one_word_url, protocol=protocol))
+        (self.scratch / "home/config.toml").write_text(PROVIDER.format(url=self.text_only_url, protocol=protocol))
         command: list[str | Path] = [self.wrench, "doctor", "--live", "--yes", "--model", "local/smol"]
         variables = environment(self.scratch)
         done = subprocess.run(
@@ -146,7 +146,7 @@ def doctor_over_responses(world: World) -> None:
 
 if __name__ == "__main__":
     wrench, server, model = paths(3, __doc__)
-    with serve(server, model) as url, serve(server, model, *ONE_WORD) as one_word_url:
+    with serve(server, model, WITH_TOOLS) as url, serve(server, model, TEXT_ONLY) as text_only_url:
         checks = [chat_completions, anthropic_messages, openai_responses]
         checks += [doctor_over_chat, doctor_over_messages, doctor_over_responses]
-        sys.exit(run(checks, lambda scratch: World(wrench, url, one_word_url, scratch)))
+        sys.exit(run(checks, lambda scratch: World(wrench, url, text_only_url, scratch)))
