@@ -212,17 +212,12 @@ def one_of_eight_replacements_wins(base: World) -> None:
 
 def slow_writer_renews_its_lease(base: World) -> None:
     world = base.copy()
-    process = world.start_write(entry("slow"), "-e", "trace=fsync", "-e", "inject=fsync:delay_exit=700ms:when=4..12")
-    renewed = False
-    while process.poll() is None:
-        try:
-            lock = json.loads(world.read(LOCK))
-            renewed |= lock["heartbeat_at"] - lock["acquired_at"] >= 5 and lock["lease_seconds"] == 30
-        except FileNotFoundError:
-            pass
-        time.sleep(0.02)
-    succeed(process)
-    assert renewed, "no heartbeat was seen"
+    world.write(entry("slow"), "-s", "4096", "-e", "trace=fsync,write", "-e", "inject=fsync:delay_exit=5500ms:when=4")
+    # The renewed lock may stand for only a moment, so it is read from the calls that wrote it.
+    written = [line for line in (world.home / "trace").read_text().splitlines() if "heartbeat_at" in line]
+    beats = [float(re.findall(r'heartbeat_at\\":([\d.]+)', line)[0]) for line in written]
+    assert beats[-1] - beats[0] >= 5, f"no heartbeat was seen: {written}"
+    expect_in('lease_seconds\\":30', written[-1])
 
 
 def living_owner_keeps_the_lock(base: World) -> None:
