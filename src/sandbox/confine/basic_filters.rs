@@ -13,11 +13,10 @@ use landlock::{
 };
 use rustix::fs::{FileType, Mode, OFlags};
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
-    SeccompFilter, SeccompRule,
+    BackendError, BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule,
 };
 
-use super::Plan;
+use super::{Plan, filters::refusing};
 
 /// The rest of /dev holds disks and the user's terminals.
 const DEVICES: [&str; 6] =
@@ -215,18 +214,10 @@ pub fn seccomp(landlock: i32, network: Network) -> Result<BpfProgram, BackendErr
     refused.insert(libc::SYS_socketpair, pairs);
     if network == Network::Supervised {
         keep_to_plain_tcp(&mut refused)?;
-    }
-    if cfg!(target_arch = "x86_64") {
-        if network == Network::Supervised {
+        if cfg!(target_arch = "x86_64") {
             // The x32 numbers of sendmsg, sendmmsg and setsockopt are not the usual ones.
             refused.extend([518, 538, 541].map(|call| (call, Vec::new())));
         }
-        const X32: libc::c_long = 0x4000_0000;
-        refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
     }
-    #[cfg(target_pointer_width = "32")]
-    let refused = refused.into_iter().map(|(call, rules)| (call.into(), rules)).collect();
-    let deny = SeccompAction::Errno(libc::EPERM as u32);
-    SeccompFilter::new(refused, SeccompAction::Allow, deny, std::env::consts::ARCH.try_into()?)?
-        .try_into()
+    refusing(refused)
 }

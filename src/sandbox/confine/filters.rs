@@ -101,6 +101,13 @@ pub fn seccomp(guard: SocketGuard) -> Result<BpfProgram, BackendError> {
     ] {
         refused.insert(call, Vec::new());
     }
+    refusing(refused)
+}
+
+/// A filter that fails these calls with EPERM, and their x32 twins whatever the arguments.
+pub fn refusing(
+    mut refused: BTreeMap<libc::c_long, Vec<SeccompRule>>,
+) -> Result<BpfProgram, BackendError> {
     if cfg!(target_arch = "x86_64") {
         const X32: libc::c_long = 0x4000_0000;
         refused.extend(refused.keys().map(|call| (call | X32, Vec::new())).collect::<Vec<_>>());
