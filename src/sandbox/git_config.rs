@@ -92,19 +92,21 @@ pub fn unsafe_changes(old: &str, new: &str) -> Vec<String> {
         return added.iter().take(10).map(Line::key).collect();
     }
 
-    let [old, new] = [old, new].map(|config| {
-        let mut lines = lines(config);
-        lines.retain(|line| !line.is_harmless);
-        lines
-    });
+    let old = unsafe_lines(old);
+    let new = unsafe_lines(new);
     let same_start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
-    let (old, new) = (&old[same_start..], &new[same_start..]);
+    let old = &old[same_start..];
+    let new = &new[same_start..];
     let pairs_from_end = old.iter().rev().zip(new.iter().rev());
     let same_end = pairs_from_end.take_while(|(old, new)| old == new).count();
     let changed = old[..old.len() - same_end].iter().chain(&new[..new.len() - same_end]);
     let mut keys: Vec<String> = changed.take(10).map(Line::key).collect();
     keys.dedup();
     keys
+}
+
+fn unsafe_lines(config: &str) -> Vec<Line<'_>> {
+    lines(config).into_iter().filter(|line| !line.is_harmless).collect()
 }
 
 /// The lines that name a folder to push to. A push runs that folder's hooks, which a command could have written.
