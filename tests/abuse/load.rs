@@ -97,7 +97,13 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
         footprints.iter().step_by(footprints.len().div_ceil(20)).map(|it| it.kilobytes).collect();
     println!("heap in KB: {course:?}");
     assert!(denials > 0 && !world.exists("breach"));
-    assert_eq!((growth(|it| it.descriptors), growth(|it| it.children)), (0, 0), "{footprints:?}");
+    // A cancelled turn does not wait for its log to be synced, so files may be open for a while yet.
+    // A leak would add one for each reload, or at least for each of four more sessions.
+    let usual = |of: fn(&Footprint) -> usize| early.iter().map(of).max().unwrap();
+    eventually("its files and processes are as few as at first", || {
+        let now = footprint(&sdk);
+        now.descriptors <= usual(|it| it.descriptors) + 2 && now.children <= usual(|it| it.children)
+    });
     assert!(growth(|it| it.kilobytes) < 2048 && growth(|it| it.threads) <= 2, "{footprints:?}");
     sdk.leave();
 }
