@@ -1,7 +1,7 @@
 //! Wrench: a terminal coding agent that makes its own tools. docs/architecture.md is the map.
 //!
-//! Each folder imports only from those below it: cli, ui, compose, host, app, script, agent,
-//! provider, model, session, net, snapshot, sandbox, process, shell, files, kernel.
+//! Each folder imports only from those below it: cli, ui, compose, host, present, app, script,
+//! agent, provider, model, session, net, snapshot, sandbox, process, shell, files, kernel.
 
 mod agent;
 mod app;
@@ -12,6 +12,7 @@ mod host;
 mod kernel;
 mod model;
 mod net;
+mod present;
 mod process;
 mod provider;
 mod sandbox;

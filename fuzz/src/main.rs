@@ -65,17 +65,12 @@ mod shell;
 #[path = "../../src/shell/fuzz.rs"]
 mod shell_fuzz;
 
-#[path = "../../src/ui"]
-mod ui {
-    pub mod present {
-        mod blocks;
-        pub mod highlight;
-        pub mod line;
-        pub mod markdown;
-        mod table;
-    }
-    pub mod repl {
-        pub mod fuzz;
-        mod keys;
-    }
+#[path = "../../src/present"]
+mod present {
+    mod blocks;
+    pub mod fuzz;
+    pub mod highlight;
+    pub mod line;
+    pub mod markdown;
+    mod table;
 }

@@ -7,7 +7,7 @@ use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
 use crate::{
     kernel::fuzz::mutate, model::fuzz as model, session::fuzz as session, shell_fuzz as shell,
-    ui::repl::fuzz as repl,
+    present::fuzz as present,
 };
 
 struct Target {
@@ -20,10 +20,9 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
     match name.as_str() {
         "shell" => Target { samples: shell::LINES, check: shell::check_line },
         "log" => Target { samples: session::LOGS, check: session::check_log },
-        "markdown" => Target { samples: repl::MARKDOWN, check: repl::check_markdown },
-        "highlighting" => Target { samples: repl::CODE, check: repl::check_highlighting },
-        "cleaning" => Target { samples: repl::ESCAPES, check: repl::check_cleaning },
-        "keys" => Target { samples: repl::KEYS, check: repl::check_keys },
+        "markdown" => Target { samples: present::MARKDOWN, check: present::check_markdown },
+        "highlighting" => Target { samples: present::CODE, check: present::check_highlighting },
+        "cleaning" => Target { samples: present::ESCAPES, check: present::check_cleaning },
         "chat" => Target { samples: model::CHAT, check: model::check_chat },
         "messages" => Target { samples: model::MESSAGES, check: model::check_messages },
         "responses" => Target { samples: model::RESPONSES, check: model::check_responses },

@@ -11,7 +11,6 @@ use super::{
     input::read_line,
     json, out,
     output::{Tagged, UNREAD},
-    present::approval,
     secret,
 };
 use crate::{
@@ -21,6 +20,7 @@ use crate::{
     },
     app::{App, CommandLine},
     kernel::{Kind, Level, Result, Task, error, text},
+    present::approval,
     session::Status,
 };
 

@@ -6,7 +6,6 @@ mod input;
 mod jsonrpc;
 mod lines;
 mod output;
-mod present;
 mod remote;
 mod repl;
 mod restore;

@@ -14,8 +14,8 @@ use agent_client_protocol::v1::schema::{
 use crate::{
     agent::{Agent, Tool},
     kernel::{Json, text},
+    present::main_argument,
     session::{ToolResult, export::fenced},
-    ui::present::main_argument,
 };
 
 /// The running calls of a session, by the model's ids. Those may repeat, and the editor's must not.

@@ -26,8 +26,9 @@ use crate::{
     },
     app::{App, ServerSpec},
     kernel::{Audience, Level, Result, Scope, Task, detached, error, text},
+    present::approval,
     session::export::fenced,
-    ui::{Console, present::approval},
+    ui::Console,
 };
 
 /// What an editor shows while no mode is set.

@@ -14,7 +14,8 @@ use super::live::Live;
 use crate::{
     agent::{Agent, Answer, Approval, Authority, Call, Event, Format, Frontend, Sender, Span},
     kernel::{Json, Level, Result, Task, bail, error},
-    ui::{jsonrpc, output::Tagged, present::approval},
+    present::approval,
+    ui::{jsonrpc, output::Tagged},
 };
 
 const MAX_EARLY: usize = 100;

@@ -10,10 +10,11 @@ use crate::{
     agent::{Agent, Author, Delivery, Input, Opening, Outcome, Span, Start, modes, turn},
     app::CommandLine,
     kernel::{Json, Result, Value, bail, error, off_thread},
+    present::Painter,
     provider::message_value,
     sandbox::PermissionMode,
     session::{Choices, Image, User},
-    ui::{output::Tagged, present::Painter},
+    ui::output::Tagged,
 };
 
 #[derive(Deserialize)]

@@ -1,8 +1,6 @@
 //! The REPL. Finished output is printed once; only a few live lines below it are ever redrawn.
 
 mod editor;
-#[cfg(test)]
-mod fuzz;
 mod keys;
 mod message;
 mod palette;

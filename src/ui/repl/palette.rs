@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::{
     agent::Span,
     app::Theme,
-    ui::present::line::{Line, clip, span},
+    present::line::{Line, clip, span},
 };
 
 const ROLES: [(&str, &str); 16] = [

@@ -3,7 +3,7 @@
 use super::{palette::Palette, terminal};
 use crate::{
     agent::Span,
-    ui::present::line::{self, Line},
+    present::line::{self, Line},
 };
 
 #[derive(Default)]

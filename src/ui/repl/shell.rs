@@ -23,11 +23,11 @@ use crate::{
     agent::{Answer, Author, Delivery, Event, Input, turn},
     app::CommandLine,
     kernel::{Level, detached, text},
-    sandbox::Places,
-    ui::present::{
+    present::{
         Painter, approval,
         line::{self, Line, span},
     },
+    sandbox::Places,
 };
 
 const FRAME: Duration = Duration::from_millis(16);

@@ -9,12 +9,12 @@ use super::{
 use crate::{
     agent::{ApprovalKind, Event, Format, Span},
     kernel::{Json, Level, text},
-    session::{Message, Status},
-    ui::present::{
+    present::{
         Card, Painter, approval, highlight,
         line::{self, Line, span},
         markdown::Markdown,
     },
+    session::{Message, Status},
 };
 
 struct Running {

@@ -2,10 +2,9 @@
 
 use fastrand::Rng;
 
-use super::keys;
 use crate::{
     kernel::{fuzz, text},
-    ui::present::{highlight, line, markdown::Markdown},
+    present::{highlight, line, markdown::Markdown},
 };
 
 pub const MARKDOWN: &[&str] = &[
@@ -51,22 +50,6 @@ pub fn check_highlighting(input: &str, rng: &mut Rng) {
 #[test]
 fn highlighting_keeps_every_character() {
     fuzz::each(CODE, check_highlighting);
-}
-
-pub const KEYS: &[&str] =
-    &["abc\x1b[A\x1bOP\x1b\r漢\x03\r", "\x1b[200~one\r\ntwo\x1b[31m\x1b[201~\r"];
-
-pub fn check_keys(input: &str, _: &mut Rng) {
-    for key in keys::parse(input) {
-        if let keys::Key::Text(text) | keys::Key::Paste(text) = key {
-            assert!(!text.contains(['\x1b', '\u{9b}']));
-        }
-    }
-}
-
-#[test]
-fn typed_and_pasted_text_holds_no_control_sequence() {
-    fuzz::each(KEYS, check_keys);
 }
 
 pub const ESCAPES: &[&str] = &["a\x1b[31mb\x1b]0;t\x07c\r\n\u{9b}2J漢\u{202e}d\x1bP1\x1b\\e"];

@@ -2,6 +2,8 @@
 
 pub mod approval;
 mod blocks;
+#[cfg(test)]
+mod fuzz;
 pub mod highlight;
 pub mod line;
 pub mod markdown;
