@@ -5,7 +5,7 @@ local json = require("@wrench/json")
 local text = require("@wrench/text")
 
 -- Fields that are asked of the host each time they are read.
-local LIVE_FIELDS: { string } = { "agent", "shown", "progress", "approvals" }
+local LIVE_FIELDS: { string } = { "agent", "shown", "progress", "approvals", "cues" }
 
 local function show(value: any): string
 	if type(value) == "string" then

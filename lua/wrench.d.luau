@@ -46,7 +46,7 @@ export type Permissions = {
 	listen: boolean?,
 	--- Talk to the declared MCP servers directly, as the plugin that makes tools of them must.
 	mcp: boolean?,
-	--- Change what the user is typing.
+	--- Take keys, and read and change what the user is typing. `--yes` never grants it.
 	input: boolean?,
 	--- What it may cover: "tool:bash", "service:notes"; likewise a command, subcommand, section, preset, provider or page.
 	override: { string }?,
@@ -160,6 +160,8 @@ export type Call = {
 	agent: Agent,
 	--- Ends with this call, however it ends.
 	ctx: Context,
+	--- The `!command` that a person has just typed, without the `!`, if this call is made for that.
+	typed: string?,
 	--- Says what the call is doing now.
 	progress: (text: string) -> (),
 	--- Adds an image to the result.
@@ -258,6 +260,7 @@ export type Prompt = {
 -- session/event           observe  SessionEvent, for each log record
 -- session/start           observe  SessionStart; also for sessions already open when you start to listen
 -- session/end             observe  SessionEnd
+-- session/waiting         observe  SessionWaiting, when the user is asked something and when that is over
 -- turn/start              observe  TurnStart, before the text is logged
 -- turn/end                observe  TurnEnd
 -- tools/before-run        observe  ToolEvent, after the gate and any approval. The tool waits for the listeners,
@@ -286,6 +289,8 @@ export type Trace = { event: string, plugin: string, ms: number, answer: any, er
 export type SessionEvent = { agent: Agent, record: LogRecord }
 export type SessionStart = { agent: Agent, resumed: boolean }
 export type SessionEnd = { agent: Agent }
+--- `kind` is nil once the wait is over.
+export type SessionWaiting = { agent: Agent, kind: ("approval" | "question")? }
 --- `seq` suits `agent.rewind`.
 export type TurnStart = { agent: Agent, text: string, seq: number }
 export type TurnEnd = { agent: Agent, outcome: Outcome }
@@ -671,6 +676,8 @@ export type Command = {
 	fallback: boolean?,
 	--- It stands for a file of the user's, as a prompt template does, so the fallbacks that come with Wrench give way to it.
 	from_user: boolean?,
+	--- It runs at once while the agent works. Other commands wait for the turn's end.
+	during_turn: boolean?,
 	--- False keeps its lines out of the REPL's history.
 	history: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
@@ -682,6 +689,8 @@ export type Command = {
 export type Commands = {
 	register: (command: Command) -> Undo,
 	list: () -> { { name: string, description: string, usage: string?, plugin: string, fallback: boolean? } },
+	--- The words that may end that much of a slash command, such as "/skin pa". Needs `input`.
+	complete: (line: string) -> { string },
 }
 
 export type Subcommand = {
@@ -722,16 +731,21 @@ export type App = {
 	exit: (status: number?) -> (),
 }
 
--- ## ui: Notices, questions and the look of the shell
+-- ## ui: Notices, questions, panels, keys and the look of the shell
 -- Control characters in any text are removed. Approvals are worded and drawn by the host alone.
--- A theme, status part or card that is made through `agent.ctx` shows in that session only.
+-- What is made through `agent.ctx` shows in that session only. Functions that draw or list are read-only, and get 3 s.
+-- A panel or overlay is drawn again whenever its plugin has run or the session has changed: just change your state.
+-- No plugin sees a key, or draws, while an approval or a secret is being asked.
 
 --- Text, or spans. A style is a role of the theme, or words such as "bold red", "dim", "#ff8800", "on-blue".
 export type Styled = string | { { text: string, style: string? } }
 
+--- A list of lines, or just one. Each is cut at the screen's edge.
+export type Lines = { Styled } | Styled
+
 export type Theme = {
-	--- Roles: accent, muted, success, warning, error, heading, code, link, quote, reasoning, added, removed,
-	--- keyword, string, comment, number.
+	--- Roles: accent, muted, border, success, warning, error, heading, code, link, quote, reasoning, added, removed,
+	--- added-line, removed-line, added-word, removed-word, keyword, string, comment, number, function, type.
 	styles: { [string]: string }?,
 	prompt: Styled?,
 	spinner: { string }?,
@@ -741,8 +755,75 @@ export type Theme = {
 	web: { light: { [string]: string }?, dark: { [string]: string }? }?,
 }
 
---- `result` is nil while the call runs.
-export type CardInput = { name: string, args: any, result: { text: string, error: boolean, data: any }? }
+export type CardInput = {
+	name: string,
+	args: any,
+	--- nil while the call runs.
+	result: { text: string, error: boolean, data: any }?,
+	--- The argument that says most, on one line.
+	subject: string,
+	read_only: boolean,
+	--- The columns that the title and each line of the body have.
+	width: number,
+}
+
+--- In a completion, `value` or else `label` replaces the word, trigger and all; with `send`, Enter also sends the draft.
+export type Item = { label: string, detail: string?, value: any, send: boolean? }
+
+export type Pick = {
+	title: string,
+	--- At most 50,000. Typing filters them.
+	items: { Item },
+	--- Lets the user mark several.
+	many: boolean?,
+	--- The position to start at.
+	selected: number?,
+	preview: ((item: Item, width: number) -> Lines?)?,
+}
+
+export type Panel = {
+	name: string,
+	--- Of the editor. The default is "above".
+	place: ("above" | "below")?,
+	order: number?,
+	--- At most 12 lines are shown. With none, so is no panel.
+	draw: (agent: Agent, width: number) -> Lines?,
+}
+
+--- A key is a character ("a", "A", "?"), or f1 to f24, enter, escape, tab, space, backspace, delete, insert, up, down,
+--- left, right, home, end, pageup or pagedown; after any of "ctrl+", "alt+" and "shift+", in that order.
+export type KeySpec = {
+	key: string,
+	description: string,
+	--- What the user rebinds it by. The default is `key`.
+	name: string?,
+	--- Returning false passes the key on, to an older handler or to the editor.
+	run: (agent: Agent) -> boolean?,
+}
+
+--- `plugin` is nil for an action of the editor's.
+export type KeyInfo = { name: string, keys: { string }, description: string, plugin: string? }
+
+export type Overlay = {
+	--- "editor" (the default) stands in for the editor, "below" leaves that in sight, and "screen" has the whole screen.
+	place: ("editor" | "below" | "screen")?,
+	draw: (agent: Agent, width: number, height: number) -> Lines?,
+	--- Gets each key but ctrl+c, which closes it. Returning false passes the key on.
+	key: (key: string, close: (result: any?) -> ()) -> boolean?,
+}
+
+export type Completer = {
+	--- What the word starts with, such as "#".
+	trigger: string,
+	--- `query` is what follows the trigger. They are filtered by their labels, unless `sorted` is set.
+	items: { Item } | (query: string, agent: Agent) -> { Item }?,
+	sorted: boolean?,
+	--- The trigger counts only at the start of the draft, and `query` is the rest of that line.
+	line: boolean?,
+}
+
+--- `output` is the text that the program left in the scrollback.
+export type HandedOver = { code: number?, signal: number?, output: string, confined: boolean }
 
 export type Ui = {
 	notify: (text: string, level: ("info" | "warning" | "error")?) -> (),
@@ -750,14 +831,40 @@ export type Ui = {
 	print: (text: Styled, format: ("text" | "markdown" | "diff")?) -> (),
 	--- Returns the chosen or typed answer; nil if nobody is there, or the user declines.
 	ask: (question: string, choices: { string }?) -> string?,
-	--- Puts text in the editor, in place of what is there. False where the interface has none. Needs `input`.
-	set_draft: (text: string) -> boolean,
+	--- Returns the chosen Item, or with `many` a list of them; nil as for `ask`, which it is where there is no picker.
+	pick: (pick: Pick) -> any,
+	panel: (panel: Panel) -> Undo,
+	--- A bell or a desktop notice, unless the terminal says that it has the focus; the window's title; the clipboard.
+	--- Each is false where there is no terminal.
+	alert: (text: string) -> boolean,
+	title: (text: string) -> boolean,
+	copy: (text: string) -> boolean,
+	--- The keys in force.
+	keys: () -> { KeyInfo },
+	--- This and the next eight need `input`. The newest handler of a key comes first.
+	key: (key: KeySpec) -> Undo,
+	--- Gives the action or key of that `name` these keys, in place of its own.
+	bind: (name: string, keys: { string }) -> Undo,
+	--- Takes the keys, and waits until it is closed. Returns what `close` was given; nil at once where there is no editor.
+	overlay: (overlay: Overlay) -> any,
+	complete: (completer: Completer) -> Undo,
+	--- `replace` may return text to insert in place of a paste.
+	on_paste: (replace: (text: string) -> string?) -> Undo,
+	--- The editor's text, with chips for long pastes, and the number of bytes before its cursor. nil where there is no editor.
+	draft: () -> (string?, number?),
+	--- Puts text in the editor, in place of what is there, with the cursor at its end by default. False where there is none.
+	set_draft: (text: string, cursor: number?) -> boolean,
+	--- Does an action of the editor's, such as "undo" or "word-left". Only the user can send, stop or leave.
+	act: (name: string) -> boolean,
+	--- Gives the terminal to a program until it ends. It needs `exec`, and is confined, as for `exec.run`.
+	--- Returns nil where there is no terminal.
+	hand_over: (command: string | { string }, options: { cwd: string?, env: { [string]: string }? }?) -> HandedOver?,
 	--- The newest theme wins, key by key.
 	theme: (theme: Theme) -> Undo,
 	--- A part of the status line.
 	status: (part: { name: string, order: number?, text: (agent: Agent) -> Styled? }) -> Undo,
 	--- Draws the calls of one tool, or of "*". What it leaves nil is drawn as usual. Needs `observe`.
-	card: (tool: string, draw: (input: CardInput) -> { title: Styled?, body: Styled? }?) -> Undo,
+	card: (tool: string, draw: (input: CardInput) -> { title: Styled?, body: Lines? }?) -> Undo,
 	--- A page in the web interface. `render` returns HTML for its body, and is called again every few seconds.
 	--- Scripts do not run there and nothing is fetched. Pass text through `html.escape`.
 	page: (page: { name: string, title: string, render: () -> string }) -> Undo,
@@ -1153,6 +1260,16 @@ export type Test = {
 	shown: { string },
 	--- What tools have said with `call.progress`.
 	progress: { string },
+	--- The REPL's screen, with its scrollback and without styles. It starts at 80 by 24. This or the first key opens it.
+	--- From then on, a question for which no answer is queued waits for keys.
+	screen: (columns: number?, rows: number?) -> string,
+	--- Keys, as in `t.press("down", "enter")`; text, in which a line break is Enter; and a paste. Each returns once
+	--- the commands and handlers that it started have ended, or wait for keys. They do not wait for a turn.
+	press: (...string) -> (),
+	type: (text: string) -> (),
+	paste: (text: string) -> (),
+	--- The calls of `ui.alert`, `ui.title` and `ui.copy` since the screen opened.
+	cues: { { kind: "alert" | "title" | "copy", text: string } },
 	--- Queues answers: to approvals "once", "session", "always", "prefix-session", "prefix-always" or "no"; to
 	--- questions any text. The default is no.
 	answer: (...string) -> (),

@@ -1,6 +1,6 @@
 //! Wrench: a terminal coding agent that makes its own tools. docs/architecture.md is the map.
 //!
-//! Each folder imports only from those below it: cli, ui, compose, host, present, app, script,
+//! Each folder imports only from those below it: cli, ui, compose, host, tui, present, app, script,
 //! agent, provider, model, session, net, snapshot, sandbox, process, shell, files, kernel.
 
 mod agent;
@@ -20,6 +20,7 @@ mod script;
 mod session;
 mod shell;
 mod snapshot;
+mod tui;
 mod ui;
 
 fn main() {

@@ -8,9 +8,9 @@ use std::{
 use syn::{Item, UseTree, visit::Visit};
 
 /// Each may import only from those after it.
-const LAYERS: [&str; 18] = [
-    "cli", "ui", "compose", "host", "present", "app", "script", "agent", "provider", "model",
-    "session", "net", "snapshot", "sandbox", "process", "shell", "files", "kernel",
+const LAYERS: [&str; 19] = [
+    "cli", "ui", "compose", "host", "tui", "present", "app", "script", "agent", "provider",
+    "model", "session", "net", "snapshot", "sandbox", "process", "shell", "files", "kernel",
 ];
 
 /// Such as `["agent", "turn"]`.

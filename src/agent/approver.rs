@@ -1,7 +1,9 @@
 //! Asking whether something may be done: remembered rules first, then `--yes`, then the person.
 
+use std::rc::Rc;
+
 use super::{
-    Agent, Answer, Approval, Authority, Call, Consent, Grant, Runtime,
+    Agent, Answer, Approval, Authority, Call, Consent, Grant, Pick, Runtime,
     approval::{Ruling, Verdict},
     events,
 };
@@ -79,7 +81,8 @@ async fn ask_person(runtime: &Runtime, mut approval: Approval) -> Result<()> {
         approval.prefix = offered_prefix(runtime, &approval).await;
     }
     let title = &approval.title;
-    let answer = while_asking(runtime.frontend.approve(approval.clone())).await;
+    let question = runtime.frontend.approve(approval.clone());
+    let answer = while_asking(announced(runtime, "approval", question)).await;
     let is_for_prefix = matches!(answer, Answer::PrefixForSession | Answer::PrefixAlways);
     let prefix = approval.prefix.clone().filter(|_| is_for_prefix);
     let lasts = match answer {
@@ -143,9 +146,45 @@ async fn ruling_on(runtime: &Runtime, approval: &Approval) -> Result<Option<Ruli
 pub async fn ask(runtime: &Runtime, question: String, choices: Vec<String>) -> Option<String> {
     while_asking(async {
         let _turn = turn_to_ask(runtime).await;
-        runtime.frontend.ask(question, choices).await
+        announced(runtime, "question", runtime.frontend.ask(question, choices)).await
     })
     .await
+}
+
+/// The positions of the items that the user picks: in a picker, or else by a plain question.
+pub async fn pick(runtime: &Runtime, pick: Rc<Pick>) -> Option<Vec<usize>> {
+    if let Some(picker) = runtime.frontend.pick(pick.clone()) {
+        return while_asking(announced(runtime, "question", picker)).await;
+    }
+    let answer = ask(runtime, pick.question(), pick.choices()).await?;
+    pick.positions(&answer)
+}
+
+/// Tells plugins that the user is waited for, and when that is over, however it ends.
+async fn announced<T>(runtime: &Runtime, kind: &str, question: impl Future<Output = T>) -> T {
+    struct Waiting<'a>(&'a Runtime, Rc<Agent>);
+
+    impl Waiting<'_> {
+        fn tell(&self, kind: Option<&str>) {
+            let Self(runtime, agent) = self;
+            let payload = || object! { "agent": agent.value(), "kind": kind };
+            let emit = || runtime.kernel.bus.emit(events::WAITING, Some(&agent.id), payload);
+            agent.origin().enter(emit);
+        }
+    }
+
+    impl Drop for Waiting<'_> {
+        fn drop(&mut self) {
+            self.tell(None);
+        }
+    }
+
+    let agent = Agent::current().filter(|_| runtime.frontend.is_interactive());
+    let waiting = agent.map(|agent| Waiting(runtime, agent.root()));
+    if let Some(waiting) = &waiting {
+        waiting.tell(Some(kind));
+    }
+    question.await
 }
 
 pub async fn ask_secret(runtime: &Runtime, question: String) -> Result<Option<String>> {

@@ -7,6 +7,7 @@ pub const PLUGIN_STATUS: &str = "plugin/status";
 pub const SESSION_START: &str = "session/start";
 pub const SESSION_END: &str = "session/end";
 pub const SESSION_EVENT: &str = "session/event";
+pub const WAITING: &str = "session/waiting";
 pub const BEFORE_COMPACT: &str = "session/before-compact";
 pub const BEFORE_FORK: &str = "session/before-fork";
 pub const BEFORE_SWITCH: &str = "session/before-switch";
@@ -31,12 +32,13 @@ pub const APPROVAL_ANSWER: &str = "approval/answer";
 
 /// Each with the right that listening takes. A new event must join one of these families, such as
 /// `session/`: they are closed to plugins, so no plugin can have taken its name.
-pub const ALL: [(&str, Option<Power>); 22] = [
+pub const ALL: [(&str, Option<Power>); 23] = [
     (PLUGIN_STATUS, None),
     (TRACE, Some(Power::Observe)),
     (SESSION_START, Some(Power::Observe)),
     (SESSION_END, Some(Power::Observe)),
     (SESSION_EVENT, Some(Power::Observe)),
+    (WAITING, Some(Power::Observe)),
     (BEFORE_COMPACT, Some(Power::Steer)),
     (BEFORE_FORK, Some(Power::Steer)),
     (BEFORE_SWITCH, Some(Power::Steer)),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Approval, Outcome};
+use super::{Answer, Approval, Outcome, Pick, Screen};
 use crate::{
     kernel::{Json, Level, Result, Task},
     sandbox::Environment,
@@ -145,9 +145,13 @@ pub trait Frontend {
         None
     }
 
-    /// Puts text in the editor, in place of what is there. False if this interface has none.
-    fn set_draft(&self, _text: String) -> bool {
-        false
+    /// Ends with the positions that were picked. None if this interface has no picker.
+    fn pick(&self, _pick: Rc<Pick>) -> Option<Task<Option<Vec<usize>>>> {
+        None
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        None
     }
 
     /// Turns to the open session of that id.

@@ -11,7 +11,7 @@ use super::{
     Event, Outcome, Runtime, Sender, Tool,
     access::{Access, Mode},
     events,
-    inbox::Inbox,
+    inbox::{Inbox, Input},
     journal::Journal,
     own_command::OwnCommand,
 };
@@ -266,6 +266,16 @@ impl Agent {
     /// Stops the turn and every running call. What the person typed meanwhile waits for the next turn.
     pub fn cancel(&self) {
         self.inbox.cancel();
+    }
+
+    /// How many of the person's messages it has yet to take.
+    pub fn waiting_messages(&self) -> usize {
+        self.inbox.count_typed()
+    }
+
+    /// Takes back the last of those.
+    pub fn withdraw_message(&self) -> Option<Input> {
+        self.inbox.take_last_typed()
     }
 
     pub fn rewind(&self, record: Record) -> Result<()> {

@@ -108,6 +108,16 @@ impl Inbox {
         waiting.remove(position)
     }
 
+    pub fn count_typed(&self) -> usize {
+        self.waiting.borrow().iter().filter(|input| input.message.source.is_none()).count()
+    }
+
+    pub fn take_last_typed(&self) -> Option<Input> {
+        let mut waiting = self.waiting.borrow_mut();
+        let position = waiting.iter().rposition(|input| input.message.source.is_none())?;
+        waiting.remove(position)
+    }
+
     pub fn has_steering(&self) -> bool {
         self.waiting.borrow().iter().any(|input| input.delivery == Delivery::Steer)
     }

@@ -15,6 +15,11 @@ impl OwnCommand {
         Offered(self)
     }
 
+    /// What is there to be claimed.
+    pub fn line(&self) -> Option<String> {
+        self.0.borrow().clone()
+    }
+
     /// True once, for the very line that was typed.
     pub fn claim(&self, line: &str) -> bool {
         self.0.borrow_mut().take_if(|typed| typed == line.trim_ascii()).is_some()

@@ -23,6 +23,8 @@ pub struct Command {
     pub fallback: bool,
     #[serde(default)]
     pub from_user: bool,
+    #[serde(default)]
+    during_turn: bool,
     history: Option<bool>,
     run: Callback,
     complete: Option<Callback>,
@@ -80,6 +82,11 @@ impl Commands {
         command.is_none_or(|command| command.history != Some(false))
     }
 
+    /// Whether it runs at once while the agent works.
+    pub fn runs_during_turn(&self, agent: &Agent, line: CommandLine<'_>) -> bool {
+        self.get(agent, line).is_some_and(|command| command.during_turn)
+    }
+
     /// A command that is unknown may be coming with the tools that are on their way.
     pub async fn await_arrival(&self, agent: &Agent, line: &str) {
         if CommandLine::parse(line).is_some_and(|line| self.get(agent, line).is_none()) {
@@ -93,7 +100,10 @@ impl Commands {
         agent: &Rc<Agent>,
         CommandLine { name, text }: CommandLine<'_>,
     ) -> Result<()> {
-        agent.runtime.refresh().await;
+        // A reload would wait for the calls of the running turn.
+        if !(agent.is_busy() && self.runs_during_turn(agent, CommandLine { name, text })) {
+            agent.runtime.refresh().await;
+        }
         let command = self.registry.find(name, Some(&agent.id))?;
         let arguments = vec![text.trim_end().into(), agent.value()];
         let output = agent.origin().run(command.run.call(arguments)).await?;

@@ -11,8 +11,8 @@ use std::{
 use tokio::sync::SetOnce;
 
 use super::{
-    Manager, PageSpec, Provenance, commands::Commands, look::Look, mcp_servers::McpServers,
-    subcommands::Subcommands,
+    Manager, PageSpec, Provenance, commands::Commands, controls::Controls, look::Look,
+    mcp_servers::McpServers, subcommands::Subcommands,
 };
 use crate::{
     agent::{Agents, Runtime},
@@ -35,6 +35,7 @@ pub struct App {
     pub subcommands: Subcommands,
     pub pages: Rc<Registry<PageSpec>>,
     pub look: Look,
+    pub controls: Controls,
     pub mcp_servers: McpServers,
     pub watcher: Watcher,
     /// The status that a plugin asked Wrench to end with.
@@ -55,6 +56,7 @@ impl App {
             subcommands: Subcommands::new(),
             pages: Registry::new("page"),
             look: Look::default(),
+            controls: Controls::default(),
             mcp_servers: McpServers::default(),
             watcher: Watcher::default(),
             exit: SetOnce::new(),

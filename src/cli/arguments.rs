@@ -40,6 +40,10 @@ pub struct Arguments {
     #[arg(long)]
     pub json: bool,
 
+    /// Work line by line, with nothing redrawn: for screen readers and simple terminals
+    #[arg(long)]
+    pub plain: bool,
+
     /// Go on with this workspace's last session
     #[arg(short, long = "continue", conflicts_with = "resume")]
     pub carry_on: bool,

@@ -58,7 +58,8 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
         && interface != Interface::Headless;
     let is_dumb = std::env::var("TERM")
         .is_ok_and(|name| ["dumb", "emacs", "cons25"].contains(&name.as_str()));
-    let wants_repl = is_shell && !is_dumb && !json;
+    let is_plain = is_dumb || arguments.plain;
+    let wants_repl = is_shell && !is_plain && !json;
     let is_served = !matches!(interface, Interface::Repl | Interface::Headless);
     let has_subcommand = match words.first().filter(|word| !word.contains(char::is_whitespace)) {
         Some(_) if wants_repl || is_served => match is_subcommand(words, &setup).await? {
@@ -91,7 +92,7 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
                 .run(&composer.app, global.open(composer, start, *max_steps).await?, prompt)
                 .await)
         };
-        let status = supervise(setup, repl.clone(), signals, session).await;
+        let status = supervise(setup, repl.tui.clone(), signals, session).await;
         repl.close().await;
         return status;
     }
@@ -122,7 +123,7 @@ pub async fn run(arguments: Arguments, setup: Setup) -> Result<u8> {
             None => bail!(Invalid, "give a prompt: wrench -p PROMPT"),
         }
     };
-    let signals = if is_shell && is_dumb { Signals::but_interrupt() } else { Signals::all() };
+    let signals = if is_shell && is_plain { Signals::but_interrupt() } else { Signals::all() };
     supervise(setup, console.clone(), signals?, work).await
 }
 

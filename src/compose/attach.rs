@@ -197,7 +197,9 @@ impl Attachments {
             return Ok(());
         }
         let exceeds = self.app.runtime.sandbox.exceeds(rights, vetted.agent.access.permissions());
-        let authority = if exceeds { Authority::PromptOnly } else { Authority::Flag };
+        // Whoever has the keys can speak for the user, in any permission mode.
+        let takes_keys = rights.declared.input && !vetted.granted.iter().any(|it| it == "input");
+        let authority = if exceeds || takes_keys { Authority::PromptOnly } else { Authority::Flag };
         self.ask(&vetted.attachment, format!("it asks for: {}", wanted.join(", ")), authority)
             .await?;
         vetted.granted.extend(wanted);

@@ -1,6 +1,11 @@
 //! The host's side of a Lua test: a user who answers from a script, and what lua/testing.luau needs.
 
-use std::{cell::RefCell, collections::VecDeque, path::PathBuf, rc::Rc};
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::VecDeque,
+    path::PathBuf,
+    rc::Rc,
+};
 
 use bytes::Bytes;
 
@@ -9,22 +14,24 @@ use super::{
     composition::Layer,
     layers::COMMAND_LINE,
     patch::{Patch, check_name},
+    test_screen::TestScreen,
 };
 use crate::{
     agent::{
-        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Sender,
-        Span, Start, approver, call_tool, turn,
+        Agent, Answer, Approval, Caller, Delivery, Event, Format, Frontend, Input, Opening, Pick,
+        Screen, Sender, Span, Start, approver, call_tool, turn,
     },
-    app::CommandLine,
+    app::{CommandLine, Key},
     files::{self, DirEntryRef},
     host::{Many, Methods, methods},
     kernel::{Error, Fields, Level, Result, Task, Value, bail, error, object},
     script::Root,
+    tui::{self, Size, Tui},
 };
 
 pub const METHODS: Methods<Harness> = methods!(
-    now: write, read, answer, setenv, prompt, agent, shown, progress, approvals;
-    later: open, call, command, complete, subcommand, patch, mount
+    now: write, read, answer, setenv, prompt, agent, shown, progress, approvals, cues;
+    later: open, call, command, complete, subcommand, patch, mount, press, r#type, paste, screen
 );
 
 #[derive(Default)]
@@ -36,6 +43,8 @@ pub struct Scripted {
     progress: RefCell<Vec<String>>,
     approvals: RefCell<Vec<Value>>,
     answers: RefCell<VecDeque<String>>,
+    /// Opened by the test's first key, or first look at it.
+    screen: OnceCell<TestScreen>,
 }
 
 impl Scripted {
@@ -43,21 +52,42 @@ impl Scripted {
     pub fn release(&self) {
         self.agent.take();
         self.approvals.take();
+        if let Some(tui) = self.tui() {
+            tui.stop();
+        }
+    }
+
+    fn tui(&self) -> Option<&Tui> {
+        self.screen.get().map(|screen| &*screen.tui)
+    }
+
+    /// The screen, if a question is to be answered with keys since no answer is queued.
+    fn asking_tui(&self) -> Option<&Tui> {
+        self.tui().filter(|_| self.answers.borrow().is_empty())
     }
 }
 
 impl Frontend for Scripted {
-    fn event(&self, _: &Sender, event: Event) {
+    fn event(&self, sender: &Sender, event: Event) {
+        if let Some(tui) = self.tui() {
+            tui.event(sender, event.clone());
+        }
         if let Event::ToolProgress { text, .. } = event {
             self.progress.borrow_mut().push(text);
         }
     }
 
-    fn notice(&self, _: Level, text: &str) {
+    fn notice(&self, level: Level, text: &str) {
+        if let Some(tui) = self.tui() {
+            tui.notice(level, text);
+        }
         self.shown.borrow_mut().push(text.to_owned());
     }
 
-    fn print(&self, spans: Vec<Span>, _: Format) {
+    fn print(&self, spans: Vec<Span>, format: Format) {
+        if let Some(tui) = self.tui() {
+            tui.print(spans.clone(), format);
+        }
         self.shown.borrow_mut().push(spans.into_iter().map(|span| span.text).collect());
     }
 
@@ -72,6 +102,9 @@ impl Frontend for Scripted {
             "prefix": approval.prefix.clone(),
         };
         self.approvals.borrow_mut().push(approver::payload(&approval).merged(&worded));
+        if let Some(tui) = self.asking_tui() {
+            return tui.approve(approval);
+        }
         let answer = match self.answers.borrow_mut().pop_front().as_deref() {
             Some("once") => Answer::Once,
             Some("session") => Answer::Session,
@@ -85,12 +118,26 @@ impl Frontend for Scripted {
     }
 
     fn ask(&self, question: String, choices: Vec<String>) -> Task<Option<String>> {
+        if let Some(tui) = self.asking_tui() {
+            return tui.ask(question, choices);
+        }
         self.shown.borrow_mut().push([vec![question], choices].concat().join("\n"));
         let answer = self.answers.borrow_mut().pop_front();
         Box::pin(async { answer })
     }
 
+    fn pick(&self, pick: Rc<Pick>) -> Option<Task<Option<Vec<usize>>>> {
+        self.asking_tui()?.pick(pick)
+    }
+
+    fn screen(&self) -> Option<&dyn Screen> {
+        self.tui()?.screen()
+    }
+
     fn focus(&self, session: Rc<str>) {
+        if let Some(tui) = self.tui() {
+            tui.focus(session.clone());
+        }
         self.focus.replace(Some(session));
     }
 }
@@ -107,6 +154,25 @@ impl Harness {
             self.user.agent.replace(self.composer.app.agents.get(&session));
         }
         self.user.agent.borrow().clone().ok_or_else(|| error!(Gone, "the test has no session"))
+    }
+
+    /// The screen, once it has caught up.
+    async fn screen(&self) -> Result<&TestScreen> {
+        let agent = self.agent()?;
+        let screen = self.user.screen.get_or_init(|| {
+            let screen = TestScreen::open();
+            screen.tui.begin(&self.composer.app, agent, None);
+            screen
+        });
+        screen.tui.settle().await;
+        Ok(screen)
+    }
+
+    async fn input(&self, inputs: impl IntoIterator<Item = tui::Input>) -> Result<()> {
+        let screen = self.screen().await?;
+        inputs.into_iter().for_each(|input| screen.tui.input(input));
+        screen.tui.settle().await;
+        Ok(())
     }
 
     fn path(&self, path: &str) -> Result<PathBuf> {
@@ -170,6 +236,9 @@ async fn open(harness: Rc<Harness>, (): ()) -> Result<()> {
         Err(_) => Start::New,
     };
     let agent = harness.composer.app.agents.open(Opening { start, ..Opening::default() }).await?;
+    if let Some(tui) = harness.user.tui() {
+        tui.begin(&harness.composer.app, agent.clone(), None);
+    }
     harness.user.agent.replace(Some(agent));
     Ok(())
 }
@@ -244,4 +313,44 @@ async fn mount(harness: Rc<Harness>, (name, source): (String, Bytes)) -> Result<
     )?;
     harness.composer.reload().await?;
     Ok(app.runtime.kernel.row(&name).map(|row| app.describe_row(&row)))
+}
+
+async fn press(harness: Rc<Harness>, keys: Vec<Key>) -> Result<()> {
+    for key in keys {
+        harness.input([tui::Input::Key(key)]).await?;
+    }
+    Ok(())
+}
+
+async fn r#type(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
+    let keys = text.chars().map(|letter| match letter {
+        '\n' => Key::parse("enter"),
+        _ => Key::parse(&letter.to_string()),
+    });
+    harness.input(keys.map(|key| key.map(tui::Input::Key)).collect::<Result<Vec<_>>>()?).await
+}
+
+async fn paste(harness: Rc<Harness>, (text,): (String,)) -> Result<()> {
+    harness.input([tui::Input::Paste(text)]).await
+}
+
+async fn screen(
+    harness: Rc<Harness>,
+    (columns, rows): (Option<usize>, Option<usize>),
+) -> Result<String> {
+    let memory = &harness.screen().await?.memory;
+    let old = memory.size.get();
+    let size = Size { columns: columns.unwrap_or(old.columns), rows: rows.unwrap_or(old.rows) };
+    if !(8..=1000).contains(&size.columns) || !(1..=1000).contains(&size.rows) {
+        bail!(Invalid, "a screen has 8 to 1,000 columns, and at most 1,000 rows");
+    }
+    if memory.size.replace(size) != size {
+        harness.input([tui::Input::Resize]).await?;
+    }
+    Ok(memory.text())
+}
+
+fn cues(harness: &Rc<Harness>, (): ()) -> Result<Value> {
+    let cues = harness.user.screen.get().map(|screen| screen.memory.cues());
+    Ok(cues.unwrap_or_else(|| Value::Array(Rc::default())))
 }

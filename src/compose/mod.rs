@@ -24,6 +24,7 @@ mod setup;
 mod shipped;
 mod status;
 mod survey;
+mod test_screen;
 pub mod testing;
 mod trust;
 

@@ -6,9 +6,10 @@ use super::{Ctx, Methods, methods};
 use crate::{
     app::Command,
     kernel::{Effect, Priority, Result, Value, bail},
+    sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> = methods!(now: register, list);
+pub const METHODS: Methods<Ctx> = methods!(now: register, list; later: complete);
 
 fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
     if command.name.contains('/') {
@@ -23,4 +24,10 @@ fn register(ctx: &Rc<Ctx>, (command,): (Command,)) -> Result<Effect> {
 
 fn list(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
     Ok(ctx.app.commands.describe(ctx.agent_id().as_deref()))
+}
+
+async fn complete(ctx: Rc<Ctx>, (line,): (String,)) -> Result<Value> {
+    ctx.require(Power::Input, "complete other plugins' commands")?;
+    let agent = ctx.require_agent("complete a command")?;
+    Ok(Value::of(&ctx.app.commands.complete(&agent, &line).await))
 }

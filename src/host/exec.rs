@@ -1,6 +1,6 @@
 //! `ctx.exec`: child processes, confined to the plugin's rights or the session's.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{collections::BTreeMap, os::fd::OwnedFd, rc::Rc};
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -32,7 +32,7 @@ const AS_A_LIST: &str =
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Options {
+pub(super) struct Options {
     cwd: Option<String>,
     env: BTreeMap<String, String>,
     stdin: Option<Bytes>,
@@ -61,6 +61,10 @@ const UNATTENDED: [(&str, &str); 12] = [
 ];
 
 impl Options {
+    pub fn with(cwd: Option<String>, env: BTreeMap<String, String>) -> Self {
+        Self { cwd, env, ..Self::default() }
+    }
+
     fn variables(&self) -> BTreeMap<String, String> {
         let mut variables = BTreeMap::new();
         if self.unattended {
@@ -80,20 +84,26 @@ impl Options {
     }
 }
 
-struct Started {
-    child: Rc<Child>,
-    effect: Effect,
+pub(super) enum Stdin {
+    Empty,
+    Pipe,
+    Terminal(OwnedFd),
+}
+
+pub(super) struct Started {
+    pub child: Rc<Child>,
+    pub effect: Effect,
     pipes: Pipes,
-    confined: bool,
+    pub confined: bool,
     blocked: Rc<Reports>,
 }
 
 impl Ctx {
-    async fn start(
+    pub(super) async fn start(
         &self,
         command: &Value,
         options: &Options,
-        takes_input: bool,
+        stdin: Stdin,
     ) -> Result<Started> {
         let sandbox = self.sandbox();
         let rights = self.rights();
@@ -136,11 +146,14 @@ impl Ctx {
             arguments,
             cwd: &cwd,
             variables: &variables,
-            null_input: !takes_input,
+            null_input: matches!(stdin, Stdin::Empty),
             matched_secrets: &sandbox.match_secrets(&self.actor(), reach).await?,
             proxied: loopback.as_ref(),
         };
         let mut launch = sandbox.launch(&self.actor(), reach, &invocation)?;
+        if let Stdin::Terminal(terminal) = stdin {
+            launch.terminal = Some(terminal);
+        }
         let network = loopback.map(|it| CommandNetwork::open(self, &it, &line)).transpose()?;
         if let Some(network) = &network {
             network.set_variables(&mut launch, &variables);
@@ -208,7 +221,7 @@ fn is_persons_own(line: &str) -> bool {
 }
 
 /// Ends the command if its `run` is dropped before it has finished.
-struct Unfinished(Option<(Rc<Child>, Vec<Effect>)>);
+pub(super) struct Unfinished(pub Option<(Rc<Child>, Vec<Effect>)>);
 
 impl Drop for Unfinished {
     fn drop(&mut self) {
@@ -230,8 +243,9 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     let time_limit = duration(options.timeout.unwrap_or(120_000.0))?;
     let _charge = ctx.identity.budget.charge(options.max_bytes().saturating_sub(DEFAULT_OUTPUT))?;
     let text = options.stdin.clone();
+    let stdin = if text.is_some() { Stdin::Pipe } else { Stdin::Empty };
     let Started { child, effect, pipes, confined, blocked } =
-        ctx.start(&command, &options, text.is_some()).await?;
+        ctx.start(&command, &options, stdin).await?;
     let mut stdout = Pipe(Some(pipes.output));
     let mut stderr = Pipe(pipes.errors);
     // A cancelled call waits for its scope, and so for the command to be gone.
@@ -307,7 +321,7 @@ async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Re
     options.merge |= !options.raw;
     let overflow = if options.raw { Overflow::Block } else { Overflow::Cut };
     let Started { child, effect, pipes, confined, blocked } =
-        ctx.start(&command, &options, true).await?;
+        ctx.start(&command, &options, Stdin::Pipe).await?;
     let process = Process::open(child, pipes, effect, overflow, options.max_bytes(), blocked);
     Ok(process.merged(&object! { "confined": confined }))
 }

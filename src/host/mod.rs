@@ -20,6 +20,7 @@ mod exec;
 mod file_access;
 mod fingerprint;
 mod fs;
+mod hand_over;
 mod http;
 mod index;
 mod libraries;
@@ -43,6 +44,7 @@ mod store;
 mod tasks;
 mod tools;
 mod ui;
+mod ui_input;
 mod view;
 mod watch;
 

@@ -2,16 +2,29 @@
 
 use std::rc::Rc;
 
-use super::{Ctx, Methods, arguments::AgentArgument, methods};
+use super::{
+    Ctx, Methods,
+    arguments::AgentArgument,
+    hand_over::hand_over,
+    methods,
+    ui_input::{act, bind, complete, draft, key, keys, on_paste, overlay, set_draft},
+};
 use crate::{
-    agent::{Format, approver, veto},
-    app::{CardRenderer, PageSpec, StatusPart, Styled, Theme},
-    kernel::{Callback, Effect, Level, Origin, Result, bail},
+    agent::{Cue, Format, Pick, approver, veto},
+    app::{CardRenderer, Drawn, PageSpec, PanelSpec, StatusPart, Styled, Theme},
+    kernel::{Callback, Effect, Level, Origin, Priority, Result, Value, bail, text},
     sandbox::Power,
 };
 
-pub const METHODS: Methods<Ctx> =
-    methods!(now: notify, print, theme, status, card, page, set_draft; later: ask, focus);
+pub const METHODS: Methods<Ctx> = methods!(
+    now: notify, print, theme, status, card, page, panel, alert, title, copy, key, keys, bind,
+        complete, on_paste, draft, set_draft, act;
+    later: ask, pick, overlay, hand_over, focus
+);
+
+const MAX_ITEMS: usize = 50_000;
+const MAX_LABEL: usize = 500;
+const MAX_COPY: usize = 1 << 20;
 
 fn notify(ctx: &Rc<Ctx>, (text, level): (String, Option<Level>)) -> Result<()> {
     ctx.notice(level.unwrap_or_default(), &text);
@@ -43,29 +56,79 @@ async fn ask(
     Ok(approver::ask(ctx.runtime(), question, choices).await)
 }
 
-fn set_draft(ctx: &Rc<Ctx>, (text,): (String,)) -> Result<bool> {
-    ctx.require(Power::Input, "change what is being typed")?;
-    if text.len() > 1 << 20 {
-        bail!(Limit, "a draft is at most 1 MB");
+async fn pick(ctx: Rc<Ctx>, (mut pick,): (Pick,)) -> Result<Value> {
+    Origin::current().require_no_phase("ask the user")?;
+    if pick.items.len() > MAX_ITEMS {
+        bail!(Limit, "a picker has at most {MAX_ITEMS} items");
     }
-    Ok(ctx.runtime().frontend.set_draft(text))
+    if pick.items.is_empty() {
+        return Ok(Value::Nil);
+    }
+    let shown = |text: &str| text::excerpt(&ctx.sandbox().env.redact(text), MAX_LABEL);
+    pick.title = shown(&pick.title);
+    for item in &mut pick.items {
+        item.label = shown(&item.label);
+        item.detail = item.detail.as_deref().map(shown);
+    }
+    let pick = Rc::new(pick);
+    let Some(positions) = approver::pick(ctx.runtime(), pick.clone()).await else {
+        return Ok(Value::Nil);
+    };
+    let mut chosen = positions.iter().filter_map(|at| Some(pick.items.get(*at)?.source.clone()));
+    Ok(if pick.many { chosen.collect() } else { chosen.next().into() })
+}
+
+/// False where there is no terminal, or the plugin floods it.
+fn cue(ctx: &Ctx, cue: Cue) -> bool {
+    let screen = ctx.runtime().frontend.screen();
+    let Some(screen) = screen.filter(|_| ctx.identity.allowances.notices.admits(1)) else {
+        return false;
+    };
+    screen.cue(cue);
+    true
+}
+
+fn one_line(ctx: &Ctx, text: &str) -> String {
+    let text = text::clean(&ctx.sandbox().env.redact(text)).replace(['\n', '\t'], " ");
+    text::excerpt(&text, MAX_LABEL)
+}
+
+fn alert(ctx: &Rc<Ctx>, (text,): (String,)) -> Result<bool> {
+    Ok(cue(ctx, Cue::Alert(one_line(ctx, &text))))
+}
+
+fn title(ctx: &Rc<Ctx>, (text,): (String,)) -> Result<bool> {
+    Ok(cue(ctx, Cue::Title(one_line(ctx, &text))))
+}
+
+fn copy(ctx: &Rc<Ctx>, (text,): (String,)) -> Result<bool> {
+    if text.len() > MAX_COPY {
+        bail!(Limit, "at most {} MB can be copied", MAX_COPY >> 20);
+    }
+    Ok(cue(ctx, Cue::Copy(text::clean(&ctx.sandbox().env.redact(&text)))))
+}
+
+fn panel(ctx: &Rc<Ctx>, (spec,): (PanelSpec,)) -> Result<Effect> {
+    let label = format!("panel:{}", spec.name);
+    let panel = Drawn { spec, changes: ctx.identity.budget.changes() };
+    ctx.app.look.panels.add(&ctx.scope, &label, Rc::new(panel))
 }
 
 fn theme(ctx: &Rc<Ctx>, (theme,): (Theme,)) -> Result<Effect> {
     ctx.app.look.themes.add(&ctx.scope, "theme", Rc::new(theme))
 }
 
-fn status(ctx: &Rc<Ctx>, (part,): (StatusPart,)) -> Result<Effect> {
-    ctx.app.look.status.add(&ctx.scope, &format!("status:{}", part.name), Rc::new(part))
+fn status(ctx: &Rc<Ctx>, (spec,): (StatusPart,)) -> Result<Effect> {
+    let label = format!("status:{}", spec.name);
+    let part = Drawn { spec, changes: ctx.identity.budget.changes() };
+    ctx.app.look.status.add(&ctx.scope, &label, Rc::new(part))
 }
 
 fn card(ctx: &Rc<Ctx>, (tool, draw): (String, Callback)) -> Result<Effect> {
     ctx.require(Power::Observe, "see tool calls")?;
-    ctx.app.look.cards.add(
-        &ctx.scope,
-        &format!("card:{tool}"),
-        Rc::new(CardRenderer { tool, draw }),
-    )
+    let label = format!("card:{tool}");
+    let is_fallback = ctx.priority(false) != Priority::Normal;
+    ctx.app.look.cards.add(&ctx.scope, &label, Rc::new(CardRenderer { tool, draw, is_fallback }))
 }
 
 fn page(ctx: &Rc<Ctx>, (page,): (PageSpec,)) -> Result<Effect> {

@@ -141,6 +141,10 @@ impl Origin {
         self.read_only
     }
 
+    pub fn is_query(&self) -> bool {
+        self.read_only && self.phase == Some(Phase::Guard)
+    }
+
     pub fn phase(&self) -> Option<Phase> {
         self.phase
     }

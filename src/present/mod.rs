@@ -10,4 +10,4 @@ pub mod markdown;
 mod painter;
 mod table;
 
-pub use painter::{Card, Painter, main_argument};
+pub use painter::{Card, Painter, main_argument, status_line};

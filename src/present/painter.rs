@@ -4,27 +4,26 @@ use std::{cell::RefCell, collections::HashSet, rc::Rc, time::Duration};
 
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{
-    highlight,
-    line::{self, Line, span},
-};
+use super::line::{self, Line, span};
 use crate::{
-    agent::{Agent, Tool},
-    app::{App, Styled},
-    kernel::{Callback, Error, Json, Level, Value, object, text},
+    agent::{Agent, Span, Tool},
+    app::{App, CardRenderer, Drawn, StatusPart, Styled, StyledLines},
+    kernel::{Callback, Json, Kind, Level, Result, Value, error, object, text},
     session::ToolResult,
 };
 
-/// The screen waits for a plugin's drawing no longer than this.
-const DRAW_TIMEOUT: Duration = Duration::from_millis(250);
-const DIFF_ROWS: usize = 40;
-const TEXT_ROWS: usize = 6;
+const DRAW_TIMEOUT: Duration = Duration::from_secs(3);
+/// For a drawing that has run out of time before.
+const SHORT_TIMEOUT: Duration = Duration::from_millis(250);
+const MAX_LINES: usize = 500;
+const MAX_SPAN_BYTES: usize = 16 << 10;
+const PLAIN_ROWS: usize = 6;
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Drawn {
+struct DrawnCard {
     title: Option<Styled>,
-    body: Option<Styled>,
+    body: Option<StyledLines>,
 }
 
 pub struct Card {
@@ -37,84 +36,150 @@ pub struct Painter {
     pub agent: Rc<Agent>,
     /// Faults that have been told of. Each redraw would find them again.
     reported: RefCell<HashSet<String>>,
+    slow: RefCell<HashSet<String>>,
 }
 
 impl Painter {
     pub fn new(app: Rc<App>, agent: Rc<Agent>) -> Self {
-        Self { app, agent, reported: RefCell::default() }
+        Self { app, agent, reported: RefCell::default(), slow: RefCell::default() }
     }
 
-    async fn ask<T: DeserializeOwned>(
+    /// Calls a plugin's drawing function. None if it draws nothing or fails, which the user is told once.
+    pub async fn ask<T: DeserializeOwned>(
         &self,
         what: &str,
         draw: &Callback,
-        argument: Value,
+        arguments: Vec<Value>,
     ) -> Option<T> {
-        let origin = self.agent.origin().in_query();
-        let drawn =
-            tokio::time::timeout(DRAW_TIMEOUT, origin.run(draw.call(vec![argument]))).await.ok()?;
-        let report = |error: &Error| {
-            if self.reported.borrow_mut().insert(error.to_string()) {
-                self.app.runtime.kernel.notify(Level::Error, format!("{what} failed: {error}"));
-            }
+        let error = match self.call(what, draw, arguments).await.and_then(|it| it.decode()) {
+            Ok(drawn) => return drawn,
+            Err(error) => error,
         };
-        drawn.and_then(|drawn| drawn.decode()).inspect_err(report).ok().flatten()
+        // A plugin that is being unloaded has nothing more to draw.
+        let is_new =
+            error.kind != Kind::Gone && self.reported.borrow_mut().insert(error.to_string());
+        if is_new {
+            self.app.runtime.kernel.notify(Level::Error, format!("{what} failed: {error}"));
+        }
+        None
+    }
+
+    async fn call(&self, what: &str, draw: &Callback, arguments: Vec<Value>) -> Result<Value> {
+        let limit = if self.slow.borrow().contains(what) { SHORT_TIMEOUT } else { DRAW_TIMEOUT };
+        let drawing = self.agent.origin().in_query().run(draw.call(arguments));
+        tokio::time::timeout(limit, drawing).await.unwrap_or_else(|_| {
+            self.slow.borrow_mut().insert(what.to_owned());
+            Err(error!(Timeout, "{what} took too long; do the work elsewhere, and only draw there"))
+        })
+    }
+
+    /// Like `ask`, for a function that returns lines. They come clean, with keys masked.
+    pub async fn lines(&self, what: &str, draw: &Callback, arguments: Vec<Value>) -> Vec<Line> {
+        let drawn = self.ask(what, draw, arguments).await;
+        self.split(drawn.unwrap_or_default())
+    }
+
+    fn split(&self, StyledLines(drawn): StyledLines) -> Vec<Line> {
+        let lines = drawn.into_iter().flat_map(|Styled(spans)| line::lines(&self.masked(spans)));
+        lines.take(MAX_LINES).collect()
+    }
+
+    fn masked(&self, mut spans: Vec<Span>) -> Line {
+        for span in &mut spans {
+            let text = self.agent.redact(std::mem::take(&mut span.text));
+            span.text = text::excerpt(&text, MAX_SPAN_BYTES);
+        }
+        spans
+    }
+
+    /// In their order.
+    pub fn status_parts(&self) -> Vec<Rc<Drawn<StatusPart>>> {
+        let mut parts = self.app.look.status.items_for(Some(&self.agent.id));
+        parts.sort_by(|a, b| {
+            a.spec.order.total_cmp(&b.spec.order).then(a.spec.name.cmp(&b.spec.name))
+        });
+        parts
     }
 
     pub async fn status(&self) -> Line {
-        let mut parts = self.app.look.status.items_for(Some(&self.agent.id));
-        parts.sort_by(|a, b| a.order.total_cmp(&b.order).then(a.name.cmp(&b.name)));
-        let mut status = Line::new();
-        for part in parts {
-            let drawn: Option<Styled> = self
-                .ask(&format!("the status part `{}`", part.name), &part.text, self.agent.value())
-                .await;
-            if let Some(Styled(spans)) = drawn.filter(|it| line::width(&it.0) > 0) {
-                status.push(span(if status.is_empty() { "  " } else { " · " }, "muted"));
-                status.extend(spans.into_iter().map(|it| {
-                    span(self.agent.redact(it.text), it.style.as_deref().unwrap_or("muted"))
-                }));
-            }
+        let mut drawn = Vec::new();
+        for part in self.status_parts() {
+            let what = format!("the status part `{}`", part.spec.name);
+            drawn.push(self.lines(&what, &part.spec.text, vec![self.agent.value()]).await);
         }
-        status
+        status_line(&drawn)
     }
 
-    pub async fn card(&self, name: &str, args: &Json, result: Option<&ToolResult>) -> Card {
-        let cards = self.app.look.cards.items_for(Some(&self.agent.id));
-        let drawer = [name, "*"]
-            .into_iter()
-            .find_map(|key| cards.iter().rev().find(|card| card.tool == key));
-        let mut drawn = Drawn::default();
-        if let Some(drawer) = drawer {
-            let shown = result
-                .map(|it| object! { "text": it.text.as_str(), "error": it.error, "data": it.data.clone() });
-            let input = object! { "name": name, "args": args.clone(), "result": shown };
-            drawn = self
-                .ask(&format!("the card for `{name}`"), &drawer.draw, input)
-                .await
-                .unwrap_or_default();
+    /// `columns` is the room that the body has.
+    pub async fn card(
+        &self,
+        name: &str,
+        args: &Json,
+        result: Option<&ToolResult>,
+        columns: usize,
+    ) -> Card {
+        let tool = self.app.runtime.tools.get(name, Some(&self.agent.id));
+        let info = tool.map(|tool| Tool::info(&tool)).unwrap_or_default();
+        let subject = main_argument(&info, args);
+        let input = object! {
+            "name": name,
+            "args": args.clone(),
+            "result": result.map(result_value),
+            "subject": subject.as_str(),
+            "read_only": info.get("read_only").is_true(),
+            "width": columns,
+        };
+        let mut card = DrawnCard::default();
+        for renderer in self.renderers(name) {
+            if card.title.is_some() && card.body.is_some() {
+                break;
+            }
+            let what = format!("the card for `{}`", renderer.tool);
+            let drawn: Option<DrawnCard> =
+                self.ask(&what, &renderer.draw, vec![input.clone()]).await;
+            let drawn = drawn.unwrap_or_default();
+            card.title = card.title.or(drawn.title);
+            card.body = card.body.or(drawn.body);
         }
-        let info = self
-            .app
-            .runtime
-            .tools
-            .get(name, Some(&self.agent.id))
-            .map(|tool| Tool::info(&tool))
-            .unwrap_or_default();
-        let title = drawn.title.map_or_else(|| title(name, &info, args, result), |it| it.0);
-        let body = drawn
-            .body
-            .map(|it| line::lines(&it.0))
-            .or_else(|| Some(body(&info, args, result?)))
-            .unwrap_or_default();
-        Card {
-            title: title
-                .into_iter()
-                .map(|it| crate::agent::Span { text: self.agent.redact(it.text), ..it })
-                .collect(),
-            body,
-        }
+        let title = match card.title {
+            Some(Styled(spans)) => spans,
+            None => vec![span(name, "bold"), span(format!(" {subject}"), "")],
+        };
+        let body = match card.body {
+            Some(lines) => self.split(lines),
+            None => result.map(plain_body).unwrap_or_default(),
+        };
+        Card { title: self.masked(title), body }
     }
+
+    /// The one that comes first for that tool, and then the first of the fallbacks.
+    fn renderers(&self, name: &str) -> Vec<Rc<CardRenderer>> {
+        let cards = self.app.look.cards.items_for(Some(&self.agent.id));
+        let first = |is_fallback: bool| {
+            let newest = |tool: &str| {
+                cards.iter().rev().find(|it| it.tool == tool && it.is_fallback == is_fallback)
+            };
+            newest(name).or_else(|| newest("*")).cloned()
+        };
+        first(false).into_iter().chain(first(true)).collect()
+    }
+}
+
+/// Joins what the status parts drew.
+pub fn status_line(parts: &[Vec<Line>]) -> Line {
+    let mut status = Line::new();
+    for lines in parts {
+        let mut part = lines.join(&span(" ", ""));
+        if line::width(&part) == 0 {
+            continue;
+        }
+        for span in &mut part {
+            span.style.get_or_insert_with(|| "muted".to_owned());
+        }
+        status.push(span(if status.is_empty() { "  " } else { " · " }, "muted"));
+        status.extend(part);
+    }
+    status
 }
 
 /// The argument that says most about a call, on one line.
@@ -129,38 +194,12 @@ pub fn main_argument(info: &Value, args: &Json) -> String {
     text::excerpt(&main.split_whitespace().take(100).collect::<Vec<_>>().join(" "), 300)
 }
 
-fn title(name: &str, info: &Value, args: &Json, result: Option<&ToolResult>) -> Line {
-    let main = main_argument(info, args);
-    let summary = result
-        .and_then(|it| it.data.as_ref()?["summary"].as_str())
-        .map(|it| span(format!("  {it}"), "muted"));
-    [span(name, "bold"), span(format!(" {main}"), "")].into_iter().chain(summary).collect()
+fn result_value(result: &ToolResult) -> Value {
+    object! { "text": result.text.as_str(), "error": result.error, "data": result.data.clone() }
 }
 
-fn body(info: &Value, args: &Json, result: &ToolResult) -> Vec<Line> {
-    let data = result.data.as_ref().unwrap_or(&Json::Null);
-    let language = args["path"]
-        .as_str()
-        .and_then(|path| path.rsplit_once('.'))
-        .map_or("", |(_, extension)| extension);
-    let (text, limit) = match data["diff"].as_str() {
-        Some(diff) => (diff, DIFF_ROWS),
-        None if !result.error && data["summary"].is_string() && info.get("read_only").is_true() => {
-            return Vec::new();
-        }
-        None => (result.text.as_str(), TEXT_ROWS),
-    };
-    let row = |line: &str| match limit {
-        DIFF_ROWS => highlight::diff(text::head(line, 1000), language),
-        _ => vec![span(text::head(line, 1000), if result.error { "error" } else { "muted" })],
-    };
-    let lines: Vec<&str> = text.trim_end().lines().collect();
-    if lines.len() <= limit + 1 {
-        return lines.into_iter().map(row).collect();
-    }
-    // A diff is read from its start, but a command says how it went at its end.
-    let first = if limit == DIFF_ROWS { limit } else { 2 };
-    let gap = vec![span(format!("… {} more lines", lines.len() - limit), "muted italic")];
-    let rows = |lines: &[&str]| lines.iter().copied().map(row).collect::<Vec<_>>();
-    [rows(&lines[..first]), vec![gap], rows(&lines[lines.len() - (limit - first)..])].concat()
+fn plain_body(result: &ToolResult) -> Vec<Line> {
+    let style = if result.error { "error" } else { "muted" };
+    let lines = result.text.trim_end().lines().take(PLAIN_ROWS);
+    lines.map(|line| vec![span(text::head(line, 1000), style)]).collect()
 }

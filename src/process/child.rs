@@ -95,7 +95,10 @@ impl Child {
         let mark = format!("{}{:016x}", *watchdog::RUN, fastrand::u64(..));
         launch.variables.insert(watchdog::MARK.into(), (&mark).into());
         orphans::adopt()?;
-        let (pipes, streams) = Pipes::open(launch.null_input, errors)?;
+        let (pipes, mut streams) = Pipes::open(launch.null_input, errors)?;
+        if let Some(terminal) = &launch.terminal {
+            streams = [terminal.try_clone()?, terminal.try_clone()?, terminal.try_clone()?];
+        }
         watchdog::ensure_running();
         let pid = spawn(&launch, streams)?;
         let session = Cell::new(Some(watchdog::Session::new(pid)));

@@ -1,6 +1,6 @@
 //! A command that is ready to start.
 
-use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
+use std::{collections::BTreeMap, ffi::OsString, os::fd::OwnedFd, path::PathBuf};
 
 /// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
 pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
@@ -18,6 +18,8 @@ pub struct Launch {
     pub cwd: PathBuf,
     pub variables: BTreeMap<OsString, OsString>,
     pub null_input: bool,
+    /// A pseudo-terminal that it gets for all three streams, so that its pipes stay empty.
+    pub terminal: Option<OwnedFd>,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub confine: Option<Confine>,
     pub review: Option<Review>,

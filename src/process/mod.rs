@@ -5,6 +5,7 @@ pub mod descriptors;
 mod launch;
 pub mod orphans;
 mod pause;
+mod pty;
 pub mod signals;
 mod spawn;
 #[cfg(target_os = "linux")]
@@ -14,3 +15,4 @@ pub mod watchdog;
 pub use child::{Child, Errors, Pipes};
 pub use launch::{Confine, Launch, Repair};
 pub use pause::Paused;
+pub use pty::Pty;

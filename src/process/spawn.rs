@@ -1,4 +1,4 @@
-//! Starts a program in a session of its own, so that it has no terminal.
+//! Starts a program in a session of its own, so that it cannot reach Wrench's terminal.
 
 use std::{io, os::fd::OwnedFd};
 
@@ -34,6 +34,9 @@ pub(super) fn spawn(launch: &Launch, streams: [OwnedFd; 3]) -> io::Result<Pid> {
         process::chdir(cwd.as_c_str())?;
         launch.confine.as_ref().map_or(Ok(()), |confine| confine())?;
         process::setsid()?;
+        if launch.terminal.is_some() {
+            process::ioctl_tiocsctty(stdio::stdin())?;
+        }
         Ok(process::set_parent_process_death_signal(Some(process::Signal::KILL))?)
     };
     // SAFETY: `prepare` makes only system calls, on data made above. Both lists end in null.
@@ -47,7 +50,15 @@ pub(super) fn spawn(launch: &Launch, [input, output, errors]: [OwnedFd; 3]) -> i
     let mut command = std::process::Command::new(&launch.program);
     command.args(&launch.arguments).current_dir(&launch.cwd).env_clear().envs(&launch.variables);
     command.stdin(input).stdout(output).stderr(errors);
-    // SAFETY: one system call, which is allowed between fork and exec.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+    let has_terminal = launch.terminal.is_some();
+    let prepare = move || {
+        rustix::process::setsid()?;
+        if has_terminal {
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+        }
+        Ok(())
+    };
+    // SAFETY: only system calls, which are allowed between fork and exec.
+    unsafe { command.pre_exec(prepare) };
     Ok(Pid::from_child(&command.spawn()?))
 }

@@ -160,6 +160,7 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         cwd: "/".into(),
         variables,
         null_input: true,
+        terminal: None,
         confine: None,
         review: None,
         warning: None,

@@ -139,6 +139,7 @@ impl Sandbox {
             cwd: cwd.to_owned(),
             variables: inherited.chain(given).collect(),
             null_input,
+            terminal: None,
             confine: None,
             review: None,
             warning: None,

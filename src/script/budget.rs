@@ -7,10 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::sync::{Mutex, MutexGuard, Semaphore};
+use tokio::sync::{Mutex, MutexGuard, Semaphore, watch};
 
 use super::machine::Machine;
-use crate::kernel::{Error, Result, bail, error};
+use crate::kernel::{Error, Origin, Result, bail, error};
 
 /// A plugin that has run for this long, with hardly a break, lets the rest of Wrench run first.
 const LONGEST_STREAK: Duration = Duration::from_millis(40);
@@ -43,6 +43,7 @@ pub struct Budget {
     last_ran: Cell<Instant>,
     vm_bytes: Cell<usize>,
     held_bytes: Cell<usize>,
+    changes: watch::Sender<()>,
 }
 
 /// Memory that the host holds for a plugin, until this is dropped.
@@ -69,6 +70,7 @@ impl Budget {
             last_ran: Cell::new(Instant::now()),
             vm_bytes: Cell::default(),
             held_bytes: Cell::default(),
+            changes: watch::Sender::default(),
         })
     }
 
@@ -113,6 +115,17 @@ impl Budget {
     pub(super) fn ran_for(&self, time: Duration) {
         self.streak.update(|streak| streak + time);
         self.last_ran.set(Instant::now());
+    }
+
+    /// Fires when its code has run for anything but a query, so that its state may be another.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    pub(super) fn note_change(&self) {
+        if self.changes.receiver_count() > 0 && !Origin::current().is_query() {
+            self.changes.send_replace(());
+        }
     }
 
     fn memory_limit(&self) -> usize {

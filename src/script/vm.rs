@@ -300,6 +300,7 @@ impl Vm {
             Ok((thread, output))
         };
         let resumed = stretch::run(&self.budget, |time| self.account(time), work).await?;
+        self.budget.note_change();
         resumed.map_err(|cause| self.fault(&cause))
     }
 

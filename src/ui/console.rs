@@ -9,7 +9,9 @@ use std::{
 use super::{
     err,
     input::read_line,
-    json, out,
+    json,
+    line_editor::LineEditor,
+    out,
     output::{Tagged, UNREAD},
     secret,
 };
@@ -113,19 +115,19 @@ impl Console {
         Ok(1)
     }
 
-    /// The REPL's stand-in where there is no terminal, or a dumb one: one prompt or command to a line.
+    /// The REPL's stand-in where there is no terminal, a dumb one, or `--plain`: one prompt or command to a line.
     pub async fn converse(&self, app: &App, mut agent: Rc<Agent>, mut first: Option<String>) -> u8 {
         let mut status = 0;
+        let mut editor = self.asks.then(|| LineEditor::start(&app.runtime.sandbox.places));
         loop {
-            if self.asks {
-                err("wrench>");
-            }
             let is_typed = self.asks && first.is_none() && std::io::stdin().is_terminal();
             let author = if is_typed { Author::Person } else { Author::Unknown };
-            let Some(line) = (if first.is_some() { first.take() } else { read_line().await })
-            else {
-                return status;
+            let line = match (first.take(), &mut editor) {
+                (Some(line), _) => Some(line),
+                (None, Some(editor)) => editor.read(app, &agent).await,
+                (None, None) => read_line().await,
             };
+            let Some(line) = line else { return status };
             let line = text::without_bom(&line).trim();
             app.commands.await_arrival(&agent, line).await;
             let unknown = CommandLine::parse(line)

@@ -4,6 +4,7 @@ mod acp;
 mod console;
 mod input;
 mod jsonrpc;
+mod line_editor;
 mod lines;
 mod output;
 mod remote;

@@ -8,8 +8,11 @@ use std::{
 
 use rustix::termios::{self, OptionalActions, Termios};
 
-/// Ends bracketed paste and any style, and shows the cursor.
-const RESET: &[u8] = b"\x1b[?2004l\x1b[0m\x1b[?25h\r\n";
+/// Has the terminal mark pastes, tell when its window has the focus, and tell Shift+Enter from Enter.
+pub(super) const REPORTS_ON: &str = "\x1b[?2004h\x1b[?1004h\x1b[>1u";
+pub(super) const REPORTS_OFF: &str = "\x1b[<u\x1b[?1004l\x1b[?2004l";
+/// Ends any style, and shows the cursor.
+const RESET: &str = "\x1b[0m\x1b[?25h\r\n";
 
 static ORIGINAL: OnceLock<(OwnedFd, Termios)> = OnceLock::new();
 
@@ -24,6 +27,6 @@ pub(super) fn remember_terminal() -> std::io::Result<()> {
 pub fn restore_terminal() {
     if let Some((tty, modes)) = ORIGINAL.get() {
         termios::tcsetattr(tty, OptionalActions::Now, modes).ok();
-        std::io::stderr().write_all(RESET).ok();
+        write!(std::io::stderr(), "{REPORTS_OFF}{RESET}").ok();
     }
 }

@@ -1,175 +1,189 @@
-//! Owns the terminal's input, on a thread of its own.
-//!
-//! The line editor reads a pseudo-terminal that stands in for stdin. That lets keys go elsewhere during
-//! a turn, lets an unmarked paste be marked as one, and lets the editor be asked to step aside.
+//! The real terminal: its modes, its window, and the lending of it to other programs.
 
 use std::{
-    fs::File,
-    io::{self, Read, Write},
-    os::fd::AsFd,
-    sync::{Arc, mpsc},
-    thread,
-    time::Duration,
+    cell::{Cell, RefCell},
+    io::{self, Write},
+    os::fd::OwnedFd,
+    rc::Rc,
 };
 
-use rustix::{
-    event::{PollFd, PollFlags, poll},
-    fs::{Mode, OFlags},
-    pty,
-    termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Termios},
+use base64::{Engine, prelude::BASE64_STANDARD};
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
+use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
+use tokio_util::sync::CancellationToken;
+
+use super::{keyboard::Keyboard, relay::relay, renderer::Renderer};
+use crate::{
+    agent::Cue,
+    kernel::Task,
+    tui::{Device, Frame, Input, Size},
+    ui::restore::{REPORTS_OFF, REPORTS_ON, remember_terminal},
 };
-use tokio::sync::{Mutex, mpsc::UnboundedReceiver};
 
-use super::keys::{self, Key};
-use crate::{process::signals, ui::restore::remember_terminal};
-
-/// A longer pause than this ends a burst of input.
-const BURST: Duration = Duration::from_millis(4);
-const MAX_BURST: usize = 16 << 20;
+const SAVE_TITLE: &str = "\x1b[22;2t";
+const RESTORE_TITLE: &str = "\x1b[23;2t";
+const CLEAR: &str = "\x1b[H\x1b[2J";
+/// What a program that was killed may have left on: styles, mouse reports and its cursor keys.
+const PROGRAM_MODES_OFF: &str = "\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1l";
 
 pub struct Terminal {
-    /// Ends when the terminal has gone.
-    pub keys: UnboundedReceiver<Key>,
-    tty: File,
-    cooked: Termios,
-    to_editor: mpsc::Sender<Vec<u8>>,
-    reading: Arc<Mutex<()>>,
+    keyboard: Keyboard,
+    renderer: RefCell<Renderer>,
+    has_title: Cell<bool>,
+    is_lent: Rc<Cell<bool>>,
 }
 
 impl Terminal {
-    pub fn open() -> io::Result<Self> {
-        // The editor's thread alone takes this signal, since only an interrupted read makes it redraw.
-        signals::mask(libc::SIG_BLOCK, libc::SIGWINCH);
+    pub fn open() -> io::Result<(Rc<Self>, UnboundedReceiver<Vec<Input>>)> {
         remember_terminal()?;
-        let tty = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let cooked = termios::tcgetattr(&tty)?;
-
-        let mut near = File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY)?);
-        rustix::io::fcntl_setfd(&near, rustix::io::FdFlags::CLOEXEC)?;
-        pty::grantpt(&near).and_then(|()| pty::unlockpt(&near))?;
-        let far = rustix::fs::open(
-            pty::ptsname(&near, Vec::new())?,
-            OFlags::RDWR | OFlags::NOCTTY,
-            Mode::empty(),
-        )?;
-        termios::tcsetattr(&far, OptionalActions::Now, &raw(termios::tcgetattr(&far)?))?;
-        rustix::stdio::dup2_stdin(far)?;
-        let (to_editor, forwarded) = mpsc::channel::<Vec<u8>>();
-        thread::spawn(move || forwarded.iter().try_for_each(|bytes| near.write_all(&bytes)));
-
-        let (sender, keys) = tokio::sync::mpsc::unbounded_channel();
-        let terminal = Self { keys, tty, cooked, to_editor, reading: Arc::default() };
-        terminal.take();
-        let mut tty = terminal.tty.try_clone()?;
-        let reading = terminal.reading.clone();
-        thread::spawn(move || {
-            while let Some(burst) = read_burst(&mut tty, &reading) {
-                for key in keys::parse(&String::from_utf8_lossy(&burst)) {
-                    sender.send(key).ok();
-                }
-            }
-        });
-        Ok(terminal)
-    }
-
-    pub fn forward(&self, bytes: Vec<u8>) {
-        self.to_editor.send(bytes).ok();
-    }
-
-    fn take(&self) {
-        termios::tcsetattr(&self.tty, OptionalActions::Drain, &raw(self.cooked.clone())).ok();
-        write("\x1b[?2004h");
-    }
-
-    fn give_back(&self) {
-        write("\x1b[?2004l");
-        termios::tcsetattr(&self.tty, OptionalActions::Drain, &self.cooked).ok();
-    }
-
-    pub fn suspend(&self) {
-        self.give_back();
-        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).ok();
-        self.take();
-    }
-
-    /// Hands the terminal to the user's editor, and returns the text as they leave it.
-    pub async fn edit(&self, text: &str) -> io::Result<String> {
-        use std::os::unix::process::CommandExt;
-        let file = tempfile::Builder::new().prefix("wrench-prompt-").suffix(".md").tempfile()?;
-        std::fs::write(&file, text)?;
-        let mut command = std::process::Command::new("/bin/sh");
-        command
-            .args(["-c", r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#, "sh"])
-            .arg(file.path())
-            .stdin(self.tty.try_clone()?);
-        // SAFETY: setting the signal mask is allowed between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                signals::mask(libc::SIG_UNBLOCK, libc::SIGWINCH);
-                Ok(())
-            })
+        take()?;
+        let keyboard = Keyboard::default();
+        let inputs = keyboard.listen();
+        let terminal = Self {
+            keyboard,
+            renderer: RefCell::default(),
+            has_title: Cell::default(),
+            is_lent: Rc::default(),
         };
-        let _paused = self.reading.lock().await;
-        self.give_back();
-        let status = tokio::task::spawn_blocking(move || command.status()).await;
-        self.take();
-        match status?? {
-            status if status.success() => {
-                Ok(String::from_utf8_lossy(&std::fs::read(&file)?).into_owned())
+        Ok((Rc::new(terminal), inputs))
+    }
+
+    pub fn is_lent(&self) -> bool {
+        self.is_lent.get()
+    }
+
+    pub fn close(&self) {
+        if self.has_title.take() {
+            write(RESTORE_TITLE);
+        }
+        give_back();
+    }
+
+    /// Runs `work` on another thread, while no key is read here.
+    fn lend<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Task<io::Result<T>> {
+        let keyboard = self.keyboard.clone();
+        let is_lent = self.is_lent.clone();
+        Box::pin(async move {
+            let _paused = keyboard.pause().await;
+            is_lent.set(true);
+            let result = spawn_blocking(work).await;
+            is_lent.set(false);
+            Ok(result?)
+        })
+    }
+}
+
+impl Device for Terminal {
+    fn size(&self) -> Size {
+        match rustix::termios::tcgetwinsize(io::stdout()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { columns: usize::from(size.ws_col).max(8), rows: size.ws_row.into() }
             }
-            status => Err(io::Error::other(format!("it ended with {status}; set $EDITOR"))),
+            _ => Size { columns: 80, rows: 24 },
         }
     }
-}
 
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.give_back();
+    fn draw(&self, frame: Frame) {
+        write(self.renderer.borrow_mut().render(frame, self.size()).unwrap_or_default());
+    }
+
+    fn clear(&self) {
+        write(CLEAR);
+    }
+
+    fn cue(&self, cue: Cue) {
+        match cue {
+            _ if self.is_lent() => {}
+            Cue::Alert(_) if self.keyboard.has_focus() => {}
+            // Digits at the start of a notice would make it another command.
+            Cue::Alert(text) if shows_notices() => write(format!("\x1b]9;Wrench: {text}\x07")),
+            Cue::Alert(_) => write("\x07"),
+            Cue::Title(text) => {
+                if !self.has_title.replace(true) {
+                    write(SAVE_TITLE);
+                }
+                write(format!("\x1b]2;{text}\x1b\\"));
+            }
+            Cue::Copy(text) => write(format!("\x1b]52;c;{}\x1b\\", BASE64_STANDARD.encode(text))),
+        }
+    }
+
+    fn is_terminal(&self) -> bool {
+        true
+    }
+
+    fn suspend(&self) {
+        give_back();
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).ok();
+        take().ok();
+    }
+
+    fn edit(&self, text: String) -> Task<io::Result<String>> {
+        let edited = self.lend(move || {
+            give_back();
+            let edited = run_editor(&text);
+            take().and(edited)
+        });
+        Box::pin(async { edited.await? })
+    }
+
+    fn relay(&self, pty: OwnedFd, ended: CancellationToken) -> Task<Vec<u8>> {
+        let shown = self.lend(move || {
+            write(REPORTS_OFF);
+            let shown = relay(pty, &ended);
+            write(tidy_after(&shown));
+            write(REPORTS_ON);
+            shown
+        });
+        Box::pin(async { shown.await.unwrap_or_default() })
     }
 }
 
-pub fn write(text: &str) {
+fn take() -> io::Result<()> {
+    enable_raw_mode()?;
+    write(REPORTS_ON);
+    Ok(())
+}
+
+fn give_back() {
+    write(REPORTS_OFF);
+    disable_raw_mode().ok();
+}
+
+fn write(bytes: impl AsRef<[u8]>) {
     let mut stdout = io::stdout().lock();
-    stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()).ok();
+    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).ok();
 }
 
-/// Columns and rows.
-pub fn size() -> (usize, usize) {
-    let size =
-        termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
-    size.map_or((80, 24), |size| (usize::from(size.ws_col).max(8), size.ws_row.into()))
+/// Whether the terminal turns OSC 9 into a notice on the desktop.
+fn shows_notices() -> bool {
+    let is = |variable: &str, names: &[&str]| {
+        std::env::var(variable).is_ok_and(|it| names.contains(&&*it))
+    };
+    is("TERM_PROGRAM", &["iTerm.app", "WezTerm", "ghostty"]) || is("TERM", &["xterm-kitty"])
 }
 
-/// Keys come one at a time and as they are; output is left alone.
-fn raw(mut modes: Termios) -> Termios {
-    modes.input_modes -=
-        InputModes::ICRNL | InputModes::IXON | InputModes::BRKINT | InputModes::ISTRIP;
-    modes.local_modes -=
-        LocalModes::ECHO | LocalModes::ICANON | LocalModes::IEXTEN | LocalModes::ISIG;
-    modes.special_codes[SpecialCodeIndex::VMIN] = 1;
-    modes.special_codes[SpecialCodeIndex::VTIME] = 0;
-    modes
+/// Brings the terminal back to the start of a fresh line on the main screen.
+fn tidy_after(shown: &[u8]) -> String {
+    let last = |code: &str| memchr::memmem::rfind(shown, code.as_bytes());
+    let leave = if last("\x1b[?1049h") > last("\x1b[?1049l") { "\x1b[?1049l" } else { "" };
+    let is_mid_line = !shown.is_empty() && !shown.ends_with(b"\n") && last("\x1b[?1049h").is_none();
+    format!("{leave}{PROGRAM_MODES_OFF}{}", if is_mid_line { "\r\n" } else { "" })
 }
 
-fn is_ready(tty: &File, wait: Option<Duration>) -> bool {
-    let wait = wait.and_then(|it| it.try_into().ok());
-    poll(&mut [PollFd::new(tty, PollFlags::IN)], wait.as_ref()).is_ok_and(|ready| ready > 0)
-}
-
-/// None at the end of input.
-fn read_burst(tty: &mut File, reading: &Mutex<()>) -> Option<Vec<u8>> {
-    is_ready(tty, None);
-    let _turn = reading.blocking_lock();
-    let mut burst = Vec::new();
-    let mut block = [0; 4096];
-    let mut wait = Duration::ZERO;
-    while burst.len() < MAX_BURST && is_ready(tty, Some(wait)) {
-        match tty.read(&mut block) {
-            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
-            Ok(length @ 1..) => burst.extend_from_slice(&block[..length]),
-            _ => return None,
-        }
-        wait = if keys::is_partial(&burst) { Duration::from_secs(1) } else { BURST };
+fn run_editor(text: &str) -> io::Result<String> {
+    let file = tempfile::Builder::new().prefix("wrench-prompt-").suffix(".md").tempfile()?;
+    std::fs::write(&file, text)?;
+    let script = r#"eval "${VISUAL:-${EDITOR:-vi}}" '"$1"'"#;
+    let status = std::process::Command::new("/bin/sh")
+        .args(["-c", script, "sh"])
+        .arg(file.path())
+        .status()?;
+    if !status.success() {
+        return Err(io::Error::other(format!("it ended with {status}; set $EDITOR")));
     }
-    Some(burst)
+    Ok(String::from_utf8_lossy(&std::fs::read(&file)?).into_owned())
 }

@@ -1,14 +1,17 @@
 //! Themes, and the escape codes that a style stands for.
 
-use std::rc::Rc;
-
+use super::device::Row;
 use crate::{
     agent::Span,
     app::Theme,
-    present::line::{Line, clip, span},
+    present::{
+        Painter,
+        line::{self, Line, clip, span},
+    },
 };
 
-const ROLES: [(&str, &str); 16] = [
+const ROLES: [(&str, &str); 23] = [
+    ("border", "dim"),
     ("accent", "cyan"),
     ("muted", "dim"),
     ("success", "green"),
@@ -25,6 +28,12 @@ const ROLES: [(&str, &str); 16] = [
     ("string", "green"),
     ("comment", "dim"),
     ("number", "yellow"),
+    ("function", "blue"),
+    ("type", "cyan"),
+    ("added-line", ""),
+    ("removed-line", "dim"),
+    ("added-word", "green reverse"),
+    ("removed-word", "red reverse"),
 ];
 
 const COLORS: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
@@ -37,19 +46,15 @@ const EFFECTS: [(&str, u8); 6] =
 pub struct Palette(Theme);
 
 impl Palette {
-    pub fn of(themes: &[Rc<Theme>]) -> Self {
-        Self(themes.iter().map(|theme| Theme::clone(theme)).fold(
-            Theme::default(),
-            |mut under, over| {
-                under.styles.extend(over.styles);
-                Theme {
-                    prompt: over.prompt.or(under.prompt),
-                    spinner: over.spinner.or(under.spinner),
-                    bullet: over.bullet.or(under.bullet),
-                    ..under
-                }
-            },
-        ))
+    pub fn of(painter: &Painter) -> Self {
+        let mut merged = Theme::default();
+        for theme in painter.app.look.themes.items_for(Some(&painter.agent.id)) {
+            merged.styles.extend(theme.styles.clone());
+            merged.prompt = theme.prompt.clone().or(merged.prompt);
+            merged.spinner = theme.spinner.clone().or(merged.spinner);
+            merged.bullet = theme.bullet.clone().or(merged.bullet);
+        }
+        Self(merged)
     }
 
     pub fn prompt(&self) -> Line {
@@ -70,7 +75,7 @@ impl Palette {
         own.map_or(DOTS[frame % DOTS.len()], String::as_str)
     }
 
-    pub fn paint(&self, line: &[Span]) -> String {
+    pub fn paint(&self, line: &[Span]) -> Row {
         let is_plain = std::env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty());
         let paint = |Span { text, style }: &Span| {
             let words = style
@@ -84,7 +89,7 @@ impl Palette {
                 format!("\x1b[{}m{text}\x1b[0m", codes.join(";"))
             }
         };
-        line.iter().map(paint).collect()
+        Row { text: line.iter().map(paint).collect(), width: line::width(line) }
     }
 
     fn role<'a>(&'a self, word: &'a str) -> &'a str {

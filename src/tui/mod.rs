@@ -1,0 +1,35 @@
+//! The REPL's screen: an editor under a transcript, with what plugins put around it.
+//!
+//! It draws on a `Device`, which is the terminal or a test's memory. Three tasks share one `Shell`:
+//! `keys` takes what is typed, `messages` prints what happens, and `frames` draws. Only `messages`
+//! and each `Drawing` wait for plugins, so typing goes on whatever those do.
+
+mod actions;
+mod activity;
+mod approval;
+mod device;
+mod drawing;
+mod editor;
+mod frames;
+mod frontend;
+mod history;
+mod keys;
+mod layout;
+mod list;
+mod menu;
+mod messages;
+mod modal;
+mod outbox;
+mod palette;
+mod panels;
+mod pastes;
+mod picker;
+mod question;
+mod sending;
+mod shell;
+mod transcript;
+
+pub use device::{Device, Frame, Position, Row, Size};
+pub use frontend::Tui;
+pub use history::History;
+pub use keys::Input;
