@@ -861,6 +861,11 @@ export type Fs = {
 	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
 	--- The third result has the first 100 files that could not be searched to their end.
 	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean, { Skipped }),
+	--- The workspace's files and folders whose paths have the letters of each word in order, best first: 50, or `limit`.
+	--- Paths are relative, and a folder's ends in "/". An empty query gives the top of the tree. It skips what `glob` does.
+	--- The first call lists the tree, up to about 500,000 paths. Later ones answer from that list and renew it in the
+	--- background, so a change may show only in the call after the next.
+	find: (query: string, options: { limit: number? }?) -> { string },
 	--- Whether `glob` would skip this file of the workspace.
 	ignored: (path: string) -> boolean,
 	--- Records the workspace's files under {data}, and returns an id that outlasts the process. It skips what
@@ -1299,6 +1304,27 @@ export type DiffLibrary = {
 	unified: (old: string, new: string) -> string,
 }
 
+--- One row of spans, which is itself `Styled`.
+export type StyledLine = { { text: string, style: string? } }
+
+--- Each call takes at most 2 MB and 100,000 lines, and gives at most 300,000 spans. Code stays plain in a line of more
+--- than 1,000 bytes, and after its first 128 KB. A `language` is a name, an extension or a file's path.
+export type StyledLibrary = {
+	--- With the roles keyword, string, comment, number, function and type. An unknown language stays plain.
+	code: (text: string, language: string?) -> { StyledLine },
+	--- A unified diff as rows such as `12 + x = 2`, whose first span is the number and sign. A file's header becomes a
+	--- row with its path, and gives the language. The text has the roles added-line and removed-line, and changed words
+	--- also have added-word and removed-word.
+	diff: (diff: string, language: string?) -> { StyledLine },
+	--- Blocks of code are not wrapped.
+	markdown: (text: string, width: number) -> { StyledLine },
+	--- Splits at newlines, and between words where it can. Like `clip`, it removes escapes and turns tabs into spaces.
+	wrap: (styled: Styled, width: number) -> { StyledLine },
+	--- The first line, ending in "…" if anything was left out.
+	clip: (styled: Styled, width: number) -> StyledLine,
+	plain: (styled: Styled) -> string,
+}
+
 export type HtmlLibrary = {
 	--- Leaves out scripts and styles. At most 2 MB.
 	to_markdown: (html: string) -> string,
@@ -1337,6 +1363,7 @@ export type Modules = {
 	["@wrench/path"]: PathLibrary,
 	["@wrench/text"]: TextLibrary,
 	["@wrench/diff"]: DiffLibrary,
+	["@wrench/styled"]: StyledLibrary,
 	["@wrench/html"]: HtmlLibrary,
 	["@wrench/shell"]: ShellLibrary,
 	[string]: any,

@@ -68,6 +68,7 @@ mod shell_fuzz;
 #[path = "../../src/present"]
 mod present {
     mod blocks;
+    pub mod diff;
     pub mod fuzz;
     pub mod highlight;
     pub mod line;

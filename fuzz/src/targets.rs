@@ -22,6 +22,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
         "log" => Target { samples: session::LOGS, check: session::check_log },
         "markdown" => Target { samples: present::MARKDOWN, check: present::check_markdown },
         "highlighting" => Target { samples: present::CODE, check: present::check_highlighting },
+        "diffs" => Target { samples: present::DIFFS, check: present::check_diff },
         "cleaning" => Target { samples: present::ESCAPES, check: present::check_cleaning },
         "chat" => Target { samples: model::CHAT, check: model::check_chat },
         "messages" => Target { samples: model::MESSAGES, check: model::check_messages },

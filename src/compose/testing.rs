@@ -18,7 +18,7 @@ use crate::{
     agent::Consent,
     app::Attachment,
     files::{self, state},
-    host::{Allowances, Ctx, Identity, SERVICE_NAMES, View},
+    host::{Allowances, Ctx, Identity, ListingCache, SERVICE_NAMES, View},
     kernel::{
         Callback, Error, Origin, Result, Scope, State, Task, Value, bail, detached, error, object,
         text,
@@ -207,6 +207,7 @@ impl Suite {
             claims: None,
             key_commands: Vec::new(),
             allowances: Allowances::default(),
+            listing: ListingCache::default(),
             new_host: View::granted,
         });
         let ctx = Ctx::new(app.clone(), identity, scope.clone(), SERVICE_NAMES);

@@ -2,6 +2,7 @@
 
 mod globs;
 mod link_safe;
+mod listing;
 mod paths;
 mod repository;
 pub mod state;
@@ -10,6 +11,7 @@ mod watch;
 
 pub use globs::{GLOB_SIGNS, Names, compile_glob, glob};
 pub use link_safe::{DirEntryRef, open_plain, resolve};
+pub use listing::Listing;
 pub use paths::is_within;
 pub use repository::Repository;
 pub use walk::Tree;

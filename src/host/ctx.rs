@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use super::{Claims, allowances::Allowances, names::is_host_service};
+use super::{Claims, allowances::Allowances, listing_cache::ListingCache, names::is_host_service};
 use crate::{
     agent::{Agent, Approval, Grant, Runtime, approver},
     app::App,
@@ -24,6 +24,7 @@ pub struct Identity {
     /// The only ones that its providers may have: those that the user wrote in its config.
     pub key_commands: Vec<String>,
     pub allowances: Allowances,
+    pub listing: ListingCache,
     /// Makes the host for one more VM of the plugin's.
     pub new_host: fn(Rc<Ctx>) -> Rc<dyn Host>,
 }

@@ -18,6 +18,7 @@ use sha2::Digest;
 use super::{
     Ctx, Methods,
     arguments::{PathArgument, duration},
+    find::find,
     fingerprint::fingerprint,
     methods,
     search::{glob, grep, ignored},
@@ -33,8 +34,8 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> = methods!(
     now: read, stat, list, resolve, watch, ignored;
-    later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, snapshot, compare, restore,
-        revert
+    later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, find, snapshot, compare,
+        restore, revert
 );
 
 const MAX_BYTES: u64 = 32 << 20;

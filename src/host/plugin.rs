@@ -5,8 +5,8 @@ use std::{cell::RefCell, path::PathBuf, rc::Rc};
 use serde::Deserialize;
 
 use super::{
-    Allowances, Claims, Ctx, Identity, View, config::Filler, event_names, names::is_host_service,
-    services::applying,
+    Allowances, Claims, Ctx, Identity, ListingCache, View, config::Filler, event_names,
+    names::is_host_service, services::applying,
 };
 use crate::{
     agent::schema::Schema,
@@ -158,6 +158,7 @@ impl Plugin {
                 fallback: blueprint.fallback,
                 claims: blueprint.claims.clone(),
                 allowances: Allowances::default(),
+                listing: ListingCache::default(),
                 new_host: View::granted,
                 key_commands: if blueprint.is_users_config {
                     key_commands(&blueprint.config)

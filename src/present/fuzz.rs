@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use crate::{
     kernel::{fuzz, text},
-    present::{highlight, line, markdown::Markdown},
+    present::{diff, highlight, line, markdown::Markdown},
 };
 
 pub const MARKDOWN: &[&str] = &[
@@ -50,6 +50,28 @@ pub fn check_highlighting(input: &str, rng: &mut Rng) {
 #[test]
 fn highlighting_keeps_every_character() {
     fuzz::each(CODE, check_highlighting);
+}
+
+pub const DIFFS: &[&str] = &[
+    "diff --git a/a.lua b/a.lua\nindex 1..2\n--- a/a.lua\n+++ b/a.lua\n@@ -9,2 +9,2 @@ f\n é\n--- x\n+++ y\n",
+    "@@ -1 +1,2 @@\n-local s = 'é漢' -- a\r\n\\ No newline\n+local t = 'e\u{301}漢' -- b\n+\n",
+];
+
+pub fn check_diff(input: &str, rng: &mut Rng) {
+    diff::render(input, "");
+    let lines: Vec<&str> = input.split('\n').collect();
+    let mut hunk = format!("@@ -1,{0} +1,{0} @@\n", lines.len());
+    for line in &lines {
+        hunk += &format!("{}{line}\n", ['+', '-', ' '][rng.usize(..3)]);
+    }
+    let rows = diff::render(&hunk, "lua");
+    let text = |row: &line::Line| row[1..].iter().map(|it| it.text.as_str()).collect::<String>();
+    assert_eq!(rows.iter().map(text).collect::<Vec<_>>(), lines);
+}
+
+#[test]
+fn a_diff_keeps_every_byte_of_its_lines() {
+    fuzz::each(DIFFS, check_diff);
 }
 
 pub const ESCAPES: &[&str] = &["a\x1b[31mb\x1b]0;t\x07c\r\n\u{9b}2J漢\u{202e}d\x1bP1\x1b\\e"];

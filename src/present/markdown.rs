@@ -1,7 +1,8 @@
 //! Renders Markdown as it streams in. A block is final once the next begins, and a line of code once it ends.
 
 use super::{
-    blocks, highlight,
+    blocks,
+    highlight::Highlighter,
     line::{Line, span},
 };
 use crate::kernel::text::{Cleaner, tail};
@@ -10,18 +11,15 @@ use crate::kernel::text::{Cleaner, tail};
 const MAX_BLOCK_BYTES: usize = 64 << 10;
 const PREVIEW_BYTES: usize = 4000;
 
-struct Fence {
-    signs: String,
-    language: String,
-}
-
 #[derive(Default)]
 pub struct Markdown {
     cleaner: Cleaner,
     /// The whole lines of the block that is open.
     block: String,
     partial_line: String,
-    fence: Option<Fence>,
+    /// The signs that opened the block of code, if one is open.
+    fence: Option<String>,
+    highlighter: Highlighter,
 }
 
 impl Markdown {
@@ -58,7 +56,10 @@ impl Markdown {
     /// How what is not yet final looks so far.
     pub fn preview(&self, columns: usize) -> Vec<Line> {
         match &self.fence {
-            Some(fence) => vec![code_row(tail(&self.partial_line, PREVIEW_BYTES), fence)],
+            Some(_) => {
+                let line = tail(&self.partial_line, PREVIEW_BYTES);
+                vec![code_row(line, &mut self.highlighter.clone())]
+            }
             None => {
                 let open = format!("{}{}", self.block, self.partial_line);
                 blocks::render(tail(&open, PREVIEW_BYTES), columns)
@@ -71,15 +72,17 @@ impl Markdown {
         let sign = if bare.starts_with('~') { '~' } else { '`' };
         let (signs, info) = bare.split_at(bare.len() - bare.trim_start_matches(sign).len());
         if let Some(fence) = &self.fence {
-            if !signs.starts_with(&fence.signs) || !info.is_empty() {
-                return vec![code_row(line, fence)];
+            if !signs.starts_with(fence) || !info.is_empty() {
+                return vec![code_row(line, &mut self.highlighter)];
             }
             self.fence = None;
             return Vec::new();
         }
         if signs.len() >= 3 && !info.contains('`') {
-            self.fence =
-                Some(Fence { signs: signs.to_owned(), language: info.trim().to_lowercase() });
+            self.fence = Some(signs.to_owned());
+            // More may follow the language, as in `rust,ignore`.
+            let language = info.trim().split([' ', ',', ':', '{']).next().unwrap_or_default();
+            self.highlighter.restart(&language.to_lowercase());
             return self.close_block(columns);
         }
         if bare.is_empty() {
@@ -106,6 +109,6 @@ fn starts_block(line: &str) -> bool {
 }
 
 /// Code is not wrapped, so that it can be copied as it is.
-fn code_row(line: &str, fence: &Fence) -> Line {
-    [vec![span("  ", "")], highlight::code(line, &fence.language)].concat()
+fn code_row(line: &str, highlighter: &mut Highlighter) -> Line {
+    [vec![span("  ", "")], highlighter.line(line)].concat()
 }

@@ -2,6 +2,7 @@
 
 pub mod approval;
 mod blocks;
+pub mod diff;
 #[cfg(test)]
 mod fuzz;
 pub mod highlight;

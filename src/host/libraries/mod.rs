@@ -9,6 +9,7 @@ mod html_converter;
 mod path;
 mod random;
 mod regex;
+mod styled;
 mod text;
 mod time;
 mod yaml;
@@ -21,7 +22,7 @@ pub use html_converter::run_if_converter;
 use super::Methods;
 use crate::kernel::{Result, Value, error, text::suggest};
 
-static LIBRARIES: [(&str, Methods<()>); 14] = [
+static LIBRARIES: [(&str, Methods<()>); 15] = [
     ("bigint", bigint::METHODS),
     ("diff", text::DIFF),
     ("encoding", data::ENCODING),
@@ -32,6 +33,7 @@ static LIBRARIES: [(&str, Methods<()>); 14] = [
     ("random", random::METHODS),
     ("regex", regex::METHODS),
     ("shell", text::SHELL),
+    ("styled", styled::METHODS),
     ("text", text::METHODS),
     ("time", time::METHODS),
     ("toml", data::toml::METHODS),
