@@ -162,6 +162,9 @@ export type Call = {
 	ctx: Context,
 	--- Says what the call is doing now.
 	progress: (text: string) -> (),
+	--- Appends to the output that is shown while the call runs. Escapes are removed and keys masked. It is no part of
+	--- the result, unless the call is cancelled: its last 16,000 bytes then follow the error, and pass `tools/post-execute`.
+	output: (text: string) -> (),
 	--- Adds an image to the result.
 	add_image: (image: Image) -> (),
 }
@@ -897,6 +900,10 @@ export type ExecOptions = {
 	stdin: string?,
 	--- For `run`. The default is 120,000. It stands still while the user is asked something.
 	timeout: number?,
+	--- For `run`. Gets stdout and stderr as they come, in whole characters, up to five times a second. Of a flood it gets
+	--- the last 64 KB each time. If `run` is cancelled, it still gets what was printed. An error in it is raised by `run`,
+	--- once the command has ended.
+	output: ((text: string) -> ())?,
 	--- Send stderr to stdout, in order. `spawn` always does, whatever this says, unless it is `raw`.
 	merge: boolean?,
 	--- For `spawn`, to speak a protocol: `read` gives stdout byte for byte, and nothing is ever cut. The process

@@ -50,6 +50,12 @@ fn patterns_hide_secrets_from_file_tools_searches_and_commands() {
     world.tool("write", json!({ "path": "new/.env", "content": "" }), &[]).fails(1, "secret paths");
     let searched = world.tool("grep", json!({ "pattern": "word" }), &[]).ok();
     assert_eq!(searched.trim(), "other/conf/a.key:1:word open");
+    let head = "inject = { 'tools', 'fs' }, permissions = { read = 'session' },";
+    world.plugin(
+        "find",
+        tool_plugin("find", head, "return table.concat(ctx.fs.find('a.key'), ' ')"),
+    );
+    assert_eq!(world.tool("find", json!({}), &[]).ok().trim(), "other/conf/a.key");
 
     world.write(".gitignore", "api/\n");
     let printed =

@@ -37,6 +37,7 @@ fn json_is_one_event_to_a_line() {
         "step",
         "message",
         "tool_call",
+        "tool_output",
         "tool_result",
         "step",
         "text",
@@ -44,7 +45,7 @@ fn json_is_one_event_to_a_line() {
         "turn_end",
     ];
     assert_eq!(kinds, expected);
-    assert_eq!((&events[5]["text"], &events[9]["status"]), (&json!("hi"), &json!("done")));
+    assert_eq!((&events[6]["text"], &events[10]["status"]), (&json!("hi"), &json!("done")));
 }
 
 #[test]

@@ -19,6 +19,7 @@ mod keys;
 mod layers;
 mod lifecycle;
 mod live;
+mod live_output;
 mod local_servers;
 mod login;
 mod lua;

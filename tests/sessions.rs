@@ -164,3 +164,15 @@ fn replay_shows_what_todays_plugins_change_and_runs_nothing() {
         .for_each(|part| has(&run.out, part));
     assert_eq!((run.code, model.count(), world.read("marker").as_str()), (1, 3, "ran\n"));
 }
+
+#[test]
+fn show_and_export_have_the_reasoning() {
+    let pieces = [json!({ "reasoning_content": "First.\n\nThen." }), json!({ "content": "Done." })];
+    let world = World::with(&Model::new([chat(&pieces, "stop")]));
+    world.run(&["-p", "think"]).ok();
+    let expected = "## Assistant\n\n> *Reasoning*\n>\n> First.\n>\n> Then.\n\nDone.";
+    has(world.run(&["session", "show"]).ok(), expected);
+    has(world.run(&["session", "export"]).ok(), expected);
+    world.run(&["-p", "/export saved.md", "--continue"]).ok();
+    has(world.read("saved.md"), expected);
+}

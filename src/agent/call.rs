@@ -1,8 +1,11 @@
 //! One call of a tool, as its `run` and the host's services see it.
 
-use std::{cell::RefCell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+};
 
-use super::{Agent, Event, Tool};
+use super::{Agent, Event, Tool, call_output::CallOutput};
 use crate::{
     kernel::{Entry, Error, Json, Origin, Result, Scope, Value, bail, error},
     session::Image,
@@ -46,6 +49,9 @@ pub struct Call {
     /// What its tool declares that it would touch. Nil until the arguments have been checked.
     pub(super) touches: RefCell<Value>,
     images: RefCell<Vec<Image>>,
+    /// None until it prints.
+    output: RefCell<Option<Box<CallOutput>>>,
+    is_output_ended: Cell<bool>,
     /// None once it has ended.
     scopes: RefCell<Option<Vec<PluginScope>>>,
 }
@@ -74,6 +80,8 @@ impl Call {
             flaw,
             touches: RefCell::default(),
             images: RefCell::default(),
+            output: RefCell::default(),
+            is_output_ended: Cell::default(),
             scopes: RefCell::new(Some(Vec::new())),
         })
     }
@@ -119,6 +127,30 @@ impl Call {
 
     pub fn progress(&self, text: String) {
         self.agent.show(Event::ToolProgress { id: self.id.clone(), text: self.agent.redact(text) });
+    }
+
+    /// Does nothing once the call has ended, since its id may then be another call's.
+    pub fn output(&self, text: &str) {
+        if self.is_output_ended.get() {
+            return;
+        }
+        let env = &self.agent.runtime.sandbox.env;
+        let shown = self.output.borrow_mut().get_or_insert_default().push(text, env);
+        self.show_output(shown);
+    }
+
+    /// Returns what a result should say of the output, if the call has no result of its own.
+    pub(super) fn end_output(&self) -> Option<String> {
+        self.is_output_ended.set(true);
+        let mut output = self.output.take()?;
+        self.show_output(output.flush());
+        output.summary()
+    }
+
+    fn show_output(&self, text: String) {
+        if !text.is_empty() {
+            self.agent.show(Event::ToolOutput { id: self.id.clone(), text });
+        }
     }
 
     pub fn add_image(&self, image: Image) -> Result<()> {

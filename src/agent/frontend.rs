@@ -59,6 +59,11 @@ pub enum Event {
         id: String,
         text: String,
     },
+    /// More of what a running call prints, without escapes. A piece may end inside a line.
+    ToolOutput {
+        id: String,
+        text: String,
+    },
     ToolResult(ToolResult),
     TurnEnd(Outcome),
 }

@@ -5,6 +5,7 @@ mod agents;
 mod approval;
 pub mod approver;
 mod call;
+mod call_output;
 pub mod events;
 mod frontend;
 mod gate;

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -19,6 +20,8 @@ use crate::{
 
 const MAX_RESULT: usize = 1 << 20;
 const MAX_DATA: usize = 4 << 20;
+/// How long a cancelled call waits for the listeners of `tools/post-execute`.
+const CANCELLED_REVIEW_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A call by a person or a plugin. If the caller stops waiting, it is cancelled and logged as such.
 pub async fn call_tool(
@@ -84,12 +87,15 @@ pub(super) async fn execute(call: Rc<Call>, cancel: CancellationToken) -> Ended 
     let origin = Origin::current().for_agent(call.agent.clone()).in_call(call.clone());
     let outcome = tokio::select! {
         biased;
-        () = cancel.cancelled() => {
-            Err(error!(Cancelled, "the call was stopped while it ran; outcome unknown"))
-        }
-        outcome = origin.run(attempt(&call, &args, &mut progress)) => outcome,
+        () = cancel.cancelled() => None,
+        outcome = origin.clone().run(attempt(&call, &args, &mut progress)) => Some(outcome),
     };
     call.end_scopes().await;
+    let output = call.end_output();
+    let outcome = match outcome {
+        Some(outcome) => outcome,
+        None => origin.run(cancelled(&call, &progress.payload, output)).await,
+    };
 
     let mut result = match &progress.decision.refusal {
         Some(refusal) => {
@@ -104,6 +110,17 @@ pub(super) async fn execute(call: Rc<Call>, cancel: CancellationToken) -> Ended 
         result.text = format!("{kept}\n[{more} more bytes were cut]");
     }
     Ended { call, progress, result, took: started.elapsed() }
+}
+
+/// Listeners may keep things from the model, so the output is added only if they have seen it.
+async fn cancelled(call: &Call, payload: &Value, output: Option<String>) -> Result<ToolResult> {
+    let stopped = error!(Cancelled, "the call was stopped while it ran; outcome unknown");
+    let Some(output) = output else { return Err(stopped) };
+    let result = failure(call, &error!(Cancelled, "{}\n{output}", stopped.message));
+    match timeout(CANCELLED_REVIEW_TIMEOUT, post_execute(call, payload, result)).await {
+        Ok(Ok(result)) => Ok(ToolResult { error: true, ..result }),
+        _ => Err(stopped),
+    }
 }
 
 async fn attempt(call: &Rc<Call>, args: &Json, progress: &mut Progress) -> Result<ToolResult> {

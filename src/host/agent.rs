@@ -157,10 +157,14 @@ async fn set_mode(handle: Rc<AgentHandle>, (name,): (Option<String>,)) -> Result
             && agent.access.mode_restricts()
             && !handle.by.rights().has(Power::Approve)
     }) {
+        let title = match &name {
+            Some(new) => format!("switch from {old} mode to {new} mode"),
+            None => format!("leave {old} mode"),
+        };
         let approval = Approval {
             kind: ApprovalKind::Mode,
-            title: format!("leave the mode `{old}`, and its limits"),
-            detail: format!("next mode: {}", name.as_deref().unwrap_or("none")),
+            title,
+            detail: format!("The agent will no longer be limited to what {old} mode allows."),
             subject: old,
             reason: None,
             plugin: handle.by.scope.owner.clone(),

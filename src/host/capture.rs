@@ -23,6 +23,15 @@ impl Pipe {
             }
         }
     }
+
+    /// What has been written and not yet read. It asks the system, since the runtime may not have heard yet.
+    pub fn read_waiting(&self) -> Vec<u8> {
+        let Some(receiver) = &self.0 else { return Vec::new() };
+        let mut waiting = vec![0; rustix::io::ioctl_fionread(receiver).unwrap_or(0) as usize];
+        let length = rustix::io::read(receiver, &mut waiting[..]).unwrap_or(0);
+        waiting.truncate(length);
+        waiting
+    }
 }
 
 pub(super) struct Capture {

@@ -13,11 +13,12 @@ use super::{
     command_network::CommandNetwork,
     methods,
     network_policy::Reports,
+    output_feed::{OutputFeed, Streams},
     process::{DRAIN_TIMEOUT, Overflow, Process, release, status_value},
 };
 use crate::{
     agent::{Approval, ApprovalKind, Authority, Call, Grant},
-    kernel::{Effect, Result, Value, bail, object, text, within},
+    kernel::{Callback, Effect, Result, Value, bail, object, text, within},
     process::{Child, Errors, Pipes},
     sandbox::{Actor, Invocation, PermissionMode, Reach},
     shell,
@@ -42,6 +43,7 @@ struct Options {
     max_bytes: Option<usize>,
     unconfined: Option<String>,
     unattended: bool,
+    output: Option<Callback>,
 }
 
 /// What tells programs that nobody can answer an editor, a pager or a password prompt.
@@ -232,11 +234,14 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     let text = options.stdin.clone();
     let Started { child, effect, pipes, confined, blocked } =
         ctx.start(&command, &options, text.is_some()).await?;
-    let mut stdout = Pipe(Some(pipes.output));
-    let mut stderr = Pipe(pipes.errors);
-    // A cancelled call waits for its scope, and so for the command to be gone.
+    let feed = options.output.clone().map(OutputFeed::start);
+    let mut streams = Streams::new(Pipe(Some(pipes.output)), Pipe(pipes.errors), feed.as_ref());
+    // A cancelled call waits for its scope, and so for the command to be gone and its output delivered.
     let of_call = Call::waiting_scope(&ctx.scope);
     let ending = child.clone();
+    let delivery = of_call.as_ref().zip(feed.clone());
+    let delivery = delivery
+        .and_then(|(scope, feed)| scope.slow_effect("", async move { feed.settle().await }).ok());
     let waiter =
         of_call.and_then(|scope| scope.slow_effect("", async move { ending.end().await }).ok());
     let mut unfinished =
@@ -250,6 +255,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     let mut err = Capture::new(limit, None);
     let mut timed_out = false;
     let status = {
+        let Streams { stdout, stderr } = &mut streams;
         let mut pump = std::pin::pin!(async {
             tokio::join!(stdout.pump(|it| out.push(it)), stderr.pump(|it| err.push(it)))
         });
@@ -266,6 +272,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
             status = &mut exit => timeout(DRAIN_TIMEOUT, pump).await.map_or(status, |_| status),
         }
     };
+    streams.close_feed();
     unfinished.0 = None;
     waiter.iter().for_each(Effect::forget);
     let leftover = child.is_alive();
@@ -276,11 +283,17 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     if leftover {
         // Closing the pipes would kill a background server at its next line of output.
         spawn_local(async move {
+            let Streams { stdout, stderr } = &mut streams;
             tokio::join!(stdout.pump(|_| {}), stderr.pump(|_| {}));
             release(&child, &effect).await;
         });
     } else {
         effect.forget();
+    }
+    if let Some(feed) = feed {
+        let delivered = feed.delivered().await;
+        delivery.iter().for_each(Effect::forget);
+        delivered?;
     }
     let stdout = out.text();
     let stderr = err.text();
@@ -304,6 +317,9 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
 
 async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Result<Value> {
     let mut options = options.unwrap_or_default();
+    if options.output.is_some() {
+        bail!(Invalid, "`output` is for exec.run; with exec.spawn, call the process's `read`");
+    }
     options.merge |= !options.raw;
     let overflow = if options.raw { Overflow::Block } else { Overflow::Cut };
     let Started { child, effect, pipes, confined, blocked } =

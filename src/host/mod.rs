@@ -32,6 +32,7 @@ mod methods;
 mod models;
 mod names;
 mod network_policy;
+mod output_feed;
 mod plugin;
 mod plugins;
 mod process;

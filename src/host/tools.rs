@@ -15,7 +15,7 @@ use crate::{
 
 pub const METHODS: Methods<Ctx> =
     methods!(now: register, list, has, restrict, offer, expect; later: call, r#try);
-const CALL: Methods<Call> = methods!(now: progress, add_image);
+const CALL: Methods<Call> = methods!(now: progress, output, add_image);
 
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
     let name = spec.name.clone();
@@ -112,6 +112,11 @@ pub(super) fn call_field(viewer: &Ctx, call: Rc<Call>, key: &str) -> Result<Opti
 
 fn progress(call: &Rc<Call>, (line,): (String,)) -> Result<()> {
     call.progress(text::excerpt(&line, 500));
+    Ok(())
+}
+
+fn output(call: &Rc<Call>, (text,): (String,)) -> Result<()> {
+    call.output(&text);
     Ok(())
 }
 

@@ -21,6 +21,15 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     text.split_at(text.ceil_char_boundary(text.len().saturating_sub(bytes))).1
 }
 
+/// Like `tail`, but from the start of a line, unless that would lose more than half.
+pub fn last_lines(text: &str, bytes: usize) -> &str {
+    let tail = tail(text, bytes);
+    match tail.split_once('\n') {
+        Some((cut_line, rest)) if text.len() > bytes && cut_line.len() < rest.len() => rest,
+        _ => tail,
+    }
+}
+
 /// The start of `text`, with an ellipsis if there was more.
 pub fn excerpt(text: &str, bytes: usize) -> String {
     let more = if text.len() > bytes { "…" } else { "" };

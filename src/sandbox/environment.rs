@@ -101,6 +101,15 @@ impl Environment {
         })
     }
 
+    /// How many bytes at the end of `text` are the start of a key.
+    pub fn unfinished_key_length(&self, text: &str) -> usize {
+        let length_for = |key: &String| {
+            let mut starts = (1..key.len()).rev().filter_map(|length| key.get(..length));
+            starts.find(|start| text.ends_with(start)).map(str::len)
+        };
+        self.keys.borrow().iter().filter_map(length_for).max().unwrap_or(0)
+    }
+
     pub fn redact_in_place(&self, text: &mut String) {
         if let Cow::Owned(masked) = self.redact(text) {
             *text = masked;

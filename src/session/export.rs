@@ -12,6 +12,15 @@ pub fn fenced(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())
 }
 
+/// Empty if there was none.
+fn quoted_reasoning(reasoning: &str) -> String {
+    if reasoning.trim().is_empty() {
+        return String::new();
+    }
+    let lines = ["*Reasoning*", ""].into_iter().chain(reasoning.trim().lines());
+    lines.map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}
+
 pub fn markdown(id: &str, lines: Vec<Line>) -> String {
     let mut page = format!("# Session {id}\n");
     for message in in_effect(lines).into_iter().filter_map(|line| line.record.into_message()) {
@@ -23,8 +32,10 @@ pub fn markdown(id: &str, lines: Vec<Line>) -> String {
                 }
             },
             Message::Assistant(reply) => {
-                let said = (!reply.text.trim().is_empty())
-                    .then(|| format!("## Assistant\n\n{}", reply.text.trim()));
+                let reasoning = quoted_reasoning(&reply.reasoning);
+                let words = [reasoning.as_str(), reply.text.trim()].join("\n\n");
+                let said =
+                    (!words.trim().is_empty()).then(|| format!("## Assistant\n\n{}", words.trim()));
                 let calls = reply.calls.iter().map(|call| {
                     format!("Call `{}`:\n\n{}", call.name, fenced("json", &call.arguments))
                 });

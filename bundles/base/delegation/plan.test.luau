@@ -14,6 +14,7 @@ return {
 		t.answer("once")
 		t.turn("go", { LEAVE, WRITE, "done" })
 		t.equal({ t.shown[1], #t.approvals, t.read("a") }, { "1. Write a", 1, "x" })
+		t.equal(t.approvals[1].title, "leave plan mode")
 		t.contains(t.agent.messages()[3].text, "accepted")
 		t.lacks(t.requests[2].system, "plan mode")
 	end,

@@ -113,6 +113,7 @@ local function run(args: Args, call: Call): (string, any)
 	local options = launch.options(args.unconfined)
 	options.timeout = math.ceil(seconds * 1000)
 	options.merge = true
+	options.output = call.output
 	-- Through the agent's ctx, so that a server started with `&` outlives this call.
 	local exit = call.agent.ctx.exec.run(args.command, options)
 	return describe_exit(call.agent, exit, seconds)

@@ -2,7 +2,10 @@
 
 use std::{cell::RefCell, collections::HashMap, rc::Rc};
 
-use crate::agent::Event;
+use crate::{agent::Event, kernel::text::last_lines};
+
+/// For each running call.
+const MAX_OUTPUT_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Live(RefCell<HashMap<Rc<str>, Vec<Event>>>);
@@ -12,7 +15,9 @@ impl Live {
         let mut sessions = self.0.borrow_mut();
         let events = sessions.entry(session.clone()).or_default();
         let is_about = |it: &Event, call: &str| match it {
-            Event::ToolCall { id, .. } | Event::ToolProgress { id, .. } => id == call,
+            Event::ToolCall { id, .. }
+            | Event::ToolProgress { id, .. }
+            | Event::ToolOutput { id, .. } => id == call,
             _ => false,
         };
         match (events.last_mut(), event) {
@@ -25,9 +30,20 @@ impl Live {
                 event @ (Event::Text { .. } | Event::Reasoning { .. } | Event::ToolCall { .. }),
             ) => events.push(event),
             (_, Event::ToolProgress { id, text }) => {
-                events.retain(|it| !is_about(it, &id) || matches!(it, Event::ToolCall { .. }));
+                events.retain(|it| !is_about(it, &id) || !matches!(it, Event::ToolProgress { .. }));
                 let is_running = events.iter().any(|it| is_about(it, &id));
                 events.extend(is_running.then_some(Event::ToolProgress { id, text }));
+            }
+            (_, Event::ToolOutput { id, text }) => {
+                let is_output =
+                    |it: &mut Event| matches!(it, Event::ToolOutput { .. }) && is_about(it, &id);
+                let output = match events.extract_if(.., is_output).next() {
+                    Some(Event::ToolOutput { text: earlier, .. }) => earlier + &text,
+                    _ => text,
+                };
+                let text = last_lines(&output, MAX_OUTPUT_BYTES).to_owned();
+                let is_running = events.iter().any(|it| is_about(it, &id));
+                events.extend(is_running.then_some(Event::ToolOutput { id, text }));
             }
             (_, Event::ToolResult(result)) => events.retain(|it| !is_about(it, &result.id)),
             (_, Event::Message { .. } | Event::Retry { .. } | Event::TurnEnd(_)) => {

@@ -109,6 +109,7 @@ impl Transcript {
             Event::Session { .. }
             | Event::TurnStart { .. }
             | Event::Input { .. }
+            | Event::ToolOutput { .. }
             | Event::Step { .. } => {}
         }
     }
