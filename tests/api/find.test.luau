@@ -19,6 +19,11 @@ return {
 		t.equal(find(string.rep("e", 100_000)), {})
 	end,
 
+	["a whole name comes before a longer one"] = function(t)
+		write_all(t, { "MAINTAINERS", "src/bin/main.rs" })
+		t.equal(t.ctx.fs.find("main"), { "src/bin/main.rs", "MAINTAINERS" })
+	end,
+
 	["an empty query gives the top of the tree"] = function(t)
 		write_all(t, { "b/deep.txt", "a.txt", ".hidden" })
 		t.equal(t.ctx.fs.find(""), { "a.txt", "b/", ".hidden" })
