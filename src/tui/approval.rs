@@ -4,7 +4,8 @@ use super::question::{BAR, Choice, Kind, Question, Response};
 use crate::{
     agent::{Answer, Approval, ApprovalKind, Authority},
     present::{
-        approval, highlight,
+        approval, diff,
+        highlight::Highlighter,
         line::{self, Line, span},
     },
 };
@@ -47,14 +48,17 @@ pub fn question(request: &Approval, width: usize) -> Question {
 }
 
 fn detail(request: &Approval, detail: &str) -> Vec<Line> {
-    let language = match request.kind {
-        ApprovalKind::Write => "diff",
-        ApprovalKind::Plugin => "luau",
-        ApprovalKind::Command => "sh",
-        _ => "",
+    let coloured = |language: &str| {
+        let mut highlighter = Highlighter::new(language);
+        detail.lines().map(|line| highlighter.line(line)).collect()
     };
-    let lines = detail.lines().map(|line| highlight::code(line, language));
-    lines.map(|line| [vec![span("  ", "")], line].concat()).collect()
+    let lines: Vec<Line> = match request.kind {
+        ApprovalKind::Write => diff::render(detail, &request.subject),
+        ApprovalKind::Plugin => coloured("luau"),
+        ApprovalKind::Command => coloured("sh"),
+        _ => coloured(""),
+    };
+    lines.into_iter().map(|line| [vec![span("  ", "")], line].concat()).collect()
 }
 
 pub fn answer(request: &Approval, response: Response) -> Answer {

@@ -136,6 +136,7 @@ async fn show_event(shell: &Shell, painter: &Painter, event: Event) {
             shell.activity.borrow_mut().start(call);
         }
         Event::ToolProgress { id, text } => shell.activity.borrow_mut().progress(&id, text),
+        Event::ToolOutput { id, text } => shell.activity.borrow_mut().output(&id, &text),
         Event::ToolResult(result) => show_result(shell, painter, &result).await,
         Event::TurnEnd(outcome) => {
             show_outcome(&mut transcript(shell), outcome);

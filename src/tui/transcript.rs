@@ -5,7 +5,7 @@ use crate::{
     agent::{Format, Span},
     kernel::{Level, text},
     present::{
-        Card, highlight,
+        Card, diff,
         line::{self, Line, span},
         markdown::Markdown,
     },
@@ -83,7 +83,7 @@ impl Transcript {
             Format::Text => self.say(spans),
             Format::Markdown => self.commit(Markdown::whole(&Span::plain(spans), self.width)),
             Format::Diff => {
-                Span::plain(spans).lines().for_each(|line| self.say(&highlight::diff(line, "")))
+                diff::render(&Span::plain(spans), "").iter().for_each(|row| self.say(row));
             }
         }
     }
