@@ -720,6 +720,8 @@ export type AppInfo = {
 	interactive: boolean,
 	--- They are at a terminal.
 	terminal: boolean,
+	--- `ui.pick` shows a picker, and not a plain question.
+	pickers: boolean,
 }
 
 export type App = {
@@ -985,6 +987,8 @@ export type Fs = {
 	--- How two snapshots differ. Raises `gone:` if one has been cleared away. `all` adds folders, ignored
 	--- files, moves and HEAD.
 	compare: (from: string, to: string, options: { all: boolean? }?) -> { Change },
+	--- How one of those files differs, as unified hunks. nil if either side is not text, is over 4 MB, or was not kept.
+	diff: (from: string, to: string, path: string) -> string?,
 	--- Makes these files what they were in the snapshot: content, mode, link or absence.
 	restore: (snapshot: string, paths: { string }) -> (),
 	--- Like `restore`, with a snapshot for each path. A file that was moved between these paths is moved back.

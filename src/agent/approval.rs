@@ -15,6 +15,8 @@ pub enum Authority {
     TypedCallOrPrompt,
     /// The person, there and then.
     PromptOnly,
+    /// The same, and no permission mode spares the question.
+    PromptInAnyMode,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]

@@ -52,6 +52,7 @@ pub async fn approve(runtime: &Runtime, approval: Approval) -> Result<Grant> {
             "only a person can allow it: use the REPL, or `wrench tool call --yes`"
         }
         Authority::PromptOnly => "--yes does not cover it: use the REPL, or --permissions full",
+        Authority::PromptInAnyMode => "--yes never grants `input`: do this in a terminal",
     };
     if !runtime.frontend.is_interactive() {
         let reason = match &approval.reason {

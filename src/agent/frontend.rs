@@ -155,6 +155,10 @@ pub trait Frontend {
         None
     }
 
+    fn has_pickers(&self) -> bool {
+        false
+    }
+
     fn screen(&self) -> Option<&dyn Screen> {
         None
     }

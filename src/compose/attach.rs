@@ -199,7 +199,11 @@ impl Attachments {
         let exceeds = self.app.runtime.sandbox.exceeds(rights, vetted.agent.access.permissions());
         // Whoever has the keys can speak for the user, in any permission mode.
         let takes_keys = rights.declared.input && !vetted.granted.iter().any(|it| it == "input");
-        let authority = if exceeds || takes_keys { Authority::PromptOnly } else { Authority::Flag };
+        let authority = match (takes_keys, exceeds) {
+            (true, _) => Authority::PromptInAnyMode,
+            (false, true) => Authority::PromptOnly,
+            (false, false) => Authority::Flag,
+        };
         self.ask(&vetted.attachment, format!("it asks for: {}", wanted.join(", ")), authority)
             .await?;
         vetted.granted.extend(wanted);

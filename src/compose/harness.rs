@@ -130,6 +130,10 @@ impl Frontend for Scripted {
         self.asking_tui()?.pick(pick)
     }
 
+    fn has_pickers(&self) -> bool {
+        self.tui().is_some()
+    }
+
     fn screen(&self) -> Option<&dyn Screen> {
         self.tui()?.screen()
     }

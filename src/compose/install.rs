@@ -205,6 +205,7 @@ async fn agree(
     if new.is_empty() || entry.source == SHIPPED {
         return Ok(());
     }
+    let takes_keys = new.iter().any(|ask| ask.ends_with("may: input"));
     let approval = Approval {
         kind: ApprovalKind::Plugin,
         subject: entry.name.clone(),
@@ -212,7 +213,7 @@ async fn agree(
         detail: format!("from {}", entry.source),
         reason: Some(new.join("; ")),
         plugin: "wrench".into(),
-        authority: Authority::Flag,
+        authority: if takes_keys { Authority::PromptInAnyMode } else { Authority::Flag },
         prefix: None,
     };
     approver::approve(&composer.app.runtime, approval).await.map(drop)

@@ -31,6 +31,7 @@ fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
         "platform": std::env::consts::OS,
         "interactive": ctx.runtime().frontend.is_interactive(),
         "terminal": ctx.runtime().frontend.is_terminal(),
+        "pickers": ctx.runtime().frontend.has_pickers(),
     })
 }
 

@@ -22,7 +22,7 @@ use super::{
     fingerprint::fingerprint,
     methods,
     search::{glob, grep, ignored},
-    snapshot::{compare, restore, revert, snapshot},
+    snapshot::{compare, diff, restore, revert, snapshot},
     watch::watch,
 };
 use crate::kernel::off_thread;
@@ -35,7 +35,7 @@ use crate::{
 pub const METHODS: Methods<Ctx> = methods!(
     now: read, stat, list, resolve, watch, ignored;
     later: write, mkdir, remove, rename, hash, fingerprint, lock, glob, grep, find, snapshot, compare,
-        restore, revert
+        diff, restore, revert
 );
 
 const MAX_BYTES: u64 = 32 << 20;

@@ -1,4 +1,4 @@
-//! `fs.snapshot`, `fs.compare`, `fs.restore` and `fs.revert`: the Lua side of `snapshot::Store`.
+//! `fs.snapshot`, `fs.compare`, `fs.diff`, `fs.restore` and `fs.revert`: the Lua side of `snapshot::Store`.
 
 use std::{
     collections::BTreeMap,
@@ -108,6 +108,13 @@ pub(super) async fn compare(
     let detail = if options.unwrap_or_default().all { Detail::All } else { Detail::Files };
     let compare = move |capture: &Capture| snapshot::compare(capture.store, &from, &to, detail);
     Ok(Value::of(&ctx.with_snapshots(compare).await?))
+}
+
+pub(super) async fn diff(
+    ctx: Rc<Ctx>,
+    (from, to, path): (String, String, String),
+) -> Result<Option<String>> {
+    ctx.with_snapshots(move |capture| snapshot::diff(capture.store, &from, &to, &path)).await
 }
 
 pub(super) async fn restore(ctx: Rc<Ctx>, (id, paths): (String, Vec<String>)) -> Result<()> {

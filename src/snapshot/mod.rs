@@ -2,6 +2,7 @@
 
 mod capture;
 mod compare;
+mod diff;
 mod entry;
 mod legacy;
 mod objects;
@@ -11,6 +12,7 @@ mod store;
 
 pub use capture::Capture;
 pub use compare::{Detail, compare};
+pub use diff::diff;
 pub use entry::path_of;
 pub use prune::{DEFAULT_CAP, disk_used, prune_all, prune_if_full};
 pub use revert::Revert;

@@ -206,6 +206,10 @@ impl Frontend for Tui {
         Some(Box::pin(async { picked.await.decode().ok().flatten() }))
     }
 
+    fn has_pickers(&self) -> bool {
+        true
+    }
+
     fn screen(&self) -> Option<&dyn Screen> {
         Some(self)
     }
