@@ -5,6 +5,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import confinement
 import growth
 import plugins
 from agents import Wrench
@@ -20,6 +21,9 @@ ALL = [
     growth.many_sessions,
     growth.large_tree,
     growth.long_reply,
+    confinement.confined_command,
+    confinement.confined_command_in_large_project,
+    confinement.confined_build,
 ]
 
 

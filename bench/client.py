@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -39,10 +39,12 @@ class Client:
 
 
 @contextmanager
-def connect(bench: Bench) -> Iterator[Client]:
-    argv = [str(bench.agent.program), "--profile", "sdk"]
+def connect(bench: Bench, flags: Sequence[str] = (), before_exec: Callable[[], None] | None = None) -> Iterator[Client]:
+    argv = [str(bench.agent.program), "--profile", "sdk", *flags]
     pipe = subprocess.PIPE
-    with subprocess.Popen(argv, cwd=bench.work, env=bench.env, stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen(
+        argv, cwd=bench.work, env=bench.env, stdin=pipe, stdout=pipe, text=True, preexec_fn=before_exec
+    ) as process:
         client = Client(process)
         client.session = client.call("session/new")["session"]
         yield client

@@ -32,6 +32,7 @@ mod repl;
 mod replies;
 mod rights;
 mod sandbox;
+mod sandbox_checkouts;
 mod sandbox_ends;
 #[cfg(target_os = "linux")]
 mod sandbox_files;

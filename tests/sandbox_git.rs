@@ -142,17 +142,6 @@ fn a_secret_that_is_passed_off_as_a_git_setting_is_neither_moved_nor_quoted() {
 }
 
 #[test]
-fn a_switch_that_cannot_replace_a_protected_file_is_reported_as_a_failure() {
-    for world in repositories() {
-        world.write(".wrench/notes.md", "one");
-        world.sh("git add .; git commit -qm notes; git switch -qc other");
-        world.sh("echo longer > .wrench/notes.md; git commit -qam longer");
-        has(world.bash("git switch main", &[]).fails(1, "incomplete"), "notes.md is protected");
-        assert_eq!(world.read(".wrench/notes.md"), "longer\n");
-    }
-}
-
-#[test]
 fn no_remote_may_be_a_folder_whose_hooks_a_push_would_run() {
     for world in repositories() {
         let line = "git init -q --bare node_modules/r; git remote add origin $PWD/node_modules/r";

@@ -1,6 +1,4 @@
-//! Real package managers in the default sandbox, against registries that the test serves.
-
-use std::path::Path;
+//! Real package managers in each sandbox, as an ordinary user, against registries that the test serves.
 
 use crate::support::*;
 
@@ -49,8 +47,9 @@ fn installs(line: &str, printed: &str, hosts: &[&str], prepare: impl Fn(&mut Wor
 
 /// Runs the line as the model's, says yes to each question, and returns the hosts and the result.
 fn install(line: &str, prepare: impl FnOnce(&mut World)) -> (Vec<String>, String) {
-    let model = Model::new([bash(line), say("Done.")]);
-    let mut world = World::with(&model);
+    let model = Model::new([bash(&format!("test $UID != 0 && {{ {line}; }}")), say("Done.")]);
+    let mut world = World::unprivileged();
+    world.connect(&model);
     world.sh(REGISTRIES);
     let site = Site::serve(world.root.join("site"));
     world.set("ALL_PROXY", &format!("http://127.0.0.1:{}", site.port));
@@ -74,7 +73,9 @@ fn pip_installs_into_a_venv_with_one_question_for_each_host() {
     let line = "python3 -m venv venv && venv/bin/pip install -q --disable-pip-version-check \
         --index-url http://pypi.invalid/simple --trusted-host pypi.invalid \
         --trusted-host files.invalid word && venv/bin/python -m word";
+    let python = Toolchain::find("python3 -c 'import sys; print(sys.base_prefix)'");
     installs(line, "from pip", &["pypi.invalid", "files.invalid"], |world| {
+        python.offer(world);
         world.set("PIP_CONFIG_FILE", "/dev/null");
     });
 }
@@ -83,7 +84,9 @@ fn pip_installs_into_a_venv_with_one_question_for_each_host() {
 fn npm_installs_with_one_question() {
     let line = "npm install --cache .cache --globalconfig /dev/null --registry http://npm.invalid \
         --no-audit --no-update-notifier word && node -e 'require(\"word\")'";
+    let node = Toolchain::find("node -p 'path.join(process.execPath, \"../..\")'");
     installs(line, "from npm", &["npm.invalid"], |world| {
+        node.offer(world);
         world.write("package.json", "{}");
     });
 }
@@ -91,10 +94,9 @@ fn npm_installs_with_one_question() {
 #[test]
 fn cargo_adds_and_builds_with_one_question() {
     let line = "export CARGO_HOME=$PWD/.home; cargo add --registry own word && cargo run -q";
+    let rust = Toolchain::find("rustc --print sysroot");
     installs(line, "from cargo", &["crates.invalid"], |world| {
-        // The toolchain itself, since rustup would look for one in the scratch home.
-        let toolchain = Path::new(env!("CARGO")).parent().unwrap().display();
-        world.set("PATH", &format!("{toolchain}:{}", std::env::var("PATH").unwrap()));
+        rust.offer(world);
         world.set("CARGO_REGISTRIES_OWN_INDEX", "sparse+http://crates.invalid/index/");
         world.write("Cargo.toml", "[package]\nname = 'it'\nedition = '2021'\n[workspace]\n");
         world.write("src/main.rs", "fn main() { println!(\"{}\", word::WORD) }");

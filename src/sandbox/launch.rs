@@ -11,7 +11,7 @@ use super::{
     closed_folders::{may_exist, require_open},
     command_files::Wishes,
     confine::{Backend, Description, Loopback, Plan, Substitutes},
-    git,
+    git, git_guard,
     git_review::refuse,
     rights::Region,
 };
@@ -214,6 +214,9 @@ impl Sandbox {
         variables.retain(|name, _| !command.variables.keys().any(|given| name == given.as_str()));
         launch.variables.extend(variables);
         launch.warning = files.overlay_warning(&wishes);
+        if as_session && actor.may_change() {
+            git_guard::add(self, plan, &mut launch.variables);
+        }
     }
 
     fn writable_for(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {

@@ -14,6 +14,7 @@ mod fuzz;
 mod git;
 mod git_config;
 mod git_draft;
+mod git_guard;
 mod git_review;
 mod git_search;
 mod hosts;

@@ -6,6 +6,7 @@ mod sdk;
 mod site;
 mod strict;
 mod terminal;
+mod toolchain;
 pub mod vendors;
 mod world;
 
@@ -17,6 +18,7 @@ pub use serde_json::{Value, json};
 pub use site::Site;
 pub use strict::signature;
 pub use terminal::Terminal;
+pub use toolchain::Toolchain;
 pub use world::*;
 
 /// Waits for something that must come to pass. The limit only keeps a failure from hanging.

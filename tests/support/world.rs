@@ -12,6 +12,8 @@ use std::{
 use super::{Model, Value};
 
 pub const KEY: &str = "sk-test-0123456789";
+/// What any user can run.
+pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const NOBODY: u32 = 65534;
 
 /// A share in a world's folder. Whatever owns a running Wrench holds one, so the folder outlives it.
@@ -92,11 +94,14 @@ impl World {
         world
     }
 
+    /// For an ordinary user, even if root runs the tests.
+    pub fn unprivileged() -> Self {
+        Self { unprivileged: rustix::process::geteuid().is_root(), ..Self::new() }
+    }
+
     /// One for the user who runs the tests and, if that is root, one for an ordinary user.
     pub fn for_each_user() -> Vec<Self> {
-        let other = rustix::process::geteuid()
-            .is_root()
-            .then(|| Self { unprivileged: true, ..Self::new() });
+        let other = rustix::process::geteuid().is_root().then(Self::unprivileged);
         [Self::new()].into_iter().chain(other).collect()
     }
 
@@ -155,7 +160,6 @@ impl World {
         }));
         // In the background, git would hold locks and outlive its command.
         command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'gc.auto=0'");
-        command.envs(self.variables.clone());
         if self.unprivileged {
             assert!(
                 Command::new("chown")
@@ -165,8 +169,9 @@ impl World {
                     .unwrap()
                     .success()
             );
-            command.uid(NOBODY).gid(NOBODY).env("PATH", "/usr/local/bin:/usr/bin:/bin");
+            command.uid(NOBODY).gid(NOBODY).env("PATH", SYSTEM_PATH);
         }
+        command.envs(self.variables.clone());
         command
     }
 

@@ -48,6 +48,7 @@ local SANDBOX_HINT = "the sandbox may have stopped this: it limits writes, and t
 local READ_ONLY_HINT = "the sandbox may have stopped this: permissions are read-only, which only the user can change"
 local CURE = "if the task needs it, call bash again with the reason in `unconfined`, and the user is asked"
 local READ_ONLY_CURE = "permissions are read-only, which only the user can change"
+local GIT_REFUSED = "The sandbox refused `git "
 local HALF_DONE = "git left those files as they were, so the checkout is incomplete; `git status` lists them"
 
 local function has_any(output: string, signs: { string }): boolean
@@ -96,7 +97,8 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 	if is_half_done then
 		remark(HALF_DONE)
 	end
-	if is_half_done or #exit.blocked > 0 and failed then
+	local is_refused = exit.confined and string.find(output, GIT_REFUSED, 1, true) ~= nil
+	if is_half_done or is_refused or #exit.blocked > 0 and failed then
 		remark(if agent.permissions == "read-only" then READ_ONLY_CURE else CURE)
 	elseif exit.confined and #exit.blocked == 0 and looks_blocked(output, failed) then
 		remark(if agent.permissions == "read-only" then READ_ONLY_HINT else SANDBOX_HINT)
