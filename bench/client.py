@@ -42,9 +42,16 @@ class Client:
 def connect(bench: Bench, flags: Sequence[str] = (), before_exec: Callable[[], None] | None = None) -> Iterator[Client]:
     argv = [str(bench.agent.program), "--profile", "sdk", *flags]
     pipe = subprocess.PIPE
-    with subprocess.Popen(
-        argv, cwd=bench.work, env=bench.env, stdin=pipe, stdout=pipe, text=True, preexec_fn=before_exec
-    ) as process:
+    process = subprocess.Popen(
+        argv,
+        cwd=bench.work,
+        env=bench.env,
+        stdin=pipe,
+        stdout=pipe,
+        text=True,
+        preexec_fn=before_exec,  # noqa: PLW1509 (no other thread runs while one is given)
+    )
+    with process:
         client = Client(process)
         client.session = client.call("session/new")["session"]
         yield client
