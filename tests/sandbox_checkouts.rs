@@ -34,7 +34,7 @@ fn changes_nothing(world: &World, file: &str, lines: &[&str]) {
     let refusal = format!("grep -q 'would change .*/{file},'");
     let check = |line| format!("({line}) 2>&1 | {refusal} || echo 'not refused: {line}'\n");
     let script: String = lines.iter().map(check).collect();
-    assert_eq!(world.bash(&script, &[]).ok().trim(), "[no output]");
+    has(world.bash(&script, &[]).ok(), "[no output]");
     assert_eq!(world.sh(STATE), before);
 }
 
@@ -69,6 +69,7 @@ fn no_way_of_bringing_in_a_commit_is_done_by_half() {
         "git reset --hard locked",
         "git reset --keep locked",
         "git merge -m plain locked",
+        "git merge -Xtheirs locked",
         "git pull origin locked",
         "git pull --rebase origin locked",
         "git rebase locked",
@@ -93,6 +94,7 @@ fn no_way_of_shelving_or_dropping_changes_is_done_by_half() {
         world.sh(edit);
         let lines = ["git stash", "git reset --hard", "git checkout .", "git switch -f plain"];
         changes_nothing(&world, ".wrench/notes.md", &lines);
+        changes_nothing(&world, ".wrench/notes.md", &["git -c rebase.autoStash=true rebase plain"]);
         world.sh("git stash -q");
         changes_nothing(&world, ".wrench/notes.md", &["git stash pop", "git stash apply 0"]);
         world.sh("touch .wrench/new part/new");
@@ -126,6 +128,17 @@ fn from_a_subfolder_a_switch_is_made_only_if_it_stays_inside() {
         world.bash("git switch plain", &[]).ok();
         assert_eq!(world.read("file"), "three\n");
     }
+}
+
+#[test]
+fn the_basic_sandbox_refuses_a_switch_that_would_replace_a_file_beside_a_secret() {
+    let [_, world] = checkouts();
+    world.config("[sandbox]\nbasic = true\nsecrets = ['.env']");
+    world.sh("git switch -qc top plain; touch top; git add top; git commit -qm top");
+    world.sh("git switch -q main; touch .env");
+    changes_nothing(&world, "top", &["git switch top"]);
+    world.bash("git switch plain", &[]).ok();
+    assert_eq!(world.read("part/file"), "three\n");
 }
 
 #[test]

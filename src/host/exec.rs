@@ -139,6 +139,7 @@ impl Ctx {
             null_input: !takes_input,
             matched_secrets: &sandbox.match_secrets(&self.actor(), reach).await?,
             proxied: loopback.as_ref(),
+            is_server: false,
         };
         let mut launch = sandbox.launch(&self.actor(), reach, &invocation)?;
         let network = loopback.map(|it| CommandNetwork::open(self, &it, &line)).transpose()?;
@@ -215,7 +216,6 @@ impl Drop for Unfinished {
         if let Some((child, effects)) = self.0.take() {
             spawn_local(async move {
                 child.end().await;
-                child.undo_settings();
                 effects.iter().for_each(Effect::forget);
             });
         }
@@ -269,7 +269,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     unfinished.0 = None;
     waiter.iter().for_each(Effect::forget);
     let leftover = child.is_alive();
-    child.undo_settings();
+    child.repair();
     let mut notes = ctx.sandbox().take_notes();
     notes.extend(child.warning.clone());
     let note = (!notes.is_empty()).then(|| notes.join(". "));

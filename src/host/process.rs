@@ -184,7 +184,7 @@ pub(super) async fn release(child: &Child, effect: &Effect) {
     while child.is_alive() {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
-    child.undo_settings();
+    child.repair();
     effect.forget();
 }
 

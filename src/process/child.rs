@@ -16,7 +16,7 @@ use tokio::{
     sync::SetOnce,
 };
 
-use super::{Launch, Repair, launch::Review, orphans, spawn::spawn, watchdog};
+use super::{Launch, Repair, orphans, spawn::spawn, watchdog};
 use crate::kernel::{Effect, Lease, Result, Scope, error};
 
 /// Where a command's stderr goes.
@@ -60,8 +60,7 @@ pub struct Child {
     pub warning: Option<String>,
     mark: String,
     session: Cell<Option<watchdog::Session>>,
-    review: Option<Review>,
-    repair: Cell<Option<Repair>>,
+    repairs: Cell<Vec<Repair>>,
     exit: Rc<SetOnce<ExitStatus>>,
 }
 
@@ -81,7 +80,6 @@ impl Child {
             let _lease = lease;
             if let Some(child) = owned.get() {
                 child.end().await;
-                child.undo_settings();
             }
         })?;
         let program = launch.program.clone();
@@ -99,10 +97,9 @@ impl Child {
         watchdog::ensure_running();
         let pid = spawn(&launch, streams)?;
         let session = Cell::new(Some(watchdog::Session::new(pid)));
-        let repair = Cell::new(launch.repair);
+        let repairs = Cell::new(launch.repairs);
         let exit = orphans::expect(pid);
-        let Launch { review, warning, .. } = launch;
-        Ok((Self { pid, warning, mark, session, review, repair, exit }, pipes))
+        Ok((Self { pid, warning: launch.warning, mark, session, repairs, exit }, pipes))
     }
 
     pub async fn exit(&self) -> ExitStatus {
@@ -130,21 +127,16 @@ impl Child {
         self.repair();
     }
 
-    fn repair(&self) {
-        let Some(repair) = self.repair.take() else { return };
+    /// Undoes the changes that the command may not make, such as to git's hooks and settings.
+    pub fn repair(&self) {
+        let repairs = self.repairs.take();
         // Asked first, so that nothing can make a change and end between the two.
-        let is_alive = self.is_alive();
-        repair();
-        if is_alive {
-            self.repair.set(Some(repair));
+        let is_needed_again = !repairs.is_empty() && self.is_alive();
+        for repair in &repairs {
+            repair();
         }
-    }
-
-    /// Undoes the changes to git's hooks and settings that the command may not make.
-    pub fn undo_settings(&self) {
-        self.repair();
-        if let Some(review) = &self.review {
-            review();
+        if is_needed_again {
+            self.repairs.set(repairs);
         }
     }
 }

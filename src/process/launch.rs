@@ -5,9 +5,6 @@ use std::{collections::BTreeMap, ffi::OsString, path::PathBuf};
 /// Confines the process that calls it. It makes only system calls, so a child may call it before `exec`.
 pub type Confine = Box<dyn Fn() -> std::io::Result<()>>;
 
-/// Undoes what a command did but may not do. It may be called more than once.
-pub type Review = Box<dyn Fn()>;
-
 /// Undoes what the confinement could not prevent. It is called when the command ends, and again when all
 /// that it started has, and then dropped.
 pub type Repair = Box<dyn Fn()>;
@@ -20,10 +17,9 @@ pub struct Launch {
     pub null_input: bool,
     #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
     pub confine: Option<Confine>,
-    pub review: Option<Review>,
     /// For whoever reads its output.
     pub warning: Option<String>,
-    pub repair: Option<Repair>,
+    pub repairs: Vec<Repair>,
 }
 
 impl Launch {

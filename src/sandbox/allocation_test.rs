@@ -61,6 +61,7 @@ fn confined(folder: &Path, program: &str) -> (Sandbox, Launch) {
         null_input: true,
         matched_secrets: &[],
         proxied: None,
+        is_server: false,
     };
     let launch = sandbox.launch(&actor, Reach::Confined, &invocation).unwrap();
     (sandbox, launch)

@@ -16,7 +16,13 @@ const SCRIPT: &str = include_str!("git_guard.sh");
 const MAX_LOCKED: usize = 200;
 
 /// Puts the script on the command's PATH, unless no checkout can have a file that the plan locks.
-pub fn add(sandbox: &Sandbox, plan: &Plan, variables: &mut BTreeMap<OsString, OsString>) {
+/// `sealed` is from the command's `Confinement`.
+pub fn add(
+    sandbox: &Sandbox,
+    plan: &Plan,
+    sealed: &[PathBuf],
+    variables: &mut BTreeMap<OsString, OsString>,
+) {
     let workspace = &sandbox.places.workspace;
     let may_be_tracked = |path: &&PathBuf| {
         plan.writable.iter().any(|root| path.starts_with(root)) && !git::is_control_file(path)
@@ -27,6 +33,10 @@ pub fn add(sandbox: &Sandbox, plan: &Plan, variables: &mut BTreeMap<OsString, Os
     if locked.is_empty() && !is_subfolder || sandbox.locate("git").is_err() {
         return;
     }
+    let matters = |folder: &&PathBuf| {
+        folder.starts_with(workspace) && !locked.iter().any(|place| folder.starts_with(place))
+    };
+    let sealed = lines(sealed.iter().filter(matters).take(MAX_LOCKED));
     // Commands cannot write there, even those that `--yes` lets out.
     let folder = sandbox.places.wrench_home.join("caches/bin");
     let Some(path) = variables.get(&OsString::from("PATH")) else { return };
@@ -35,14 +45,17 @@ pub fn add(sandbox: &Sandbox, plan: &Plan, variables: &mut BTreeMap<OsString, Os
     if install(&folder.join("git")).is_some() {
         variables.insert("PATH".into(), path);
         variables.insert("WRENCH_LOCKED".into(), lines(locked));
+        variables.insert("WRENCH_SEALED".into(), sealed);
         variables.insert("WRENCH_WRITABLE".into(), lines(&plan.writable));
     }
 }
 
 fn install(file: &Path) -> Option<()> {
-    if !fs::read(file).is_ok_and(|found| found == SCRIPT.as_bytes()) {
-        state::write(file, SCRIPT.as_bytes()).ok()?;
+    let is_current = fs::read(file).is_ok_and(|found| found == SCRIPT.as_bytes());
+    if is_current && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok() {
+        return Some(());
     }
+    state::write(file, SCRIPT.as_bytes()).ok()?;
     fs::set_permissions(file, Permissions::from_mode(0o700)).ok()
 }
 

@@ -3,7 +3,8 @@
 # a checkout half done. So this works out which files a call would change, and refuses it if one is locked.
 # It protects nothing: the sandbox does that, with or without it.
 #
-# WRENCH_LOCKED and WRENCH_WRITABLE list paths, one to a line. So does every list here.
+# WRENCH_LOCKED and WRENCH_WRITABLE list paths, one to a line, as every list here does. WRENCH_SEALED lists the folders
+# that are locked but for the subfolders that they have.
 
 here=${0%/*}
 git=$(PATH=${PATH##*"$here":} command -v git) || { echo "git: command not found" >&2; exit 127; }
@@ -14,6 +15,7 @@ newline='
 ask() { "$git" $globals -c core.quotePath=false -c diff.relative=false "$@" 2> /dev/null < /dev/null; }
 differing() { ask diff --name-only --no-renames "$@"; }
 touched_by() { ask log --name-only --no-renames --no-show-signature --format= "$@"; }
+state() { cat "$(ask rev-parse --absolute-git-dir)/$1"; }
 is_revision() { ask rev-parse --quiet --verify "$1^{tree}" > /dev/null; }
 
 # Whether one of these options was given. `-f` also finds `-qf`.
@@ -29,30 +31,43 @@ has() {
     return 1
 }
 
-takes_value() {
-    case $verb:$1 in
-        *:--create | *:--force-create | *:--orphan | *:--message | *:--file | *:--exec | *:--mainline) ;;
-        *:--strategy | *:--strategy-option) ;;
-        *:--*) return 1 ;;
-        checkout:*[bB] | switch:*[cC] | merge:*[mFsX] | rebase:*[sXx] | cherry-pick:*[mX] | revert:*[mX] | stash:*m) ;;
-        *) return 1 ;;
-    esac
-}
-
 # Sorts the words after the verb into options, operands, paths (after `--`), and the source of the files.
 parse() {
     options='' operands='' paths='' source=''
+    # The short options that take a value.
+    case $verb in
+        checkout) letters=bB ;;
+        switch) letters=cC ;;
+        merge) letters=mFsX ;;
+        rebase) letters=sXx ;;
+        *) letters=mX ;;
+    esac
     while [ $# -gt 0 ]; do
-        case $verb:$1 in
-            *:--) shift; paths="$*"; return ;;
-            *:-) operands="$operands@{-1}$newline" ;;
-            *:--source=* | *:--onto=*) source=${1#*=} ;;
-            *:--source | *:--onto | restore:-s) source=$2; [ $# -gt 1 ] && shift ;;
-            *:-*) options=$options${1%%=*}$newline; takes_value "$1" && [ $# -gt 1 ] && shift ;;
-            *) operands=$operands$1$newline ;;
-        esac
+        word=$1
         shift
+        takes_next=''
+        case $verb:$word in
+            *:--) paths="$*"; return ;;
+            *:-) operands="$operands@{-1}$newline" ;;
+            *:--source=* | *:--onto=*) source=${word#*=} ;;
+            *:--source | *:--onto | restore:-s) source=$1 takes_next=yes ;;
+            *:--create | *:--force-create | *:--orphan | *:--message | *:--file | *:--exec | *:--mainline | \
+                *:--strategy | *:--strategy-option) options=$options$word$newline takes_next=yes ;;
+            *:--*) options=$options${word%%=*}$newline ;;
+            restore:-* | read-tree:-*) options=$options$word$newline ;;
+            *:-*)
+                options=$options${word%%[$letters]*}$newline
+                [ -z "${word#*[$letters]}" ] && takes_next=yes
+                ;;
+            *) operands=$operands$word$newline ;;
+        esac
+        [ -n "$takes_next" ] && [ $# -gt 0 ] && shift
     done
+}
+
+stashes_first() {
+    has --no-autostash --continue --skip --abort && return 1
+    has --autostash || [ "$(ask config --bool "$verb.autoStash")" = true ]
 }
 
 changed_by_checkout() {
@@ -76,6 +91,8 @@ changed_by_checkout() {
 }
 
 changed_by_merge() {
+    has --abort && differing --cached HEAD --
+    has --abort --continue && return
     [ $# = 0 ] && set -- '@{upstream}'
     for other; do
         # What the other side has changed, unless this side has the same already.
@@ -86,18 +103,34 @@ changed_by_merge() {
     done
 }
 
+# Reads a list of steps, such as `pick 1a2b3c Subject`.
+changed_by_steps() {
+    commits=$(awk '!/^#/ && $2 ~ /^[0-9a-f]+$/ { print $2 }')
+    [ -n "$commits" ] && touched_by --no-walk $commits --
+}
+
+changed_by_pick() {
+    if has --abort; then
+        differing --cached "$(state sequencer/head || echo HEAD)" --
+    elif has --continue --skip; then
+        has --skip && differing --cached HEAD --
+        # The first step is the one that stopped.
+        state sequencer/todo | sed 1d | changed_by_steps
+    elif [ $# -gt 0 ]; then
+        touched_by --no-walk -m "$@" --
+    fi
+}
+
 changed_by_rebase() {
-    state=$(ask rev-parse --absolute-git-dir)/rebase-merge
     upstream=${1:-'@{upstream}'}
     branch=${2:-HEAD}
     if has --abort; then
-        differing "$(cat "$state/orig-head")" --
+        differing "$(state rebase-merge/orig-head)" --
     elif has --continue --skip; then
-        commits=$(awk '$2 ~ /^[0-9a-f]+$/ && !/^#/ { print $2 }' "$state/git-rebase-todo")
-        [ -n "$commits" ] && touched_by --no-walk $commits --
+        state rebase-merge/git-rebase-todo | changed_by_steps
     elif has --root; then
         touched_by "${1:-HEAD}" --
-    elif [ -z "$source" ] && ! has -i --interactive -f --force-rebase --no-ff -x --exec --autosquash &&
+    elif [ -z "$source" ] && ! has -i --interactive -f --force-rebase --no-ff --autosquash &&
         ask merge-base --is-ancestor "$upstream" "$branch"; then
         differing HEAD "$branch" --
     else
@@ -132,7 +165,7 @@ changed_by_stash() {
 
 changed_by_bisect() {
     case $1 in
-        reset) differing HEAD "${2:-$(cat "$(ask rev-parse --absolute-git-dir)/BISECT_START")}" -- ;;
+        reset) differing HEAD "${2:-$(state BISECT_START)}" -- ;;
         start | good | bad | old | new)
             shift
             set -- HEAD "$@" $(ask for-each-ref --format='%(refname)' refs/bisect)
@@ -144,7 +177,9 @@ changed_by_bisect() {
 # The files that the call would change, from the top of the checkout.
 changed() {
     has -h --help --quit --edit-todo --show-current-patch --dry-run && return
-    has --autostash && differing HEAD --
+    case $verb in
+        merge | rebase) stashes_first && differing HEAD -- ;;
+    esac
     case $verb in
         switch | checkout) changed_by_checkout "$@" ;;
         restore) { has -W --worktree || ! has -S --staged; } && differing $source -- "$@" $paths ;;
@@ -152,17 +187,8 @@ changed() {
             has --hard -u && differing "${1:-HEAD}" --
             has --merge --keep && differing --cached "${1:-HEAD}" --
             ;;
-        merge | cherry-pick | revert)
-            if has --abort --skip; then
-                differing --cached HEAD --
-            elif has --continue; then
-                return
-            elif [ "$verb" = merge ]; then
-                changed_by_merge "$@"
-            elif [ $# -gt 0 ]; then
-                touched_by --no-walk -m "$@" --
-            fi
-            ;;
+        merge) changed_by_merge "$@" ;;
+        cherry-pick | revert) changed_by_pick "$@" ;;
         rebase) changed_by_rebase "$@" ;;
         stash) changed_by_stash "$@" ;;
         bisect) changed_by_bisect "$@" ;;
@@ -174,7 +200,8 @@ changed() {
 # Prints the first locked file of its input. The innermost listed path decides. A file under none is locked if only a
 # part of its checkout is writable.
 first_locked() {
-    TOP=$(ask rev-parse --show-toplevel) awk '
+    subfolders=$([ -n "$WRENCH_SEALED" ] && find $WRENCH_SEALED -mindepth 1 -maxdepth 1 -type d)
+    TOP=$(ask rev-parse --show-toplevel) SUBFOLDERS=$subfolders awk '
         function innermost(file, places,    i, longest) {
             for (i in places)
                 if ((places[i] == "/" || index(file "/", places[i] "/") == 1) && length(places[i]) > longest)
@@ -183,14 +210,14 @@ first_locked() {
         }
         BEGIN {
             top = ENVIRON["TOP"] "/"
-            split(ENVIRON["WRENCH_LOCKED"], locked, "\n")
-            split(ENVIRON["WRENCH_WRITABLE"], writable, "\n")
+            split(ENVIRON["WRENCH_LOCKED"] "\n" ENVIRON["WRENCH_SEALED"], locked, "\n")
+            split(ENVIRON["WRENCH_WRITABLE"] "\n" ENVIRON["SUBFOLDERS"], writable, "\n")
             for (i in writable) if (index(writable[i], top) == 1) is_partial = 1
         }
         top != "/" && $0 != "" {
             sub(/^"/, "")
             open = innermost(top $0, writable)
-            if (innermost(top $0, locked) > open || is_partial && !open) { print top $0; exit }
+            if (open ? innermost(top $0, locked) >= open : is_partial) { print top $0; exit }
         }'
 }
 
@@ -234,7 +261,7 @@ case $verdict in
     relay) exec "$git" --exec-path="$here" "$@" ;;
     /*)
         echo "The sandbox refused \`git $*\` before it changed any file: it would change $verdict," \
-            "which is protected, secret or outside the workspace." >&2
+            "which confined commands may not replace." >&2
         exit 1
         ;;
 esac

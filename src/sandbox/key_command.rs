@@ -161,9 +161,8 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         variables,
         null_input: true,
         confine: None,
-        review: None,
         warning: None,
-        repair: None,
+        repairs: Vec::new(),
     })
 }
 

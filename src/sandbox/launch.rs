@@ -18,7 +18,7 @@ use super::{
 use crate::{
     files::state,
     kernel::{Result, bail, error, off_thread},
-    process::Launch,
+    process::{Launch, Repair},
 };
 
 /// What any program needs to read in order to run.
@@ -50,6 +50,8 @@ pub struct Invocation<'a> {
     pub matched_secrets: &'a [PathBuf],
     /// From `proxied_loopback`, if the caller serves the command a proxy.
     pub proxied: Option<&'a Rc<Loopback>>,
+    /// It lasts as long as the session, so what changes in git meanwhile is more likely the user's doing.
+    pub is_server: bool,
 }
 
 /// The places that a command may not change, though they lie where it may write.
@@ -118,6 +120,7 @@ impl Sandbox {
             null_input,
             matched_secrets,
             proxied,
+            ..
         } = command;
         if reach != Reach::Confined && !actor.rights.may_leave_sandbox() {
             bail!(Denied, "a test of attached source runs nothing outside the sandbox");
@@ -140,9 +143,8 @@ impl Sandbox {
             variables: inherited.chain(given).collect(),
             null_input,
             confine: None,
-            review: None,
             warning: None,
-            repair: None,
+            repairs: Vec::new(),
         };
         if reach == Reach::Unconfined {
             return Ok(launch);
@@ -173,10 +175,15 @@ impl Sandbox {
         let confinement = confiner
             .confine(&plan)
             .map_err(|cause| error!(Failed, "cannot confine the command: {cause}"))?;
+        if declared.exec.is_session() && actor.may_change() {
+            git_guard::add(self, &plan, &confinement.sealed_folders, &mut launch.variables);
+        }
         launch.variables.insert("TMPDIR".into(), plan.temp.into());
         launch.wrap(&confinement.wrapper);
         let confine = confinement.enter.map(|enter| self.limits().after(enter));
-        Ok(Launch { confine, repair: confinement.repair, ..launch })
+        // First, so that git's settings are reviewed as they were put back.
+        launch.repairs.splice(..0, confinement.repair);
+        Ok(Launch { confine, ..launch })
     }
 
     /// Guards the workspace's repositories, and gives the session's commands a `/tmp` and caches.
@@ -204,19 +211,19 @@ impl Sandbox {
         let names_git = !actor.rights.declared.exec.is_session()
             && whole_roots(&actor.rights.write).iter().any(|root| git::is_control_file(root));
         let notes = self.review_notes.clone();
-        if names_git {
-            launch.review = Some(Box::new(move || notes.borrow_mut().extend(refuse(&absent))));
+        let review: Option<Repair> = if names_git {
+            Some(Box::new(move || notes.borrow_mut().extend(refuse(&absent))))
         } else if actor.may_change() && actor.mode != PermissionMode::Full {
             let review = files.guard_git(plan, absent, &wishes);
-            launch.review = Some(Box::new(move || notes.borrow_mut().extend(review.finish())));
-        }
+            Some(Box::new(move || notes.borrow_mut().extend(review.finish())))
+        } else {
+            None
+        };
+        launch.repairs.extend(review.filter(|_| !command.is_server));
         let mut variables = files.furnish(plan, &self.env, &wishes);
         variables.retain(|name, _| !command.variables.keys().any(|given| name == given.as_str()));
         launch.variables.extend(variables);
         launch.warning = files.overlay_warning(&wishes);
-        if as_session && actor.may_change() {
-            git_guard::add(self, plan, &mut launch.variables);
-        }
     }
 
     fn writable_for(&self, actor: &Actor, reach: Reach) -> Result<Vec<PathBuf>> {

@@ -68,10 +68,9 @@ pub(super) async fn start(
         null_input: false,
         matched_secrets: &sandbox.match_secrets(&actor, reach).await?,
         proxied: None,
+        is_server: true,
     };
-    let mut launch = sandbox.launch(&actor, reach, &invocation)?;
-    // A server lasts as long as the session, so what changed meanwhile is more likely the user's doing.
-    launch.review = None;
+    let launch = sandbox.launch(&actor, reach, &invocation)?;
     let (child, Pipes { input, output, errors }, _) =
         Child::spawn_in(scope, "process", launch, Errors::Apart, None)?;
     let (messages, forwarded) = tokio::io::duplex(64 << 10);

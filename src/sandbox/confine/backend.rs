@@ -45,4 +45,6 @@ pub struct Confinement {
     /// A program and its first arguments, to which the command is handed. Empty for none.
     pub wrapper: Vec<String>,
     pub repair: Option<Repair>,
+    /// Writable folders in which the command can neither create nor remove entries.
+    pub sealed_folders: Vec<PathBuf>,
 }

@@ -200,6 +200,7 @@ impl Backend for Basic {
         Ok(Confinement {
             enter: Some(Box::new(move || enter(&ruleset, supervisor.as_ref(), &seccomp))),
             repair: Some(Box::new(repair)),
+            sealed_folders: sealed_folders(plan, &sealed),
             ..Confinement::default()
         })
     }
@@ -218,6 +219,14 @@ impl Backend for Basic {
         let held = all.iter().filter(|(_, saved)| saved.strong_count() > 0);
         held.map(|(place, _)| place.clone()).collect()
     }
+}
+
+/// The writable folders above what is hidden or sealed.
+fn sealed_folders(plan: &Plan, sealed: &[PathBuf]) -> Vec<PathBuf> {
+    let is_writable = |folder: &&Path| plan.writable.iter().any(|root| folder.starts_with(root));
+    let above = plan.hidden.iter().chain(sealed).flat_map(|path| path.ancestors().skip(1));
+    let folders: BTreeSet<&Path> = above.filter(is_writable).collect();
+    folders.into_iter().map(Path::to_owned).collect()
 }
 
 /// Runs in the child before its `exec`, so it must not allocate.

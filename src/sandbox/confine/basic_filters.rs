@@ -12,11 +12,12 @@ use landlock::{
     RulesetCreatedAttr, RulesetError, Scope, path_beneath_rules,
 };
 use rustix::fs::{FileType, Mode, OFlags};
-use seccompiler::{
-    BackendError, BpfProgram, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule,
-};
+use seccompiler::{BackendError, BpfProgram, SeccompCmpOp, SeccompRule};
 
-use super::{Plan, filters::refusing};
+use super::{
+    Plan,
+    filters::{argument, refusing},
+};
 
 /// The rest of /dev holds disks and the user's terminals.
 const DEVICES: [&str; 6] =
@@ -157,10 +158,6 @@ fn grant(
         ruleset.add_rule(PathBeneath::new(file, access))?;
     }
     Ok(())
-}
-
-fn argument(index: u8, test: SeccompCmpOp, value: i32) -> Result<SeccompCondition, BackendError> {
-    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
 }
 
 /// Refuses every way to send that does not pass the supervisor.

@@ -64,11 +64,17 @@ pub enum SocketGuard {
     Seccomp,
 }
 
+/// A test of one of a call's arguments, as a 32-bit number.
+pub fn argument(
+    index: u8,
+    test: SeccompCmpOp,
+    value: i32,
+) -> Result<SeccompCondition, BackendError> {
+    SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
+}
+
 /// Closes the ways out that namespaces and this version of Landlock leave open.
 pub fn seccomp(guard: SocketGuard) -> Result<BpfProgram, BackendError> {
-    let argument = |index, test, value: i32| {
-        SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
-    };
     let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
     let mut refused: BTreeMap<libc::c_long, Vec<SeccompRule>> = BTreeMap::new();
     let mut sockets = Vec::new();

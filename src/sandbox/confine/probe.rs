@@ -77,7 +77,7 @@ fn find_fault(backend: &dyn Backend) -> io::Result<Option<&'static str>> {
 
 /// Returns what the script printed.
 fn run_script(confinement: Confinement, folder: &Path, port: u16) -> io::Result<String> {
-    let Confinement { enter, wrapper, repair } = confinement;
+    let Confinement { enter, wrapper, repair, .. } = confinement;
     let port = port.to_string();
     // Only bash is sure to know /dev/tcp.
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
