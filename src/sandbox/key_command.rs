@@ -162,9 +162,8 @@ fn launch(sandbox: &Sandbox, line: &str) -> Result<Launch> {
         null_input: true,
         terminal: None,
         confine: None,
-        review: None,
         warning: None,
-        repair: None,
+        repairs: Vec::new(),
     })
 }
 
