@@ -292,8 +292,8 @@ export type Trace = { event: string, plugin: string, ms: number, answer: any, er
 export type SessionEvent = { agent: Agent, record: LogRecord }
 export type SessionStart = { agent: Agent, resumed: boolean }
 export type SessionEnd = { agent: Agent }
---- `kind` is nil once the wait is over.
-export type SessionWaiting = { agent: Agent, kind: ("approval" | "question")? }
+--- `kind` is nil once the wait is over. `tool` names the call that asks, if one does.
+export type SessionWaiting = { agent: Agent, kind: ("approval" | "question")?, tool: string? }
 --- `seq` suits `agent.rewind`.
 export type TurnStart = { agent: Agent, text: string, seq: number }
 export type TurnEnd = { agent: Agent, outcome: Outcome }
@@ -408,6 +408,8 @@ export type Agent = {
 	cwd: string,
 	mode: string?,
 	permissions: PermissionMode,
+	--- What `permissions` would be if its mode did not narrow them.
+	granted: PermissionMode,
 	--- "provider/name".
 	model: string?,
 	effort: string?,
@@ -455,6 +457,15 @@ export type Preset = {
 	fallback: boolean?,
 }
 
+export type PresetInfo = {
+	name: string,
+	description: string,
+	plugin: string,
+	permissions: PermissionMode?,
+	model: string?,
+	tools: Mask?,
+}
+
 export type AgentOptions = {
 	--- For `run` and `start`.
 	prompt: string?,
@@ -469,7 +480,7 @@ export type AgentOptions = {
 
 export type Agents = {
 	preset: (preset: Preset) -> Undo,
-	presets: () -> { { name: string, description: string, plugin: string } },
+	presets: () -> { PresetInfo },
 	--- Runs one turn in a subagent of the calling agent. At most 3 deep, and 16 at once under one session.
 	run: (options: AgentOptions) -> Outcome & { id: string, usage: Usage },
 	--- Like `run`, but returns the subagent at once. It lives until it is closed, or this `ctx` or its parent ends.
@@ -680,7 +691,8 @@ export type Command = {
 	--- It stands for a file of the user's, as a prompt template does, so the fallbacks that come with Wrench give way to it.
 	from_user: boolean?,
 	--- It runs at once while the agent works. Other commands wait for the turn's end.
-	during_turn: boolean?,
+	--- A list limits that to these first words, where "" stands for none.
+	during_turn: (boolean | { string })?,
 	--- False keeps its lines out of the REPL's history.
 	history: boolean?,
 	--- Gets the rest of the line. May return Markdown to show.
@@ -756,6 +768,9 @@ export type Theme = {
 	spinner: { string }?,
 	--- The mark before a tool call.
 	bullet: string?,
+	--- The words beside the spinner.
+	working: string?,
+	thinking: string?,
 	--- For the web page: its CSS variables, named without the dashes.
 	web: { light: { [string]: string }?, dark: { [string]: string }? }?,
 }
@@ -783,6 +798,8 @@ export type Pick = {
 	many: boolean?,
 	--- The position to start at.
 	selected: number?,
+	--- With `many`, the positions that start out marked.
+	marked: { number }?,
 	preview: ((item: Item, width: number) -> Lines?)?,
 }
 

@@ -16,11 +16,11 @@ fn a_prefix_approved_in_the_repl_covers_the_next_command() {
     world.sh("git init -q; git commit -qm one --allow-empty");
     let mut terminal = Terminal::ready(&world, &[]);
     terminal.line("go");
-    terminal.wait_for("answer ›");
-    lacks(terminal.screen(), "for any");
+    terminal.wait_for("1. Yes");
+    lacks(terminal.screen(), "Yes, any");
     terminal.line("y");
-    terminal.wait_for("for any `git tag *`: ps this session · pa always");
-    terminal.line("ps");
+    terminal.wait_for("Yes, any `git tag *` for this session (p)");
+    terminal.keys("p");
     terminal.wait_for("all over");
     assert_eq!(world.sh("git tag"), "a\nb\n");
 }

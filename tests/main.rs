@@ -47,6 +47,7 @@ mod serving;
 mod sessions;
 mod shell;
 mod support;
+mod terminal;
 mod trust;
 mod turns;
 mod undo;

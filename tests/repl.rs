@@ -18,7 +18,7 @@ fn a_turn_shows_calls_diffs_and_markdown_and_the_terminal_is_given_back() {
     terminal.line("change it");
     terminal.wait_for("the end");
     terminal.wait_for_prompt();
-    ["edit a.py", "-x = 1", "+x = 2", "\nTitle", "• bold code", "a     b", "你好  2"]
+    ["edit a.py", "1 - x = 1", "1 + x = 2", "\nTitle", "• bold code", "a     b", "你好  2"]
         .iter()
         .for_each(|part| has(terminal.screen(), part));
     terminal.keys("\x04");
@@ -142,6 +142,8 @@ fn foreign_escapes_never_reach_the_terminal_and_approvals_spell_them_out() {
     );
     let mut terminal = Terminal::open(&world, &["go"], 100);
     terminal.wait_for(r"true \u{1b}[?1049h\rhidden");
+    terminal.line("t");
+    terminal.wait_for("answer ›");
     terminal.line("use git instead");
     terminal.wait_for(" end");
     has(terminal.screen(), "ab ");
@@ -167,7 +169,7 @@ fn approvals_are_remembered_as_long_as_the_user_says() {
         say("ok"),
     ]);
     let mut terminal = Terminal::open(&world, &["go"], 100);
-    terminal.wait_for("+new line");
+    terminal.wait_for("+ new line");
     terminal.line("s");
     terminal.wait_for("outside/b?");
     terminal.line("a");
@@ -189,7 +191,7 @@ fn typing_during_a_turn_steers_it_or_queues_for_later() {
     terminal.keys("later\t");
     terminal.wait_for("queued: later");
     terminal.line("now");
-    terminal.wait_for("› now\n");
+    terminal.wait_for("steering: now");
     world.write("go", "");
     terminal.wait_for("second");
     let said: Vec<Value> = model.messages()[4..].iter().map(|it| it["content"].clone()).collect();

@@ -17,7 +17,7 @@ fn trusted() -> World {
         "[[row]]\nid = 'tool-glob'\ndisabled = true\n[sandbox]\nnetwork = true",
     );
     let mut terminal = Terminal::open(&world, &[], 100);
-    terminal.wait_for("answer ›");
+    terminal.wait_for("1. Yes");
     [
         "`mark` may: write .",
         "changes the row `tool-glob`: disabled = true",

@@ -6,6 +6,7 @@ use super::{
     Agent, Answer, Approval, Authority, Call, Consent, Grant, Pick, Runtime,
     approval::{Ruling, Verdict},
     events,
+    waiting::announced,
 };
 use crate::kernel::{Answered, Origin, Result, Value, bail, object, text, while_asking};
 
@@ -159,33 +160,6 @@ pub async fn pick(runtime: &Runtime, pick: Rc<Pick>) -> Option<Vec<usize>> {
     }
     let answer = ask(runtime, pick.question(), pick.choices()).await?;
     pick.positions(&answer)
-}
-
-/// Tells plugins that the user is waited for, and when that is over, however it ends.
-async fn announced<T>(runtime: &Runtime, kind: &str, question: impl Future<Output = T>) -> T {
-    struct Waiting<'a>(&'a Runtime, Rc<Agent>);
-
-    impl Waiting<'_> {
-        fn tell(&self, kind: Option<&str>) {
-            let Self(runtime, agent) = self;
-            let payload = || object! { "agent": agent.value(), "kind": kind };
-            let emit = || runtime.kernel.bus.emit(events::WAITING, Some(&agent.id), payload);
-            agent.origin().enter(emit);
-        }
-    }
-
-    impl Drop for Waiting<'_> {
-        fn drop(&mut self) {
-            self.tell(None);
-        }
-    }
-
-    let agent = Agent::current().filter(|_| runtime.frontend.is_interactive());
-    let waiting = agent.map(|agent| Waiting(runtime, agent.root()));
-    if let Some(waiting) = &waiting {
-        waiting.tell(Some(kind));
-    }
-    question.await
 }
 
 pub async fn ask_secret(runtime: &Runtime, question: String) -> Result<Option<String>> {

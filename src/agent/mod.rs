@@ -29,6 +29,7 @@ mod tool;
 mod tool_batch;
 pub mod turn;
 pub mod veto;
+mod waiting;
 
 pub use agents::{Agents, Opening, Start};
 pub use approval::{Answer, Approval, ApprovalKind, Authority, Grant};

@@ -35,6 +35,9 @@ pub struct Pick {
     pub many: bool,
     /// The position to start at, from 1.
     pub selected: Option<usize>,
+    /// With `many`, the positions that start out marked.
+    #[serde(default)]
+    pub marked: Vec<usize>,
     pub preview: Option<Callback>,
 }
 

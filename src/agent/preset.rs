@@ -14,6 +14,8 @@ use crate::{
 pub struct ToolFilter {
     allow: Option<Names>,
     deny: Names,
+    /// `Mask` in the Lua API.
+    mask: Value,
 }
 
 impl ToolFilter {
@@ -34,6 +36,7 @@ impl ToolFilter {
             _ => Lists { allow: Some(value.decode()?), deny: None },
         };
         Ok(Self {
+            mask: object! { "allow": Value::of(&lists.allow), "deny": Value::of(&lists.deny) },
             allow: lists.allow.map(|it| Names::new(&it)).transpose()?,
             deny: Names::new(&lists.deny.unwrap_or_default())?,
         })
@@ -64,6 +67,9 @@ impl Preset {
             "name": entry.name.as_str(),
             "description": entry.description.as_str(),
             "plugin": &*entry.scope.owner,
+            "permissions": Value::of(&entry.permissions),
+            "model": entry.model.clone(),
+            "tools": entry.tools.as_ref().map(|filter| filter.mask.clone()),
         }
     }
 }

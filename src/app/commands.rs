@@ -23,11 +23,17 @@ pub struct Command {
     pub fallback: bool,
     #[serde(default)]
     pub from_user: bool,
-    #[serde(default)]
-    during_turn: bool,
+    during_turn: Option<DuringTurn>,
     history: Option<bool>,
     run: Callback,
     complete: Option<Callback>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "true, or a list of first words")]
+enum DuringTurn {
+    Always(bool),
+    WithFirstWord(Vec<String>),
 }
 
 /// A line that starts with a slash and a name. A path such as `/etc/hosts` is not one.
@@ -84,7 +90,12 @@ impl Commands {
 
     /// Whether it runs at once while the agent works.
     pub fn runs_during_turn(&self, agent: &Agent, line: CommandLine<'_>) -> bool {
-        self.get(agent, line).is_some_and(|command| command.during_turn)
+        let first = line.text.split_whitespace().next().unwrap_or_default();
+        self.get(agent, line).is_some_and(|command| match &command.during_turn {
+            Some(DuringTurn::Always(always)) => *always,
+            Some(DuringTurn::WithFirstWord(words)) => words.iter().any(|word| word == first),
+            None => false,
+        })
     }
 
     /// A command that is unknown may be coming with the tools that are on their way.

@@ -54,7 +54,12 @@ impl Controls {
         let mut plugin_keys = self.keys.items_for(agent);
         plugin_keys.reverse();
         plugin_keys.sort_by_key(|it| it.is_fallback);
-        Keymap { plugin_keys, bindings: self.bindings.items_for(agent) }
+        let mut bindings = self.bindings.items_for(agent);
+        bindings.retain(|binding| {
+            ACTIONS.iter().any(|it| it.name == binding.name)
+                || plugin_keys.iter().any(|it| it.name == binding.name)
+        });
+        Keymap { plugin_keys, bindings }
     }
 }
 

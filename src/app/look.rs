@@ -93,6 +93,8 @@ pub struct Theme {
     pub prompt: Option<Styled>,
     pub spinner: Option<Vec<String>>,
     pub bullet: Option<String>,
+    pub working: Option<String>,
+    pub thinking: Option<String>,
     pub web: Variables,
 }
 

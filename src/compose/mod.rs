@@ -19,6 +19,7 @@ mod lock;
 mod mcp_json;
 mod patch;
 mod rows;
+mod scripted;
 mod servers;
 mod setup;
 mod shipped;

@@ -9,9 +9,10 @@ use std::{
 use super::{
     Composer, Setup,
     attach::AttachedTest,
-    harness::{self, Harness, Scripted},
+    harness::{self, Harness},
     location::{Location, has_entry, is_test},
     patch::MANIFEST,
+    scripted::Scripted,
     setup::Jail,
 };
 use crate::{

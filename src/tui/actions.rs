@@ -146,8 +146,14 @@ fn search_history(shell: &Rc<Shell>) {
         source: Value::Nil,
     };
     let items = entries.iter().map(item).collect();
-    let pick =
-        Pick { title: "History".to_owned(), items, many: false, selected: None, preview: None };
+    let pick = Pick {
+        title: "History".to_owned(),
+        items,
+        many: false,
+        selected: None,
+        marked: Vec::new(),
+        preview: None,
+    };
     let picker = Content::Picker(Box::new(RefCell::new(Picker::new(Rc::new(pick), surface))));
     let picked = shell.modals.show(picker, true);
     let lease = shell.handlers.lease();
@@ -179,16 +185,17 @@ async fn edit_outside(shell: &Shell) {
 /// False if the menu has no use for the key.
 pub async fn press_in_menu(shell: &Rc<Shell>, key: &Key) -> bool {
     let menu = &shell.menu;
-    if key.name() == "tab" {
+    let action = shell.keymap().action(key);
+    if action == Some(Action::Queue) {
         menu.searches.idle().await;
     }
     if !menu.is_open() {
         return false;
     }
     let before_cursor = shell.editor.borrow().before_cursor();
-    match key.name() {
-        "escape" => menu.close(),
-        "tab" => {
+    match action {
+        Some(Action::Stop) => menu.close(),
+        Some(Action::Queue) => {
             // What is complete already is queued.
             let is_new = |it: &Completion| shell.is_free() || !before_cursor.ends_with(&it.text);
             let Some(completion) = menu.selection(&before_cursor).filter(is_new) else {
@@ -196,14 +203,14 @@ pub async fn press_in_menu(shell: &Rc<Shell>, key: &Key) -> bool {
             };
             complete(shell, &completion);
         }
-        "enter" | "ctrl+j" => {
+        Some(Action::Send) => {
             let Some(completion) = menu.selection_on_enter(&before_cursor) else { return false };
             complete(shell, &completion);
             if completion.sends {
                 send(shell);
             }
         }
-        name => return menu.navigate(name),
+        _ => return menu.navigate(key.name()),
     }
     true
 }

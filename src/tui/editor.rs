@@ -10,7 +10,7 @@ use ratatui_core::{
 use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{device::Position, pastes::Pastes};
+use super::{block::Block, device::Position, pastes::Pastes, stops::Stops};
 use crate::{
     agent::Draft,
     app::Edit,
@@ -19,21 +19,6 @@ use crate::{
 };
 
 const MAX_UNDO: usize = 200;
-
-/// Rows to show, and where the cursor is among them.
-#[derive(Default)]
-pub struct Block {
-    pub rows: Vec<Line>,
-    pub cursor: Option<Position>,
-}
-
-impl Block {
-    pub fn append(&mut self, other: Self) {
-        let shifted = other.cursor.map(|at| Position { row: at.row + self.rows.len(), ..at });
-        self.cursor = self.cursor.or(shifted);
-        self.rows.extend(other.rows);
-    }
-}
 
 pub struct Editor {
     area: TextArea<'static>,
@@ -276,38 +261,5 @@ impl Editor {
         }
         spans.push(span(row.get(done..).unwrap_or_default(), ""));
         spans
-    }
-}
-
-/// The offsets that the cursor can go to in one step. A chip counts as one character.
-struct Stops {
-    left: usize,
-    right: usize,
-    word_left: usize,
-    word_right: usize,
-    space_left: usize,
-    line_start: usize,
-    line_end: usize,
-}
-
-impl Stops {
-    fn around(Draft { text, cursor }: &Draft, chips: &[Range<usize>]) -> Self {
-        let (before, after) = text.split_at(*cursor);
-        let chip_at = |offset: usize| chips.iter().find(|it| it.start < offset && offset < it.end);
-        let back = |rest: &str| chip_at(rest.len()).map_or(rest.len(), |chip| chip.start);
-        let on = |bytes: usize| chip_at(cursor + bytes).map_or(cursor + bytes, |chip| chip.end);
-        let mut letters = before.graphemes(true);
-        letters.next_back();
-        let last_word = before.unicode_word_indices().next_back().map_or(0, |(start, _)| start);
-        let next_word = after.unicode_word_indices().next();
-        Self {
-            left: back(letters.as_str()),
-            right: on(after.graphemes(true).next().map_or(0, str::len)),
-            word_left: back(before.split_at(last_word).0),
-            word_right: on(next_word.map_or(after.len(), |(start, word)| start + word.len())),
-            space_left: back(before.trim_end().trim_end_matches(|it: char| !it.is_whitespace())),
-            line_start: before.rfind('\n').map_or(0, |at| at + 1),
-            line_end: cursor + after.find('\n').unwrap_or(after.len()),
-        }
     }
 }

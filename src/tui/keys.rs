@@ -5,38 +5,25 @@ use std::{rc::Rc, time::Duration};
 use tokio::{
     sync::{mpsc, oneshot},
     task::spawn_local,
-    time::{Instant, timeout},
+    time::timeout,
 };
 
 use super::{
-    actions,
+    actions, answering,
     frames::Frames,
+    input::{Input, Pressed},
     modal::{Content, Modal, OpenOverlay},
     picker::Picked,
     shell::Shell,
 };
 use crate::{
     agent::Author,
-    app::{Action, Key},
-    kernel::{Callback, Lease, Origin, Reply, Value},
+    app::Key,
+    kernel::{Callback, Origin, Reply, Value},
 };
 
 /// How long later keys wait for a plugin that is dealing with one.
 const HANDLER_WAIT: Duration = Duration::from_millis(100);
-/// A letter that another follows so soon begins a word, and answers no approval.
-const WORD_GAP: Duration = Duration::from_millis(300);
-
-pub enum Input {
-    Key(Key),
-    Paste(String),
-    Resize,
-}
-
-pub struct Pressed {
-    pub input: Input,
-    pub at: Instant,
-    pub _unhandled: Lease,
-}
 
 pub struct Keys {
     pub shell: Rc<Shell>,
@@ -47,7 +34,10 @@ pub struct Keys {
 impl Keys {
     pub async fn run(mut self) {
         while let Some(pressed) = self.inputs.recv().await {
-            self.handle(pressed).await;
+            let mut next = Some(pressed);
+            while let Some(pressed) = next {
+                next = self.handle(&pressed).await;
+            }
             if self.inputs.is_empty() {
                 self.frames.draw();
                 self.shell.stale.notify_one();
@@ -55,97 +45,19 @@ impl Keys {
         }
     }
 
-    async fn handle(&mut self, pressed: Pressed) {
-        let shell = &self.shell.clone();
+    /// Returns the next input, if that has been read already.
+    async fn handle(&mut self, pressed: &Pressed) -> Option<Pressed> {
+        let shell = &self.shell;
         match &pressed.input {
             Input::Resize => shell.note_change(),
             Input::Key(key) if key.name() == "ctrl+c" => actions::cancel(shell),
-            _ if shell.is_asking() => self.answer(pressed).await,
+            _ if shell.is_asking() => {
+                return answering::handle(shell, pressed, &mut self.inputs).await;
+            }
             Input::Key(key) => press(shell, key).await,
             Input::Paste(text) => paste(shell, text).await,
         }
-    }
-
-    /// A key counts for the question only if it cannot have been meant for the draft.
-    async fn answer(&mut self, pressed: Pressed) {
-        let shell = self.shell.clone();
-        let position = match offer_to_question(&shell, &pressed) {
-            Offered::Taken => return,
-            Offered::ForDraft => return type_past_question(&shell, &pressed.input).await,
-            Offered::Choice(position) => position,
-        };
-        let shown_at = shell.question.borrow().as_ref().map(|it| it.shown_at);
-        let next = timeout(WORD_GAP, self.inputs.recv()).await.ok().flatten();
-        let confirms = |next: &Pressed| matches!(&next.input, Input::Key(key) if is_enter(key));
-        if let Some(next) = next.filter(|next| !confirms(next)) {
-            type_past_question(&shell, &pressed.input).await;
-            return Box::pin(self.handle(next)).await;
-        }
-        let mut question = shell.question.borrow_mut();
-        if let Some(question) = question.as_mut().filter(|it| Some(it.shown_at) == shown_at) {
-            question.choose(position);
-        }
-    }
-}
-
-fn is_enter(key: &Key) -> bool {
-    Action::of_default_key(key.name()) == Some(Action::Send)
-}
-
-enum Offered {
-    Taken,
-    ForDraft,
-    Choice(usize),
-}
-
-fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
-    if matches!(&pressed.input, Input::Key(key) if key.name() == "escape") {
-        shell.interrupt();
-        return Offered::Taken;
-    }
-    let mut question = shell.question.borrow_mut();
-    let Some(question) = question.as_mut().filter(|it| it.is_secret() || pressed.at >= it.shown_at)
-    else {
-        return Offered::ForDraft;
-    };
-    let key = match &pressed.input {
-        Input::Key(key) => key,
-        Input::Paste(text) if question.has_focus && question.takes_words() => {
-            question.type_text(text);
-            return Offered::Taken;
-        }
-        _ => return Offered::ForDraft,
-    };
-    if !question.has_focus {
-        // Arrows may be meant for a game or a picker that the question has covered.
-        let is_arrow = ["up", "down"].contains(&key.name()) && shell.modals.top().is_none();
-        question.has_focus = key.name() == "tab" || is_arrow;
-        question.has_moved = question.has_focus;
-        return if question.has_focus { Offered::Taken } else { Offered::ForDraft };
-    }
-    // It may be the second of two, of which the first sent a message or gave an answer.
-    let is_hasty = !question.has_moved && pressed.at < question.shown_at + WORD_GAP;
-    match question.choice_of(key) {
-        Some(position) if !question.takes_words() => Offered::Choice(position),
-        _ if is_hasty && is_enter(key) && !question.takes_words() => Offered::Taken,
-        _ if question.press(key) => Offered::Taken,
-        _ => Offered::ForDraft,
-    }
-}
-
-/// No plugin gets these, since they may have been meant for the question after all.
-async fn type_past_question(shell: &Rc<Shell>, input: &Input) {
-    if shell.modals.top().is_some() {
-        return;
-    }
-    match input {
-        Input::Key(key) => actions::press(shell, key).await,
-        Input::Paste(text) => actions::paste(shell, text),
-        Input::Resize => {}
-    }
-    if let Some(question) = &mut *shell.question.borrow_mut() {
-        question.has_focus = question.is_secret() || shell.editor.borrow().is_empty();
-        question.has_moved = false;
+        None
     }
 }
 

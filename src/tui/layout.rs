@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
+    block::Block,
     device::{Frame, Position, Size},
-    editor::Block,
     modal::{Content, Modal},
     palette::Palette,
     question::{Kind, OpenQuestion},
@@ -82,7 +82,7 @@ fn above(shell: &Shell, working: Option<Duration>, palette: &Palette) -> Vec<Lin
     }
     let before = rows.len();
     if let Some(elapsed) = working {
-        let verb = if transcript.is_thinking() { "thinking" } else { "working" };
+        let verb = if transcript.is_thinking() { palette.thinking() } else { palette.working() };
         let words = format!("{verb} {}s · Ctrl-C or Esc stops", elapsed.as_secs());
         rows.push([spinner, vec![span(words, "muted")]].concat());
     }

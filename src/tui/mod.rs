@@ -6,13 +6,16 @@
 
 mod actions;
 mod activity;
+mod answering;
 mod approval;
+mod block;
 mod device;
 mod drawing;
 mod editor;
 mod frames;
 mod frontend;
 mod history;
+mod input;
 mod keys;
 mod layout;
 mod list;
@@ -27,9 +30,10 @@ mod picker;
 mod question;
 mod sending;
 mod shell;
+mod stops;
 mod transcript;
 
 pub use device::{Device, Frame, Position, Row, Size};
 pub use frontend::Tui;
 pub use history::History;
-pub use keys::Input;
+pub use input::Input;

@@ -53,6 +53,8 @@ impl Palette {
             merged.prompt = theme.prompt.clone().or(merged.prompt);
             merged.spinner = theme.spinner.clone().or(merged.spinner);
             merged.bullet = theme.bullet.clone().or(merged.bullet);
+            merged.working = theme.working.clone().or(merged.working);
+            merged.thinking = theme.thinking.clone().or(merged.thinking);
         }
         Self(merged)
     }
@@ -66,6 +68,14 @@ impl Palette {
 
     pub fn bullet(&self) -> &str {
         self.0.bullet.as_deref().unwrap_or("●")
+    }
+
+    pub fn working(&self) -> &str {
+        self.0.working.as_deref().unwrap_or("working")
+    }
+
+    pub fn thinking(&self) -> &str {
+        self.0.thinking.as_deref().unwrap_or("thinking")
     }
 
     pub fn spinner(&self, frame: usize) -> &str {

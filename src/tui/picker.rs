@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
+    block::Block,
     device::Size,
     drawing::{Canvas, Drawing, Subject},
-    editor::{Block, Editor},
+    editor::Editor,
     list::List,
     panels::Surface,
 };
@@ -38,44 +39,39 @@ impl Picker {
     pub fn new(pick: Rc<Pick>, surface: Surface) -> Self {
         let mut list = List::new(pick.items.clone());
         list.select(pick.selected.unwrap_or(1).saturating_sub(1));
-        let mut picker = Self {
-            pick,
-            surface,
-            list,
-            filter: Editor::default(),
-            marked: BTreeSet::new(),
-            preview: None,
-        };
+        let positions = pick.marked.iter().filter_map(|position| position.checked_sub(1));
+        let marked = positions.filter(|at| pick.many && *at < pick.items.len()).collect();
+        let mut picker =
+            Self { pick, surface, list, filter: Editor::default(), marked, preview: None };
         picker.follow_selection();
         picker
     }
 
     pub fn press(&mut self, key: &Key) -> Picked {
-        match key.name() {
-            "escape" => return Picked::Nothing,
-            "enter" | "ctrl+j" if !self.marked.is_empty() => {
-                return Picked::Positions(self.marked.iter().copied().collect());
+        let marks = key.name() == "tab" || key.name() == "space" && self.filter.is_empty();
+        match (Action::of_default_key(key.name()), key.text()) {
+            (Some(Action::Stop), _) => return Picked::Nothing,
+            (Some(Action::Send), _) => return self.picked(),
+            _ if marks && self.pick.many => self.toggle(),
+            _ if self.list.navigate(key.name()) => {}
+            (Some(Action::Edit(edit)), _) => {
+                self.filter.apply(edit);
+                self.list.filter(&self.filter.text(), true);
             }
-            "enter" | "ctrl+j" => {
-                return self
-                    .list
-                    .selected()
-                    .map_or(Picked::NotYet, |at| Picked::Positions(vec![at]));
-            }
-            "tab" if self.pick.many => self.toggle(),
-            "space" if self.pick.many && self.filter.is_empty() => self.toggle(),
-            name if self.list.navigate(name) => {}
-            name => match (key.text(), Action::of_default_key(name)) {
-                (Some(text), _) => self.type_text(text),
-                (None, Some(Action::Edit(edit))) => {
-                    self.filter.apply(edit);
-                    self.list.filter(&self.filter.text(), true);
-                }
-                _ => {}
-            },
+            (_, Some(text)) => self.type_text(text),
+            _ => {}
         }
         self.follow_selection();
         Picked::NotYet
+    }
+
+    fn picked(&self) -> Picked {
+        // To take every mark away is a choice too.
+        let had_marks = self.pick.many && !self.pick.marked.is_empty();
+        if had_marks || !self.marked.is_empty() {
+            return Picked::Positions(self.marked.iter().copied().collect());
+        }
+        self.list.selected().map_or(Picked::NotYet, |position| Picked::Positions(vec![position]))
     }
 
     pub fn type_text(&mut self, text: &str) {

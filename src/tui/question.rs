@@ -2,7 +2,7 @@
 
 use tokio::{sync::oneshot, time::Instant};
 
-use super::editor::{Block, Editor};
+use super::{block::Block, editor::Editor};
 use crate::{
     app::{Action, Key},
     present::line::{self, Line, span},

@@ -8,7 +8,7 @@ use rustyline::{
 };
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::restore::remember_terminal;
+use super::restore::{remember_terminal, restore_modes};
 use crate::{agent::Agent, app::App, sandbox::Places, tui::History};
 
 const PROMPT: &str = "wrench> ";
@@ -57,6 +57,13 @@ impl LineEditor {
             self.unsent.push(masked);
         }
         Some(line)
+    }
+}
+
+impl Drop for LineEditor {
+    /// A signal may end Wrench while a line is being read.
+    fn drop(&mut self) {
+        restore_modes();
     }
 }
 

@@ -24,9 +24,15 @@ pub(super) fn remember_terminal() -> std::io::Result<()> {
     Ok(())
 }
 
-pub fn restore_terminal() {
+pub(super) fn restore_modes() {
     if let Some((tty, modes)) = ORIGINAL.get() {
         termios::tcsetattr(tty, OptionalActions::Now, modes).ok();
+    }
+}
+
+pub fn restore_terminal() {
+    restore_modes();
+    if ORIGINAL.get().is_some() {
         write!(std::io::stderr(), "{REPORTS_OFF}{RESET}").ok();
     }
 }

@@ -18,6 +18,8 @@ use super::{Scratch, World};
 
 /// Tall enough that nothing scrolls away.
 const ROWS: u16 = 300;
+const FRAME_START: &[u8] = b"\x1b[?2026h";
+const FRAME_END: &[u8] = b"\x1b[?2026l";
 
 pub struct Terminal {
     pub child: Child,
@@ -35,11 +37,15 @@ impl Terminal {
     }
 
     pub fn open(world: &World, arguments: &[&str], columns: u16) -> Self {
+        Self::sized(world, arguments, columns, ROWS)
+    }
+
+    pub fn sized(world: &World, arguments: &[&str], columns: u16, rows: u16) -> Self {
         let keyboard = File::from(
             pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap(),
         );
         pty::unlockpt(&keyboard).unwrap();
-        tcsetwinsize(&keyboard, size(columns)).unwrap();
+        tcsetwinsize(&keyboard, size(columns, rows)).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let far =
             rustix::fs::open(pty::ptsname(&keyboard, Vec::new()).unwrap(), flags, Mode::empty())
@@ -58,7 +64,7 @@ impl Terminal {
             child: command.spawn().unwrap(),
             keyboard,
             seen: Arc::new(Mutex::new((
-                vt100::Parser::new(some(ROWS), some(columns), 0),
+                vt100::Parser::new(some(rows), some(columns), 1000),
                 Vec::new(),
             ))),
             _scratch: world.scratch.clone(),
@@ -66,10 +72,16 @@ impl Terminal {
         let (mut display, seen) = (terminal.keyboard.try_clone().unwrap(), terminal.seen.clone());
         std::thread::spawn(move || {
             let mut block = [0; 4096];
+            let mut unshown = Vec::new();
             while let Ok(length @ 1..) = display.read(&mut block) {
+                unshown.extend(&block[..length]);
+                let last = |code: &[u8]| unshown.windows(code.len()).rposition(|it| it == code);
+                // As a terminal does, it shows no half of a frame.
+                let open_frame = last(FRAME_START).filter(|start| Some(*start) > last(FRAME_END));
+                let whole: Vec<u8> = unshown.drain(..open_frame.unwrap_or(unshown.len())).collect();
                 let mut seen = seen.lock().unwrap();
-                seen.0.process(&block[..length]);
-                seen.1.extend(&block[..length]);
+                seen.0.process(&whole);
+                seen.1.extend(whole);
             }
         });
         terminal
@@ -85,6 +97,19 @@ impl Terminal {
 
     pub fn screen(&self) -> String {
         self.seen.lock().unwrap().0.screen().contents()
+    }
+
+    /// What has scrolled away, and then the screen.
+    pub fn scrollback(&self) -> String {
+        let mut screen = self.seen.lock().unwrap().0.screen().clone();
+        screen.set_scrollback(usize::MAX);
+        let mut rows = Vec::new();
+        for offset in (1..=screen.scrollback()).rev() {
+            screen.set_scrollback(offset);
+            rows.push(screen.contents().lines().next().unwrap_or_default().to_owned());
+        }
+        screen.set_scrollback(0);
+        rows.join("\n") + "\n" + &screen.contents()
     }
 
     /// Every byte that it wrote.
@@ -115,7 +140,7 @@ impl Terminal {
 
     pub fn resize(&mut self, columns: u16) {
         self.seen.lock().unwrap().0.screen_mut().set_size(some(ROWS), some(columns));
-        tcsetwinsize(&self.keyboard, size(columns)).unwrap();
+        tcsetwinsize(&self.keyboard, size(columns, ROWS)).unwrap();
     }
 
     pub fn is_cooked(&self) -> bool {
@@ -130,8 +155,8 @@ fn some(count: u16) -> std::num::NonZeroU16 {
     count.try_into().unwrap()
 }
 
-fn size(columns: u16) -> Winsize {
-    Winsize { ws_row: ROWS, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }
+fn size(columns: u16, rows: u16) -> Winsize {
+    Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }
 }
 
 impl Drop for Terminal {

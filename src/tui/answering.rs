@@ -1,0 +1,104 @@
+//! Keys while the host asks something. One counts for the question only if it cannot have been meant for
+//! the draft.
+
+use std::{rc::Rc, time::Duration};
+
+use tokio::{sync::mpsc::UnboundedReceiver, time::timeout};
+
+use super::{
+    actions,
+    input::{Input, Pressed},
+    shell::Shell,
+};
+use crate::app::{Action, Key};
+
+/// A letter that another follows so soon begins a word, and answers no approval.
+const WORD_GAP: Duration = Duration::from_millis(300);
+
+/// Returns the next input, if it had to read that to decide.
+pub async fn handle(
+    shell: &Rc<Shell>,
+    pressed: &Pressed,
+    inputs: &mut UnboundedReceiver<Pressed>,
+) -> Option<Pressed> {
+    let position = match offer_to_question(shell, pressed) {
+        Offered::Choice(position) => position,
+        Offered::Taken => return None,
+        Offered::ForDraft => {
+            type_past_question(shell, &pressed.input).await;
+            return None;
+        }
+    };
+    let shown_at = shell.question.borrow().as_ref().map(|it| it.shown_at);
+    let next = timeout(WORD_GAP, inputs.recv()).await.ok().flatten();
+    let confirms = |next: &Pressed| matches!(&next.input, Input::Key(key) if is_enter(key));
+    if let Some(next) = next.filter(|next| !confirms(next)) {
+        type_past_question(shell, &pressed.input).await;
+        return Some(next);
+    }
+    // Another question may have taken its place meanwhile.
+    let mut question = shell.question.borrow_mut();
+    question.as_mut().filter(|it| Some(it.shown_at) == shown_at)?.choose(position);
+    None
+}
+
+fn is_enter(key: &Key) -> bool {
+    Action::of_default_key(key.name()) == Some(Action::Send)
+}
+
+enum Offered {
+    Taken,
+    ForDraft,
+    Choice(usize),
+}
+
+fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
+    if matches!(&pressed.input, Input::Key(key) if key.name() == "escape") {
+        shell.interrupt();
+        return Offered::Taken;
+    }
+    let mut question = shell.question.borrow_mut();
+    let Some(question) = question.as_mut().filter(|it| it.is_secret() || pressed.at >= it.shown_at)
+    else {
+        return Offered::ForDraft;
+    };
+    let key = match &pressed.input {
+        Input::Key(key) => key,
+        Input::Paste(text) if question.has_focus && question.takes_words() => {
+            question.type_text(text);
+            return Offered::Taken;
+        }
+        _ => return Offered::ForDraft,
+    };
+    if !question.has_focus {
+        // Arrows may be meant for a game or a picker that the question has covered.
+        let is_arrow = ["up", "down"].contains(&key.name()) && shell.modals.top().is_none();
+        question.has_focus = key.name() == "tab" || is_arrow;
+        question.has_moved = question.has_focus;
+        return if question.has_focus { Offered::Taken } else { Offered::ForDraft };
+    }
+    // It may be the second of two, of which the first sent a message or gave an answer.
+    let is_hasty = !question.has_moved && pressed.at < question.shown_at + WORD_GAP;
+    match question.choice_of(key) {
+        Some(position) if !question.takes_words() => Offered::Choice(position),
+        _ if is_hasty && is_enter(key) && !question.takes_words() => Offered::Taken,
+        _ if question.press(key) => Offered::Taken,
+        _ => Offered::ForDraft,
+    }
+}
+
+/// No plugin gets these, since they may have been meant for the question after all.
+async fn type_past_question(shell: &Rc<Shell>, input: &Input) {
+    if shell.modals.top().is_some() {
+        return;
+    }
+    match input {
+        Input::Key(key) => actions::press(shell, key).await,
+        Input::Paste(text) => actions::paste(shell, text),
+        Input::Resize => {}
+    }
+    if let Some(question) = &mut *shell.question.borrow_mut() {
+        question.has_focus = question.is_secret() || shell.editor.borrow().is_empty();
+        question.has_moved = false;
+    }
+}
