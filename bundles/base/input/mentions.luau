@@ -2,10 +2,9 @@
 -- Attaches the files that a message names with `@`.
 
 local image = require("../lib/image")
-local regex = require("@wrench/regex")
+local mention = require("../lib/mention")
 local text = require("@wrench/text")
 
-local MENTION = [[(?:^|[\s(\[，、：（])@(?:"([^"\n]+)"|([^\s，。、；：！？（）]+))]]
 local MAX_MENTIONS = 1000
 local MAX_PUNCTUATION = 8
 local MAX_FILES = 20
@@ -39,11 +38,11 @@ end
 --- Whatever names no file, such as `@someone` or a decorator, is left as text.
 local function mentioned(fs: Fs, message: string): { string }
 	local names: { string } = {}
-	for index, match in regex.find_all(MENTION, message) do
+	for index, written in mention.find_all(message) do
 		if index > MAX_MENTIONS then
 			break
 		end
-		local name = file_named(fs, table.concat(match.groups))
+		local name = file_named(fs, written)
 		if name and not table.find(names, name) then
 			table.insert(names, name)
 		end
