@@ -830,8 +830,9 @@ export type Overlay = {
 	--- "editor" (the default) stands in for the editor, "below" leaves that in sight, and "screen" has the whole screen.
 	place: ("editor" | "below" | "screen")?,
 	draw: (agent: Agent, width: number, height: number) -> Lines?,
-	--- Gets each key but ctrl+c, which closes it. Returning false passes the key on.
-	key: (key: string, close: (result: any?) -> ()) -> boolean?,
+	--- Gets each key but ctrl+c, which closes it. Returning false passes the key on. A paste comes as "paste", with
+	--- its text, unless the editor is in sight.
+	key: (key: string, close: (result: any?) -> (), pasted: string?) -> boolean?,
 }
 
 export type Completer = {
@@ -874,7 +875,8 @@ export type Ui = {
 	on_paste: (replace: (text: string) -> string?) -> Undo,
 	--- The editor's text, with chips for long pastes, and the number of bytes before its cursor. nil where there is no editor.
 	draft: () -> (string?, number?),
-	--- Puts text in the editor, in place of what is there, with the cursor at its end by default. False where there is none.
+	--- Puts text in the editor, in place of what is there, with the cursor at its end by default. False where there is
+	--- none, and while the user is being asked something.
 	set_draft: (text: string, cursor: number?) -> boolean,
 	--- Does an action of the editor's, such as "undo" or "word-left". Only the user can send, stop or leave.
 	act: (name: string) -> boolean,

@@ -77,7 +77,7 @@ fn a_stop_keeps_the_output_and_each_waiting_message() {
     has(terminal.screen(), "1010\n");
 
     terminal.line("");
-    terminal.wait_for("\n42");
+    terminal.wait_for("  42");
     assert_eq!(said(&model), ["start", "then lint"]);
     has(&model.results()[0], "1001\n1002");
 }

@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::kernel::{Callback, Result, Task, Value};
 
+#[derive(Clone)]
 pub struct Draft {
     pub text: String,
     /// How many bytes are before the cursor.
@@ -42,7 +43,8 @@ pub enum Cue {
 pub trait Screen {
     fn draft(&self) -> Draft;
 
-    fn set_draft(&self, draft: Draft);
+    /// False while the user is being asked something.
+    fn set_draft(&self, draft: Draft) -> bool;
 
     /// Does what a key of the editor would.
     fn act(&self, action: &str) -> Result<()>;

@@ -101,6 +101,12 @@ impl Action {
         })
     }
 
+    /// The others would let a plugin speak for the user.
+    pub fn is_for_plugins(self) -> bool {
+        use Action::{ClearScreen, Down, Edit, NewLine, SearchHistory, Up};
+        matches!(self, Edit(_) | NewLine | Up | Down | ClearScreen | SearchHistory)
+    }
+
     /// What that key does by default.
     pub fn of_default_key(key: &str) -> Option<Self> {
         ACTIONS.iter().find(|spec| spec.keys.contains(&key)).map(|spec| spec.action)

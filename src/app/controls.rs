@@ -1,6 +1,6 @@
 //! What plugins add to the editor: keys, completions and the handling of pastes.
 
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 
 use serde::Deserialize;
 
@@ -55,10 +55,10 @@ impl Controls {
         plugin_keys.reverse();
         plugin_keys.sort_by_key(|it| it.is_fallback);
         let mut bindings = self.bindings.items_for(agent);
-        bindings.retain(|binding| {
-            ACTIONS.iter().any(|it| it.name == binding.name)
-                || plugin_keys.iter().any(|it| it.name == binding.name)
-        });
+        bindings.reverse();
+        let mut unbound: HashSet<&str> = ACTIONS.iter().map(|it| it.name).collect();
+        unbound.extend(plugin_keys.iter().map(|it| it.name.as_str()));
+        bindings.retain(|binding| unbound.remove(binding.name.as_str()));
         Keymap { plugin_keys, bindings }
     }
 }
@@ -67,18 +67,21 @@ impl Controls {
 pub struct Keymap {
     /// The strongest first.
     plugin_keys: Vec<Rc<PluginKey>>,
+    /// The newest first, and one for each name.
     bindings: Vec<Rc<Binding>>,
 }
 
 impl Keymap {
-    /// A key that was bound anew is taken from whatever had it by default.
+    /// A key that was bound anew is taken from whatever had it before.
     fn keys_of<'a>(&'a self, name: &str, defaults: &[&'a str]) -> Vec<&'a str> {
-        if let Some(binding) = self.bindings.iter().rev().find(|it| it.name == name) {
-            return binding.keys.iter().map(Key::name).collect();
-        }
-        let taken: Vec<&str> =
-            self.bindings.iter().flat_map(|it| &it.keys).map(Key::name).collect();
-        defaults.iter().copied().filter(|key| !taken.contains(key)).collect()
+        let own = self.bindings.iter().position(|it| it.name == name);
+        let mut keys = match own {
+            Some(position) => self.bindings[position].keys.iter().map(Key::name).collect(),
+            None => defaults.to_vec(),
+        };
+        let newer = &self.bindings[..own.unwrap_or(self.bindings.len())];
+        keys.retain(|key| !newer.iter().flat_map(|it| &it.keys).any(|it| it.name() == *key));
+        keys
     }
 
     pub fn action(&self, key: &Key) -> Option<Action> {

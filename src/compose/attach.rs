@@ -204,8 +204,10 @@ impl Attachments {
             (false, true) => Authority::PromptOnly,
             (false, false) => Authority::Flag,
         };
-        self.ask(&vetted.attachment, format!("it asks for: {}", wanted.join(", ")), authority)
-            .await?;
+        let warning =
+            if takes_keys { ". With input, it sees and changes what you type" } else { "" };
+        let reason = format!("it asks for: {}{warning}", wanted.join(", "));
+        self.ask(&vetted.attachment, reason, authority).await?;
         vetted.granted.extend(wanted);
         Ok(())
     }

@@ -154,6 +154,17 @@ impl Ctx {
         approver::approve(self.runtime(), approval).await
     }
 
+    /// For a wait on the user, which a reload of the plugin would otherwise sit out. None if one begins.
+    pub(super) async fn until_unload<T>(&self, wait: impl Future<Output = T>) -> Option<T> {
+        let Some(row) = self.runtime().kernel.row(&self.scope.owner) else {
+            return Some(wait.await);
+        };
+        tokio::select! {
+            result = wait => Some(result),
+            () = row.activity.draining.notified() => None,
+        }
+    }
+
     pub(super) fn is_usable(&self) -> Result<()> {
         self.scope.require_alive()
     }

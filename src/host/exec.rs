@@ -1,6 +1,6 @@
 //! `ctx.exec`: child processes, confined to the plugin's rights or the session's.
 
-use std::{collections::BTreeMap, os::fd::OwnedFd, rc::Rc};
+use std::{collections::BTreeMap, os::fd::OwnedFd, path::PathBuf, rc::Rc};
 
 use bytes::Bytes;
 use serde::Deserialize;
@@ -100,13 +100,16 @@ pub(super) struct Started {
     blocked: Rc<Reports>,
 }
 
+pub(super) struct Command {
+    /// As a shell would take it.
+    line: String,
+    program: PathBuf,
+    arguments: Vec<String>,
+}
+
 impl Ctx {
-    pub(super) async fn start(
-        &self,
-        command: &Value,
-        options: &Options,
-        stdin: Stdin,
-    ) -> Result<Started> {
+    /// Fails unless the plugin may run it.
+    pub(super) fn permitted_command(&self, command: &Value) -> Result<Command> {
         let sandbox = self.sandbox();
         let rights = self.rights();
         let (line, words) = match command.as_text() {
@@ -136,16 +139,26 @@ impl Ctx {
             error.message.extend(command.as_text().map(|_| AS_A_LIST));
             return Err(error);
         }
+        Ok(Command { line, program: program?, arguments: arguments.to_vec() })
+    }
+
+    pub(super) async fn start(
+        &self,
+        command: &Value,
+        options: &Options,
+        stdin: Stdin,
+    ) -> Result<Started> {
+        let sandbox = self.sandbox();
+        let Command { line, program, arguments } = self.permitted_command(command)?;
         let lease = self.identity.allowances.process()?;
 
-        let program = program?;
         let cwd = sandbox.resolve(options.cwd.as_deref().unwrap_or("."))?;
         let reach = self.reach(&self.actor(), &line, options).await?;
         let variables = options.variables();
         let loopback = sandbox.proxied_loopback(&self.actor(), reach)?;
         let invocation = Invocation {
             program: &program,
-            arguments,
+            arguments: &arguments,
             cwd: &cwd,
             variables: &variables,
             null_input: matches!(stdin, Stdin::Empty),

@@ -36,6 +36,7 @@ pub(super) async fn hand_over(
 ) -> Result<Value> {
     ctx.require(Power::Input, "give the terminal to a program")?;
     Origin::current().require_no_phase("hand over the terminal")?;
+    ctx.permitted_command(&command)?;
     let frontend = &ctx.runtime().frontend;
     let Some(screen) = frontend.screen().filter(|_| frontend.is_terminal()) else {
         return Ok(Value::Nil);

@@ -71,7 +71,8 @@ async fn pick(ctx: Rc<Ctx>, (mut pick,): (Pick,)) -> Result<Value> {
         item.detail = item.detail.as_deref().map(shown);
     }
     let pick = Rc::new(pick);
-    let Some(positions) = approver::pick(ctx.runtime(), pick.clone()).await else {
+    let picked = ctx.until_unload(approver::pick(ctx.runtime(), pick.clone())).await;
+    let Some(positions) = picked.flatten() else {
         return Ok(Value::Nil);
     };
     let mut chosen = positions.iter().filter_map(|at| Some(pick.items.get(*at)?.source.clone()));

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Ctx, Many};
 use crate::{
-    agent::{Draft, Overlay},
+    agent::{Draft, Overlay, PickItem},
     app::{Binding, Completer, Key, PluginKey},
     kernel::{Callback, Effect, Origin, Priority, Result, Value, bail},
     sandbox::Power,
@@ -62,6 +62,9 @@ pub(super) fn complete(ctx: &Rc<Ctx>, (completer,): (Completer,)) -> Result<Effe
     if completer.trigger.is_empty() || completer.trigger.contains(char::is_whitespace) {
         bail!(Invalid, "a trigger is what a word starts with, such as \"#\"");
     }
+    if !matches!(completer.items, Value::Function(_)) {
+        completer.items.decode::<Vec<PickItem>>().map_err(|error| error.within("items"))?;
+    }
     let label = format!("complete:{}", completer.trigger);
     ctx.app.controls.completers.add(&ctx.scope, &label, Rc::new(completer))
 }
@@ -85,8 +88,7 @@ pub(super) fn set_draft(ctx: &Rc<Ctx>, (text, cursor): (String, Option<usize>)) 
     }
     let Some(screen) = ctx.runtime().frontend.screen() else { return Ok(false) };
     let cursor = cursor.unwrap_or(text.len());
-    screen.set_draft(Draft { text, cursor });
-    Ok(true)
+    Ok(screen.set_draft(Draft { text, cursor }))
 }
 
 pub(super) fn act(ctx: &Rc<Ctx>, (action,): (String,)) -> Result<bool> {
@@ -100,5 +102,6 @@ pub(super) async fn overlay(ctx: Rc<Ctx>, (overlay,): (Overlay,)) -> Result<Valu
     ctx.require(Power::Input, "take keys")?;
     Origin::current().require_no_phase("open an overlay")?;
     let Some(screen) = ctx.runtime().frontend.screen() else { return Ok(Value::Nil) };
-    Ok(screen.overlay(overlay, ctx.identity.budget.changes()).await)
+    let closed = screen.overlay(overlay, ctx.identity.budget.changes());
+    Ok(ctx.until_unload(closed).await.unwrap_or_default())
 }

@@ -46,6 +46,8 @@ pub struct Activity {
     pub shields: Rc<Gauge>,
     pub cpu: Cell<Duration>,
     pub memory: Cell<usize>,
+    /// Notified when an unload starts to wait for the calls.
+    pub draining: Notify,
     evicted: RefCell<CancellationToken>,
 }
 
@@ -57,6 +59,7 @@ impl Activity {
 
     /// Gives running calls `grace` to finish, and shielded ones the time they asked for.
     pub(super) async fn drain(&self, grace: Duration) {
+        self.draining.notify_waiters();
         tokio::time::timeout(grace, self.calls.idle()).await.ok();
         // A plugin that keeps starting new shields must not hold the queue for ever.
         tokio::time::timeout(Duration::from_secs(30), self.shields.idle()).await.ok();

@@ -43,10 +43,11 @@ pub fn wrap(line: &[Span], columns: usize, indent: &[Span]) -> Vec<Line> {
     let mut used = 0;
     for Span { text, style } in line {
         let room = columns - width(indent);
-        let words = text.split_inclusive(' ').flat_map(|word| match word.width() > room / 2 {
-            true => word.graphemes(true).collect(),
-            false => vec![word],
-        });
+        let words =
+            text.split_inclusive(' ').flat_map(|word| match word.trim_end().width() > room {
+                true => word.graphemes(true).collect(),
+                false => vec![word],
+            });
         for word in words {
             if used + word.trim_end().width() > columns {
                 rows.push(std::mem::replace(&mut row, indent.to_vec()));

@@ -51,7 +51,11 @@ impl Painter {
         draw: &Callback,
         arguments: Vec<Value>,
     ) -> Option<T> {
-        let error = match self.call(what, draw, arguments).await.and_then(|it| it.decode()) {
+        let decode = |drawn: Value| match drawn {
+            Value::Bool(false) => Ok(None),
+            drawn => drawn.decode(),
+        };
+        let error = match self.call(what, draw, arguments).await.and_then(decode) {
             Ok(drawn) => return drawn,
             Err(error) => error,
         };

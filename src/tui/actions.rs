@@ -12,7 +12,7 @@ use super::{
     shell::{Message, Shell},
 };
 use crate::{
-    agent::{Author, Delivery, Pick, PickItem},
+    agent::{Author, Delivery, OverlayPlace, Pick, PickItem},
     app::{Action, Edit, Key},
     kernel::{Level, Value, text},
 };
@@ -20,7 +20,11 @@ use crate::{
 /// Ctrl+C, which ends the first of these that there is: a question, a modal, the work, the draft.
 pub fn cancel(shell: &Shell) {
     if let Some(modal) = shell.modals.top().filter(|_| !shell.is_asking()) {
-        return modal.close(Value::Nil);
+        modal.close(Value::Nil);
+        // One that leaves the editor in sight is a manner of editing, and the turn is in sight too.
+        if modal.overlay_place() != Some(OverlayPlace::Below) || !shell.is_in_turn() {
+            return;
+        }
     }
     if shell.interrupt() {
         return;
@@ -187,6 +191,9 @@ pub async fn press_in_menu(shell: &Rc<Shell>, key: &Key) -> bool {
     let menu = &shell.menu;
     let action = shell.keymap().action(key);
     if action == Some(Action::Queue) {
+        if let Some(surface) = shell.surface().filter(|_| !menu.is_open()) {
+            menu.update(&surface, shell.editor.borrow().before_cursor());
+        }
         menu.searches.idle().await;
     }
     if !menu.is_open() {

@@ -3,7 +3,10 @@
 
 use std::{rc::Rc, time::Duration};
 
-use tokio::{sync::mpsc::UnboundedReceiver, time::timeout};
+use tokio::{
+    sync::mpsc::UnboundedReceiver,
+    time::{Instant, timeout_at},
+};
 
 use super::{
     actions,
@@ -14,6 +17,8 @@ use crate::app::{Action, Key};
 
 /// A letter that another follows so soon begins a word, and answers no approval.
 const WORD_GAP: Duration = Duration::from_millis(300);
+/// Until a question has had the keys for so long, the user may not have noticed it.
+const TIME_TO_NOTICE: Duration = Duration::from_secs(1);
 
 /// Returns the next input, if it had to read that to decide.
 pub async fn handle(
@@ -21,8 +26,8 @@ pub async fn handle(
     pressed: &Pressed,
     inputs: &mut UnboundedReceiver<Pressed>,
 ) -> Option<Pressed> {
-    let position = match offer_to_question(shell, pressed) {
-        Offered::Choice(position) => position,
+    let (position, deadline) = match offer_to_question(shell, pressed) {
+        Offered::Choice { position, deadline } => (position, deadline),
         Offered::Taken => return None,
         Offered::ForDraft => {
             type_past_question(shell, &pressed.input).await;
@@ -30,7 +35,8 @@ pub async fn handle(
         }
     };
     let shown_at = shell.question.borrow().as_ref().map(|it| it.shown_at);
-    let next = timeout(WORD_GAP, inputs.recv()).await.ok().flatten();
+    shell.stale.notify_one();
+    let next = timeout_at(deadline, inputs.recv()).await.ok().flatten();
     let confirms = |next: &Pressed| matches!(&next.input, Input::Key(key) if is_enter(key));
     if let Some(next) = next.filter(|next| !confirms(next)) {
         type_past_question(shell, &pressed.input).await;
@@ -49,7 +55,11 @@ fn is_enter(key: &Key) -> bool {
 enum Offered {
     Taken,
     ForDraft,
-    Choice(usize),
+    /// Unless another key follows by the deadline.
+    Choice {
+        position: usize,
+        deadline: Instant,
+    },
 }
 
 fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
@@ -64,23 +74,31 @@ fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
     };
     let key = match &pressed.input {
         Input::Key(key) => key,
-        Input::Paste(text) if question.has_focus && question.takes_words() => {
+        Input::Paste(text) if question.has_focus() && question.takes_words() => {
             question.type_text(text);
             return Offered::Taken;
         }
         _ => return Offered::ForDraft,
     };
-    if !question.has_focus {
+    let Some(focused_at) = question.focused_at() else {
         // Arrows may be meant for a game or a picker that the question has covered.
         let is_arrow = ["up", "down"].contains(&key.name()) && shell.modals.top().is_none();
-        question.has_focus = key.name() == "tab" || is_arrow;
-        question.has_moved = question.has_focus;
-        return if question.has_focus { Offered::Taken } else { Offered::ForDraft };
-    }
+        if key.name() != "tab" && !is_arrow {
+            return Offered::ForDraft;
+        }
+        question.set_focus(true);
+        question.is_noticed = true;
+        return Offered::Taken;
+    };
     // It may be the second of two, of which the first sent a message or gave an answer.
-    let is_hasty = !question.has_moved && pressed.at < question.shown_at + WORD_GAP;
+    let is_hasty = !question.is_noticed && pressed.at < focused_at + WORD_GAP;
     match question.choice_of(key) {
-        Some(position) if !question.takes_words() => Offered::Choice(position),
+        Some(position) if !question.takes_words() => {
+            question.select(position);
+            let noticed_at =
+                if question.is_noticed { focused_at } else { focused_at + TIME_TO_NOTICE };
+            Offered::Choice { position, deadline: noticed_at.max(pressed.at + WORD_GAP) }
+        }
         _ if is_hasty && is_enter(key) && !question.takes_words() => Offered::Taken,
         _ if question.press(key) => Offered::Taken,
         _ => Offered::ForDraft,
@@ -98,7 +116,7 @@ async fn type_past_question(shell: &Rc<Shell>, input: &Input) {
         Input::Resize => {}
     }
     if let Some(question) = &mut *shell.question.borrow_mut() {
-        question.has_focus = question.is_secret() || shell.editor.borrow().is_empty();
-        question.has_moved = false;
+        question.set_focus(shell.editor.borrow().is_empty());
+        question.select(0);
     }
 }

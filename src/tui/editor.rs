@@ -2,13 +2,8 @@
 
 use std::ops::Range;
 
-use ratatui_core::{
-    buffer::{Buffer, CellWidth},
-    layout::Rect,
-    widgets::Widget,
-};
+use ratatui_core::{buffer::Buffer, layout::Rect, widgets::Widget};
 use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
-use unicode_segmentation::UnicodeSegmentation;
 
 use super::{block::Block, device::Position, pastes::Pastes, stops::Stops};
 use crate::{
@@ -20,13 +15,22 @@ use crate::{
 
 const MAX_UNDO: usize = 200;
 
+/// What the last key did, which the next may go on with.
+#[derive(Clone, Copy, PartialEq)]
+enum Last {
+    /// A word is one step to undo.
+    TypedInWord,
+    /// Cuts in a row are put back together.
+    Cut,
+    Other,
+}
+
 pub struct Editor {
     area: TextArea<'static>,
     pastes: Pastes,
     undo: Vec<Draft>,
     redo: Vec<Draft>,
-    /// The last change typed a part of a word, which the next part joins as one step to undo.
-    is_in_word: bool,
+    last: Last,
     cut: String,
 }
 
@@ -41,7 +45,7 @@ impl Default for Editor {
             pastes: Pastes::default(),
             undo: Vec::new(),
             redo: Vec::new(),
-            is_in_word: false,
+            last: Last::Other,
             cut: String::new(),
         }
     }
@@ -94,11 +98,12 @@ impl Editor {
     }
 
     pub fn insert(&mut self, text: &str) {
-        if !self.is_in_word {
+        if self.last != Last::TypedInWord {
             self.remember();
         }
         self.area.insert_str(clean(text));
-        self.is_in_word = !text.contains(char::is_whitespace);
+        self.last =
+            if text.contains(char::is_whitespace) { Last::Other } else { Last::TypedInWord };
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -123,43 +128,44 @@ impl Editor {
     }
 
     fn move_by_row(&mut self, direction: CursorMove) -> bool {
-        let before = self.area.cursor();
+        let row = self.area.screen_cursor().row;
         self.area.move_cursor(direction);
-        self.is_in_word = false;
-        self.area.cursor() != before
+        let has_moved = self.area.screen_cursor().row != row;
+        self.move_to(self.draft().cursor);
+        has_moved
     }
 
     pub fn apply(&mut self, edit: Edit) {
-        let draft = self.draft();
-        let cursor = draft.cursor;
-        let stops = Stops::around(&draft, &self.pastes.chips(&draft.text));
-        self.is_in_word = false;
+        let Draft { text, cursor } = self.draft();
+        let stops = Stops::new(&text, &self.pastes.chips(&text));
+        let left = stops.left(cursor);
+        let right = stops.right(cursor);
         match edit {
-            Edit::Left => self.move_to(stops.left),
-            Edit::Right => self.move_to(stops.right),
-            Edit::WordLeft => self.move_to(stops.word_left),
-            Edit::WordRight => self.move_to(stops.word_right),
-            Edit::LineStart => self.move_to(stops.line_start),
-            Edit::LineEnd => self.move_to(stops.line_end),
-            Edit::DeleteLeft => self.replace(stops.left..cursor, ""),
-            Edit::DeleteRight => self.replace(cursor..stops.right, ""),
-            Edit::CutWordLeft => self.cut(stops.word_left..cursor),
-            Edit::CutToSpace => self.cut(stops.space_left..cursor),
-            Edit::CutWordRight => self.cut(cursor..stops.word_right),
+            Edit::Left => self.move_to(left),
+            Edit::Right => self.move_to(right),
+            Edit::WordLeft => self.move_to(stops.word_left(cursor)),
+            Edit::WordRight => self.move_to(stops.word_right(cursor)),
+            Edit::LineStart => self.move_to(stops.line_start(cursor)),
+            Edit::LineEnd => self.move_to(stops.line_end(cursor)),
+            Edit::DeleteLeft => self.replace(left..cursor, ""),
+            Edit::DeleteRight => self.replace(cursor..right, ""),
+            Edit::CutWordLeft => self.cut(stops.word_left(cursor)..cursor),
+            Edit::CutToSpace => self.cut(stops.space_left(cursor)..cursor),
+            Edit::CutWordRight => self.cut(cursor..stops.word_right(cursor)),
             // At the edge of a line, these two take the line break.
-            Edit::CutToStart => self.cut(stops.line_start.min(stops.left)..cursor),
-            Edit::CutToEnd => self.cut(cursor..stops.line_end.max(stops.right)),
+            Edit::CutToStart => self.cut(stops.line_start(cursor).min(left)..cursor),
+            Edit::CutToEnd => self.cut(cursor..stops.line_end(cursor).max(right)),
             Edit::Yank => self.replace(cursor..cursor, &self.cut.clone()),
-            Edit::Transpose => self.transpose(&draft, stops.right.min(stops.line_end)),
+            Edit::Transpose => self.transpose(&stops, right.min(stops.line_end(cursor))),
             Edit::Undo => {
                 if let Some(earlier) = self.undo.pop() {
-                    self.redo.push(draft);
+                    self.redo.push(self.draft());
                     self.show(earlier);
                 }
             }
             Edit::Redo => {
                 if let Some(later) = self.redo.pop() {
-                    self.undo.push(draft);
+                    self.undo.push(self.draft());
                     self.show(later);
                 }
             }
@@ -167,18 +173,27 @@ impl Editor {
     }
 
     /// Swaps the two characters before `end`.
-    fn transpose(&mut self, draft: &Draft, end: usize) {
-        let mut before = draft.text.split_at(end).0.graphemes(true).rev();
-        if let Some((last, first)) = before.next().zip(before.next()) {
-            self.replace(end - last.len() - first.len()..end, &format!("{last}{first}"));
+    fn transpose(&mut self, stops: &Stops<'_>, end: usize) {
+        let middle = stops.left(end);
+        let start = stops.left(middle);
+        if start < middle {
+            self.replace(
+                start..end,
+                &[stops.between(middle, end), stops.between(start, middle)].concat(),
+            );
         }
     }
 
     fn cut(&mut self, range: Range<usize>) {
-        if let Some(text) = self.text().get(range.clone()).filter(|text| !text.is_empty()) {
-            self.cut = text.to_owned();
-            self.replace(range, "");
-        }
+        let Draft { text, cursor } = self.draft();
+        let Some(piece) = text.get(range.clone()).filter(|piece| !piece.is_empty()) else { return };
+        self.cut = match self.last {
+            Last::Cut if range.start < cursor => format!("{piece}{}", self.cut),
+            Last::Cut => format!("{}{piece}", self.cut),
+            _ => piece.to_owned(),
+        };
+        self.replace(range, "");
+        self.last = Last::Cut;
     }
 
     fn replace(&mut self, range: Range<usize>, with: &str) {
@@ -194,7 +209,7 @@ impl Editor {
         }
         self.undo.push(self.draft());
         self.redo.clear();
-        self.is_in_word = false;
+        self.last = Last::Other;
     }
 
     fn show(&mut self, Draft { text, cursor }: Draft) {
@@ -208,7 +223,9 @@ impl Editor {
 
     fn move_to(&mut self, offset: usize) {
         let text = self.text();
-        let (before, after) = text.split_at(text.floor_char_boundary(offset));
+        let offset = Stops::new(&text, &self.pastes.chips(&text)).snap(offset);
+        let (before, after) = text.split_at(offset);
+        self.last = Last::Other;
         let row = before.matches('\n').count();
         let column = before.chars().rev().take_while(|it| *it != '\n').count();
         match (u16::try_from(row), u16::try_from(column)) {
@@ -226,29 +243,45 @@ impl Editor {
     pub fn draw(&self, lead: &Line, width: usize, max_rows: usize) -> Block {
         let indent = line::width(lead);
         let room = width.saturating_sub(indent).clamp(2, 1000);
-        let area = Rect::new(0, 0, room as u16, max_rows.clamp(1, 100) as u16);
-        let mut buffer = Buffer::empty(area);
-        self.area.render(area, &mut buffer);
+        let mut wrap_at = room;
+        let mut rows = self.rows(wrap_at, max_rows);
+        // The text area takes some emoji, such as a red heart, for one column where they have two.
+        while wrap_at > room / 2 && rows.iter().any(|row| text_width(row.text.trim_end()) > room) {
+            wrap_at -= 1;
+            rows = self.rows(wrap_at, max_rows);
+        }
 
-        let top = usize::from(self.area.scroll_offset().0);
-        let mut rows = Vec::new();
-        for (index, cells) in buffer.content.chunks(room).enumerate() {
-            let start = |row: usize| self.area.screen_to_data(top + row, 0);
-            if index > 0 && start(index) == start(index - 1) {
-                break;
-            }
-            let mut text = String::new();
-            let mut column = 0;
-            while let Some(cell) = cells.get(column) {
-                text += cell.symbol();
-                column += usize::from(cell.cell_width()).max(1);
+        let cursor = self.area.cursor();
+        let mut block = Block::default();
+        for (index, Wrapped { start, text }) in rows.into_iter().enumerate() {
+            if start.0 == cursor.0 && start.1 <= cursor.1 {
+                let before: String = text.chars().take(cursor.1 - start.1).collect();
+                block.cursor = Some(Position { row: index, column: indent + text_width(&before) });
             }
             let margin = if index == 0 { lead.clone() } else { vec![span(" ".repeat(indent), "")] };
-            rows.push([margin, self.with_chips(text.trim_end())].concat());
+            block.rows.push([margin, self.with_chips(text.trim_end())].concat());
         }
-        let cursor = self.area.screen_cursor();
-        let cursor = Position { row: cursor.row.saturating_sub(top), column: indent + cursor.col };
-        Block { rows, cursor: Some(cursor) }
+        block
+    }
+
+    /// The rows that are in view.
+    fn rows(&self, columns: usize, max_rows: usize) -> Vec<Wrapped> {
+        let area = Rect::new(0, 0, columns as u16, max_rows.clamp(1, 100) as u16);
+        self.area.render(area, &mut Buffer::empty(area));
+        let top = usize::from(self.area.scroll_offset().0);
+        let in_view = top..=top + usize::from(area.height);
+        let mut starts: Vec<DataCursor> =
+            in_view.map(|row| self.area.screen_to_data(row, 0)).collect();
+        starts.dedup();
+
+        let mut rows = Vec::new();
+        for (index, start) in starts.iter().enumerate().take(area.height.into()) {
+            let next = starts.get(index + 1).filter(|next| next.0 == start.0);
+            let length = next.map_or(usize::MAX, |next| next.1 - start.1);
+            let text = self.area.lines()[start.0].chars().skip(start.1).take(length).collect();
+            rows.push(Wrapped { start: *start, text });
+        }
+        rows
     }
 
     fn with_chips(&self, row: &str) -> Line {
@@ -262,4 +295,14 @@ impl Editor {
         spans.push(span(row.get(done..).unwrap_or_default(), ""));
         spans
     }
+}
+
+/// One row of a line.
+struct Wrapped {
+    start: DataCursor,
+    text: String,
+}
+
+fn text_width(text: &str) -> usize {
+    line::width(&line::lines(&[span(text, "")]).concat())
 }

@@ -128,6 +128,15 @@ impl Tui {
         async { response.await.ok() }
     }
 
+    /// For a plugin's change, after which the draft is no longer the user's own.
+    fn change_draft(&self, change: impl FnOnce()) {
+        let before = self.shell.editor.borrow().text();
+        change();
+        if self.shell.editor.borrow().text() != before {
+            self.shell.draft_author.set(Author::Unknown);
+        }
+    }
+
     fn width(&self) -> usize {
         self.shell.device.size().width()
     }
@@ -223,19 +232,19 @@ impl Frontend for Tui {
 impl Screen for Tui {
     fn draft(&self) -> Draft {
         // While the host asks, a letter in the draft may be one that was meant for an answer.
-        if self.shell.is_asking() {
-            return Draft { text: String::new(), cursor: 0 };
+        match &*self.shell.question.borrow() {
+            Some(question) => question.draft_before.clone(),
+            None => self.shell.editor.borrow().draft(),
         }
-        self.shell.editor.borrow().draft()
     }
 
-    fn set_draft(&self, draft: Draft) {
-        let shell = &self.shell;
-        if draft.text != shell.editor.borrow().text() {
-            shell.draft_author.set(Author::Unknown);
+    fn set_draft(&self, draft: Draft) -> bool {
+        if self.shell.is_asking() {
+            return false;
         }
-        shell.editor.borrow_mut().set(draft);
-        actions::moved(shell);
+        self.change_draft(|| self.shell.editor.borrow_mut().set(draft));
+        actions::moved(&self.shell);
+        true
     }
 
     fn act(&self, name: &str) -> Result<()> {
@@ -243,14 +252,10 @@ impl Screen for Tui {
         if self.shell.is_asking() {
             bail!(Conflict, "the user is being asked something, so the editor takes no action");
         }
-        match action {
-            Action::ClearScreen | Action::SearchHistory => {}
-            Action::Edit(_) | Action::NewLine | Action::Up | Action::Down => {
-                self.shell.draft_author.set(Author::Unknown);
-            }
-            _ => bail!(Denied, "only the user can `{name}`; return false to pass their key on"),
+        if !action.is_for_plugins() {
+            bail!(Denied, "only the user can `{name}`; return false to pass their key on");
         }
-        actions::act(&self.shell, action);
+        self.change_draft(|| actions::act(&self.shell, action));
         Ok(())
     }
 

@@ -2,28 +2,26 @@
 
 use std::{rc::Rc, time::Duration};
 
-use tokio::{
-    sync::{mpsc, oneshot},
-    task::spawn_local,
-    time::timeout,
-};
+use tokio::{sync::mpsc, task::spawn_local, time::sleep};
 
 use super::{
     actions, answering,
     frames::Frames,
     input::{Input, Pressed},
-    modal::{Content, Modal, OpenOverlay},
+    modal::{Content, Modal},
     picker::Picked,
     shell::Shell,
 };
 use crate::{
-    agent::Author,
+    agent::{Author, OverlayPlace},
     app::Key,
     kernel::{Callback, Origin, Reply, Value},
 };
 
 /// How long later keys wait for a plugin that is dealing with one.
-const HANDLER_WAIT: Duration = Duration::from_millis(100);
+const HANDLER_WAIT: Duration = Duration::from_millis(200);
+/// Under an overlay they have nowhere else to go.
+const OVERLAY_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Keys {
     pub shell: Rc<Shell>,
@@ -63,6 +61,39 @@ impl Keys {
 
 async fn press(shell: &Rc<Shell>, key: &Key) {
     shell.is_typing.set(false);
+    let has_overlay = shell.modals.top().is_some_and(|modal| modal.overlay_place().is_some());
+    if !has_overlay && shell.keymap().handlers(key).is_empty() {
+        return pass_along(shell, key).await;
+    }
+    let own = shell.clone();
+    let key = key.clone();
+    let wait = if has_overlay { OVERLAY_WAIT } else { HANDLER_WAIT };
+    beside_typing(shell, wait, async move { pass_along(&own, &key).await }).await;
+}
+
+/// Runs a plugin's part in a task of its own. Later keys wait for it, but only so long, and only until
+/// it opens something that needs them.
+async fn beside_typing(
+    shell: &Rc<Shell>,
+    wait: Duration,
+    work: impl Future<Output = ()> + 'static,
+) {
+    let lease = shell.handlers.lease();
+    let own = shell.clone();
+    let task = spawn_local(async move {
+        work.await;
+        drop(lease);
+        own.note_change();
+    });
+    tokio::select! {
+        _ = task => {}
+        () = shell.modals.opened.notified() => {}
+        () = sleep(wait) => {}
+    }
+}
+
+/// Offers the key to each in turn, until one takes it.
+async fn pass_along(shell: &Rc<Shell>, key: &Key) {
     if let Some(modal) = shell.modals.top()
         && press_in_modal(shell, &modal, key).await
     {
@@ -73,12 +104,7 @@ async fn press(shell: &Rc<Shell>, key: &Key) {
     }
     if let Some(agent) = shell.agent() {
         for handler in shell.keymap().handlers(key) {
-            let call = Handling {
-                origin: agent.origin(),
-                what: format!("the key {key}"),
-                key: key.clone(),
-            };
-            if call.takes(shell, &handler.run, vec![agent.value()]).await {
+            if takes(shell, agent.origin(), &handler.run, vec![agent.value()]).await {
                 return;
             }
         }
@@ -86,8 +112,7 @@ async fn press(shell: &Rc<Shell>, key: &Key) {
     actions::press(shell, key).await;
 }
 
-/// False if the key is left to the editor.
-async fn press_in_modal(shell: &Rc<Shell>, modal: &Rc<Modal>, key: &Key) -> bool {
+async fn press_in_modal(shell: &Shell, modal: &Rc<Modal>, key: &Key) -> bool {
     match &modal.content {
         Content::Picker(_) if !modal.has_focus.get() => {
             let is_wanted = ["tab", "up", "down"].contains(&key.name());
@@ -102,60 +127,59 @@ async fn press_in_modal(shell: &Rc<Shell>, modal: &Rc<Modal>, key: &Key) -> bool
             }
             true
         }
-        Content::Overlay(OpenOverlay { key: handler, origin, .. }) => {
-            let closing = Rc::downgrade(modal);
-            let close = Callback::new(move |results: Vec<Value>| {
-                if let Some(modal) = closing.upgrade() {
-                    modal.close(results.into_iter().next().unwrap_or_default());
-                }
-                Reply::Now(Ok(Vec::new()))
-            });
-            let call = Handling {
-                origin: origin.clone(),
-                what: "an overlay's `key`".to_owned(),
-                key: key.clone(),
-            };
-            call.takes(shell, handler, vec![key.name().into(), close.into()]).await
+        Content::Overlay(_) => overlay_takes(shell, modal, key.name(), None).await,
+    }
+}
+
+async fn overlay_takes(
+    shell: &Shell,
+    modal: &Rc<Modal>,
+    key: &str,
+    pasted: Option<String>,
+) -> bool {
+    let Content::Overlay(overlay) = &modal.content else { return false };
+    let closing = Rc::downgrade(modal);
+    let close = Callback::new(move |results: Vec<Value>| {
+        if let Some(modal) = closing.upgrade() {
+            modal.close(results.into_iter().next().unwrap_or_default());
         }
-    }
+        Reply::Now(Ok(Vec::new()))
+    });
+    takes(
+        shell,
+        overlay.origin.clone(),
+        &overlay.key,
+        vec![key.into(), close.into(), pasted.into()],
+    )
+    .await
 }
 
-/// A key on its way to a plugin.
-struct Handling {
-    origin: Origin,
-    what: String,
-    key: Key,
-}
-
-impl Handling {
-    /// False if the handler passes the key on. One that does so only after the wait still reaches the editor.
-    async fn takes(self, shell: &Rc<Shell>, handler: &Callback, arguments: Vec<Value>) -> bool {
-        let (tell, passes) = oneshot::channel();
-        let lease = shell.handlers.lease();
-        let handler = handler.clone();
-        let shell = shell.clone();
-        spawn_local(async move {
-            let result = self.origin.run(handler.call(arguments)).await;
-            let has_passed = matches!(result, Ok(Value::Bool(false)));
-            if let Err(error) = result {
-                shell.report(&self.what, &error);
-            }
-            if tell.send(has_passed).is_err() && has_passed && !shell.is_asking() {
-                actions::press(&shell, &self.key).await;
-            }
-            drop(lease);
-            shell.note_change();
-        });
-        !matches!(timeout(HANDLER_WAIT, passes).await, Ok(Ok(true)))
+/// False if the handler passes the key on.
+async fn takes(shell: &Shell, origin: Origin, handler: &Callback, arguments: Vec<Value>) -> bool {
+    let result = origin.run(handler.call(arguments)).await;
+    if let Err(error) = &result {
+        shell.report("the handler of a key", error);
     }
+    !matches!(result, Ok(Value::Bool(false)))
 }
 
 async fn paste(shell: &Rc<Shell>, text: &str) {
-    if let Some(modal) = shell.modals.top().filter(|modal| modal.has_focus.get())
-        && let Content::Picker(picker) = &modal.content
-    {
+    let modal = shell.modals.top();
+    let has_it =
+        |it: &Rc<Modal>| it.has_focus.get() && it.overlay_place() != Some(OverlayPlace::Below);
+    let Some(modal) = modal.filter(has_it) else { return paste_in_draft(shell, text).await };
+    if let Content::Picker(picker) = &modal.content {
         return picker.borrow_mut().type_text(text);
     }
+    let own = shell.clone();
+    let text = text.to_owned();
+    let work = async move {
+        overlay_takes(&own, &modal, "paste", Some(text)).await;
+    };
+    beside_typing(shell, OVERLAY_WAIT, work).await;
+}
+
+async fn paste_in_draft(shell: &Shell, text: &str) {
     if let Some(painter) = shell.painter() {
         let handlers = painter.app.controls.paste_handlers.items_for(Some(&painter.agent.id));
         for handler in handlers.iter().rev() {

@@ -62,7 +62,8 @@ fn finish(shell: &Shell, Block { rows, cursor }: Block, size: Size, palette: &Pa
 
 fn asking(shell: &Shell, question: &OpenQuestion, size: Size) -> Block {
     let mut block = question.draw(size.width());
-    if !question.has_focus && shell.modals.top().is_none() {
+    block.rows.extend(shell.outbox.borrow().draw_messages());
+    if !question.has_focus() && shell.modals.top().is_none() {
         block.rows.push(Line::new());
         block.append(editor(shell, size, &Palette::default()));
     }

@@ -196,7 +196,9 @@ async fn ask(shell: &Shell, mut question: Question, mut reply: oneshot::Sender<R
     let has_focus = shell.editor.borrow().is_empty() && shell.modals.top().is_none();
     let (respond, response) = oneshot::channel();
     shell.menu.close();
-    shell.question.replace(Some(OpenQuestion::new(question, has_focus, respond)));
+    let mut open = OpenQuestion::new(question, shell.editor.borrow().draft(), respond);
+    open.set_focus(has_focus);
+    shell.question.replace(Some(open));
     shell.stale.notify_one();
 
     let response = tokio::select! {

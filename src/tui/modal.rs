@@ -63,6 +63,13 @@ impl Modal {
         self.result.set(result).ok();
     }
 
+    pub fn overlay_place(&self) -> Option<OverlayPlace> {
+        match &self.content {
+            Content::Picker(_) => None,
+            Content::Overlay(overlay) => Some(overlay.place),
+        }
+    }
+
     pub fn canvas(&self) -> Option<Rc<Canvas>> {
         match &self.content {
             Content::Picker(picker) => picker.borrow().canvas(),
@@ -75,6 +82,7 @@ impl Modal {
 pub struct Modals {
     stack: Rc<RefCell<Vec<Rc<Modal>>>>,
     stale: Rc<Notify>,
+    pub opened: Rc<Notify>,
 }
 
 /// Takes a modal off the screen, however the wait for it ends.
@@ -90,7 +98,7 @@ impl Drop for Shown {
 
 impl Modals {
     pub fn new(stale: Rc<Notify>) -> Self {
-        Self { stack: Rc::default(), stale }
+        Self { stack: Rc::default(), stale, opened: Rc::default() }
     }
 
     /// It is open from this call on. The task ends with what it was closed with.
@@ -98,6 +106,7 @@ impl Modals {
         let modal = Rc::new(Modal { content, has_focus: has_focus.into(), result: SetOnce::new() });
         self.stack.borrow_mut().push(modal.clone());
         self.stale.notify_one();
+        self.opened.notify_waiters();
         let shown = Shown(self.clone(), modal.clone());
         Box::pin(async move {
             let _shown = shown;

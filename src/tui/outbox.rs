@@ -63,7 +63,7 @@ impl Outbox {
         self.is_held = !self.queued.is_empty();
     }
 
-    pub fn draw(&self) -> Vec<Line> {
+    pub fn draw_messages(&self) -> Vec<Line> {
         let row = |label: &str, typed: &Typed| {
             vec![span(format!("  {label}: "), "muted"), span(typed.shown.replace('\n', " ↵ "), "")]
         };
@@ -74,6 +74,11 @@ impl Outbox {
             let earlier = rows.len() - MAX_ROWS + 1;
             rows.splice(..earlier, [vec![span(format!("  … {earlier} more"), "muted")]]);
         }
+        rows
+    }
+
+    pub fn draw(&self) -> Vec<Line> {
+        let mut rows = self.draw_messages();
         if !rows.is_empty() {
             let hint = if self.is_held {
                 "  Enter sends · ↑ edits the last"

@@ -55,8 +55,11 @@ impl Picker {
             _ if marks && self.pick.many => self.toggle(),
             _ if self.list.navigate(key.name()) => {}
             (Some(Action::Edit(edit)), _) => {
+                let before = self.filter.text();
                 self.filter.apply(edit);
-                self.list.filter(&self.filter.text(), true);
+                if self.filter.text() != before {
+                    self.list.filter(&self.filter.text(), true);
+                }
             }
             (_, Some(text)) => self.type_text(text),
             _ => {}

@@ -4,6 +4,7 @@ use tokio::{sync::oneshot, time::Instant};
 
 use super::{block::Block, editor::Editor};
 use crate::{
+    agent::Draft,
     app::{Action, Key},
     present::line::{self, Line, span},
 };
@@ -44,9 +45,11 @@ pub enum Response {
 pub struct OpenQuestion {
     pub kind: Kind,
     pub shown_at: Instant,
-    /// False while the keys still go to the draft.
-    pub has_focus: bool,
-    pub has_moved: bool,
+    pub draft_before: Draft,
+    /// None while the keys still go to the draft.
+    focused_at: Option<Instant>,
+    /// The user has gone to it, or moved in it, and so has seen it.
+    pub is_noticed: bool,
     choices: Vec<Choice>,
     selected: usize,
     field: Option<Editor>,
@@ -54,19 +57,37 @@ pub struct OpenQuestion {
 }
 
 impl OpenQuestion {
-    pub fn new(question: Question, has_focus: bool, reply: oneshot::Sender<Response>) -> Self {
+    pub fn new(question: Question, draft_before: Draft, reply: oneshot::Sender<Response>) -> Self {
         let Question { kind, choices, .. } = question;
         Self {
             kind,
             shown_at: Instant::now(),
-            // A secret must never land in the draft, where plugins can read it.
-            has_focus: has_focus || kind == Kind::Secret,
-            has_moved: false,
+            draft_before,
+            focused_at: None,
+            is_noticed: false,
             choices,
             selected: 0,
             field: (kind != Kind::Approval).then(Editor::default),
             reply: Some(reply),
         }
+    }
+
+    pub fn focused_at(&self) -> Option<Instant> {
+        self.focused_at
+    }
+
+    pub fn has_focus(&self) -> bool {
+        self.focused_at.is_some()
+    }
+
+    pub fn set_focus(&mut self, has_focus: bool) {
+        // A secret must never land in the draft, where plugins can read it.
+        self.focused_at = (has_focus || self.is_secret()).then(Instant::now);
+        self.is_noticed = false;
+    }
+
+    pub fn select(&mut self, position: usize) {
+        self.selected = position;
     }
 
     pub fn is_answered(&self) -> bool {
@@ -130,7 +151,7 @@ impl OpenQuestion {
 
     fn step(&mut self, by: usize) {
         self.selected = (self.selected + by) % self.choices.len().max(1);
-        self.has_moved = true;
+        self.is_noticed = true;
         if self.kind == Kind::Approval {
             self.field = None;
         }
@@ -155,7 +176,7 @@ impl OpenQuestion {
                 bullets.insert(&"•".repeat(field.text().chars().take(MAX_BULLETS).count()));
                 block.append(bullets.draw(&vec![margin, span("key › ", "bold")], width, 1));
             }
-            (Some(field), _) if self.has_focus => {
+            (Some(field), _) if self.has_focus() => {
                 block.append(field.draw(&vec![margin, span("answer › ", "bold")], width, 4));
             }
             _ => {}
@@ -164,8 +185,8 @@ impl OpenQuestion {
     }
 
     fn choice_row(&self, position: usize, choice: &Choice) -> Line {
-        let is_selected = self.has_focus && position == self.selected;
-        let style = match (is_selected, self.has_focus) {
+        let is_selected = self.has_focus() && position == self.selected;
+        let style = match (is_selected, self.has_focus()) {
             (true, _) => "accent bold",
             (false, true) => "",
             (false, false) => "muted",
@@ -180,7 +201,7 @@ impl OpenQuestion {
 
     pub fn hint(&self) -> &'static str {
         match self.kind {
-            _ if !self.has_focus => "Tab goes to the question · Esc stops the turn",
+            _ if !self.has_focus() => "Tab goes to the question · Esc stops the turn",
             Kind::Secret => "It is not shown · Enter alone cancels",
             Kind::Open if self.choices.is_empty() => "Enter answers · Esc stops",
             Kind::Open => "↑↓ and Enter, or type an answer · Esc stops",

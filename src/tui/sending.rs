@@ -17,8 +17,12 @@ use crate::{
 
 /// `delivery` says what becomes of a message while the agent works.
 pub fn send_draft(shell: &Rc<Shell>, delivery: Delivery) {
-    shell.outbox.borrow_mut().is_held = false;
-    let Some(typed) = take_draft(shell) else { return };
+    let typed = take_draft(shell);
+    // Whoever stops a turn to run a command has not yet asked for the rest to go on.
+    if typed.as_ref().is_none_or(|typed| CommandLine::parse(&typed.text).is_none()) {
+        shell.outbox.borrow_mut().is_held = false;
+    }
+    let Some(typed) = typed else { return };
     let Some(painter) = shell.painter() else { return shell.outbox.borrow_mut().queue(typed) };
     let commands = &painter.app.commands;
     if commands.is_for_history(&painter.agent, &typed.text) {

@@ -1,40 +1,82 @@
-//! Where the cursor can go in one step.
+//! Where the cursor can be in a text: between the characters that the eye sees, and never in a chip.
 
 use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::agent::Draft;
-
-/// Offsets in the text. A chip counts as one character.
-pub struct Stops {
-    pub left: usize,
-    pub right: usize,
-    pub word_left: usize,
-    pub word_right: usize,
-    pub space_left: usize,
-    pub line_start: usize,
-    pub line_end: usize,
+pub struct Stops<'a> {
+    text: &'a str,
+    /// In order, from 0 to the text's length.
+    offsets: Vec<usize>,
 }
 
-impl Stops {
-    pub fn around(Draft { text, cursor }: &Draft, chips: &[Range<usize>]) -> Self {
-        let (before, after) = text.split_at(*cursor);
-        let chip_at = |offset: usize| chips.iter().find(|it| it.start < offset && offset < it.end);
-        let back = |rest: &str| chip_at(rest.len()).map_or(rest.len(), |chip| chip.start);
-        let on = |bytes: usize| chip_at(cursor + bytes).map_or(cursor + bytes, |chip| chip.end);
-        let mut letters = before.graphemes(true);
-        letters.next_back();
-        let last_word = before.unicode_word_indices().next_back().map_or(0, |(start, _)| start);
-        let next_word = after.unicode_word_indices().next();
-        Self {
-            left: back(letters.as_str()),
-            right: on(after.graphemes(true).next().map_or(0, str::len)),
-            word_left: back(before.split_at(last_word).0),
-            word_right: on(next_word.map_or(after.len(), |(start, word)| start + word.len())),
-            space_left: back(before.trim_end().trim_end_matches(|it: char| !it.is_whitespace())),
-            line_start: before.rfind('\n').map_or(0, |at| at + 1),
-            line_end: cursor + after.find('\n').unwrap_or(after.len()),
-        }
+impl<'a> Stops<'a> {
+    pub fn new(text: &'a str, chips: &[Range<usize>]) -> Self {
+        let starts = text.grapheme_indices(true).map(|(offset, _)| offset);
+        let is_in_chip =
+            |offset: &usize| chips.iter().any(|it| it.start < *offset && *offset < it.end);
+        let offsets = starts.filter(|offset| !is_in_chip(offset)).chain([text.len()]).collect();
+        Self { text, offsets }
     }
+
+    /// The stop at that offset, or else the one before it.
+    pub fn snap(&self, offset: usize) -> usize {
+        self.left(offset.saturating_add(1))
+    }
+
+    pub fn left(&self, offset: usize) -> usize {
+        let before = self.offsets.partition_point(|stop| *stop < offset);
+        self.offsets[before.saturating_sub(1)]
+    }
+
+    pub fn right(&self, offset: usize) -> usize {
+        let up_to = self.offsets.partition_point(|stop| *stop <= offset);
+        self.offsets.get(up_to).copied().unwrap_or(self.text.len())
+    }
+
+    pub fn word_left(&self, offset: usize) -> usize {
+        self.back_over(self.back_over(offset, |it| !is_word(it)), is_word)
+    }
+
+    pub fn word_right(&self, offset: usize) -> usize {
+        self.on_over(self.on_over(offset, |it| !is_word(it)), is_word)
+    }
+
+    pub fn space_left(&self, offset: usize) -> usize {
+        self.back_over(self.back_over(offset, is_space), |it| !is_space(it))
+    }
+
+    pub fn line_start(&self, offset: usize) -> usize {
+        self.back_over(offset, |it| it != "\n")
+    }
+
+    pub fn line_end(&self, offset: usize) -> usize {
+        self.on_over(offset, |it| it != "\n")
+    }
+
+    pub fn between(&self, start: usize, end: usize) -> &'a str {
+        self.text.get(start..end).unwrap_or_default()
+    }
+
+    fn back_over(&self, mut offset: usize, fits: impl Fn(&str) -> bool) -> usize {
+        while offset > 0 && fits(self.between(self.left(offset), offset)) {
+            offset = self.left(offset);
+        }
+        offset
+    }
+
+    fn on_over(&self, mut offset: usize, fits: impl Fn(&str) -> bool) -> usize {
+        while offset < self.text.len() && fits(self.between(offset, self.right(offset))) {
+            offset = self.right(offset);
+        }
+        offset
+    }
+}
+
+fn is_word(character: &str) -> bool {
+    character.contains(char::is_alphanumeric)
+}
+
+fn is_space(character: &str) -> bool {
+    character.trim().is_empty()
 }
