@@ -10,7 +10,7 @@ local inspect = require("./inspect")
 type Attachment = attachments.Attachment
 
 local SECTION = [[
-You can extend yourself with Luau plugins: tools, guards, commands, prompt sections and modes. Write one when the user
+You can extend yourself with Luau plugins: tools, guards, commands, keys, panels, prompt sections and modes. Write one when the user
 asks for it, or when you lack a tool that you would use many times. Read plugin_inspect first, as the API cannot be
 guessed, then plugin_attach it and go on in the same turn.]]
 
@@ -28,6 +28,10 @@ local EFFECT_DESCRIPTIONS: { [string]: string } = {
 	provider = "the provider %s, which the user picks with /model",
 	on = "a listener on %s",
 	status = "the status line part %s",
+	panel = "the panel %s, which shows whenever it draws a line",
+	key = "the key %s, for the user to press",
+	bind = "other keys for %s",
+	complete = "completions for words that start with %s",
 	card = "a card for the calls of %s",
 	page = "the page %s, in the web interface",
 	subcommand = "the subcommand %s, which can be run only after plugin_keep",

@@ -8,6 +8,7 @@ local text = require("@wrench/text")
 local LUAU_GUIDE = require("./guides/luau.md")
 local RUN_GUIDE = require("./guides/run.md")
 local START_GUIDE = require("./guides/start.md")
+local UI_GUIDE = require("./guides/ui.md")
 
 type Topic = definitions.Topic
 
@@ -22,11 +23,11 @@ local EXAMPLES: { [string]: { string } } = {
 	llm = { "gateway" },
 	session = { "recent" },
 	commands = { "todos", "recent" },
-	ui = { "page", "recent" },
+	ui = { "test-status", "branches", "vi", "snake", "page", "recent" },
 	fs = { "todos", "wordcount" },
 	exec = { "git-log", "check-before-stop", "format-on-edit" },
 	store = { "glossary" },
-	testing = { "wordcount.test", "protect-files.test" },
+	testing = { "wordcount.test", "protect-files.test", "branches.test" },
 }
 
 -- What people call a topic, where no type has that name.
@@ -43,6 +44,10 @@ local ALIASES: { [string]: string } = {
 	modes = "agents",
 	subagent = "agents",
 	tests = "testing",
+	key = "ui",
+	keys = "ui",
+	picker = "ui",
+	editor = "ui",
 }
 
 -- Filled at the first call, and then fixed for as long as the process runs.
@@ -234,6 +239,7 @@ function inspect.describe(ctx: Context, asked: string?): (string, any)
 	local parts: { string } = {}
 	parts[#parts + 1] = if word == "luau" or word == "lua" then LUAU_GUIDE else nil
 	parts[#parts + 1] = topic and about_topic(topic)
+	parts[#parts + 1] = if topic and topic.name == "ui" then UI_GUIDE else nil
 	parts[#parts + 1] = about_library(word)
 	parts[#parts + 1] = about_tool(ctx, name)
 	parts[#parts + 1] = about_plugin(ctx, name)

@@ -21,6 +21,21 @@ return {
 		t.contains(t.call("plugin_attach", { name = "first", source = blocks(), test = blocks() }), "tests pass")
 	end,
 
+	["the plugin of the topic ui passes its test, shows at once, and leaves no trace"] = function(t)
+		local blocks = string.gmatch(inspect(t, "ui"), "```luau\n(.-)```")
+		t.screen()
+		t.answer("once")
+		local attached = t.call("plugin_attach", { name = "focus", source = blocks(), test = blocks() })
+		t.contains(attached, "the key f6, for the user to press")
+		t.contains(attached, "the panel focus")
+		t.press("f6")
+		t.type("docs\n")
+		t.contains(t.screen(), "Focus: docs")
+		t.call("plugin_detach", { name = "focus" })
+		t.press("f6")
+		t.lacks(t.screen(), "Focus")
+	end,
+
 	["the topics hold every line of the definitions"] = function(t)
 		local shown = ""
 		for _, line in string.split(t.ctx.plugins.reference().definitions, "\n") do
@@ -60,6 +75,10 @@ return {
 			guard = "events",
 			app = "commands",
 			env = "store",
+			key = "ui",
+			picker = "ui",
+			panel = "ui",
+			overlay = "ui",
 		}
 		for word, topic in cases do
 			t.contains(inspect(t, word), `# {topic}: `)
