@@ -37,6 +37,21 @@ return {
 		t.equal(cues(t, "alert"), "waiting for your answer in work")
 	end,
 
+	["an approval alerts"] = function(t: Test)
+		configure(t, "alert_finished = false")
+		local asked = t.ctx.channel()
+		t.ctx.on("session/waiting", asked.send, { order = 1 })
+		t.ctx.on("tools/pre-execute", function()
+			return { kind = "ask" }
+		end)
+		t.script({ { calls = { { name = "todo", args = {} } } } })
+		t.prompt("go")
+		asked.receive()
+		t.equal(cues(t, "alert"), "waiting for your approval in work")
+		t.press("ctrl+c")
+		t.agent.wait()
+	end,
+
 	["only a long turn alerts at its end"] = function(t: Test)
 		configure(t, "long_turn = 3600000")
 		t.turn("go", { "ok" })
