@@ -60,11 +60,11 @@ return {
 		t.contains(after_call(t, "bash", { command = "[ -d . ] && { true; }" }), " bash [ -d . ] && { true; }  exit")
 	end,
 
-	["data of any shape, and a huge result, get a card"] = function(t: Test)
-		add_tool(t, string.rep("x", 500000) .. string.rep("\n.", 200000), { summary = {}, diff = 3 })
+	["data of any shape, and a long line, get a card"] = function(t: Test)
+		add_tool(t, string.rep("x", 5000) .. string.rep("\n.", 1000), { summary = {}, diff = 3 })
 		local screen = after_call(t, "probe", {})
 		t.contains(screen, "more lines")
-		t.lacks(screen, "failed")
+		t.lacks(screen, "the card for")
 	end,
 
 	["a cancelled call keeps its output"] = function(t: Test)

@@ -13,6 +13,8 @@ export type Line = string | { spans: StyledLine, has_gutter: boolean? }
 
 --- A longer line is cut into several, so that a key never has more than this to wrap.
 local MAX_LINE_BYTES = 8000
+local MAX_SPILL_BYTES = 2000000
+local END_BYTES = 4000
 local MAX_COLOURED_BYTES = 100000
 local MAX_COLOURED_LINES = 5000
 
@@ -83,7 +85,24 @@ local function add_arguments(lines: { Line }, args: any)
 	table.insert(lines, "")
 end
 
-local function add_result(lines: { Line }, use: title.ToolUse, result: title.Result)
+--- Old spill files are cleared away, and then the log's ends are all that there is.
+local function full_text(ctx: Context, result: title.Result): string
+	local file = entries.spill_file(result)
+	if not file then
+		return result.text
+	end
+	local is_there, content = pcall(function()
+		return ctx.fs.read(file, { length = MAX_SPILL_BYTES })
+	end)
+	if not is_there then
+		return result.text
+	elseif #content < MAX_SPILL_BYTES then
+		return text.clean(content)
+	end
+	return `{text.clean(content)}\n[more is in {file}; this is how it ends]\n{text.tail(result.text, END_BYTES)}`
+end
+
+local function add_result(lines: { Line }, ctx: Context, use: title.ToolUse, result: title.Result)
 	local data = title.data(result)
 	local path = if type(data.path) == "string" then data.path else nil
 	if type(data.diff) == "string" and data.diff ~= "" and not result.error then
@@ -92,7 +111,7 @@ local function add_result(lines: { Line }, use: title.ToolUse, result: title.Res
 		add_page(lines, result.text, path)
 	else
 		add_arguments(lines, use.args)
-		add_text(lines, result.text)
+		add_text(lines, full_text(ctx, result))
 	end
 end
 
@@ -124,7 +143,7 @@ local function add_subagent(lines: { Line }, ctx: Context, agent: Agent, entry: 
 		table.insert(lines, "")
 	end
 	if use.result then
-		add_text(lines, use.result.text)
+		add_text(lines, full_text(ctx, use.result))
 	else
 		add_text(lines, "[still working]", "muted")
 	end
@@ -136,7 +155,7 @@ function document.of(ctx: Context, agent: Agent, entry: entries.Entry, width: nu
 	if entry.session then
 		add_subagent(lines, ctx, agent, entry, width)
 	elseif entry.use and entry.use.result then
-		add_result(lines, entry.use, entry.use.result)
+		add_result(lines, ctx, entry.use, entry.use.result)
 	else
 		add_text(lines, text.trim(entry.reasoning or ""))
 	end

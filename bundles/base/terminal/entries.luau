@@ -1,6 +1,7 @@
 --!strict
 -- What the pager steps through: the results, reasoning and subagents in a session's log.
 
+local text = require("@wrench/text")
 local title = require("./title")
 
 --- A tool call, or else reasoning. `session` is the id of the subagent that the call started.
@@ -55,6 +56,15 @@ function entries.read(ctx: Context, agent: Agent, id: string): { Entry }
 		end
 	end
 	return found
+end
+
+--- The log has only the two ends of a long result, and names the file with all of it.
+function entries.spill_file(result: title.Result): string?
+	local spill = title.data(result).spill
+	if type(spill) == "string" then
+		return spill
+	end
+	return string.match(text.tail(result.text, 2000), "\n%[The full text is in ([^\n]+/spill/%x+%.txt);[^\n]*$")
 end
 
 function entries.title(entry: Entry, width: number): StyledLine

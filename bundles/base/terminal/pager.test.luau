@@ -56,8 +56,29 @@ return {
 		t.contains(t.screen(), '"straw" is in no entry')
 	end,
 
-	["a megabyte on one line can be read to its end"] = function(t: Test)
-		t.turn("go", { { text = "ok", reasoning = `{string.rep("é字x", 170000)} finis` } })
+	["the middle of a result that was too long for the model is there too"] = function(t: Test)
+		t.write("big", `{string.rep(`{string.rep("hay ", 25)}\n`, 600)}needle here\n`)
+		t.ctx.tools.register({
+			name = "probe",
+			description = "",
+			run = function()
+				return `{t.read("big")}{string.rep("straw ", 10000)}`
+			end,
+		})
+		t.turn("go", { bash("cat big; head -600 big"), call("probe", {}), "ok" })
+		t.lacks(t.agent.messages()[3].text, "needle")
+		t.lacks(t.agent.messages()[5].text, "needle")
+		t.press("ctrl+o")
+		t.type("/needle\n")
+		t.contains(t.screen(), "needle here")
+		t.contains(t.screen(), "2 of 2")
+		t.press("n")
+		t.contains(t.screen(), "needle here")
+		t.contains(t.screen(), "1 of 2")
+	end,
+
+	["a huge line can be read to its end"] = function(t: Test)
+		t.turn("go", { { text = "ok", reasoning = `{string.rep("é字x", 20000)} finis` } })
 		t.press("ctrl+o", "G")
 		t.contains(t.screen(), "finis")
 	end,

@@ -24,7 +24,8 @@ function search.may_hold(entry: entries.Entry, query: string): boolean
 	local use = entry.use
 	local result = use and use.result
 	local parts: { any } = { entry.reasoning, use and use.args, result and result.text, title.data(result).diff }
-	return entry.session ~= nil or holds(parts, string.lower(query))
+	local has_more = entry.session ~= nil or result ~= nil and entries.spill_file(result) ~= nil
+	return has_more or holds(parts, string.lower(query))
 end
 
 --- The first line with the text, from line `from` on. `step` is 1 or -1.
