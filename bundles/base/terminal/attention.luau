@@ -10,9 +10,9 @@ local ENDINGS: { [string]: string } = { done = "finished", stopped = "stopped", 
 
 local attention = {}
 
---- A question at rest comes from a command or a key, so the user is there.
+--- A question that no tool asks comes from a command or a key, so the user is there.
 local function is_unprompted(event: SessionWaiting): boolean
-	return event.kind == "approval" or event.agent.busy
+	return event.kind == "approval" or event.tool ~= nil
 end
 
 function attention.register(ctx: Context, config: Config)

@@ -61,18 +61,31 @@ return {
 		t.equal(cues(t, "alert"), "finished in work")
 	end,
 
-	["a picker that the user opened alerts nobody"] = function(t: Test)
+	["a picker that the user opened alerts nobody, even during a turn"] = function(t: Test)
 		t.ctx.commands.register({
 			name = "choose",
+			during_turn = true,
 			description = "",
 			run = function()
 				t.ctx.ui.pick({ title = "Which one", items = { { label = "a" } } })
 			end,
 		})
+		local reached = t.ctx.channel()
+		t.screen()
+		t.script({
+			function()
+				reached.send(true)
+				t.ctx.channel().receive()
+			end,
+		})
+		t.prompt("go")
+		reached.receive()
 		t.type("/choose\n")
 		t.contains(t.screen(), "Which one")
 		t.equal(cues(t, "alert"), "")
 		t.lacks(cues(t, "title"), "waiting")
+		t.agent.cancel()
+		t.agent.wait()
 	end,
 
 	["each can be switched off"] = function(t: Test)
