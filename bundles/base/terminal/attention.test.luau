@@ -37,6 +37,21 @@ return {
 		t.equal(cues(t, "alert"), "waiting for your answer in work")
 	end,
 
+	["an approval alerts"] = function(t: Test)
+		configure(t, "alert_finished = false")
+		local asked = t.ctx.channel()
+		t.ctx.on("session/waiting", asked.send, { order = 1 })
+		t.ctx.on("tools/pre-execute", function()
+			return { kind = "ask" }
+		end)
+		t.script({ { calls = { { name = "todo", args = {} } } } })
+		t.prompt("go")
+		asked.receive()
+		t.equal(cues(t, "alert"), "waiting for your approval in work")
+		t.press("ctrl+c")
+		t.agent.wait()
+	end,
+
 	["only a long turn alerts at its end"] = function(t: Test)
 		configure(t, "long_turn = 3600000")
 		t.turn("go", { "ok" })
@@ -46,18 +61,31 @@ return {
 		t.equal(cues(t, "alert"), "finished in work")
 	end,
 
-	["a picker that the user opened alerts nobody"] = function(t: Test)
+	["a picker that the user opened alerts nobody, even during a turn"] = function(t: Test)
 		t.ctx.commands.register({
 			name = "choose",
+			during_turn = true,
 			description = "",
 			run = function()
 				t.ctx.ui.pick({ title = "Which one", items = { { label = "a" } } })
 			end,
 		})
+		local reached = t.ctx.channel()
+		t.screen()
+		t.script({
+			function()
+				reached.send(true)
+				t.ctx.channel().receive()
+			end,
+		})
+		t.prompt("go")
+		reached.receive()
 		t.type("/choose\n")
 		t.contains(t.screen(), "Which one")
 		t.equal(cues(t, "alert"), "")
 		t.lacks(cues(t, "title"), "waiting")
+		t.agent.cancel()
+		t.agent.wait()
 	end,
 
 	["each can be switched off"] = function(t: Test)
