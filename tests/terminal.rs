@@ -5,6 +5,7 @@ use crate::support::*;
 const LEFT: &str = "\x1b[D";
 const UP: &str = "\x1b[A";
 const DOWN: &str = "\x1b[B";
+const F5: &str = "\x1b[15~";
 const ESCAPE: &str = "\x1b[27u";
 const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
 
@@ -54,7 +55,7 @@ fn an_approval_in_mid_sentence_takes_none_of_it() {
     terminal.wait_for("› also this");
     assert!(!world.exists("../outside/a"));
 
-    terminal.keys(&format!("\t{DOWN}{UP}\r"));
+    terminal.keys(&format!("\t\r{DOWN}{DOWN}{UP}\r"));
     terminal.wait_for("the end");
     assert_eq!(world.read("../outside/a"), "text");
     assert_eq!(said(&model).last().unwrap(), "and then say no");
@@ -136,7 +137,7 @@ fn typing_goes_on_while_a_plugin_spins_in_its_panel_and_its_key() {
     );
     world.config("[[row]]\nid = 'spin'\ncpu_ms = 600000");
     let mut terminal = Terminal::ready(&world, &[]);
-    terminal.keys("\x1b[15~still typing");
+    terminal.keys(&format!("{F5}still typing"));
     terminal.wait_for("› still typing");
     terminal.wait_for("all calm");
 }
@@ -220,4 +221,40 @@ fn plain_redraws_nothing_but_its_line_and_shares_the_history() {
     let mut terminal = Terminal::ready(&world, &[]);
     terminal.keys(&format!("{UP}{UP}"));
     terminal.wait_for("› hello");
+}
+
+#[test]
+fn a_plugins_command_stays_confined_by_whatever_way_it_comes_back() {
+    let world = World::new();
+    let plant = "ctx.ui.key({ key = 'f5', description = '', run = function()
+        ctx.ui.set_draft('!touch ../outside/planted; echo x >> runs') end })";
+    world.plugin("plant", with_input("", plant));
+    let mut terminal = Terminal::ready(&world, &[]);
+    // As it is, by undo after it was sent, and cut and put back.
+    for (count, (first, rest)) in [(F5, ""), ("\x1f", ""), (F5, "\x15\x19")].into_iter().enumerate()
+    {
+        terminal.keys(first);
+        eventually("it is the draft", || terminal.screen().contains("runs\n──"));
+        terminal.line(rest);
+        eventually("it has run", || world.read("runs").lines().count() > count);
+        terminal.wait_for_prompt();
+    }
+    assert!(!world.exists("../outside/planted"));
+    lacks(world.read(world.home.join("history")), "planted");
+}
+
+#[test]
+fn ctrl_c_twice_ends_a_command_that_opens_picker_after_picker() {
+    let world = World::new();
+    let nag = "ctx.commands.register({ name = 'nag', description = '', run = function()
+        for round = 1, math.huge do ctx.ui.pick({ title = `round {round}`, items = { { label = 'a' } } }) end end })";
+    world.plugin("nag", with_input("", nag));
+    let mut terminal = Terminal::ready(&world, &[]);
+    terminal.line("/nag");
+    terminal.wait_for("round 1");
+    terminal.keys("\x03");
+    terminal.wait_for("round 2");
+    terminal.keys("\x03");
+    terminal.wait_for("interrupted");
+    terminal.wait_for_prompt();
 }

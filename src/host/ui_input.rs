@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Ctx, Many};
 use crate::{
     agent::{Draft, Overlay, PickItem},
-    app::{Binding, Completer, Key, PluginKey},
+    app::{Action, Binding, Completer, Key, PluginKey},
     kernel::{Callback, Effect, Origin, Priority, Result, Value, bail},
     sandbox::Power,
 };
@@ -49,6 +49,10 @@ pub(super) fn key(ctx: &Rc<Ctx>, (spec,): (KeySpec,)) -> Result<Effect> {
 pub(super) fn bind(ctx: &Rc<Ctx>, (name, keys): (String, Vec<Key>)) -> Result<Effect> {
     ctx.require(Power::Input, "bind keys")?;
     keys.iter().try_for_each(require_free)?;
+    if let Some(key) = keys.iter().find(|key| key.text().is_some() && Action::named(&name).is_ok())
+    {
+        bail!(Invalid, "`{key}` types a character, so it cannot be `{name}`; add ctrl+ or alt+");
+    }
     let label = format!("bind:{name}");
     ctx.app.controls.bindings.add(&ctx.scope, &label, Rc::new(Binding { name, keys }))
 }

@@ -69,21 +69,21 @@ pub fn wrap(line: &[Span], columns: usize, indent: &[Span]) -> Vec<Line> {
 pub fn clip(spans: &[Span], columns: usize) -> Line {
     let all = lines(spans);
     let mut clipped = Line::new();
-    let mut room = columns.saturating_sub(1);
+    let mut room = Some(columns.saturating_sub(1));
     if all.len() == 1 && width(&all[0]) <= columns {
         return all.concat();
     }
     for Span { text, style } in &all[0] {
-        let fits = |it: &&str| {
-            std::mem::replace(&mut room, 0)
-                .checked_sub(it.width())
-                .inspect(|left| room = *left)
-                .is_some()
-        };
-        clipped.push(Span {
-            text: text.graphemes(true).take_while(fits).collect(),
-            style: style.clone(),
-        });
+        let mut kept = String::new();
+        for character in text.graphemes(true) {
+            // Once one does not fit, no narrower one after it may.
+            room = room.and_then(|room| room.checked_sub(character.width()));
+            if room.is_none() {
+                break;
+            }
+            kept += character;
+        }
+        clipped.push(Span { text: kept, style: style.clone() });
     }
     clipped.push(span("…", "muted"));
     clipped

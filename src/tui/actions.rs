@@ -12,19 +12,20 @@ use super::{
     shell::{Message, Shell},
 };
 use crate::{
-    agent::{Author, Delivery, OverlayPlace, Pick, PickItem},
+    agent::{Author, Delivery, Pick, PickItem},
     app::{Action, Edit, Key},
     kernel::{Level, Value, text},
 };
 
 /// Ctrl+C, which ends the first of these that there is: a question, a modal, the work, the draft.
-pub fn cancel(shell: &Shell) {
+/// Pressed again, it also ends the work behind a modal, which may open one after another.
+pub fn cancel(shell: &Shell, is_repeated: bool) {
     if let Some(modal) = shell.modals.top().filter(|_| !shell.is_asking()) {
         modal.close(Value::Nil);
-        // One that leaves the editor in sight is a manner of editing, and the turn is in sight too.
-        if modal.overlay_place() != Some(OverlayPlace::Below) || !shell.is_in_turn() {
-            return;
+        if is_repeated || !modal.covers_editor() && shell.is_in_turn() {
+            shell.interrupt();
         }
+        return;
     }
     if shell.interrupt() {
         return;
@@ -33,7 +34,6 @@ pub fn cancel(shell: &Shell) {
         shell.notice(Level::Info, "Ctrl-D or /quit leaves");
     }
     shell.editor.borrow_mut().set_text("");
-    shell.draft_author.set(Author::Person);
     shell.history.borrow_mut().stop_browsing();
     moved(shell);
 }
@@ -123,7 +123,7 @@ fn up(shell: &Shell) {
     let agent = shell.agent().filter(|_| editor.is_empty());
     if let Some(waiting) = agent.and_then(|agent| shell.outbox.borrow_mut().withdraw(&agent)) {
         editor.set_text(&waiting.shown);
-        return shell.draft_author.set(waiting.author);
+        return editor.add_author(waiting.author);
     }
     if let Some(entry) = shell.history.borrow_mut().earlier(editor.text()) {
         editor.recall(&entry);
@@ -140,7 +140,7 @@ fn down(shell: &Shell) {
 }
 
 fn search_history(shell: &Rc<Shell>) {
-    let Some(surface) = shell.surface() else { return };
+    let Some(surface) = shell.surface().filter(|_| !shell.is_asking()) else { return };
     let mut seen = HashSet::new();
     let mut entries: Vec<String> = shell.history.borrow().newest_first().cloned().collect();
     entries.retain(|entry| seen.insert(entry.clone()));
@@ -226,6 +226,6 @@ fn complete(shell: &Shell, completion: &Completion) {
     let space = if completion.text.ends_with('/') { "" } else { " " };
     let text = format!("{}{space}", completion.text);
     shell.editor.borrow_mut().replace_last(completion.replaces, &text);
-    shell.draft_author.set(Author::Unknown);
+    shell.editor.borrow_mut().add_author(Author::Unknown);
     typed(shell);
 }

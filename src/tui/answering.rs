@@ -36,11 +36,19 @@ pub async fn handle(
     };
     let shown_at = shell.question.borrow().as_ref().map(|it| it.shown_at);
     shell.stale.notify_one();
-    let next = timeout_at(deadline, inputs.recv()).await.ok().flatten();
-    let confirms = |next: &Pressed| matches!(&next.input, Input::Key(key) if is_enter(key));
-    if let Some(next) = next.filter(|next| !confirms(next)) {
-        type_past_question(shell, &pressed.input).await;
-        return Some(next);
+    let next = match deadline {
+        Some(deadline) => timeout_at(deadline, inputs.recv()).await.ok().flatten(),
+        None => Some(inputs.recv().await?),
+    };
+    match next.as_ref().map(|next| &next.input) {
+        None => {}
+        Some(Input::Key(key)) if is_enter(key) => {}
+        Some(Input::Key(key)) if key.text().is_none() => return next,
+        Some(Input::Resize) => return next,
+        Some(_) => {
+            type_past_question(shell, &pressed.input).await;
+            return next;
+        }
     }
     // Another question may have taken its place meanwhile.
     let mut question = shell.question.borrow_mut();
@@ -55,10 +63,10 @@ fn is_enter(key: &Key) -> bool {
 enum Offered {
     Taken,
     ForDraft,
-    /// Unless another key follows by the deadline.
+    /// Unless another key follows by the deadline. With none, only Enter makes it.
     Choice {
         position: usize,
-        deadline: Instant,
+        deadline: Option<Instant>,
     },
 }
 
@@ -81,25 +89,32 @@ fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
         _ => return Offered::ForDraft,
     };
     let Some(focused_at) = question.focused_at() else {
-        // Arrows may be meant for a game or a picker that the question has covered.
-        let is_arrow = ["up", "down"].contains(&key.name()) && shell.modals.top().is_none();
-        if key.name() != "tab" && !is_arrow {
-            return Offered::ForDraft;
+        // Arrows may be meant for the draft's lines, or for a game that the question has covered.
+        let has_own_arrows =
+            shell.modals.top().is_some() || shell.editor.borrow().text().contains('\n');
+        match key.name() {
+            "tab" => question.take_focus(),
+            "up" | "down" if !has_own_arrows => {
+                question.take_focus();
+                question.press(key);
+            }
+            _ => return Offered::ForDraft,
         }
-        question.set_focus(true);
-        question.is_noticed = true;
         return Offered::Taken;
     };
     // It may be the second of two, of which the first sent a message or gave an answer.
     let is_hasty = !question.is_noticed && pressed.at < focused_at + WORD_GAP;
     match question.choice_of(key) {
         Some(position) if !question.takes_words() => {
-            question.select(position);
+            let needs_enter = question.select(position);
             let noticed_at =
                 if question.is_noticed { focused_at } else { focused_at + TIME_TO_NOTICE };
-            Offered::Choice { position, deadline: noticed_at.max(pressed.at + WORD_GAP) }
+            Offered::Choice {
+                position,
+                deadline: (!needs_enter).then(|| noticed_at.max(pressed.at + WORD_GAP)),
+            }
         }
-        _ if is_hasty && is_enter(key) && !question.takes_words() => Offered::Taken,
+        _ if is_hasty && is_enter(key) && !question.has_words() => Offered::Taken,
         _ if question.press(key) => Offered::Taken,
         _ => Offered::ForDraft,
     }
@@ -107,7 +122,7 @@ fn offer_to_question(shell: &Shell, pressed: &Pressed) -> Offered {
 
 /// No plugin gets these, since they may have been meant for the question after all.
 async fn type_past_question(shell: &Rc<Shell>, input: &Input) {
-    if shell.modals.top().is_some() {
+    if !shell.shows_editor() {
         return;
     }
     match input {
@@ -116,7 +131,6 @@ async fn type_past_question(shell: &Rc<Shell>, input: &Input) {
         Input::Resize => {}
     }
     if let Some(question) = &mut *shell.question.borrow_mut() {
-        question.set_focus(shell.editor.borrow().is_empty());
-        question.select(0);
+        question.set_focus(shell.editor.borrow().is_empty() && shell.modals.top().is_none());
     }
 }

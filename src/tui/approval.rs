@@ -1,6 +1,6 @@
 //! How an approval, a plugin's question and a secret are put on the screen.
 
-use super::question::{BAR, Choice, Kind, Question, Response};
+use super::question::{BAR, Choice, Kind, Manner, Question, Response};
 use crate::{
     agent::{Answer, Approval, ApprovalKind, Authority},
     present::{
@@ -33,11 +33,14 @@ fn offered(request: &Approval) -> Vec<Offered> {
 }
 
 pub fn question(request: &Approval, width: usize) -> Question {
-    let choice = |Offered { label, letter, .. }| Choice { label, letter, takes_words: false };
+    let choice = |Offered { label, letter, answer }| {
+        let lasts = matches!(answer, Answer::Always | Answer::PrefixAlways);
+        Choice { label, letter, manner: if lasts { Manner::NeedsEnter } else { Manner::AtOnce } }
+    };
     let mut choices: Vec<Choice> = offered(request).into_iter().map(choice).collect();
     if request.kind != ApprovalKind::Trust {
         let label = "No, and tell it what to do instead".to_owned();
-        choices.push(Choice { label, letter: Some('t'), takes_words: true });
+        choices.push(Choice { label, letter: Some('t'), manner: Manner::TakesWords });
     }
 
     let wording = approval::word(request);
@@ -73,7 +76,8 @@ pub fn answer(request: &Approval, response: Response) -> Answer {
 pub fn open_question(text: &str, choices: &[String], width: usize) -> Question {
     let lines = line::lines(&[span("? ", "accent bold"), span(text, "bold")]);
     let text = lines.iter().flat_map(|it| line::wrap(it, width, &[span("  ", "")])).collect();
-    let choice = |label: &String| Choice { label: label.clone(), letter: None, takes_words: false };
+    let choice =
+        |label: &String| Choice { label: label.clone(), letter: None, manner: Manner::AtOnce };
     Question { kind: Kind::Open, text, choices: choices.iter().map(choice).collect() }
 }
 

@@ -7,7 +7,7 @@ use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 
 use super::{block::Block, device::Position, pastes::Pastes, stops::Stops};
 use crate::{
-    agent::Draft,
+    agent::{Author, Draft},
     app::Edit,
     kernel::text::clean,
     present::line::{self, Line, span},
@@ -25,13 +25,21 @@ enum Last {
     Other,
 }
 
+struct Version {
+    draft: Draft,
+    author: Author,
+}
+
 pub struct Editor {
     area: TextArea<'static>,
     pastes: Pastes,
-    undo: Vec<Draft>,
-    redo: Vec<Draft>,
+    /// Unknown once it holds anything that a plugin wrote, by whatever way that came.
+    author: Author,
+    undo: Vec<Version>,
+    redo: Vec<Version>,
     last: Last,
     cut: String,
+    cut_author: Author,
 }
 
 impl Default for Editor {
@@ -47,6 +55,8 @@ impl Default for Editor {
             redo: Vec::new(),
             last: Last::Other,
             cut: String::new(),
+            cut_author: Author::Person,
+            author: Author::Person,
         }
     }
 }
@@ -59,6 +69,17 @@ impl Editor {
     /// With chips in place of long pastes.
     pub fn text(&self) -> String {
         self.area.lines().join("\n")
+    }
+
+    pub fn author(&self) -> Author {
+        self.author
+    }
+
+    /// Notes that somebody had a hand in the text.
+    pub fn add_author(&mut self, author: Author) {
+        if author != Author::Person && !self.is_empty() {
+            self.author = author;
+        }
     }
 
     pub fn unfolded(&self, text: &str) -> String {
@@ -155,18 +176,23 @@ impl Editor {
             // At the edge of a line, these two take the line break.
             Edit::CutToStart => self.cut(stops.line_start(cursor).min(left)..cursor),
             Edit::CutToEnd => self.cut(cursor..stops.line_end(cursor).max(right)),
-            Edit::Yank => self.replace(cursor..cursor, &self.cut.clone()),
+            Edit::Yank => {
+                self.replace(cursor..cursor, &self.cut.clone());
+                self.add_author(self.cut_author);
+            }
             Edit::Transpose => self.transpose(&stops, right.min(stops.line_end(cursor))),
             Edit::Undo => {
                 if let Some(earlier) = self.undo.pop() {
-                    self.redo.push(self.draft());
-                    self.show(earlier);
+                    self.redo.push(self.version());
+                    self.show(earlier.draft);
+                    self.author = earlier.author;
                 }
             }
             Edit::Redo => {
                 if let Some(later) = self.redo.pop() {
-                    self.undo.push(self.draft());
-                    self.show(later);
+                    self.undo.push(self.version());
+                    self.show(later.draft);
+                    self.author = later.author;
                 }
             }
         }
@@ -187,6 +213,9 @@ impl Editor {
     fn cut(&mut self, range: Range<usize>) {
         let Draft { text, cursor } = self.draft();
         let Some(piece) = text.get(range.clone()).filter(|piece| !piece.is_empty()) else { return };
+        if self.last != Last::Cut || self.author != Author::Person {
+            self.cut_author = self.author;
+        }
         self.cut = match self.last {
             Last::Cut if range.start < cursor => format!("{piece}{}", self.cut),
             Last::Cut => format!("{}{piece}", self.cut),
@@ -203,11 +232,15 @@ impl Editor {
         self.set(Draft { text, cursor });
     }
 
+    fn version(&self) -> Version {
+        Version { draft: self.draft(), author: self.author }
+    }
+
     fn remember(&mut self) {
         if self.undo.len() == MAX_UNDO {
             self.undo.remove(0);
         }
-        self.undo.push(self.draft());
+        self.undo.push(self.version());
         self.redo.clear();
         self.last = Last::Other;
     }
@@ -217,6 +250,9 @@ impl Editor {
         if text != self.text() {
             self.area.clear();
             self.area.insert_str(&text);
+        }
+        if text.is_empty() {
+            self.author = Author::Person;
         }
         self.move_to(cursor);
     }

@@ -1,4 +1,5 @@
-//! The task that draws, when something has changed and never otherwise.
+//! The task that wakes when something has changed, and never otherwise. It draws, and it starts the next
+//! queued message once the last has been shown to its end.
 
 use std::{cell::Cell, rc::Rc, time::Duration};
 

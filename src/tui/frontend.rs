@@ -48,7 +48,7 @@ impl Tui {
         let (inputs, pressed) = mpsc::unbounded_channel();
         let shell = Rc::new(Shell::new(device, history, outgoing));
         let frames = Frames::new(shell.clone());
-        let keys = Keys { shell: shell.clone(), frames: frames.clone(), inputs: pressed };
+        let keys = Keys::new(shell.clone(), frames.clone(), pressed);
         let tasks = [
             spawn_local(keys.run()).abort_handle(),
             spawn_local(messages::run(shell.clone(), incoming)).abort_handle(),
@@ -133,7 +133,7 @@ impl Tui {
         let before = self.shell.editor.borrow().text();
         change();
         if self.shell.editor.borrow().text() != before {
-            self.shell.draft_author.set(Author::Unknown);
+            self.shell.editor.borrow_mut().add_author(Author::Unknown);
         }
     }
 

@@ -13,9 +13,9 @@ use super::{
     shell::Shell,
 };
 use crate::{
-    agent::{Author, OverlayPlace},
+    agent::Author,
     app::Key,
-    kernel::{Callback, Origin, Reply, Value},
+    kernel::{Callback, Level, Reply, Result, Value},
 };
 
 /// How long later keys wait for a plugin that is dealing with one.
@@ -24,12 +24,22 @@ const HANDLER_WAIT: Duration = Duration::from_millis(200);
 const OVERLAY_WAIT: Duration = Duration::from_secs(2);
 
 pub struct Keys {
-    pub shell: Rc<Shell>,
-    pub frames: Rc<Frames>,
-    pub inputs: mpsc::UnboundedReceiver<Pressed>,
+    shell: Rc<Shell>,
+    frames: Rc<Frames>,
+    inputs: mpsc::UnboundedReceiver<Pressed>,
+    /// The last key was Ctrl+C.
+    was_cancel: bool,
 }
 
 impl Keys {
+    pub fn new(
+        shell: Rc<Shell>,
+        frames: Rc<Frames>,
+        inputs: mpsc::UnboundedReceiver<Pressed>,
+    ) -> Self {
+        Self { shell, frames, inputs, was_cancel: false }
+    }
+
     pub async fn run(mut self) {
         while let Some(pressed) = self.inputs.recv().await {
             let mut next = Some(pressed);
@@ -46,9 +56,12 @@ impl Keys {
     /// Returns the next input, if that has been read already.
     async fn handle(&mut self, pressed: &Pressed) -> Option<Pressed> {
         let shell = &self.shell;
+        let is_cancel = matches!(&pressed.input, Input::Key(key) if key.name() == "ctrl+c");
+        let was_cancel = std::mem::replace(&mut self.was_cancel, is_cancel);
+        shell.presses.update(|count| count + 1);
         match &pressed.input {
             Input::Resize => shell.note_change(),
-            Input::Key(key) if key.name() == "ctrl+c" => actions::cancel(shell),
+            _ if is_cancel => actions::cancel(shell, was_cancel),
             _ if shell.is_asking() => {
                 return answering::handle(shell, pressed, &mut self.inputs).await;
             }
@@ -94,22 +107,38 @@ async fn beside_typing(
 
 /// Offers the key to each in turn, until one takes it.
 async fn pass_along(shell: &Rc<Shell>, key: &Key) {
+    let number = shell.presses.get();
     if let Some(modal) = shell.modals.top()
         && press_in_modal(shell, &modal, key).await
     {
         return;
     }
-    if actions::press_in_menu(shell, key).await {
+    if actions::press_in_menu(shell, key).await || handler_takes(shell, key).await {
         return;
     }
-    if let Some(agent) = shell.agent() {
-        for handler in shell.keymap().handlers(key) {
-            if takes(shell, agent.origin(), &handler.run, vec![agent.value()]).await {
-                return;
-            }
-        }
+    // A late Enter would send what has been typed since.
+    if shell.presses.get() != number && key.text().is_none() {
+        return shell.notice(
+            Level::Warning,
+            format!("a plugin held up {key} for too long; press it again"),
+        );
     }
     actions::press(shell, key).await;
+}
+
+async fn handler_takes(shell: &Shell, key: &Key) -> bool {
+    let Some(agent) = shell.agent() else { return false };
+    for handler in shell.keymap().handlers(key) {
+        let result = agent.origin().run(handler.run.call(vec![agent.value()])).await;
+        if is_taken(shell, &format!("the key {key}"), result) {
+            if key.text().is_some() {
+                // To leave a character out is to change the draft.
+                shell.editor.borrow_mut().add_author(Author::Unknown);
+            }
+            return true;
+        }
+    }
+    false
 }
 
 async fn press_in_modal(shell: &Shell, modal: &Rc<Modal>, key: &Key) -> bool {
@@ -145,29 +174,23 @@ async fn overlay_takes(
         }
         Reply::Now(Ok(Vec::new()))
     });
-    takes(
-        shell,
-        overlay.origin.clone(),
-        &overlay.key,
-        vec![key.into(), close.into(), pasted.into()],
-    )
-    .await
+    let arguments = vec![key.into(), close.into(), pasted.into()];
+    let result = overlay.origin.clone().run(overlay.key.call(arguments)).await;
+    is_taken(shell, "an overlay's `key`", result)
 }
 
 /// False if the handler passes the key on.
-async fn takes(shell: &Shell, origin: Origin, handler: &Callback, arguments: Vec<Value>) -> bool {
-    let result = origin.run(handler.call(arguments)).await;
+fn is_taken(shell: &Shell, what: &str, result: Result<Value>) -> bool {
     if let Err(error) = &result {
-        shell.report("the handler of a key", error);
+        shell.report(what, error);
     }
     !matches!(result, Ok(Value::Bool(false)))
 }
 
 async fn paste(shell: &Rc<Shell>, text: &str) {
-    let modal = shell.modals.top();
-    let has_it =
-        |it: &Rc<Modal>| it.has_focus.get() && it.overlay_place() != Some(OverlayPlace::Below);
-    let Some(modal) = modal.filter(has_it) else { return paste_in_draft(shell, text).await };
+    let Some(modal) = shell.modals.top().filter(|modal| modal.covers_editor()) else {
+        return paste_in_draft(shell, text).await;
+    };
     if let Content::Picker(picker) = &modal.content {
         return picker.borrow_mut().type_text(text);
     }
@@ -187,7 +210,7 @@ async fn paste_in_draft(shell: &Shell, text: &str) {
                 painter.ask("a handler of pastes", handler, vec![text.into()]).await;
             if let Some(replaced) = replaced {
                 actions::paste(shell, &replaced);
-                return shell.draft_author.set(Author::Unknown);
+                return shell.editor.borrow_mut().add_author(Author::Unknown);
             }
         }
     }

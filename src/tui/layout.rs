@@ -63,7 +63,7 @@ fn finish(shell: &Shell, Block { rows, cursor }: Block, size: Size, palette: &Pa
 fn asking(shell: &Shell, question: &OpenQuestion, size: Size) -> Block {
     let mut block = question.draw(size.width());
     block.rows.extend(shell.outbox.borrow().draw_messages());
-    if !question.has_focus() && shell.modals.top().is_none() {
+    if !question.has_focus() && shell.shows_editor() {
         block.rows.push(Line::new());
         block.append(editor(shell, size, &Palette::default()));
     }

@@ -65,7 +65,8 @@ impl Menu {
         let painter = surface.painter.clone();
         let mut completers = painter.app.controls.completers.items_for(Some(&painter.agent.id));
         completers.retain(|completer| query(completer, &typed).is_some());
-        if completers.is_empty() {
+        // A `!command` with a plugin's words in it would no longer be the person's own.
+        if completers.is_empty() || typed.starts_with('!') {
             return self.close();
         }
         self.stop_search();

@@ -182,6 +182,8 @@ async fn show_step(shell: &Shell, painter: &Painter, subagent: &Sender, event: E
 
 /// Nothing else is printed until it is answered, since that could pass for a part of it.
 async fn ask(shell: &Shell, mut question: Question, mut reply: oneshot::Sender<Response>) {
+    // The user may be in their own editor, and come back with a draft.
+    shell.away.idle().await;
     if reply.is_closed() {
         return;
     }

@@ -70,6 +70,10 @@ impl Modal {
         }
     }
 
+    pub fn covers_editor(&self) -> bool {
+        self.has_focus.get() && self.overlay_place() != Some(OverlayPlace::Below)
+    }
+
     pub fn canvas(&self) -> Option<Rc<Canvas>> {
         match &self.content {
             Content::Picker(picker) => picker.borrow().canvas(),

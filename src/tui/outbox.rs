@@ -55,11 +55,15 @@ impl Outbox {
         self.steering.pop_back()
     }
 
-    /// For when the turn is stopped. Each message stays, and stays one of its own.
-    pub fn hold(&mut self, agent: &Agent) {
+    pub fn queue_steering(&mut self, agent: &Agent) {
         while let Some(typed) = self.withdraw_steering(agent) {
             self.queued.push_front(typed);
         }
+    }
+
+    /// For when the turn is stopped. Each message stays, and stays one of its own.
+    pub fn hold(&mut self, agent: &Agent) {
+        self.queue_steering(agent);
         self.is_held = !self.queued.is_empty();
     }
 

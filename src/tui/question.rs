@@ -17,8 +17,16 @@ const MAX_BULLETS: usize = 40;
 pub struct Choice {
     pub label: String,
     pub letter: Option<char>,
-    /// Choosing it opens the field for words.
-    pub takes_words: bool,
+    pub manner: Manner,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner {
+    AtOnce,
+    /// It lasts for ever, so its key only selects it.
+    NeedsEnter,
+    /// It opens the field for words.
+    TakesWords,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +59,8 @@ pub struct OpenQuestion {
     /// The user has gone to it, or moved in it, and so has seen it.
     pub is_noticed: bool,
     choices: Vec<Choice>,
-    selected: usize,
+    /// None once the user has come from the draft, until they pick one. So Tab and Enter answer nothing.
+    selected: Option<usize>,
     field: Option<Editor>,
     reply: Option<oneshot::Sender<Response>>,
 }
@@ -66,7 +75,7 @@ impl OpenQuestion {
             focused_at: None,
             is_noticed: false,
             choices,
-            selected: 0,
+            selected: Some(0),
             field: (kind != Kind::Approval).then(Editor::default),
             reply: Some(reply),
         }
@@ -84,10 +93,24 @@ impl OpenQuestion {
         // A secret must never land in the draft, where plugins can read it.
         self.focused_at = (has_focus || self.is_secret()).then(Instant::now);
         self.is_noticed = false;
+        self.selected = Some(0);
     }
 
-    pub fn select(&mut self, position: usize) {
-        self.selected = position;
+    /// The user has come to it from the draft.
+    pub fn take_focus(&mut self) {
+        self.set_focus(true);
+        self.is_noticed = true;
+        self.selected = None;
+    }
+
+    /// Returns whether it takes Enter to choose it.
+    pub fn select(&mut self, position: usize) -> bool {
+        self.selected = Some(position);
+        self.choices.get(position).is_some_and(|choice| choice.manner == Manner::NeedsEnter)
+    }
+
+    pub fn has_words(&self) -> bool {
+        self.field.as_ref().is_some_and(|field| !field.is_empty())
     }
 
     pub fn is_answered(&self) -> bool {
@@ -111,9 +134,11 @@ impl OpenQuestion {
     }
 
     pub fn choose(&mut self, position: usize) {
-        self.selected = position;
+        self.selected = Some(position);
         match self.choices.get(position) {
-            Some(choice) if choice.takes_words => self.field = Some(Editor::default()),
+            Some(choice) if choice.manner == Manner::TakesWords => {
+                self.field = Some(Editor::default())
+            }
             Some(_) => self.respond(Response::Choice(position)),
             None => self.respond(Response::Words(String::new())),
         }
@@ -135,12 +160,17 @@ impl OpenQuestion {
     pub fn press(&mut self, key: &Key) -> bool {
         let words = self.field.as_ref().map(Editor::text).filter(|words| !words.trim().is_empty());
         match (Action::of_default_key(key.name()), &mut self.field) {
-            (Some(Action::Send), _) => match words {
-                Some(words) => self.respond(Response::Words(words)),
-                None => self.choose(self.selected),
+            (Some(Action::Send), _) => match (words, self.selected) {
+                (Some(words), _) => self.respond(Response::Words(words)),
+                (None, Some(position)) => self.choose(position),
+                (None, None) => {}
             },
-            (Some(Action::Up), _) => self.step(self.choices.len().saturating_sub(1)),
-            (Some(Action::Down), _) => self.step(1),
+            (Some(Action::Up), _) => {
+                self.move_to(self.selected.unwrap_or(0) + self.choices.len().saturating_sub(1))
+            }
+            (Some(Action::Down), _) => {
+                self.move_to(self.selected.map_or(0, |position| position + 1))
+            }
             (Some(Action::NewLine), Some(field)) => field.insert("\n"),
             (Some(Action::Edit(edit)), Some(field)) => field.apply(edit),
             (_, Some(field)) => field.insert(key.text().unwrap_or_default()),
@@ -149,8 +179,9 @@ impl OpenQuestion {
         true
     }
 
-    fn step(&mut self, by: usize) {
-        self.selected = (self.selected + by) % self.choices.len().max(1);
+    /// Past the last choice is the first.
+    fn move_to(&mut self, position: usize) {
+        self.selected = Some(position % self.choices.len().max(1));
         self.is_noticed = true;
         if self.kind == Kind::Approval {
             self.field = None;
@@ -163,7 +194,7 @@ impl OpenQuestion {
             _ => span(BAR.0, BAR.1),
         };
         let mut block = Block::default();
-        let first = (self.selected + 1).saturating_sub(MAX_CHOICE_ROWS);
+        let first = (self.selected.unwrap_or(0) + 1).saturating_sub(MAX_CHOICE_ROWS);
         for (position, choice) in self.choices.iter().enumerate().skip(first).take(MAX_CHOICE_ROWS)
         {
             let row = [vec![margin.clone()], self.choice_row(position, choice)].concat();
@@ -185,14 +216,18 @@ impl OpenQuestion {
     }
 
     fn choice_row(&self, position: usize, choice: &Choice) -> Line {
-        let is_selected = self.has_focus() && position == self.selected;
+        let is_selected = self.has_focus() && Some(position) == self.selected;
         let style = match (is_selected, self.has_focus()) {
             (true, _) => "accent bold",
             (false, true) => "",
             (false, false) => "muted",
         };
         let pointer = if is_selected { "❯" } else { " " };
-        let letter = choice.letter.map_or(String::new(), |letter| format!(" ({letter})"));
+        let letter = match choice.letter {
+            Some(letter) if choice.manner == Manner::NeedsEnter => format!(" ({letter}, Enter)"),
+            Some(letter) => format!(" ({letter})"),
+            None => String::new(),
+        };
         vec![
             span(format!("{pointer} {}. {}", position + 1, choice.label), style),
             span(letter, "muted"),

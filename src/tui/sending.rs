@@ -25,7 +25,10 @@ pub fn send_draft(shell: &Rc<Shell>, delivery: Delivery) {
     let Some(typed) = typed else { return };
     let Some(painter) = shell.painter() else { return shell.outbox.borrow_mut().queue(typed) };
     let commands = &painter.app.commands;
-    if commands.is_for_history(&painter.agent, &typed.text) {
+    // From the history, a plugin's `!command` would come back as the person's own.
+    let is_foreign_command =
+        typed.author != Author::Person && typed.text.trim_start().starts_with('!');
+    if commands.is_for_history(&painter.agent, &typed.text) && !is_foreign_command {
         shell.history.borrow_mut().add(&painter.agent.redact(typed.text.clone()));
     }
     let is_for_now = shell.is_in_turn() && delivery == Delivery::Steer;
@@ -46,8 +49,8 @@ pub fn send_draft(shell: &Rc<Shell>, delivery: Delivery) {
 fn take_draft(shell: &Shell) -> Option<Typed> {
     let mut editor = shell.editor.borrow_mut();
     let shown = editor.text().trim().to_owned();
+    let author = editor.author();
     editor.set_text("");
-    let author = shell.draft_author.replace(Author::Person);
     let text = editor.unfolded(&shown);
     (!text.trim().is_empty()).then_some(Typed { shown, text, author })
 }

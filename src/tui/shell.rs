@@ -25,9 +25,9 @@ use super::{
     transcript::Transcript,
 };
 use crate::{
-    agent::{Agent, Author, Event, Format, Sender, Span},
+    agent::{Agent, Event, Format, Sender, Span},
     app::Keymap,
-    kernel::{Error, Gauge, Kind, Lease, Level},
+    kernel::{Error, Gauge, Kind, Lease, Level, Value},
     present::Painter,
 };
 
@@ -48,10 +48,10 @@ pub enum Message {
 pub struct Shell {
     pub device: Rc<dyn Device>,
     pub editor: RefCell<Editor>,
-    /// Unknown from when a plugin changes the draft until that is sent.
-    pub draft_author: Cell<Author>,
     /// The last key changed the draft.
     pub is_typing: Cell<bool>,
+    /// How many keys have been taken up so far.
+    pub presses: Cell<u64>,
     pub history: RefCell<History>,
     pub menu: Menu,
     pub modals: Modals,
@@ -89,7 +89,7 @@ impl Shell {
         Self {
             device,
             editor: RefCell::default(),
-            draft_author: Cell::new(Author::Person),
+            presses: Cell::default(),
             is_typing: Cell::default(),
             history: RefCell::new(history),
             menu: Menu::default(),
@@ -124,6 +124,11 @@ impl Shell {
 
     /// Returns the one before.
     pub fn set_painter(&self, painter: Option<Rc<Painter>>) -> Option<Rc<Painter>> {
+        if let Some(agent) = self.agent() {
+            self.echo_delivered();
+            self.outbox.borrow_mut().queue_steering(&agent);
+        }
+        self.modals.open().iter().for_each(|modal| modal.close(Value::Nil));
         self.panels.take();
         self.menu.close();
         self.painter.replace(painter)
@@ -155,6 +160,11 @@ impl Shell {
 
     pub fn is_asking(&self) -> bool {
         self.question.borrow().as_ref().is_some_and(|question| !question.is_answered())
+    }
+
+    /// Whether the editor is in sight, and not under a picker or an overlay.
+    pub fn shows_editor(&self) -> bool {
+        self.modals.top().is_none_or(|modal| !modal.covers_editor())
     }
 
     pub fn show(&self, message: Message) {

@@ -19,9 +19,9 @@ impl<'a> Stops<'a> {
         Self { text, offsets }
     }
 
-    /// The stop at that offset, or else the one before it.
+    /// The stop at that offset, or else the one after it.
     pub fn snap(&self, offset: usize) -> usize {
-        self.left(offset.saturating_add(1))
+        offset.checked_sub(1).map_or(0, |before| self.right(before))
     }
 
     pub fn left(&self, offset: usize) -> usize {

@@ -21,6 +21,8 @@ use crate::{
 
 /// A longer pause than this ends a burst of input.
 const BURST: Duration = Duration::from_millis(2);
+/// More characters than this in one burst were not typed.
+const MAX_TYPED: usize = 256;
 
 #[derive(Clone, Default)]
 pub struct Keyboard {
@@ -90,6 +92,11 @@ fn mark_paste(burst: Vec<Input>) -> Vec<Input> {
     };
     match burst.iter().map(typed).collect::<Option<String>>() {
         Some(text) if text.trim_matches(['\r', '\n']).contains(['\r', '\n']) => vec![paste(&text)],
+        Some(text) if burst.len() > MAX_TYPED => {
+            let line = text.trim_end_matches(['\r', '\n']);
+            let enter = burst.into_iter().next_back().filter(|_| line.len() < text.len());
+            [paste(line)].into_iter().chain(enter).collect()
+        }
         _ => burst,
     }
 }

@@ -8,8 +8,8 @@ use crossterm::{
     queue,
     style::Print,
     terminal::{
-        BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen,
-        LeaveAlternateScreen,
+        BeginSynchronizedUpdate, Clear, ClearType, DisableLineWrap, EnableLineWrap,
+        EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
     },
 };
 
@@ -50,7 +50,7 @@ impl Renderer {
             _ => {}
         }
         self.is_full = frame.is_full;
-        self.write_rows(&mut out, frame, size)?;
+        self.write_rows(&mut out, frame)?;
         queue!(out, EndSynchronizedUpdate)?;
         Ok(out)
     }
@@ -66,20 +66,23 @@ impl Renderer {
         move_up(out, above + self.cursor.column / size.columns)
     }
 
-    fn write_rows(&mut self, out: &mut Vec<u8>, frame: Frame, size: Size) -> io::Result<()> {
+    fn write_rows(&mut self, out: &mut Vec<u8>, frame: Frame) -> io::Result<()> {
         let Frame { finished, live, cursor, .. } = frame;
         for row in &finished {
-            write_row(out, row, size)?;
+            write_row(out, row)?;
             queue!(out, Print("\r\n"))?;
         }
+        // The terminal may have become narrower while this frame was on its way.
+        queue!(out, DisableLineWrap)?;
         for (index, row) in live.iter().enumerate() {
             if index > 0 {
                 queue!(out, Print("\r\n"))?;
             }
             if !finished.is_empty() || self.live.get(index) != Some(row) {
-                write_row(out, row, size)?;
+                write_row(out, row)?;
             }
         }
+        queue!(out, EnableLineWrap)?;
         if live.is_empty() {
             queue!(out, Clear(ClearType::UntilNewLine))?;
         }
@@ -114,11 +117,7 @@ fn erase_below(out: &mut Vec<u8>, old_rows: usize) -> io::Result<()> {
     queue!(out, Print("\r\n"), Clear(ClearType::FromCursorDown), MoveUp(1))
 }
 
-fn write_row(out: &mut Vec<u8>, row: &Row, size: Size) -> io::Result<()> {
-    queue!(out, Print(&row.text))?;
-    // In the last column, this would erase the last character.
-    if row.width == 0 || !row.width.is_multiple_of(size.columns) {
-        queue!(out, Clear(ClearType::UntilNewLine))?;
-    }
-    Ok(())
+/// It erases first: after an erasing from mid-row, tmux would wrap the row at its old length.
+fn write_row(out: &mut Vec<u8>, row: &Row) -> io::Result<()> {
+    queue!(out, Clear(ClearType::UntilNewLine), Print(&row.text))
 }

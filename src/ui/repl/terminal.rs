@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    io::{self, Write},
+    io,
     os::fd::OwnedFd,
     rc::Rc,
 };
@@ -23,8 +23,13 @@ use crate::{
 const SAVE_TITLE: &str = "\x1b[22;2t";
 const RESTORE_TITLE: &str = "\x1b[23;2t";
 const CLEAR: &str = "\x1b[H\x1b[2J";
-/// What a program that was killed may have left on: styles, mouse reports and its cursor keys.
-const PROGRAM_MODES_OFF: &str = "\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?1l";
+/// Undoes what a program may have left on, which could garble or hide an approval.
+const PROGRAM_MODES_OFF: &str = concat!(
+    "\x1b[0m\x1b(B\x0f",                            // styles and character sets
+    "\x1b7\x1b[r\x1b[?6l\x1b8\x1b[?7h\x1b[4l",      // margins, wrapping and insertion
+    "\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l", // mouse reports
+    "\x1b[?1l",                                     // cursor keys
+);
 
 pub struct Terminal {
     keyboard: Keyboard,
@@ -153,9 +158,15 @@ fn give_back() {
     disable_raw_mode().ok();
 }
 
+/// In one piece, where `Stdout` would cut a frame at its last line break.
 fn write(bytes: impl AsRef<[u8]>) {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()).ok();
+    let mut rest = bytes.as_ref();
+    while !rest.is_empty() {
+        match rustix::io::retry_on_intr(|| rustix::io::write(io::stdout(), rest)) {
+            Ok(written @ 1..) => rest = &rest[written..],
+            _ => return,
+        }
+    }
 }
 
 /// Whether the terminal turns OSC 9 into a notice on the desktop.
