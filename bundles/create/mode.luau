@@ -1,5 +1,6 @@
 --!strict
 
+local mode_picker = require("./mode_picker")
 local text = require("@wrench/text")
 
 local NONE = "none"
@@ -32,22 +33,39 @@ local function overview(ctx: Context, agent: Agent): string
 	return table.concat(lines, "\n")
 end
 
+local function switch(ctx: Context, agent: Agent, mode: string?)
+	agent.set_mode(mode)
+	ctx.ui.print(describe(agent), "text")
+end
+
+local function run(ctx: Context, name: string, agent: Agent)
+	local can_pick = ctx.app.info().pickers and #ctx.agents.presets() > 0
+	if name == "" and can_pick then
+		local choice = mode_picker.choose(ctx, agent)
+		if choice and choice.mode ~= agent.mode then
+			switch(ctx, agent, choice.mode)
+		end
+	elseif name == "" or name == "list" and not table.find(names(ctx), name) then
+		ctx.ui.print(overview(ctx, agent), "text")
+	else
+		switch(ctx, agent, if name == NONE then nil else name)
+	end
+end
+
 local plugin: Plugin = {
 	name = "command-mode",
 	description = "/mode, to list, enter and leave modes.",
-	inject = { "agents", "commands", "ui" },
+	inject = { "agents", "app", "commands", "ui" },
 	-- The user typed the command, so `approve` spares them a question on leaving a mode that restricts.
 	permissions = { steer = true, approve = true },
 	apply = function(ctx: Context)
 		ctx.commands.register({
 			name = "mode",
 			description = "List the modes, enter one, or leave it",
-			usage = `[NAME|{NONE}]`,
+			usage = `[NAME | {NONE} | list]`,
+			during_turn = { "list" },
 			run = function(name: string, agent: Agent): string?
-				if name ~= "" then
-					agent.set_mode(if name == NONE then nil else name)
-				end
-				ctx.ui.print(if name == "" then overview(ctx, agent) else describe(agent), "text")
+				run(ctx, name, agent)
 				return nil
 			end,
 			complete = function(typed: string): { string }

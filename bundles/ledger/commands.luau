@@ -142,6 +142,7 @@ local function register(ctx: Context, name: string, description: string, usage: 
 		name = name,
 		description = description,
 		usage = usage,
+		during_turn = true,
 		run = function(line: string): string?
 			perform(string.split(text.trim(line), " "))
 			return nil

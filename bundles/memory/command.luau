@@ -62,6 +62,7 @@ function command.register(ctx: Context, config: vault.Config)
 		name = "memory",
 		description = "Check, search and review the memory vault",
 		usage = "[recall QUERY|hot|govern|review|cite RULE|recover|reindex]",
+		during_turn = { "", "gate", "govern", "hot", "recall", "review" },
 		run = function(line: string, agent: Agent): string?
 			return run_command(ctx, config, line, agent)
 		end,

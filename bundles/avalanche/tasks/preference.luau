@@ -11,6 +11,7 @@ function preference.register(ctx: Context, networks: networks_plugin.Service)
 		name = "network",
 		description = "Show or set the network that this session uses by default",
 		usage = "[NAME]",
+		during_turn = { "" },
 		run = function(line: string, agent: Agent): string?
 			if text.trim(line) ~= "" then
 				networks.prefer(agent, text.trim(line))

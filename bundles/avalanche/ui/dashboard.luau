@@ -77,6 +77,7 @@ local plugin: Plugin = {
 			name = "dashboard",
 			description = description,
 			usage = "[PORT]",
+			during_turn = true,
 			run = function(line: string): string?
 				serve(text.trim(line))
 				return nil

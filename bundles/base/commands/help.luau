@@ -35,6 +35,7 @@ function help.register(ctx: Context)
 		name = "help",
 		description = "List the commands",
 		usage = "[NAME]",
+		during_turn = true,
 		run = function(line: string): string?
 			return run(ctx, line)
 		end,

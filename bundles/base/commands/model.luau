@@ -3,6 +3,8 @@
 local text = require("@wrench/text")
 
 local markdown = require("../lib/markdown")
+local model_picker = require("./model_picker")
+local picker = require("../lib/picker")
 local words = require("../lib/words")
 
 local LIST_TIMEOUT = 5000
@@ -123,14 +125,31 @@ local function switch_warning(ctx: Context, typed: string, model: ModelInfo): st
 	return nil
 end
 
-local function run(ctx: Context, name: string, agent: Agent): string
-	if name == "" then
-		return overview(ctx, agent)
-	end
+local function switch(ctx: Context, name: string, agent: Agent): string
 	agent.set_model(name)
 	local id = agent.model or name
 	local warning = switch_warning(ctx, name, ctx.llm.model(id))
 	return `The model is now {markdown.code(id)}.{if warning then `\n\nWarning: {warning}` else ""}`
+end
+
+local function choose(ctx: Context, agent: Agent): string?
+	local choice = model_picker.choose(ctx, agent, function(provider: string): (boolean, any)
+		return list(ctx, provider, LOCAL_TIMEOUT)
+	end)
+	if choice.model and choice.model ~= agent.model then
+		return switch(ctx, choice.model, agent)
+	end
+	return choice.message
+end
+
+local function run(ctx: Context, name: string, agent: Agent): string?
+	local can_pick = picker.is_available(ctx)
+	if name == "" then
+		return if can_pick then choose(ctx, agent) else overview(ctx, agent)
+	elseif name == "list" and can_pick then
+		return overview(ctx, agent)
+	end
+	return switch(ctx, name, agent)
 end
 
 local function complete(ctx: Context): { string }
@@ -154,8 +173,9 @@ end
 function models.register(ctx: Context)
 	ctx.commands.register({
 		name = "model",
-		description = "Show the model and the providers, or switch",
-		usage = "[PROVIDER/NAME]",
+		description = "Switch the model, or list the providers",
+		usage = "[PROVIDER/NAME | list]",
+		during_turn = { "list" },
 		run = function(name: string, agent: Agent): string?
 			return run(ctx, name, agent)
 		end,

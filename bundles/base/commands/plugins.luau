@@ -2,6 +2,9 @@
 -- /plugins.
 
 local markdown = require("../lib/markdown")
+local picker = require("../lib/picker")
+local plugin_facts = require("./plugin_facts")
+local plugin_picker = require("./plugin_picker")
 local text = require("@wrench/text")
 local trace = require("./trace")
 local words = require("../lib/words")
@@ -11,33 +14,6 @@ local MAX_EFFECTS = 3
 
 local function is_action(word: string): boolean
 	return table.find(ACTIONS, word) ~= nil
-end
-
---- Each right that is held, with what it covers if `detailed`.
-local function rights(info: PluginInfo, detailed: boolean): { string }
-	local held: { string } = {}
-	for right, value in info.permissions :: { [string]: any } do
-		local scope = if type(value) == "table" then table.concat(value, ", ") else value
-		if scope and scope ~= "" then
-			table.insert(held, if detailed and scope ~= true then `{right}: {scope}` else right)
-		end
-	end
-	table.sort(held)
-	return held
-end
-
-local function problems(info: PluginInfo): { string }
-	local found: { string } = {}
-	if info.waiting and #info.waiting > 0 then
-		table.insert(found, `waits for {table.concat(info.waiting, ", ")}`)
-	end
-	if info.error then
-		table.insert(found, info.error)
-	end
-	if info.reload_error then
-		table.insert(found, `the last save is not in use: {info.reload_error}`)
-	end
-	return found
 end
 
 local function cost(info: PluginInfo): string
@@ -50,13 +26,16 @@ end
 
 local function branch(info: PluginInfo, width: number, last: boolean): string
 	local head = `{if last then "└─" else "├─"} {padded(info.id, width)}  {padded(info.state, 8)}`
-	local lines =
-		{ if info.state == "active" then `{head} {cost(info)}  {table.concat(rights(info, false), " ")}` else head }
+	local lines = {
+		if info.state == "active"
+			then `{head} {cost(info)}  {table.concat(plugin_facts.rights(info, false), " ")}`
+			else head,
+	}
 	if #info.effects > 0 then
 		local more = if #info.effects > MAX_EFFECTS then ` and {#info.effects - MAX_EFFECTS} more` else ""
 		table.insert(lines, table.concat(info.effects, ", ", 1, math.min(#info.effects, MAX_EFFECTS)) .. more)
 	end
-	for _, problem in problems(info) do
+	for _, problem in plugin_facts.problems(info) do
 		for _, line in text.lines(problem) do
 			table.insert(lines, line)
 		end
@@ -88,7 +67,7 @@ local function tree(plugins: { PluginInfo }): string
 end
 
 local function state(info: PluginInfo): string
-	local found = problems(info)
+	local found = plugin_facts.problems(info)
 	local sentence = `{markdown.code(info.id)} is {info.state}.`
 	return if #found == 0 then sentence else `{sentence}\n\n{markdown.block(table.concat(found, "\n"))}`
 end
@@ -102,10 +81,25 @@ local function detail(info: PluginInfo): string
 	field("layer", { if info.required then `{info.layer} (required)` else info.layer })
 	field("path", { info.path })
 	field("injects", info.inject)
-	field("rights", rights(info, true))
+	field("rights", plugin_facts.rights(info, true))
 	field("effects", info.effects)
 	field("uses", { text.trim(cost(info)) })
 	return `{state(info)}\n\n{markdown.block(table.concat(lines, "\n"))}`
+end
+
+local function act(ctx: Context, action: string, before: PluginInfo): string?
+	local change: (string) -> PluginInfo = (ctx.plugins :: any)[action]
+	local after = change(before.id)
+	-- The host itself tells of every change.
+	return if action == "reload" or after.state ~= before.state then nil else state(after)
+end
+
+local function choose(ctx: Context, plugins: { PluginInfo }): string?
+	local choice = plugin_picker.choose(ctx, plugins)
+	if not choice then
+		return nil
+	end
+	return if choice.action == "show" then detail(choice.plugin) else act(ctx, choice.action, choice.plugin)
 end
 
 local function run(ctx: Context, line: string): string?
@@ -116,17 +110,15 @@ local function run(ctx: Context, line: string): string?
 
 	local first, id = words.split(line)
 	if first == "" then
+		return if picker.is_available(ctx) then choose(ctx, plugins) else tree(plugins)
+	elseif first == "list" and id == "" and not table.find(words.pluck(plugins, "id"), first) then
 		return tree(plugins)
 	elseif not is_action(first) and id == "" then
 		return detail(named(first))
 	elseif not is_action(first) or id == "" then
 		error("invalid: use /plugins, /plugins ID, or /plugins enable|disable|reload ID", 0)
 	end
-	local act: (string) -> PluginInfo = (ctx.plugins :: any)[first]
-	local before = named(id)
-	local after = act(before.id)
-	-- The host itself tells of every change.
-	return if first == "reload" or after.state ~= before.state then nil else state(after)
+	return act(ctx, first, named(id))
 end
 
 local function complete(ctx: Context, line: string): { string }
@@ -136,6 +128,7 @@ local function complete(ctx: Context, line: string): { string }
 		for _, action in ACTIONS do
 			ids[#ids + 1] = action
 		end
+		table.insert(ids, "list")
 		return ids
 	elseif #finished == 1 and is_action(finished[1]) then
 		return ids
@@ -146,13 +139,14 @@ end
 local plugin: Plugin = {
 	name = "command-plugins",
 	description = "/plugins and /trace.",
-	inject = { "commands", "plugins", "ui" },
+	inject = { "app", "commands", "plugins", "ui" },
 	permissions = { observe = true, approve = true },
 	apply = function(ctx: Context)
 		ctx.commands.register({
 			name = "plugins",
 			description = "Show the plugins, or enable, disable or reload one",
-			usage = "[enable|disable|reload] [ID]",
+			usage = "[list | [enable|disable|reload] ID]",
+			during_turn = { "list" },
 			run = function(line: string): string?
 				return run(ctx, line)
 			end,

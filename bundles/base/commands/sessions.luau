@@ -2,12 +2,15 @@
 -- /new, /resume, /fork, /search and /export.
 
 local markdown = require("../lib/markdown")
+local picker = require("../lib/picker")
+local session_picker = require("./session_picker")
 local time = require("@wrench/time")
 local words = require("../lib/words")
 
 local RECENT = 10
 local MAX_FOUND = 20
 local MAX_TITLE = 60
+local NO_OTHER = "This workspace has no other session."
 
 local sessions = {}
 
@@ -45,7 +48,7 @@ local function offer(ctx: Context, agent: Agent): string
 		labels[#labels + 1] = label(session)
 	end
 	if #labels == 0 then
-		return "This workspace has no other session."
+		return NO_OTHER
 	end
 	local id = words.split(ctx.ui.ask("Resume which session?", labels) or "")
 	if id == "" then
@@ -54,12 +57,24 @@ local function offer(ctx: Context, agent: Agent): string
 	return resume(ctx, agent, id)
 end
 
+local function pick(ctx: Context, agent: Agent): string?
+	local items = session_picker.items(ctx, agent)
+	if #items == 0 then
+		return NO_OTHER
+	end
+	local id = session_picker.choose(ctx, items)
+	return if id then resume(ctx, agent, id) else nil
+end
+
 local function start_new(ctx: Context, agent: Agent): string
 	return switch(ctx, { model = agent.model }, "Started")
 end
 
-local function resume_or_pick(ctx: Context, id: string, agent: Agent): string
-	return if id == "" then offer(ctx, agent) else resume(ctx, agent, id)
+local function resume_or_pick(ctx: Context, id: string, agent: Agent): string?
+	if id ~= "" then
+		return resume(ctx, agent, id)
+	end
+	return if picker.is_available(ctx) then pick(ctx, agent) else offer(ctx, agent)
 end
 
 local function complete(ctx: Context, agent: Agent): { string }
@@ -136,6 +151,7 @@ function sessions.register(ctx: Context)
 		name = "search",
 		description = "Find the sessions of this workspace that hold a text",
 		usage = "TEXT",
+		during_turn = true,
 		run = function(query: string): string?
 			return search(ctx, query)
 		end,

@@ -63,6 +63,7 @@ function tools.register(ctx: Context)
 		name = "tools",
 		description = "List the tools, or show one with its arguments",
 		usage = "[NAME]",
+		during_turn = true,
 		run = function(line: string): string?
 			return list_tools(ctx, line)
 		end,

@@ -70,6 +70,7 @@ function trace.register(ctx: Context)
 		name = "trace",
 		description = "Show events and the gate's decisions as they happen, or stop",
 		usage = "[on|off]",
+		during_turn = true,
 		run = run,
 		complete = function(): { string }
 			return { "on", "off" }

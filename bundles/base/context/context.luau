@@ -85,6 +85,7 @@ local function add_commands(ctx: Context)
 	ctx.commands.register({
 		name = "context",
 		description = "Show what fills the model's window",
+		during_turn = true,
 		run = function(_: string, agent: Agent): string?
 			return usage_report(agent)
 		end,
@@ -93,6 +94,7 @@ local function add_commands(ctx: Context)
 		name = "effort",
 		description = "Show or set how hard the model reasons",
 		usage = "[LEVEL]",
+		during_turn = { "" },
 		run = effort,
 		complete = function(): { string }
 			return EFFORTS

@@ -174,6 +174,7 @@ local plugin: Plugin = {
 			name = "goal",
 			description = "Keep working until a command passes; alone, show how it stands",
 			usage = "[--rounds N] [--tokens N] CHECK -- GOAL | stop",
+			during_turn = { "", "stop" },
 			run = function(line: string, agent: Agent): string?
 				return run_command(line, agent, config)
 			end,

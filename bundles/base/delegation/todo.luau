@@ -1,7 +1,14 @@
 --!strict
 -- The list lives in the session log, so it follows a resume, a fork and an undo.
 
-type Item = { text: string, status: string }
+local picker = require("../lib/picker")
+local todo_panel = require("./todo_panel")
+
+type Item = todo_panel.Item
+
+--- The list as the panel has it, since that is drawn at each key and the log may be long.
+--- One that is all done stays only while the turn that wrote it runs.
+type Pinned = { items: { Item }, is_of_this_turn: boolean }
 
 local MAX_ITEMS = 50
 local MARKS: { [string]: string } = { pending = "[ ]", active = "[>]", done = "[x]" }
@@ -19,18 +26,53 @@ local function render(items: { Item }): string
 	return if #lines > 0 then table.concat(lines, "\n") else "The to-do list is empty."
 end
 
-local function tally(items: { Item }): string
+local function count_done(items: { Item }): number
 	local done = 0
 	for _, item in items do
 		done += if item.status == "done" then 1 else 0
 	end
-	return `{done} of {#items} done`
+	return done
+end
+
+local function tally(items: { Item }): string
+	return `{count_done(items)} of {#items} done`
+end
+
+local function draw(ctx: Context, agent: Agent, width: number): Lines?
+	local pinned: Pinned = agent.state.pinned or { items = current(ctx, agent), is_of_this_turn = false }
+	agent.state.pinned = pinned
+	local items = pinned.items
+	if #items == 0 or count_done(items) == #items and not pinned.is_of_this_turn then
+		return nil
+	end
+	return todo_panel.draw(items, tally(items), width)
+end
+
+local function add_panel(ctx: Context)
+	ctx.ui.panel({
+		name = "todo",
+		draw = function(agent: Agent, width: number): Lines?
+			return draw(ctx, agent, width)
+		end,
+	})
+	ctx.on("turn/end", function(event: TurnEnd)
+		local pinned: Pinned? = event.agent.state.pinned
+		if pinned then
+			pinned.is_of_this_turn = false
+		end
+	end)
+	ctx.on("session/event", function(event: SessionEvent)
+		if event.record.type == "rewind" or event.record.type == "unrewind" then
+			event.agent.state.pinned = nil
+		end
+	end)
 end
 
 local plugin: Plugin = {
 	name = "tool-todo",
-	description = "The todo tool, and /todo.",
-	inject = { "tools", "commands", "session", "ui" },
+	description = "The todo tool, its panel, and /todo.",
+	inject = { "app", "tools", "commands", "session", "ui" },
+	permissions = { observe = true },
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "todo",
@@ -61,16 +103,20 @@ local plugin: Plugin = {
 					return render(current(ctx, call.agent)), nil
 				end
 				ctx.session.append(call.agent, "list", { items = items })
-				if not call.agent.parent then
+				call.agent.state.pinned = { items = items, is_of_this_turn = call.agent.busy }
+				if not call.agent.parent and not picker.is_available(ctx) then
 					ctx.ui.print(render(items))
 				end
 				return `{tally(items)}.`, { summary = tally(items) }
 			end,
 		})
 
+		add_panel(ctx)
+
 		ctx.commands.register({
 			name = "todo",
 			description = "Show the agent's to-do list",
+			during_turn = true,
 			run = function(_: string, agent: Agent): string?
 				ctx.ui.print(render(current(ctx, agent)))
 				return nil

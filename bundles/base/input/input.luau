@@ -14,14 +14,30 @@ local function is_typed(input: Input): boolean
 	return not input.source and not input.handled and not input.agent.parent
 end
 
+--- Tells of the command that is running, once.
+local function report(ctx: Context, agent: Agent, result: { text: string, error: boolean, data: any })
+	local command: string? = agent.state.command
+	if not command then
+		return
+	end
+	agent.state.command = nil
+	local is_shown = type(result.data) == "table" and result.data.shown == true
+	if not is_shown then
+		-- The screen says itself that it was interrupted.
+		ctx.ui.print(string.match(result.text, "^cancelled: [^\n]*\n(.+)$") or result.text)
+	elseif result.error then
+		ctx.ui.print(`[{result.data.summary}]`)
+	end
+	agent.send(`The user ran a command:\n$ {command}\n<output>\n{result.text}\n</output>`, { deliver = "context" })
+end
+
 local function run_command(ctx: Context, agent: Agent, command: string)
 	if command == "" then
 		ctx.ui.notify("Write a command after the !, as in:  !git status", "warning")
 		return
 	end
-	local output = ctx.tools.try("bash", { command = command, timeout = COMMAND_SECONDS }).text
-	ctx.ui.print(output)
-	agent.send(`The user ran a command:\n$ {command}\n<output>\n{output}\n</output>`, { deliver = "context" })
+	agent.state.command = command
+	report(ctx, agent, ctx.tools.try("bash", { command = command, timeout = COMMAND_SECONDS }))
 end
 
 local plugin: Plugin = {
@@ -40,6 +56,13 @@ local plugin: Plugin = {
 			run_command(ctx, input.agent, command)
 			return { handled = true }
 		end, { order = -1000, timeout = INPUT_TIMEOUT })
+
+		-- An interrupt ends the listener above where it stands, but the call's result still has what was printed.
+		ctx.on("tools/result", function(event: ToolEvent)
+			if event.caller == ctx.id and event.name == "bash" and event.result then
+				report(ctx, event.agent, event.result)
+			end
+		end)
 
 		-- Last, so that other plugins do not take a file's text for the user's words.
 		ctx.on("agent/input", function(input: Input): any

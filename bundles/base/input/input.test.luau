@@ -1,5 +1,7 @@
 local encoding = require("@wrench/encoding")
 
+local turns = require("../fixtures/turns")
+
 local PNG = "\x89PNG\r\n\x1A\n\0\0\0\rIHDR"
 
 local function sent(t, typed)
@@ -136,6 +138,19 @@ return {
 		end
 		t.contains(ended, "cancelled")
 		t.equal(#t.requests, 0)
+	end,
+
+	["a command's output is live, and stays after Esc, for the model too"] = function(t)
+		t.type("!echo $((6 * 7))nd; sleep 300\n")
+		turns.await_screen(t, "42nd")
+		t.press("escape")
+		t.equal(t.agent.wait().status, "cancelled")
+		while #t.shown == 0 do
+			t.ctx.sleep(5)
+		end
+		t.contains(shown(t), "42nd")
+		sent(t, "why?")
+		t.contains(t.requests[1].messages[1].text, "42nd")
 	end,
 
 	["a bare ! explains itself, and a Markdown image is no command"] = function(t)

@@ -105,6 +105,7 @@ local plugin: Plugin = {
 			name = "jobs",
 			description = "List the background commands, or kill one",
 			usage = "[kill ID]",
+			during_turn = true,
 			run = run_jobs_command,
 		})
 	end,

@@ -92,6 +92,7 @@ function skill_registry.open(ctx: Context): Registry
 		name = "skills",
 		description = "List the skills, or load one for the next message",
 		usage = "[NAME]",
+		during_turn = { "" },
 		run = function(name: string, agent: Agent): string?
 			if name == "" then
 				return skills.table(visible(agent), ctx.paths.workspace)

@@ -25,6 +25,11 @@ function words.gist(content: string, bytes: number): string
 	return text.excerpt((string.gsub(text.trim(content), "%s+", " ")), bytes)
 end
 
+--- Such as "1 turn" and "2 turns".
+function words.counted(count: number, noun: string): string
+	return `{count} {noun}{if count == 1 then "" else "s"}`
+end
+
 --- One field of each item.
 function words.pluck(items: { any }, field: string): { string }
 	local values: { string } = {}

@@ -73,6 +73,7 @@ local plugin: Plugin = {
 			name = "mcp",
 			description = "Show the MCP servers, or one with its tools and log, or reconnect one",
 			usage = "[NAME | reconnect NAME]",
+			during_turn = { "" },
 			run = run,
 			complete = complete,
 		})

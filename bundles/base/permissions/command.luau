@@ -1,9 +1,12 @@
 --!strict
 -- /permissions.
 
+local cycle = require("./cycle")
 local dry_run = require("./dry_run")
 local lint = require("./lint")
 local markdown = require("../lib/markdown")
+local mode_picker = require("./mode_picker")
+local picker = require("../lib/picker")
 local rule_store = require("./rule_store")
 local rules = require("./rules")
 local words = require("../lib/words")
@@ -14,7 +17,7 @@ local MODES: { [string]: string } = {
 	full = "there is no sandbox, and only rules and guards ask",
 }
 
-local WORDS = { "read-only", "workspace", "full", "allow", "ask", "deny", "remove", "test", "forget" }
+local WORDS = { "read-only", "workspace", "full", "list", "allow", "ask", "deny", "remove", "test", "forget" }
 local USAGE = "/permissions read-only|workspace|full, /permissions allow|ask|deny|remove RULE, "
 	.. "/permissions test TOOL ARGUMENT, or /permissions forget"
 
@@ -26,11 +29,11 @@ local function mode_of(agent: Agent): string
 	return `Permissions are **{agent.permissions}**: {MODES[agent.permissions]}.`
 end
 
-local function overview(store: RuleStore, agent: Agent): string
-	local rows: { { string } } = {}
+local function rules_in_force(store: RuleStore, agent: Agent): { mode_picker.Rule }
+	local found: { mode_picker.Rule } = {}
 	local function add(kind: string, entries: { string }?, origin: string)
 		for _, entry in entries or {} do
-			rows[#rows + 1] = { kind, markdown.code(entry), origin }
+			table.insert(found, { kind = kind, source = entry, origin = origin })
 		end
 	end
 	local saved = store.saved()
@@ -43,7 +46,14 @@ local function overview(store: RuleStore, agent: Agent): string
 	local session, always = store.answers(agent)
 	add("allow", always, "your answer, always")
 	add("allow", session, "your answer, this session")
+	return found
+end
 
+local function overview(store: RuleStore, agent: Agent): string
+	local rows: { { string } } = {}
+	for index, rule in rules_in_force(store, agent) do
+		rows[index] = { rule.kind, markdown.code(rule.source), rule.origin }
+	end
 	local listing = if #rows == 0 then "There are no rules." else markdown.table({ "Kind", "Rule", "From" }, rows)
 	return `{mode_of(agent)}\n\n{listing}\n\nChange them with {USAGE}.`
 end
@@ -57,17 +67,25 @@ local function remove(store: RuleStore, source: string): string
 			error(`invalid: {source} is in the config of the row "permissions"; remove it there`, 0)
 		end
 	end
-	error(`not_found: there is no rule {source}; /permissions lists them`, 0)
+	error(`not_found: there is no rule {source}; /permissions list shows them`, 0)
 end
 
-local function run(ctx: Context, store: RuleStore, agent: Agent, line: string): string
+local function switch(agent: Agent, mode: PermissionMode): string
+	agent.set_permissions(mode)
+	cycle.note_choice(agent)
+	local held = if agent.permissions == mode then "" else " The agent's mode keeps them narrower than you asked."
+	return mode_of(agent) .. held
+end
+
+local function run(ctx: Context, store: RuleStore, agent: Agent, line: string): string?
 	local word, rest = words.split(line)
-	if word == "" then
+	if word == "" and picker.is_available(ctx) then
+		local mode = mode_picker.choose(ctx, agent, rules_in_force(store, agent))
+		return if mode then switch(agent, mode) else nil
+	elseif word == "" or word == "list" and rest == "" then
 		return overview(store, agent)
 	elseif MODES[word] and rest == "" then
-		agent.set_permissions(word :: PermissionMode)
-		local held = if agent.permissions == word then "" else " The agent's mode keeps them narrower than you asked."
-		return mode_of(agent) .. held
+		return switch(agent, word :: PermissionMode)
 	elseif word == "forget" and rest == "" then
 		store.forget()
 		return "Forgot your answers for this workspace."
@@ -104,7 +122,8 @@ function command.register(ctx: Context, store: RuleStore)
 	ctx.commands.register({
 		name = "permissions",
 		description = "Show or change the permission mode and rules",
-		usage = "[MODE | allow|ask|deny|remove RULE | test TOOL ARGUMENT | forget]",
+		usage = "[MODE | list | allow|ask|deny|remove RULE | test TOOL ARGUMENT | forget]",
+		during_turn = { "list", "test" },
 		run = function(line: string, agent: Agent): string?
 			return run(ctx, store, agent, line)
 		end,

@@ -2,6 +2,7 @@
 -- Deny and ask rules act as a guard. Allow rules and remembered answers act where the user would be asked.
 
 local command = require("./command")
+local cycle = require("./cycle")
 local lint = require("./lint")
 local parts = require("./parts")
 local prefix_of = require("./prefixes")
@@ -120,9 +121,9 @@ end
 
 local plugin: Plugin = {
 	name = "permissions",
-	description = "Allow, ask and deny rules, remembered answers, and /permissions.",
-	inject = { "agents", "app", "commands", "fs", "plugins", "store", "tools" },
-	permissions = { guard = true, approve = true, steer = true, read = "session" },
+	description = "Allow, ask and deny rules, remembered answers, /permissions and Shift+Tab.",
+	inject = { "agents", "app", "commands", "fs", "plugins", "store", "tools", "ui" },
+	permissions = { guard = true, approve = true, steer = true, input = true, read = "session" },
 	config = {
 		type = "object",
 		properties = { allow = RULE_LIST, ask = GROWING_RULE_LIST, deny = GROWING_RULE_LIST },
@@ -150,6 +151,7 @@ local plugin: Plugin = {
 			lint.warn(ctx, store.rules(), event.agent)
 		end, { order = LINT_ORDER })
 		command.register(ctx, store)
+		cycle.register(ctx)
 	end,
 }
 

@@ -92,7 +92,7 @@ local function status(agent: Agent): Styled?
 	return { { text = `§ {path.basename(agent.cwd)}`, style = `italic {INK}` } }
 end
 
-local function card(call: CardInput): { title: Styled?, body: Styled? }?
+local function card(call: CardInput): { title: Styled?, body: Lines? }?
 	local verbs = VERBS[call.name]
 	local about = subject_of(call.args)
 	local result = call.result

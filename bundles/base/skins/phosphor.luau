@@ -83,7 +83,7 @@ local function status(agent: Agent): Styled?
 	return { { text = `MEM [{string.rep("#", filled)}{string.rep(".", CELLS - filled)}]`, style = "success" } }
 end
 
-local function card(call: CardInput): { title: Styled?, body: Styled? }?
+local function card(call: CardInput): { title: Styled?, body: Lines? }?
 	local about = subject_of(call.args)
 	local result = call.result
 	if not about then

@@ -4,19 +4,22 @@
 local markdown = require("../lib/markdown")
 local paper = require("./paper")
 local phosphor = require("./phosphor")
+local picker = require("../lib/picker")
+local sample = require("./sample")
 local words = require("../lib/words")
 
 local KEY = "skin"
 local NONE = "none"
 
 --- `wear` draws through its own plugin's `ctx.ui`, and so with that plugin's rights. It returns the undos.
-type Skin = { name: string, description: string?, wear: () -> { Undo } }
+--- `theme` is only for the sample in the picker.
+type Skin = { name: string, description: string?, theme: Theme?, wear: () -> { Undo } }
 
 type ShippedSkin = {
 	description: string,
 	theme: Theme,
 	status: (agent: Agent) -> Styled?,
-	card: (call: CardInput) -> { title: Styled?, body: Styled? }?,
+	card: (call: CardInput) -> { title: Styled?, body: Lines? }?,
 }
 
 local SHIPPED: { [string]: ShippedSkin } = {
@@ -55,6 +58,26 @@ local function overview(skins: { [string]: Skin }, current: string): string
 	return `{markdown.table({ "Skin", "Look" }, rows)}\n\nSwitch with \`/skin NAME\`.`
 end
 
+local function pick(ctx: Context, skins: { [string]: Skin }, current: string): string?
+	local items: { Item } = {}
+	for index, skin in listed(skins) do
+		items[index] = { label = skin.name, detail = skin.description, value = skin.name }
+	end
+	local chosen = ctx.ui.pick({
+		title = "Skin",
+		items = items,
+		selected = picker.mark_current(items, current),
+		preview = function(item: Item): Lines?
+			if item.value == NONE then
+				return sample({})
+			end
+			local skin: Skin? = skins[item.value :: string]
+			return if skin and skin.theme then sample(skin.theme) else picker.span("It has no sample.", "muted")
+		end,
+	})
+	return chosen and chosen.value
+end
+
 local function apply(ctx: Context)
 	local skins: { [string]: Skin } = {}
 	local active_undos: { Undo } = {}
@@ -87,6 +110,7 @@ local function apply(ctx: Context)
 		skins[name] = {
 			name = name,
 			description = look.description,
+			theme = look.theme,
 			wear = function(): { Undo }
 				return {
 					ctx.ui.theme(look.theme),
@@ -126,18 +150,26 @@ local function apply(ctx: Context)
 		}
 	end)
 
+	local function switch(name: string): string
+		words.pick(listed(skins), "name", name, "skin", "/skin lists them")
+		change(name)
+		ctx.store.set(KEY, if name == NONE then nil else name)
+		return if name == NONE then "The standard look is back." else "Changed. `/skin none` changes it back."
+	end
+
 	ctx.commands.register({
 		name = "skin",
-		description = "List the skins, or change the look",
-		usage = "[NAME]",
+		description = "Change the look, or list the skins",
+		usage = "[NAME | list]",
+		during_turn = true,
 		run = function(name: string): string?
-			if name == "" then
+			if name == "" and picker.is_available(ctx) then
+				local chosen = pick(ctx, skins, current)
+				return if chosen and chosen ~= current then switch(chosen) else nil
+			elseif name == "" or name == "list" and not skins[name] then
 				return overview(skins, current)
 			end
-			words.pick(listed(skins), "name", name, "skin", "/skin lists them")
-			change(name)
-			ctx.store.set(KEY, if name == NONE then nil else name)
-			return if name == NONE then "The standard look is back." else "Changed. `/skin none` changes it back."
+			return switch(name)
 		end,
 		complete = function(): { string }
 			return words.pluck(listed(skins), "name")
@@ -148,7 +180,7 @@ end
 local plugin: Plugin = {
 	name = "skins",
 	description = "/skin, with the skins paper and phosphor.",
-	inject = { "commands", "store", "ui" },
+	inject = { "app", "commands", "store", "ui" },
 	permissions = { observe = true },
 	apply = apply,
 }

@@ -1,12 +1,15 @@
 --!strict
 
 local launch = require("../lib/launch")
+local needs_terminal = require("./needs_terminal")
 local text = require("@wrench/text")
 
 local DEFAULT_SECONDS = 120
 local MAX_SECONDS = 3600
+local MAX_SCROLLBACK = 30000
 
 type Args = { command: string, timeout: number?, unconfined: string? }
+type Config = { terminal_programs: { string }? }
 
 -- Signs that the sandbox blocked a command. These count even after exit code 0, which a pipe into `tail` gives
 -- whatever happened before it.
@@ -105,10 +108,29 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 		{ summary = status, error = failed or is_half_done, code = exit.code, signal = exit.signal, spill = exit.spill }
 end
 
-local function run(args: Args, call: Call): (string, any)
+--- `data.shown` tells the caller that the user has seen the output.
+local function describe_handed_over(ended: HandedOver): (string, any)
+	local status = launch.ending(ended)
+	local output = text.trim(text.tail(ended.output, MAX_SCROLLBACK))
+	local remark = `[it had the user's terminal; {status}]`
+	local data = { summary = status, error = ended.code ~= 0, code = ended.code, signal = ended.signal, shown = true }
+	return if output == "" then remark else `{output}\n{remark}`, data
+end
+
+local function wants_terminal(command: string, call: Call, config: Config): boolean
+	return call.typed == text.trim(command)
+		and call.agent.permissions ~= "read-only"
+		and needs_terminal(command, config.terminal_programs or {})
+end
+
+local function run(args: Args, call: Call, config: Config): (string, any)
 	local seconds = args.timeout or DEFAULT_SECONDS
 	if seconds <= 0 or seconds > MAX_SECONDS then
 		error(`invalid: timeout is in seconds, above 0 and at most {MAX_SECONDS}`, 0)
+	end
+	local ended = if wants_terminal(args.command, call, config) then call.ctx.ui.hand_over(args.command) else nil
+	if ended then
+		return describe_handed_over(ended)
 	end
 	local options = launch.options(args.unconfined)
 	options.timeout = math.ceil(seconds * 1000)
@@ -122,9 +144,19 @@ end
 local plugin: Plugin = {
 	name = "tool-bash",
 	description = "The bash tool.",
-	inject = { "tools", "exec" },
-	permissions = { read = "session", write = "session", exec = "session", net = "session" },
-	apply = function(ctx: Context)
+	inject = { "tools", "exec", "ui" },
+	permissions = { read = "session", write = "session", exec = "session", net = "session", input = true },
+	config = {
+		type = "object",
+		properties = {
+			terminal_programs = {
+				type = "array",
+				items = { type = "string" },
+				description = "More programs that get the terminal in a !command, each with any first arguments",
+			},
+		},
+	},
+	apply = function(ctx: Context, config: Config)
 		ctx.tools.register({
 			name = "bash",
 			description = "Run a bash command in the workspace: a new shell each time, with no input or terminal. "
@@ -149,7 +181,9 @@ local plugin: Plugin = {
 				return { commands = { args.command } }
 			end,
 			meta = { kind = "execute" },
-			run = run,
+			run = function(args: Args, call: Call): (string, any)
+				return run(args, call, config)
+			end,
 		})
 	end,
 }

@@ -32,6 +32,9 @@ export type Plan = {
 	commit: string?,
 }
 
+--- A file, with the snapshots from before the first call that changed it and after the last.
+export type NetChange = { path: string, kind: "added" | "removed" | "changed", from: string, to: string }
+
 type Draft = { plan: Plan, steps: { [string]: Step }, changes: attribution.Changes }
 
 local plans = {}
@@ -178,12 +181,45 @@ local function add_steps(ctx: Context, plan: Plan, calls: { turn_log.RecordedCal
 	end
 end
 
+local function first_snapshots(calls: { turn_log.RecordedCall }): { [string]: boolean }
+	local snapshots: { [string]: boolean } = {}
+	for _, call in calls do
+		snapshots[call.before] = true
+	end
+	return snapshots
+end
+
+--- The files that differ after these calls, by path. It takes no snapshot, and so leaves out calls that have not ended.
+function plans.net_changes(ctx: Context, agent: Agent, calls: { turn_log.RecordedCall }): { NetChange }
+	local draft: Draft = { plan = { steps = {}, lost = {} }, steps = {}, changes = comparer(ctx) }
+	local others: { shared_log.SharedCall }? = nil
+	for _, call in calls do
+		if not call.after or next(draft.changes(call.before, call.after)) == nil then
+			continue
+		end
+		if not others and not call.exact then
+			others = shared_log.others(ctx, agent, first_snapshots(calls))
+		end
+		add_call(draft, call, others or {})
+	end
+
+	local found: { NetChange } = {}
+	for file, step in draft.steps do
+		local after = step.last.after :: string
+		local change = draft.changes(step.snapshot, after)[file]
+		if change and not change.folder and (step.exact or not step.change.ignored) then
+			table.insert(found, { path = file, kind = change.kind, from = step.snapshot, to = after })
+		end
+	end
+	table.sort(found, function(a: NetChange, b: NetChange): boolean
+		return a.path < b.path
+	end)
+	return found
+end
+
 function plans.for_calls(ctx: Context, agent: Agent, calls: { turn_log.RecordedCall }): Plan
 	local plan: Plan = { steps = {}, lost = {} }
-	local own: { [string]: boolean } = {}
-	for _, call in calls do
-		own[call.before] = true
-	end
+	local own = first_snapshots(calls)
 	-- All or nothing: with one call unknown, there is no telling whose a later change is.
 	local ok, why = pcall(function(): any
 		return add_steps(ctx, plan, calls, if #calls == 0 then {} else shared_log.others(ctx, agent, own))
@@ -199,11 +235,7 @@ function plans.for_calls(ctx: Context, agent: Agent, calls: { turn_log.RecordedC
 end
 
 function plans.for_turns(ctx: Context, agent: Agent, turns: { turn_log.Turn }): Plan
-	local calls: { turn_log.RecordedCall } = {}
-	for _, turn in turns do
-		table.move(turn.calls, 1, #turn.calls, #calls + 1, calls)
-	end
-	local plan = plans.for_calls(ctx, agent, calls)
+	local plan = plans.for_calls(ctx, agent, turn_log.calls(turns))
 	for _, turn in turns do
 		if turn.failure then
 			plans.lose(plan, `some files of "{turn.text}"`, turn.failure)

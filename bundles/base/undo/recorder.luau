@@ -14,11 +14,17 @@ type State = {
 	open: { [string]: OpenCall },
 	--- Ends the hold on the turn's snapshots.
 	release: Undo?,
+	is_between_turns: boolean?,
 }
 
 local function state_of(root: Agent): State
 	root.state.undo = root.state.undo or { open = {} }
 	return root.state.undo
+end
+
+--- An agent is also busy with the user's own `!command`, whose changes are not those of the turn before it.
+local function is_in_turn(root: Agent): boolean
+	return root.busy and not state_of(root).is_between_turns
 end
 
 --- For a tool that does not declare what it touches, a `path` argument is the best guess.
@@ -42,7 +48,7 @@ local function named_files(ctx: Context, event: ToolEvent): ({ string }, boolean
 		local file = path.relative(absolute, ctx.fs.resolve("."))
 		local readable, stat = pcall(ctx.fs.stat, absolute)
 		if not file or not readable or string.find(`/{file}/`, "/.git/", 1, true) then
-			if event.agent.root.busy then
+			if is_in_turn(event.agent.root) then
 				ctx.session.append(event.agent.root, "uncovered", { path = file or absolute })
 			end
 		elseif stat and stat.kind ~= "file" then
@@ -95,14 +101,20 @@ local function new(ctx: Context, cap: number)
 		local call = open[key]
 		local id, failure = snapshot(call.files, call.exact)
 		open[key] = nil
-		if root.busy then
+		if is_in_turn(root) then
 			ctx.session.append(root, "after", { before = call.before, snapshot = id })
 		end
 		shared_log.add(ctx, { session = root.id, before = call.before, after = id, exact = call.exact })
 		warn(failure)
 	end
 
+	--- After a reload, a turn may be running.
+	function recorder.watch(agent: Agent)
+		state_of(agent).is_between_turns = not agent.busy
+	end
+
 	function recorder.begin(agent: Agent, seq: number, prompt: string)
+		state_of(agent).is_between_turns = false
 		ctx.session.append(agent, "turn", { seq = seq, text = text.head(prompt, MAX_TEXT) })
 		-- Only the first snapshot reads every file, and can do so while the model thinks.
 		if not warmed and ctx.app.info().interactive then
@@ -120,17 +132,17 @@ local function new(ctx: Context, cap: number)
 		local outer = state.open[`{event.agent.id} {event.parent}`]
 		local is_covered = outer ~= nil and not outer.exact and not event.tool.meta.outlives_call
 		-- Outside a turn, a call is recorded only where that is cheap, so that other sessions know whose it was.
-		if #files == 0 and (exact or is_covered) or not exact and not root.busy then
+		if #files == 0 and (exact or is_covered) or not exact and not is_in_turn(root) then
 			return
 		end
 
 		local holder: Context? = nil
-		if root.busy and not state.release then
+		if is_in_turn(root) and not state.release then
 			holder, state.release = ctx.scope()
 		end
 		local id, failure = snapshot(files, exact, holder)
 		local outlives = event.tool.meta.outlives_call == true
-		if root.busy then
+		if is_in_turn(root) then
 			ctx.session.append(root, "before", { snapshot = id, error = failure, exact = exact, unsure = outlives })
 		end
 		if id then
@@ -157,6 +169,7 @@ local function new(ctx: Context, cap: number)
 			close(agent, key)
 		end
 		release(state)
+		state.is_between_turns = true
 	end
 
 	return recorder

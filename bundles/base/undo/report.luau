@@ -9,7 +9,7 @@ local MAX_LINES = 20
 local report = {}
 
 --- `fs.compare` marks a byte that is not UTF-8 with a NUL.
-local function printable(name: string): string
+function report.printable(name: string): string
 	return (string.gsub(name, "%z", "\\x"))
 end
 
@@ -22,7 +22,7 @@ function report.bullets(items: { string }): string
 end
 
 function report.name(file: string): string
-	return markdown.code(printable(file))
+	return markdown.code(report.printable(file))
 end
 
 function report.steps(steps: { plans.Step }, removal: string, restoration: string): { string }
@@ -37,7 +37,7 @@ function report.outcome(headline: string, done: { string }, plan: plans.Plan): s
 	local parts = { headline }
 	local left: { string } = {}
 	for index, loss in plan.lost do
-		left[index] = `{report.name(loss.what)}: {markdown.plain(printable(loss.why))}`
+		left[index] = `{report.name(loss.what)}: {markdown.plain(report.printable(loss.why))}`
 	end
 	table.sort(left)
 	if #done > 0 then

@@ -2,11 +2,13 @@
 -- Takes turns back: first the files, then the conversation, then the attached plugins.
 
 local markdown = require("../lib/markdown")
+local picker = require("../lib/picker")
 local plans = require("./plan")
 local report = require("./report")
 local restore = require("./restore")
 local text = require("@wrench/text")
 local turn_log = require("./turn_log")
+local turn_picker = require("./turn_picker")
 local words = require("../lib/words")
 
 local MAX_CHOICES = 20
@@ -88,7 +90,7 @@ function rewind.last(ctx: Context, attachments: any, agent: Agent): string
 	return if #all == 0 then "There is no turn to take back." else take_back(ctx, attachments, agent, all, #all)
 end
 
-function rewind.chosen(ctx: Context, attachments: any, agent: Agent, line: string): string
+function rewind.chosen(ctx: Context, attachments: any, agent: Agent, line: string): string?
 	restore.expect_idle(agent)
 	local all = turn_log.read(ctx, agent)
 	if #all == 0 then
@@ -96,6 +98,9 @@ function rewind.chosen(ctx: Context, attachments: any, agent: Agent, line: strin
 	end
 	if line ~= "" then
 		return take_back(ctx, attachments, agent, all, number_in(line, #all))
+	elseif picker.is_available(ctx) then
+		local first = turn_picker.choose(ctx, agent, all)
+		return if first then take_back(ctx, attachments, agent, all, first) else nil
 	end
 	local recent = labels(all, math.max(1, #all - MAX_CHOICES + 1))
 	local listing = table.concat(recent, "\n")

@@ -70,4 +70,12 @@ function turn_log.read(ctx: Context, agent: Agent): { Turn }
 	return turns
 end
 
+function turn_log.calls(turns: { Turn }): { RecordedCall }
+	local calls: { RecordedCall } = {}
+	for _, turn in turns do
+		table.move(turn.calls, 1, #turn.calls, #calls + 1, calls)
+	end
+	return calls
+end
+
 return turn_log

@@ -2,12 +2,15 @@
 -- Records turns as they happen, and takes them back.
 
 local Recorder = require("./recorder")
+local diff = require("./diff")
+local picker = require("../lib/picker")
 local redo = require("./redo")
 local rewind = require("./rewind")
+local summary = require("./summary")
 
 local plugin: Plugin = {
 	name = "undo",
-	description = "/undo, /rewind and /redo, for conversation, files and attached plugins together.",
+	description = "/undo, /rewind and /redo, for conversation, files and attached plugins together. Also /diff.",
 	inject = { "commands", "fs", "session", "ui", "app" },
 	permissions = { steer = true, input = true, read = "session", write = "session" },
 	config = {
@@ -27,6 +30,10 @@ local plugin: Plugin = {
 					attachments = nil
 				end
 			end)
+		end)
+
+		ctx.on("session/start", function(event: SessionStart)
+			recorder.watch(event.agent)
 		end)
 
 		ctx.on("turn/start", function(event: TurnStart)
@@ -49,10 +56,16 @@ local plugin: Plugin = {
 		ctx.on("tools/result", recorder.after, { order = 100, timeout = 600000 })
 
 		ctx.on("turn/end", function(event: TurnEnd)
-			if not event.agent.parent then
-				recorder.finish(event.agent)
+			if event.agent.parent then
+				return
+			end
+			recorder.finish(event.agent)
+			if picker.is_available(ctx) then
+				summary.show(ctx, event.agent)
 			end
 		end, { order = 100, timeout = 600000 })
+
+		diff.register(ctx)
 
 		ctx.commands.register({
 			name = "undo",

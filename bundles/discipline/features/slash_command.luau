@@ -88,6 +88,7 @@ local plugin: Plugin = {
 			name = "features",
 			description = "Show the feature board or one feature, or repair the log",
 			usage = "[ID|repair]",
+			during_turn = { "" },
 			run = function(line: string): string?
 				ctx.ui.print(respond(ctx.features, text.trim(line)), "text")
 				return nil
