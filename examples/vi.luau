@@ -10,8 +10,8 @@ local MOTIONS: { [string]: string } = {
 	["0"] = "line-start",
 	["$"] = "line-end",
 }
-local ACTIONS: { [string]: string } = { j = "down", k = "up", x = "delete-right", u = "undo", ["ctrl+r"] = "redo" }
-local SHORTHANDS: { [string]: string } = { D = "d$", C = "c$", s = "cl", cw = "ce" }
+local ACTIONS: { [string]: string } = { j = "down", k = "up", u = "undo", ["ctrl+r"] = "redo" }
+local SHORTHANDS: { [string]: string } = { x = "dl", D = "d$", C = "c$", s = "cl", cw = "ce" }
 -- These go back to typing, after a motion.
 local INSERTS: { [string]: string } = { i = "", a = "l", I = "0", A = "$" }
 
@@ -20,7 +20,16 @@ local function draft(ui: Ui): (string, number)
 	return text or "", cursor or 0
 end
 
+--- Whether a line ends just before the cursor (0), or at it (1).
+local function is_edge(ui: Ui, offset: number): boolean
+	local text, cursor = draft(ui)
+	return string.match(string.sub(text, cursor + offset, cursor + offset), "^\n?$") ~= nil
+end
+
 local function move(ui: Ui, motion: string)
+	if (motion == "h" and is_edge(ui, 0)) or (motion == "l" and is_edge(ui, 1)) then
+		return
+	end
 	local text, cursor = draft(ui)
 	if motion == "w" then
 		local word = string.match(text, "^[%w_\128-\255]+%s*", cursor + 1) or string.match(text, "^%p*%s*", cursor + 1)
@@ -54,11 +63,19 @@ local function perform(ui: Ui, keys: string): boolean
 		ui.act(ACTIONS[keys])
 	elseif string.match(keys, "^[cd][cdhlbew0$]$") then
 		delete(ui, keys)
-		return string.sub(keys, 1, 1) == "c"
+	elseif keys == "e" then
+		-- The editor's cursor is between characters, and vi's is on one.
+		move(ui, "l")
+		move(ui, "e")
+		move(ui, "h")
 	else
 		move(ui, INSERTS[keys] or keys)
 	end
-	return INSERTS[keys] ~= nil
+	local is_typing = INSERTS[keys] ~= nil or string.match(keys, "^c[chlbe0$]$") ~= nil
+	if not is_typing and is_edge(ui, 1) then
+		move(ui, "h")
+	end
+	return is_typing
 end
 
 local function normal_mode(ui: Ui)
@@ -102,7 +119,7 @@ local plugin: Plugin = {
 					return false
 				end
 				is_normal = true
-				ctx.ui.act("left")
+				move(ctx.ui, "h")
 				-- This waits until the overlay is closed.
 				normal_mode(ctx.ui)
 				is_normal = false

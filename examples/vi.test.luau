@@ -39,8 +39,10 @@ return {
 			t.type(string.sub(step, 1, 1))
 			t.equal(draft(t), string.sub(step, 3))
 		end
-		t.type("$hhl")
-		t.equal(draft(t), "één two, thre|e")
+		t.type("$llhhl")
+		t.equal(draft(t), "één two, thr|ee")
+		t.type("0eea!")
+		t.equal(draft(t), "één two!|, three")
 	end,
 
 	["x, dw and D delete, and u takes each back"] = function(t)
@@ -48,7 +50,7 @@ return {
 		t.type("0xdw")
 		t.equal(draft(t), "|two three")
 		t.type("wD")
-		t.equal(draft(t), "two |")
+		t.equal(draft(t), "two| ")
 		t.type("uuu")
 		t.equal(draft(t), "|one two three")
 		t.press("ctrl+r")
@@ -60,7 +62,7 @@ return {
 		t.type("kdd")
 		t.equal(draft(t), "one\n|three")
 		t.type("dd")
-		t.equal(draft(t), "one|")
+		t.equal(draft(t), "on|e")
 		t.type("dddd")
 		t.equal(draft(t), "|")
 	end,

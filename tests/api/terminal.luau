@@ -5,7 +5,8 @@ local terminal = {}
 --- The draft, with a bar for its cursor.
 function terminal.draft(t)
 	local text, cursor = t.ctx.ui.draft()
-	return `{string.sub(text, 1, cursor)}|{string.sub(text, cursor + 1)}`
+	local before = string.sub(text, 1, cursor)
+	return `{before}|{string.sub(text, #before + 1)}`
 end
 
 --- Returns the screen, once it shows `part`. The limit only turns a hang into a failure that shows the screen.
@@ -26,7 +27,8 @@ function terminal.in_order(t, ...)
 	local rest = t.screen()
 	for _, part in { ... } do
 		t.contains(rest, part)
-		rest = string.sub(rest, select(2, string.find(rest, part, 1, true)) + 1)
+		local start = string.find(rest, part, 1, true) or 0
+		rest = string.sub(rest, start + #part)
 	end
 end
 
@@ -39,8 +41,8 @@ end
 
 --- Types a command that runs `action`. The table that it returns gets `is_over` and `value` when that returns.
 function terminal.run(t, action)
-	local outcome = { is_over = false }
-	local remove
+	local outcome: { is_over: boolean, value: any? } = { is_over = false }
+	local remove: any
 	remove = t.ctx.commands.register({
 		name = "try",
 		description = "Run the test's action",

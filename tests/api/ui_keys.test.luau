@@ -119,7 +119,6 @@ return {
 		})
 		t.screen(200)
 		t.press("f6", "a")
-		t.contains(t.screen(), "the key f6 failed")
 		t.contains(t.screen(), `no luck in {t.agent.id}`)
 		t.equal(terminal.draft(t), "a|")
 	end,

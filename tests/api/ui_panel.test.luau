@@ -69,6 +69,13 @@ return {
 		t.contains(t.screen(), "one\ntwo\nthree\nfour\nfive\n\nsix\n")
 	end,
 
+	["a draw may return false for nothing"] = function(t)
+		local empty = t.screen()
+		panel(t.ctx, "hidden", false)
+		t.screen()
+		t.equal(t.screen(), empty)
+	end,
+
 	["a panel may fill its width, and is cut at the edge and after 12 lines"] = function(t)
 		t.ctx.ui.panel({
 			name = "large",
