@@ -41,6 +41,7 @@ mod sandbox_installs;
 mod sandbox_network;
 mod sandbox_servers;
 mod sdk;
+mod sdk_panels;
 mod services;
 mod serving;
 mod sessions;

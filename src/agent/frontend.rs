@@ -92,7 +92,7 @@ pub struct Sender {
     pub is_busy: bool,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Span {
     pub text: String,
@@ -153,6 +153,10 @@ pub trait Frontend {
     /// Ends with the positions that were picked. None if this interface has no picker.
     fn pick(&self, _pick: Rc<Pick>) -> Option<Task<Option<Vec<usize>>>> {
         None
+    }
+
+    fn has_pickers(&self) -> bool {
+        false
     }
 
     fn screen(&self) -> Option<&dyn Screen> {

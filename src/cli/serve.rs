@@ -29,6 +29,7 @@ pub async fn acp(setup: Setup, defaults: Opening) -> Result<u8> {
 pub async fn web(setup: Setup, defaults: Opening, port: u16) -> Result<u8> {
     let server = HttpServer::bind(port)?;
     let remote = Remote::new();
+    remote.enable_pickers();
     let work = async |composer: &Rc<Composer>| {
         ui::web::serve(server, remote.clone(), composer.app.clone(), defaults).await
     };

@@ -3,6 +3,7 @@
 pub mod approval;
 mod blocks;
 pub mod diff;
+pub mod drawing;
 #[cfg(test)]
 mod fuzz;
 pub mod highlight;

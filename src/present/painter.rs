@@ -7,7 +7,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use super::line::{self, Line, span};
 use crate::{
     agent::{Agent, Span, Tool},
-    app::{App, CardRenderer, Drawn, StatusPart, Styled, StyledLines},
+    app::{App, CardRenderer, Drawn, PanelSpec, StatusPart, Styled, StyledLines},
     kernel::{Callback, Json, Kind, Level, Result, Value, error, object, text},
     session::ToolResult,
 };
@@ -90,6 +90,15 @@ impl Painter {
             span.text = text::excerpt(&text, MAX_SPAN_BYTES);
         }
         spans
+    }
+
+    /// In their order.
+    pub fn panels(&self) -> Vec<Rc<Drawn<PanelSpec>>> {
+        let mut panels = self.app.look.panels.items_for(Some(&self.agent.id));
+        panels.sort_by(|a, b| {
+            a.spec.order.total_cmp(&b.spec.order).then(a.spec.name.cmp(&b.spec.name))
+        });
+        panels
     }
 
     /// In their order.

@@ -8,7 +8,6 @@ mod actions;
 mod activity;
 mod approval;
 mod device;
-mod drawing;
 mod editor;
 mod frames;
 mod frontend;

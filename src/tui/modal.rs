@@ -7,14 +7,11 @@ use std::{
 
 use tokio::sync::{Notify, SetOnce, watch};
 
-use super::{
-    drawing::{Canvas, Drawing, Subject},
-    panels::Surface,
-    picker::Picker,
-};
+use super::{panels::Surface, picker::Picker};
 use crate::{
     agent::{Overlay, OverlayPlace},
     kernel::{Callback, Origin, Task, Value},
+    present::drawing::{Canvas, Drawing, Subject},
 };
 
 pub enum Content {

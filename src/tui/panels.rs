@@ -4,20 +4,16 @@ use std::rc::Rc;
 
 use tokio::sync::{Notify, watch};
 
-use super::{
-    device::Device,
-    drawing::{Canvas, Drawing, Subject},
-};
+use super::device::Device;
 use crate::{
     app::{Drawn, PanelPlace, PanelSpec, StatusPart},
     present::{
         Painter,
-        line::{Line, span},
+        drawing::{Canvas, Drawing, Subject, panel_rows, reconcile},
+        line::Line,
         status_line,
     },
 };
-
-const MAX_PANEL_ROWS: usize = 12;
 
 /// What a drawing needs to be started.
 #[derive(Clone)]
@@ -46,23 +42,14 @@ impl Panels {
     /// Starts and stops drawings, so that there is one for each that plugins have registered.
     pub fn follow(&mut self, surface: &Surface) {
         let painter = &surface.painter;
-        let mut panels = painter.app.look.panels.items_for(Some(&painter.agent.id));
-        panels.sort_by(|a, b| {
-            a.spec.order.total_cmp(&b.spec.order).then(a.spec.name.cmp(&b.spec.name))
-        });
-        reconcile(&mut self.panels, panels, |panel| start_panel(surface, panel));
+        reconcile(&mut self.panels, painter.panels(), |panel| start_panel(surface, panel));
         reconcile(&mut self.status, painter.status_parts(), |part| start_status(surface, part));
     }
 
     pub fn rows(&self, place: PanelPlace) -> Vec<Line> {
         let mut rows = Vec::new();
         for (_, drawing) in self.panels.iter().filter(|(panel, _)| panel.spec.place == place) {
-            let mut lines = drawing.lines();
-            if lines.len() > MAX_PANEL_ROWS {
-                let more = lines.split_off(MAX_PANEL_ROWS - 1).len();
-                lines.push(vec![span(format!("  … {more} more lines"), "muted")]);
-            }
-            rows.extend(lines);
+            rows.extend(panel_rows(drawing.lines()));
         }
         rows
     }
@@ -74,21 +61,6 @@ impl Panels {
     pub fn canvases(&self) -> Vec<Rc<Canvas>> {
         let panels = self.panels.iter().map(|(_, drawing)| drawing.canvas());
         panels.chain(self.status.iter().map(|(_, drawing)| drawing.canvas())).collect()
-    }
-}
-
-fn reconcile<T>(
-    running: &mut Vec<(Rc<T>, Drawing)>,
-    wanted: Vec<Rc<T>>,
-    start: impl Fn(&T) -> Drawing,
-) {
-    let mut old = std::mem::take(running);
-    for item in wanted {
-        let drawing = match old.iter().position(|(other, _)| Rc::ptr_eq(other, &item)) {
-            Some(position) => old.swap_remove(position).1,
-            None => start(&item),
-        };
-        running.push((item, drawing));
     }
 }
 

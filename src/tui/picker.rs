@@ -4,7 +4,6 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use super::{
     device::Size,
-    drawing::{Canvas, Drawing, Subject},
     editor::{Block, Editor},
     list::List,
     panels::Surface,
@@ -12,7 +11,10 @@ use super::{
 use crate::{
     agent::Pick,
     app::{Action, Key},
-    present::line::{Line, span},
+    present::{
+        drawing::{Canvas, Drawing, Subject},
+        line::{Line, span},
+    },
 };
 
 const MAX_LIST_ROWS: usize = 8;

@@ -74,9 +74,10 @@ impl Web {
     fn events(&self) -> HttpResponse {
         let (sender, receiver) = mpsc::channel::<Bytes>(MAX_BACKLOG);
         sender.try_send("retry: 500\n\n".into()).ok();
-        self.api.remote.join(move |number, it| {
+        let client = self.api.remote.join(move |number, it| {
             sender.try_send(format!("id: {number}\ndata: {it}\n\n").into()).is_ok()
         });
+        self.api.remote.notify_one(client, "joined", &serde_json::json!({ "client": client }));
         let next = async |(mut receiver, lease): (mpsc::Receiver<Bytes>, _)| {
             Some((receiver.recv().await?, (receiver, lease)))
         };

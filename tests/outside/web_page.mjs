@@ -12,6 +12,23 @@ const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true, isMobile:
 const HOSTILE = `<img src=x onerror="document.title='run'"><script>document.title='run'</script><b id="injected">`;
 const WORDCOUNT = example("wordcount");
 
+const plugin = (body) =>
+  `return { inject = { "ui", "commands", "tools" }, apply = function(ctx)\n${body}\nend }`;
+const PICKER = plugin(`
+  local items = { { label = "apple", detail = "quite crisp" }, { label = "pear", detail = "ripe" }, { label = [[${HOSTILE}]] } }
+  for number = 4, 5000 do items[number] = { label = "seed " .. number } end
+  local function preview(item) return { { { text = "About " .. item.label, style = "accent" } } } end
+  local function pick(many)
+    local picked = ctx.ui.pick({ title = "Which fruit?", items = items, many = many, selected = 2, preview = preview })
+    local labels = {}
+    for _, item in (if many then picked else { picked }) or {} do table.insert(labels, item.label) end
+    return "Picked [" .. table.concat(labels, ", ") .. "]"
+  end
+  ctx.commands.register({ name = "one", description = "One", run = function() ctx.ui.print(pick(false)) end })
+  ctx.commands.register({ name = "some", description = "Some", run = function() ctx.ui.print(pick(true)) end })
+  ctx.tools.register({ name = "fruit", description = "Asks", read_only = true, run = function() return pick(false) end })`);
+const SELECTED = '.picker [aria-selected="true"]';
+
 function example(name) {
   return fs.readFileSync(new URL(`../../examples/${name}.luau`, import.meta.url), "utf8");
 }
@@ -397,6 +414,160 @@ check(
     }
   },
 );
+
+check("a picker filters, previews and outlasts a reload", { plugins: { picker: PICKER } }, async (t) => {
+  await t.say("/one");
+  for (const _ of ["at first", "after a reload"]) {
+    await t.see(SELECTED, "pear");
+    await t.see(".preview", "About pear");
+    await t.see(".picker input:focus");
+    await t.press("ArrowDown");
+    await t.see(".preview", HOSTILE);
+    assert.equal(await t.page.locator("#injected").count(), 0);
+    await t.page.reload();
+  }
+  await t.see(".picker input:focus");
+  await t.press("PageUp");
+  await t.press("ArrowUp");
+  await t.see(SELECTED, "seed 5000");
+  await t.page.keyboard.type("zz");
+  await t.see(".picker", "Nothing fits");
+  await t.press("Enter");
+  await t.page.fill(".picker input", "quite");
+  await t.press("Enter");
+  await t.see(".printed", "Picked [apple]");
+  await t.see("#prompt:focus");
+
+  await t.say("/some");
+  await t.see(".picker input:focus");
+  await t.press("Space");
+  await t.page.fill(".picker input", "sd 4321");
+  await t.press("Tab");
+  await t.page.fill(".picker input", "");
+  await t.page.getByRole("option", { name: "apple" }).click();
+  await t.click("Pick");
+  await t.see(".printed", "Picked [apple, pear, seed 4321]");
+
+  await t.say("/one");
+  await t.see(".picker input:focus");
+  await t.press("Escape");
+  await t.see(".printed", "Picked []");
+});
+
+check(
+  "a picker leaves a draft its keys, and goes with its turn",
+  { plugins: { picker: PICKER } },
+  async (t) => {
+    const pause = gate();
+    await t.say("Ask me", [pause, call("fruit", {})]);
+    await t.page.fill("#prompt", "half a");
+    pause.open();
+    await t.see(".picker");
+    await t.page.keyboard.type(" thought");
+    assert.equal(await t.page.inputValue("#prompt"), "half a thought");
+    await t.press("Shift+Tab");
+    await t.see(".picker input:focus");
+    await t.click("Stop");
+    await t.gone(".picker");
+  },
+);
+
+check("the page follows what a picked command does, even after a reload", {}, async (t) => {
+  t.plugin(
+    "switch",
+    `return { inject = { "ui", "commands", "agents" }, permissions = { steer = true },
+    apply = function(ctx)
+      ctx.commands.register({ name = "switch", description = "Switches", run = function(_, agent)
+        local item = ctx.ui.pick({ title = "What?", items = { { label = "model" }, { label = "history" }, { label = "session" } } })
+        if item.label == "model" then agent.set_model(agent.model .. "-next")
+        elseif item.label == "history" then agent.rewind(agent.messages()[1].seq)
+        else ctx.ui.focus(ctx.agents.open({})) end
+      end })
+    end }`,
+  );
+  await t.see('.plugin[data-id="switch"][data-state="active"]');
+  await t.say("First", ["One."]);
+  await t.answered("One.");
+  async function pick(name) {
+    await t.say("/switch");
+    await t.see(".picker");
+    await t.page.reload();
+    await t.see(".picker input:focus");
+    await t.page.getByRole("option", { name, exact: true }).click();
+    await t.gone(".picker");
+  }
+  await pick("model");
+  await t.see("#model", "scripted-next");
+  await pick("history");
+  await t.gone('.prose:has-text("One.")');
+  const first = t.page.url();
+  await pick("session");
+  await t.page.waitForURL((url) => url.href !== first);
+});
+
+check(
+  "panels follow their plugins, their session and the width",
+  { plugins: { guard: GUARD } },
+  async (t) => {
+    t.plugin(
+      "broken",
+      plugin('ctx.ui.panel({ name = "broken", draw = function() error("no lines today") end })'),
+    );
+    t.plugin(
+      "tally",
+      plugin(`local counts = {}
+    ctx.commands.register({ name = "count", description = "Counts", run = function(_, agent)
+      counts[agent.id] = (counts[agent.id] or 0) + 1
+    end })
+    ctx.ui.panel({ name = "tally", draw = function(agent) return "Count " .. (counts[agent.id] or 0) end })
+    ctx.ui.panel({ name = "styles", place = "below", draw = function(_, width)
+      return { { { text = [[${HOSTILE}]], style = "bold #ff8800 on-error url(x) panels" } }, string.rep("=", width) }
+    end })`),
+    );
+    await t.see("#above", "Count 0");
+    await t.see(".notice", "no lines today");
+    await t.see("#below", HOSTILE);
+    // A panel may be drawn anew at any time, so all is read at once.
+    await t.page.waitForFunction(() => {
+      const span = document.querySelector('#below span[class="bold"]');
+      const style = span && getComputedStyle(span);
+      return style?.color === "rgb(255, 136, 0)" && style.backgroundColor === "rgb(189, 44, 38)";
+    });
+    await t.say("/count");
+    await t.see("#above", "Count 1");
+    await t.page.reload();
+    await t.see("#above", "Count 1");
+    await t.click("New session");
+    await t.see("#above", "Count 0");
+
+    await t.page.setViewportSize({ width: 390, height: 740 });
+    await t.page.waitForFunction(() => {
+      const rule = document.querySelector("#below div:last-child span");
+      const spare = rule ? rule.parentElement.clientWidth - rule.offsetWidth : -1;
+      return innerWidth === 390 && spare >= 0 && spare < 20;
+    });
+    await t.say("Write", [call("write", { path: "a.txt", content: "" })], ["Written."]);
+    await t.see(".approval");
+    await t.gone('#above [aria-label="tally"]');
+    await t.click("Allow once");
+    await t.see('#above [aria-label="tally"]');
+    t.plugin("tally", plugin(""));
+    await t.gone('#above [aria-label="tally"]');
+    await t.gone('#below [aria-label="styles"]');
+  },
+);
+
+check("a running call shows the end of its output", {}, async (t) => {
+  const command = "seq 20; until [ -e go ]; do sleep 0.05; done";
+  await t.say("Count", [call("bash", { command })], ["Counted."]);
+  await t.see(".card .tail", "20");
+  await t.page.reload();
+  await t.see(".card .tail", "20");
+  assert.deepEqual(await t.texts(".card .tail"), ["13\n14\n15\n16\n17\n18\n19\n20"]);
+  fs.writeFileSync(path.join(t.work, "go"), "");
+  await t.answered("Counted.");
+  await t.gone(".card .tail");
+});
 
 check("when Wrench goes away the page says so, and keeps the message", {}, async (t) => {
   t.wrench.kill();

@@ -1,10 +1,11 @@
-// Approvals and questions that wait for the user. They never take the focus: a key meant for a message must not
-// answer one.
+// Approvals, questions and pickers that wait for the user. A key meant for a message must not answer one, so only a
+// picker ever takes the focus, and only while nothing is being written.
 
 import { byId, h } from "./dom.js";
 import { closeDrawers } from "./layout.js";
+import { Picker } from "./picker.js";
 import { on, rpc } from "./server.js";
-import { isHere } from "./session.js";
+import { isHere, whenLoaded } from "./session.js";
 
 /** The key, and the label, of each answer. */
 const ANSWERS = {
@@ -114,10 +115,28 @@ function add({ id, session }, element) {
   element.addEventListener("keydown", shortcut);
   element.querySelector(".kind")?.append(h("span.hint", {}, "Shift+Tab to answer by key"));
   waiting.set(id, { session, element });
-  byId("asks").append(element);
+  // A picker is tall, and must not push an approval out of sight.
+  const next = element.matches(".picker") ? null : byId("asks").querySelector(".picker");
+  byId("asks").insertBefore(element, next);
+  if (next) byId("asks").scrollTop = 0;
   byId("source").close();
   closeDrawers();
   label();
+}
+
+/** @param {import("./types.js").Pick} pick */
+function addPicker(pick) {
+  if (waiting.has(pick.id)) return;
+  const picker = new Picker(pick);
+  add(pick, picker.element);
+  picker.element.addEventListener("focus", () => picker.filter.focus());
+  picker.start();
+  whenLoaded(() => {
+    /** @type {any} */
+    const active = document.activeElement;
+    const isWriting = active.matches("input, textarea") && active.value !== "";
+    if (isHere(pick.session) && !isWriting && !active.closest(".ask")) picker.filter.focus();
+  });
 }
 
 /** @param {string | number} id */
@@ -137,6 +156,7 @@ export function focusAsk() {
 
 on("approval", (approval) => add(approval, drawApproval(approval)));
 on("question", (question) => add(question, drawQuestion(question)));
+on("pick", addPicker);
 on("settled", ({ id }) => remove(id));
 on("opened", label);
 // The next stream repeats those that still wait.

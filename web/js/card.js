@@ -5,6 +5,8 @@ import { diff, output, source } from "./listing.js";
 
 const SUBJECTS = ["command", "pattern", "path", "url", "name"];
 const SHORT = 80;
+const TAIL_ROWS = 8;
+const TAIL_LENGTH = 8000;
 const STATES = { running: "spin", done: "check", failed: "close" };
 
 /** The argument that says most about a call. @param {Record<string, unknown>} args */
@@ -25,6 +27,9 @@ export class Card {
   #mark = h("span.mark", { role: "img" });
   #note = h("span.note.clip");
   #body = h("div.body");
+  /** The end of what it has printed so far. */
+  #printed = "";
+  #tail = h("span.tail", { hidden: true, "aria-hidden": "true" });
   /** The calls that this one makes. */
   children = h("div.children");
 
@@ -35,7 +40,7 @@ export class Card {
     this.subject = subjectOf(this.args);
     const about = this.subject ? this.args[this.subject].slice(0, 300) : "";
     const title = [h("span.name", {}, call.name), h("span.subject.clip", {}, about)];
-    const summary = h("summary", {}, this.#mark, ...title, this.#note);
+    const summary = h("summary", {}, this.#mark, ...title, this.#note, this.#tail);
     this.element = h("details.card", { toggle: () => this.#draw() }, summary, this.children, this.#body);
     this.#become("running");
   }
@@ -45,9 +50,18 @@ export class Card {
     if (!this.result) this.#note.textContent = text;
   }
 
+  /** @param {string} text */
+  print(text) {
+    this.#printed = (this.#printed + text).slice(-TAIL_LENGTH);
+    this.#tail.textContent = this.#printed.trimEnd().split("\n").slice(-TAIL_ROWS).join("\n");
+    this.#tail.hidden = !this.#tail.textContent;
+  }
+
   /** @param {import("./types.js").Result} result */
   finish(result) {
     this.result = result;
+    this.#printed = "";
+    this.#tail.remove();
     const summary = result.data?.summary;
     this.#note.textContent = typeof summary === "string" ? summary : "";
     this.#become(result.error ? "failed" : "done");

@@ -7,6 +7,8 @@ import { echo, print } from "./transcript.js";
 let running = 0;
 /** For each command under way, what it has printed, which is in no log. @type {Set<any[]>} */
 const outputs = new Set();
+/** A command whose picker is here, but which this page did not send. @type {{ session: string, printed: any[] } | null} */
+let adopted = null;
 
 /** A path such as /etc/hosts is no command. @param {string} text */
 export const isCommand = (text) => /^\/[^\s/]*(\s|$)/.test(text);
@@ -33,7 +35,7 @@ async function execute(line) {
 function redraw(session, line, printed) {
   const opened = open(session);
   whenLoaded(() => {
-    echo(line);
+    if (line) echo(line);
     printed.splice(0).forEach(print);
   });
   return opened;
@@ -57,4 +59,29 @@ export async function command(line) {
   }
 }
 
-on("printed", (it) => outputs.forEach((printed) => printed.push(it)));
+/** A picker may be that of a command from before a reload, or from another tab. @param {string} session */
+function adopt(session) {
+  if (!running && session === state?.session) adopted ??= { session, printed: [] };
+}
+
+/** The history that an adopted command began with is not known, so it is always redrawn. @param {string} session */
+function ended(session) {
+  if (session !== state?.session) return;
+  if (session === adopted?.session) redraw(session, "", adopted.printed);
+  else refresh();
+  adopted = null;
+}
+
+on("printed", (it) => {
+  for (const printed of outputs) printed.push(it);
+  adopted?.printed.push(it);
+});
+on("pick", ({ session }) => whenLoaded(() => adopt(session)));
+on("command_end", ({ session }) => whenLoaded(() => ended(session)));
+on("opened", (session) => {
+  if (session !== adopted?.session) adopted = null;
+});
+// A picker that a tool opened has no command to end.
+on("live", ({ type }) => {
+  if (type === "turn_end") adopted = null;
+});

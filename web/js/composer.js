@@ -17,7 +17,7 @@ const sent = [];
 let recalled = 0;
 
 /** @param {string} text */
-export function write(text) {
+function write(text) {
   prompt.value = text;
   prompt.focus();
   prompt.dispatchEvent(new Event("input"));

@@ -2,6 +2,7 @@
 
 import "./composer.js";
 import "./look.js";
+import "./panels.js";
 import "./plugins.js";
 import "./session-list.js";
 import "./settings.js";

@@ -1,7 +1,6 @@
 // What surrounds the box: mode, permissions, model, the status line, and whether a turn runs.
 
 import { command, isCommandRunning } from "./commands.js";
-import { write } from "./composer.js";
 import { byId, fill, h } from "./dom.js";
 import { coalesced, on } from "./server.js";
 import { request, set, state } from "./session.js";
@@ -30,7 +29,7 @@ const listModes = coalesced(async () => {
 
 mode.addEventListener("change", () => set({ mode: mode.value }));
 permissions.addEventListener("change", () => set({ permissions: permissions.value }));
-byId("model").addEventListener("click", () => (byId("prompt").value ? command("/model") : write("/model ")));
+byId("model").addEventListener("click", () => command("/model"));
 on("state", show);
 on("opened", listModes);
 on("changed", listModes);

@@ -114,6 +114,7 @@ const EVENTS = {
   },
   tool_call: called,
   tool_progress: ({ id, text }) => running.get(id)?.progress(text),
+  tool_output: ({ id, text }) => running.get(id)?.print(text),
   tool_result: returned,
   turn_end({ status, text, error }) {
     endReply();

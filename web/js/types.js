@@ -40,6 +40,23 @@
 /** @typedef {{ id: string | number, session: string | null, text: string, choices: string[] }} Question */
 
 /**
+ * @typedef {{ text: string, style: string | null }} Span
+ * @typedef {Span[]} Line
+ * @typedef {{ label: string, detail: string | null }} Item
+ */
+
+/**
+ * @typedef {object} Pick
+ * @property {number} id
+ * @property {string | null} session
+ * @property {string} title
+ * @property {Item[]} items
+ * @property {boolean} many
+ * @property {number} selected
+ * @property {boolean} preview
+ */
+
+/**
  * @typedef {object} Plugin
  * @property {string} id
  * @property {string} [description]

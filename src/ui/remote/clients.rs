@@ -8,24 +8,32 @@ use std::{
 
 use serde::Serialize;
 use serde_json::json;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
-use super::live::Live;
+use super::{live::Live, panels::PanelFeed, picker::Picker};
 use crate::{
-    agent::{Agent, Answer, Approval, Authority, Call, Event, Format, Frontend, Sender, Span},
+    agent::{
+        Agent, Answer, Approval, Authority, Call, Event, Format, Frontend, Pick, Sender, Span,
+    },
     kernel::{Json, Level, Result, Task, bail, error},
-    present::approval,
+    present::{Painter, approval},
     ui::{jsonrpc, output::Tagged},
 };
 
 const MAX_EARLY: usize = 100;
 
 /// Takes a notification and its number. Returns false once the client has gone.
-type Client = Box<dyn Fn(u64, &str) -> bool>;
+type Deliver = Box<dyn Fn(u64, &str) -> bool>;
+
+struct Client {
+    deliver: Deliver,
+    panels: Option<PanelFeed>,
+}
 
 enum Reply {
     Approval { remembers: bool, has_prefix: bool, answer: oneshot::Sender<Answer> },
     Question(oneshot::Sender<Option<String>>),
+    Pick { picker: Rc<Picker>, answer: oneshot::Sender<Option<Vec<usize>>> },
 }
 
 struct Waiting {
@@ -35,13 +43,17 @@ struct Waiting {
 
 pub struct Remote {
     this: Weak<Self>,
-    clients: RefCell<Vec<Client>>,
+    clients: RefCell<BTreeMap<u64, Client>>,
+    next_client: Cell<u64>,
     cursor: Cell<u64>,
     /// Whether anybody could answer. Until then, notices are kept for every client to come.
     is_open: Cell<bool>,
     early: RefCell<Vec<String>>,
     waiting: RefCell<BTreeMap<u64, Waiting>>,
     live: Live,
+    /// Whether clients know `pick`. Otherwise a picker is put as a plain question.
+    has_pickers: Cell<bool>,
+    session_changes: watch::Sender<()>,
 }
 
 /// Withdraws a question when its asker stops waiting, for whatever reason.
@@ -61,22 +73,28 @@ impl Remote {
         Rc::new_cyclic(|this| Self {
             this: this.clone(),
             clients: RefCell::default(),
+            next_client: Cell::default(),
             cursor: Cell::default(),
             is_open: Cell::default(),
             early: RefCell::default(),
             waiting: RefCell::default(),
             live: Live::default(),
+            has_pickers: Cell::default(),
+            session_changes: watch::Sender::default(),
         })
     }
 
-    /// Tells a new client what it has missed and still needs, and all that follows.
-    pub fn join(&self, client: impl Fn(u64, &str) -> bool + 'static) {
+    /// Tells a new client what it has missed and still needs, and all that follows. Returns its number.
+    pub fn join(&self, deliver: impl Fn(u64, &str) -> bool + 'static) -> u64 {
         let early = self.early.borrow();
         let waiting = self.waiting.borrow();
         for missed in early.iter().chain(waiting.values().map(|it| &it.notification)) {
-            client(self.cursor.get(), missed);
+            deliver(self.cursor.get(), missed);
         }
-        self.clients.borrow_mut().push(Box::new(client));
+        let number = self.next_client.replace(self.next_client.get() + 1);
+        let client = Client { deliver: Box::new(deliver), panels: None };
+        self.clients.borrow_mut().insert(number, client);
+        number
     }
 
     pub fn notify(&self, method: &str, params: &impl Serialize) {
@@ -85,7 +103,44 @@ impl Remote {
 
     fn send(&self, notification: &str) {
         self.cursor.update(|cursor| cursor + 1);
-        self.clients.borrow_mut().retain(|client| client(self.cursor.get(), notification));
+        self.clients.borrow_mut().retain(|_, it| (it.deliver)(self.cursor.get(), notification));
+    }
+
+    pub fn notify_one(&self, client: u64, method: &str, params: &impl Serialize) {
+        let notification = jsonrpc::notification(method, params);
+        let cursor = self.cursor.get();
+        let mut clients = self.clients.borrow_mut();
+        clients.retain(|number, it| *number != client || (it.deliver)(cursor, &notification));
+    }
+
+    pub fn enable_pickers(&self) {
+        self.has_pickers.set(true);
+    }
+
+    /// Keeps a client told of that session's panels, in place of any that it watched before.
+    pub(super) fn watch_panels(&self, number: u64, painter: Painter, width: usize) -> Result<()> {
+        let mut clients = self.clients.borrow_mut();
+        let Some(client) = clients.get_mut(&number) else {
+            bail!(Gone, "client {number} is not connected; use the number that `joined` gave");
+        };
+        if let Some(feed) = client.panels.as_ref().filter(|feed| feed.shows(&painter.agent)) {
+            feed.resize(width);
+            return Ok(());
+        }
+        let remote = self.this.clone();
+        let send = move |panels: &Json| {
+            if let Some(remote) = remote.upgrade() {
+                remote.notify_one(number, "panels", panels);
+            }
+        };
+        client.panels =
+            Some(PanelFeed::start(painter, width, self.session_changes.subscribe(), send));
+        Ok(())
+    }
+
+    /// Has panels drawn again, since a session may have changed.
+    pub(super) fn note_change(&self) {
+        self.session_changes.send_replace(());
     }
 
     /// From here on, questions are put to clients.
@@ -133,6 +188,23 @@ impl Remote {
         Ok(())
     }
 
+    pub(super) fn picker(&self, id: u64) -> Result<Rc<Picker>> {
+        match self.waiting.borrow().get(&id).map(|it| &it.reply) {
+            Some(Reply::Pick { picker, .. }) => Ok(picker.clone()),
+            Some(_) => bail!(Invalid, "{id} is an approval or a question, and not a picker"),
+            None => bail!(Gone, "{id} no longer waits for an answer"),
+        }
+    }
+
+    pub(super) fn answer_pick(&self, id: u64, positions: Option<Vec<usize>>) -> Result<()> {
+        let picker = self.picker(id)?;
+        let positions = positions.map(|given| picker.accept(given)).transpose()?;
+        if let Reply::Pick { answer, .. } = self.settle(id, |_| true)? {
+            answer.send(positions).ok();
+        }
+        Ok(())
+    }
+
     pub fn is_asking(&self) -> bool {
         !self.waiting.borrow().is_empty()
     }
@@ -175,6 +247,16 @@ impl Remote {
 impl Frontend for Remote {
     fn event(&self, sender: &Sender, event: Event) {
         self.notify("event", &Tagged { event: &event, session: &sender.id });
+        let is_piece = matches!(
+            event,
+            Event::Text { .. }
+                | Event::Reasoning { .. }
+                | Event::ToolProgress { .. }
+                | Event::ToolOutput { .. }
+        );
+        if !is_piece {
+            self.note_change();
+        }
         if !sender.is_subagent {
             self.live.note(&sender.id, event);
         }
@@ -228,6 +310,19 @@ impl Frontend for Remote {
         let answer =
             self.put("question", json!({ "text": text, "choices": choices }), Reply::Question);
         Box::pin(async { answer.await.flatten() })
+    }
+
+    fn pick(&self, pick: Rc<Pick>) -> Option<Task<Option<Vec<usize>>>> {
+        if !self.has_pickers() {
+            return None;
+        }
+        let picker = Rc::new(Picker::new(pick));
+        let answer = self.put("pick", picker.describe(), |answer| Reply::Pick { picker, answer });
+        Some(Box::pin(async { answer.await.flatten() }))
+    }
+
+    fn has_pickers(&self) -> bool {
+        self.has_pickers.get()
     }
 
     fn focus(&self, session: Rc<str>) {

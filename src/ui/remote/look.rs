@@ -9,9 +9,13 @@ use super::{Api, api::Nothing};
 use crate::{
     host,
     kernel::{Json, Origin, Result, within},
+    present::Painter,
 };
 
 const RENDER_TIMEOUT: Duration = Duration::from_secs(30);
+/// Plugins subtract from the width that they get, and repeat text to fill it.
+const MIN_WIDTH: usize = 20;
+const MAX_WIDTH: usize = 1000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +27,40 @@ pub(super) struct Named {
 #[serde(deny_unknown_fields)]
 pub(super) struct Texts {
     texts: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Watch {
+    session: String,
+    width: usize,
+    /// The SDK's only client is the first.
+    #[serde(default)]
+    client: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Preview {
+    session: String,
+    id: u64,
+    position: usize,
+    width: usize,
+}
+
+pub(super) fn watch_panels(api: &Api, Watch { session, width, client }: Watch) -> Result<Json> {
+    let painter = Painter::new(api.app.clone(), api.agent(&session)?);
+    api.remote.watch_panels(client, painter, width.clamp(MIN_WIDTH, MAX_WIDTH))?;
+    Ok(Json::Null)
+}
+
+pub(super) async fn preview(
+    api: &Api,
+    Preview { session, id, position, width }: Preview,
+) -> Result<Json> {
+    let painter = Painter::new(api.app.clone(), api.agent(&session)?);
+    let picker = api.remote.picker(id)?;
+    Ok(json!(picker.preview(painter, position, width.clamp(MIN_WIDTH, MAX_WIDTH)).await?))
 }
 
 pub(super) fn look(api: &Api, _: Nothing) -> Json {

@@ -13,6 +13,8 @@ use crate::{
 
 const MAX_RUNNING: usize = 4096;
 const PROTOCOL: u32 = 1;
+/// Methods that may do so with no event to tell of it.
+const CHANGES_A_SESSION: [&str; 3] = ["session/set", "session/command", "session/close"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -40,6 +42,13 @@ struct Answered {
     text: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Picked {
+    id: u64,
+    positions: Option<Vec<usize>>,
+}
+
 fn read<T: DeserializeOwned>(params: Json) -> Result<T, Fault> {
     Value::from(params).decode().map_err(|error| Fault { code: jsonrpc::BAD_PARAMETERS, error })
 }
@@ -54,6 +63,9 @@ pub async fn answer(api: &Api, message: &[u8]) -> Option<String> {
         ..=MAX_RUNNING => call(api, &method, params).await,
         _ => Err(error!(Limit, "{MAX_RUNNING} requests are running; wait for some").into()),
     };
+    if CHANGES_A_SESSION.contains(&method.as_str()) {
+        api.remote.note_change();
+    }
     Some(api.app.runtime.sandbox.env.redact(&jsonrpc::response(id?, outcome)).into_owned())
 }
 
@@ -74,6 +86,10 @@ async fn call(api: &Api, method: &str, params: Json) -> Result<Json, Fault> {
         "session/list" => sessions::list(api, read(params)?).await,
         "approval/answer" => answer_approval(api, read(params)?),
         "question/answer" => answer_question(api, read(params)?),
+        "pick/enable" => Ok(enable_pickers(api, read(params)?)),
+        "pick/answer" => answer_pick(api, read(params)?),
+        "pick/preview" => look::preview(api, read(params)?).await,
+        "panel/watch" => look::watch_panels(api, read(params)?),
         "tool/list" => plugins::tools(api, read(params)?).await,
         "tool/call" => {
             let args = params.get("args").filter(|it| !it.is_null()).cloned().unwrap_or(json!({}));
@@ -122,4 +138,13 @@ fn answer_approval(api: &Api, Approved { id, answer, message, prefix }: Approved
 
 fn answer_question(api: &Api, Answered { id, text }: Answered) -> Result<Json> {
     api.remote.answer_question(id, text).map(|()| Json::Null)
+}
+
+fn enable_pickers(api: &Api, _: Nothing) -> Json {
+    api.remote.enable_pickers();
+    Json::Null
+}
+
+fn answer_pick(api: &Api, Picked { id, positions }: Picked) -> Result<Json> {
+    api.remote.answer_pick(id, positions).map(|()| Json::Null)
 }

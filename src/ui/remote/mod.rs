@@ -5,6 +5,8 @@ mod clients;
 mod live;
 mod look;
 mod methods;
+mod panels;
+mod picker;
 mod plugins;
 mod sessions;
 

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Api, api::Session};
 use crate::{
-    agent::{Agent, Author, Delivery, Input, Opening, Outcome, Span, Start, modes, turn},
+    agent::{Agent, Author, Delivery, Frontend, Input, Opening, Outcome, Span, Start, modes, turn},
     app::CommandLine,
     kernel::{Json, Result, Value, bail, error, off_thread},
     present::Painter,
@@ -155,6 +155,10 @@ pub(super) async fn command(api: &Api, Typed { session, line }: Typed) -> Result
         .ok_or_else(|| error!(Invalid, "a command starts with a slash"))?;
     let cancel = api.command_cancellation(&agent);
     let ran = cancel.run_until_cancelled(api.app.commands.run(&agent, line)).await;
+    // A page that was reloaded while the command waited in a picker gets no response.
+    if api.remote.has_pickers() {
+        api.remote.notify("command_end", &json!({ "session": agent.id }));
+    }
     ran.ok_or_else(|| error!(Cancelled, "the command was stopped"))?.map(|()| Json::Null)
 }
 

@@ -9,14 +9,16 @@ use tokio::{
     time::{Instant, sleep},
 };
 
-use crate::{
-    kernel::{Callback, Value},
-    present::{Painter, line::Line},
+use super::{
+    line::{Line, span},
+    painter::Painter,
 };
+use crate::kernel::{Callback, Value};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(16);
 /// A drawing rests so many times as long as it took.
 const REST: u32 = 4;
+const MAX_PANEL_ROWS: usize = 12;
 
 pub struct Subject {
     /// Such as "the panel `tests`".
@@ -70,6 +72,31 @@ impl Canvas {
         self.lines.replace(lines);
         self.stale.notify_one();
     }
+}
+
+/// Starts and stops drawings, so that there is one for each item that is wanted, in that order.
+pub fn reconcile<T>(
+    running: &mut Vec<(Rc<T>, Drawing)>,
+    wanted: Vec<Rc<T>>,
+    start: impl Fn(&T) -> Drawing,
+) {
+    let mut old = std::mem::take(running);
+    for item in wanted {
+        let drawing = match old.iter().position(|(other, _)| Rc::ptr_eq(other, &item)) {
+            Some(position) => old.swap_remove(position).1,
+            None => start(&item),
+        };
+        running.push((item, drawing));
+    }
+}
+
+/// As many of a panel's lines as are shown.
+pub fn panel_rows(mut lines: Vec<Line>) -> Vec<Line> {
+    if lines.len() > MAX_PANEL_ROWS {
+        let more = lines.split_off(MAX_PANEL_ROWS - 1).len();
+        lines.push(vec![span(format!("  … {more} more lines"), "muted")]);
+    }
+    lines
 }
 
 async fn follow(canvas: Rc<Canvas>, mut changes: Vec<watch::Receiver<()>>) {
