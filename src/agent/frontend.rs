@@ -92,7 +92,7 @@ pub struct Sender {
     pub is_busy: bool,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Span {
     pub text: String,

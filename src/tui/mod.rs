@@ -10,7 +10,6 @@ mod answering;
 mod approval;
 mod block;
 mod device;
-mod drawing;
 mod editor;
 mod frames;
 mod frontend;

@@ -5,7 +5,6 @@ use std::{collections::BTreeSet, rc::Rc};
 use super::{
     block::Block,
     device::Size,
-    drawing::{Canvas, Drawing, Subject},
     editor::Editor,
     list::List,
     panels::Surface,
@@ -13,7 +12,10 @@ use super::{
 use crate::{
     agent::Pick,
     app::{Action, Key},
-    present::line::{Line, span},
+    present::{
+        drawing::{Canvas, Drawing, Subject},
+        line::{Line, span},
+    },
 };
 
 const MAX_LIST_ROWS: usize = 8;
