@@ -24,6 +24,7 @@ class Job:
     requests: int
     resume: bool
     confined: bool = False
+    interactive: bool = False  # Open the terminal's editor, and send no prompt.
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,8 @@ class Wrench(Agent):
             "WRENCH_CONTEXT_WINDOW": str(CONTEXT_WINDOW),
         }
         permissions = "workspace" if job.confined else "full"
-        return Launch(["-p", job.prompt, "--permissions", permissions, *resume], env)
+        prompt = [] if job.interactive else ["-p", job.prompt]
+        return Launch([*prompt, "--permissions", permissions, *resume], env)
 
 
 class Dsh(Agent):
@@ -151,9 +153,12 @@ class Codex(Agent):
             base_url = "{job.base_url}"
             env_key = "MOCK_API_KEY"
             wire_api = "responses"
+
+            [projects."{job.home.parent / "work"}"]
+            trust_level = "trusted"
         """
         resume = ["resume", "--last"] if job.resume else []
-        args = ["exec", "--strict-config", *resume, job.prompt]
+        args = resume if job.interactive else ["exec", "--strict-config", *resume, job.prompt]
         return Launch(args, {"MOCK_API_KEY": KEY}, {".codex/config.toml": config})
 
     def read_call(self, path: Path) -> ToolCall:
@@ -179,7 +184,8 @@ class Pi(Agent):
             ".pi/agent/settings.json": json.dumps({"enableAnalytics": False}),
         }
         resume = ["--continue"] if job.resume else []
-        args = ["--provider", "mock", "--model", MODEL, *resume, "-p", job.prompt]
+        prompt = [] if job.interactive else ["-p", job.prompt]
+        args = ["--provider", "mock", "--model", MODEL, *resume, *prompt]
         return Launch(args, {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}, files)
 
 

@@ -180,11 +180,13 @@ class MockModel:
 
     A request without tools (agents send them for session titles) gets a short
     fixed answer and does not advance the script. The last reply is held back for
-    `final_pause` seconds. Read `exchanges` after leaving the context, when every
-    connection has finished.
+    `final_pause` seconds, and `event_pause` seconds pass between a reply's events.
+    Read `exchanges` after leaving the context, when every connection has finished.
     """
 
-    def __init__(self, script: Sequence[Reply], api: Api = "chat", port: int = 0, final_pause: float = 0) -> None:
+    def __init__(
+        self, script: Sequence[Reply], api: Api = "chat", port: int = 0, final_pause: float = 0, event_pause: float = 0
+    ) -> None:
         if not script:
             raise ValueError("the script needs at least one reply")
         self.exchanges: list[Exchange] = []
@@ -192,6 +194,7 @@ class MockModel:
         self._replies = [encode_reply(reply, api, f"{i:05}") for i, reply in enumerate(script)]
         self._side_reply = encode_reply(Text(["Benchmark"]), api, "side")
         self._final_pause = final_pause
+        self._event_pause = event_pause
         self._next_step = 0
         self._lock = threading.Lock()
         self._connections: list[tuple[socket.socket, threading.Thread]] = []
@@ -238,6 +241,14 @@ class MockModel:
             time.sleep(self._final_pause)
         return step, self._replies[min(step, len(self._replies) - 1)]
 
+    def _send_slowly(self, connection: socket.socket, reply: bytes) -> bytes:
+        """Sends the reply's events one by one, and returns what follows the last."""
+        *events, rest = re.split(rb"(?<=\n\n\r\n)", reply)
+        for event in events:
+            connection.sendall(event)
+            time.sleep(self._event_pause)
+        return rest
+
     def _serve(self, connection: socket.socket) -> None:
         with contextlib.suppress(OSError, ValueError), connection.makefile("rb") as stream:
             while stream.peek(1):
@@ -245,6 +256,8 @@ class MockModel:
                 path, body = _read_request(stream)
                 last_byte = time.monotonic()
                 step, reply = self._choose(path, body)
+                if self._event_pause:
+                    reply = self._send_slowly(connection, reply)
                 # Stamp just before the final write, not after it: the write wakes the
                 # agent, which may run for a long while before this thread runs again.
                 reply_end = time.monotonic()
