@@ -189,6 +189,8 @@ export type Tool = {
 	--- Says what a call would touch, for guards and listeners, which get it as `event.tool.touches`.
 	--- It runs read-only, before the gate. If it fails, so does the call. It limits nothing.
 	touches: ((args: any) -> Touches?)?,
+	--- For an approval of a call that `touches` one file: what it would change there, as from `diff.unified`.
+	diff: ((args: any) -> string?)?,
 	--- Lets calls that are not read-only run side by side too.
 	parallel: boolean?,
 	--- Keeps the schema from the model until `tools.offer` names it. The tool can be called all the same.

@@ -258,3 +258,33 @@ fn ctrl_c_twice_ends_a_command_that_opens_picker_after_picker() {
     terminal.wait_for("interrupted");
     terminal.wait_for_prompt();
 }
+
+#[test]
+fn a_persons_program_that_needs_the_terminal_gets_it() {
+    let model = Model::new([say("the end")]);
+    let world = World::with(&model);
+    let mut terminal = Terminal::ready(&world, &[]);
+    terminal.line("!PYTHON_BASIC_REPL=1 python3");
+    terminal.wait_for(">>>");
+    terminal.line("open('../outside/own', 'w').write('x') * 4321");
+    terminal.wait_for("\n4321\n>>>");
+    terminal.keys("\x04");
+    terminal.wait_for_prompt();
+    terminal.line("go");
+    terminal.wait_for("the end");
+    assert!(world.exists("../outside/own"));
+    has(said(&model).join("\n"), "\n4321\n");
+}
+
+#[test]
+fn an_edit_that_a_rule_asks_about_is_shown_as_a_diff() {
+    let edit = call("edit", json!({ "path": "a.py", "old": "1", "new": "2" }));
+    let world = World::with(&Model::new([edit]));
+    world.config("[[row]]\nid = 'permissions'\nconfig.ask = ['edit']");
+    world.write("a.py", "x = 1\ny = 0\n");
+    let terminal = Terminal::open(&world, &["go"], 100);
+    terminal.wait_for("1. Yes");
+    for part in ["`edit` on a.py?", "1 - x = 1", "1 + x = 2", "2   y = 0"] {
+        has(terminal.screen(), part);
+    }
+}

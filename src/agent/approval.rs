@@ -4,6 +4,9 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+/// How the hunks of a unified diff begin.
+pub(super) const DIFF_START: &str = "@@ -";
+
 /// Who may say yes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Authority {
@@ -47,6 +50,13 @@ pub struct Approval {
     pub authority: Authority,
     /// A pattern, such as `cargo test *`, that the answer may be remembered for. `approve` fills it in.
     pub prefix: Option<String>,
+}
+
+impl Approval {
+    pub fn shows_diff(&self) -> bool {
+        self.kind == ApprovalKind::Write
+            || self.kind == ApprovalKind::Tool && self.detail.starts_with(DIFF_START)
+    }
 }
 
 #[derive(Clone, PartialEq)]

@@ -95,11 +95,12 @@ pub(super) async fn decide(
     }
 
     let needs_person = votes.iter().any(|vote| vote.verdict.human);
+    let Described { title, detail } = describe(call).await;
     let approval = Approval {
         kind: ApprovalKind::Tool,
         subject: call.name.clone(),
-        title: format!("call the tool `{}`", call.name),
-        detail: spelled_out(&call.args),
+        title,
+        detail,
         reason: Some(reasons),
         plugin: plugin.clone(),
         authority: if needs_person { Authority::TypedCallOrPrompt } else { Authority::Anyone },
@@ -141,6 +142,23 @@ async fn ask_guard(kernel: &Kernel, guard: &Listener, payload: &Value) -> Vote {
         }
     };
     Vote { guard: guard.scope.owner.clone(), verdict, failed }
+}
+
+struct Described {
+    title: String,
+    detail: String,
+}
+
+/// A call that changes one file is shown as a diff, where its tool can make one.
+async fn describe(call: &Call) -> Described {
+    let title = format!("call the tool `{}`", call.name);
+    let written: Vec<String> = call.touches.borrow().get("writes").decode().unwrap_or_default();
+    if let ([path], Some(tool)) = (written.as_slice(), call.tool())
+        && let Some(diff) = tool.diff(&call.args).await
+    {
+        return Described { title: format!("{title} on {path}"), detail: diff };
+    }
+    Described { title, detail: spelled_out(&call.args) }
 }
 
 /// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::schema::Schema;
+use super::{approval::DIFF_START, schema::Schema};
 use crate::{
     kernel::{Callback, Entry, Origin, Result, Value, bail, object, within},
     session::ToolSchema,
@@ -23,6 +23,7 @@ pub struct ToolSpec {
     #[serde(default)]
     read_only: Value,
     touches: Option<Callback>,
+    diff: Option<Callback>,
     #[serde(default)]
     parallel: bool,
     #[serde(default)]
@@ -46,6 +47,7 @@ pub struct Tool {
     pub(super) run: Callback,
     read_only: Value,
     touches: Option<Callback>,
+    diff: Option<Callback>,
 }
 
 /// What a tool declares that a call would touch.
@@ -65,6 +67,7 @@ impl Tool {
             parameters,
             read_only,
             touches,
+            diff,
             parallel,
             deferred,
             keep_nulls,
@@ -108,6 +111,7 @@ impl Tool {
             run,
             read_only,
             touches,
+            diff,
         })
     }
 
@@ -122,6 +126,12 @@ impl Tool {
     pub(super) async fn touches(&self, args: &Value) -> Result<Option<Touches>> {
         let Some(declare) = &self.touches else { return Ok(None) };
         query(declare, args).await?.decode().map_err(|error| error.within("touches"))
+    }
+
+    /// What a call would change, if the tool can tell.
+    pub(super) async fn diff(&self, args: &Value) -> Option<String> {
+        let diff = query(self.diff.as_ref()?, args).await.ok()?;
+        diff.as_text().map(|diff| diff.into_owned()).filter(|diff| diff.starts_with(DIFF_START))
     }
 
     pub(super) fn schema_of(entry: &Entry<Self>) -> ToolSchema {

@@ -47,6 +47,7 @@ pub fn question(request: &Approval, width: usize) -> Question {
     let mut lines = vec![vec![span(wording.title, "bold")]];
     lines.extend(detail(request, &wording.detail));
     lines.extend(wording.reason.map(|reason| vec![span(reason, "yellow")]));
+    lines.push(Line::new());
     Question { kind: Kind::Approval, text: barred(&lines, width), choices }
 }
 
@@ -56,7 +57,8 @@ fn detail(request: &Approval, detail: &str) -> Vec<Line> {
         detail.lines().map(|line| highlighter.line(line)).collect()
     };
     let lines: Vec<Line> = match request.kind {
-        ApprovalKind::Write => diff::render(detail, &request.subject),
+        // The title ends with the file's path.
+        _ if request.shows_diff() => diff::render(detail, &request.title),
         ApprovalKind::Plugin => coloured("luau"),
         ApprovalKind::Command => coloured("sh"),
         _ => coloured(""),

@@ -67,7 +67,7 @@ fn asking(shell: &Shell, question: &OpenQuestion, size: Size) -> Block {
         block.rows.push(Line::new());
         block.append(editor(shell, size, &Palette::default()));
     }
-    block.rows.extend([rule(size), hint(question.hint())]);
+    block.rows.extend([rule(size), hint(question.hint(), size)]);
     block
 }
 
@@ -87,7 +87,9 @@ fn above(shell: &Shell, working: Option<Duration>, palette: &Palette) -> Vec<Lin
         let words = format!("{verb} {}s · Ctrl-C or Esc stops", elapsed.as_secs());
         rows.push([spinner, vec![span(words, "muted")]].concat());
     }
-    rows.extend(shell.panels.borrow().rows(PanelPlace::Above));
+    if shell.shows_editor() {
+        rows.extend(shell.panels.borrow().rows(PanelPlace::Above));
+    }
     rows.extend(shell.outbox.borrow().draw());
     if rows.len() > before {
         rows.push(Line::new());
@@ -102,14 +104,14 @@ fn bottom(shell: &Shell, modal: Option<&Modal>, size: Size, palette: &Palette) -
     match modal.map(|modal| (&modal.content, modal.has_focus.get())) {
         Some((Content::Picker(picker), true)) => {
             block = picker.borrow().draw(size);
-            block.rows.extend([rule(size), hint(picker.borrow().hint())]);
+            block.rows.extend([rule(size), hint(picker.borrow().hint(), size)]);
             return block;
         }
         Some((Content::Picker(picker), false)) => {
             block.rows = picker.borrow().draw(size).rows;
             block.rows.push(Line::new());
             block.append(editor(shell, size, palette));
-            under.push(hint("Tab goes to the list"));
+            under.push(hint("Tab goes to the list", size));
         }
         Some((Content::Overlay(overlay), _)) if overlay.place == OverlayPlace::Below => {
             block = editor(shell, size, palette);
@@ -127,7 +129,7 @@ fn bottom(shell: &Shell, modal: Option<&Modal>, size: Size, palette: &Palette) -
     let panels = shell.panels.borrow();
     block.rows.extend(panels.rows(PanelPlace::Below));
     block.rows.push(match shell.is_in_turn() && !shell.editor.borrow().is_empty() {
-        true => hint("Enter steers this turn · Tab queues it for after"),
+        true => hint("Enter steers this turn · Tab queues it for after", size),
         false => panels.status(),
     });
     block
@@ -142,6 +144,12 @@ fn rule(size: Size) -> Line {
     vec![span("─".repeat(size.width()), "border")]
 }
 
-fn hint(text: &str) -> Line {
+/// Leaves out the last parts where they do not fit.
+fn hint(mut text: &str, size: Size) -> Line {
+    while text.chars().count() + 2 > size.width()
+        && let Some((first_parts, _)) = text.rsplit_once(" · ")
+    {
+        text = first_parts;
+    }
     vec![span(format!("  {text}"), "muted")]
 }

@@ -30,10 +30,10 @@ const ROLES: [(&str, &str); 23] = [
     ("number", "yellow"),
     ("function", "blue"),
     ("type", "cyan"),
-    ("added-line", ""),
-    ("removed-line", "dim"),
-    ("added-word", "green reverse"),
-    ("removed-word", "red reverse"),
+    ("added-line", "added"),
+    ("removed-line", "removed"),
+    ("added-word", "added bold underline"),
+    ("removed-word", "removed bold underline"),
 ];
 
 const COLORS: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
@@ -91,6 +91,8 @@ impl Palette {
             let words = style
                 .iter()
                 .flat_map(|it| it.split_whitespace())
+                .flat_map(|word| self.role(word).split_whitespace())
+                // A role may be made of others.
                 .flat_map(|word| self.role(word).split_whitespace());
             let codes: Vec<String> = words.filter_map(code).collect();
             if is_plain || codes.is_empty() || text.is_empty() {

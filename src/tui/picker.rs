@@ -2,13 +2,7 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use super::{
-    block::Block,
-    device::Size,
-    editor::Editor,
-    list::List,
-    panels::Surface,
-};
+use super::{block::Block, device::Size, editor::Editor, list::List, panels::Surface};
 use crate::{
     agent::Pick,
     app::{Action, Key},
@@ -119,7 +113,10 @@ impl Picker {
         let width = size.width();
         let title = vec![span(self.pick.title.replace('\n', " "), "bold")];
         let mut block = Block { rows: vec![title], cursor: None };
-        block.append(self.filter.draw(&vec![span("⌕ ", "muted")], width, 1));
+        block.append(self.filter.draw(&vec![span("› ", "muted")], width, 1));
+        if let Some(row) = block.rows.last_mut().filter(|_| self.filter.is_empty()) {
+            row.push(span("type to filter", "muted"));
+        }
 
         let mark = |position: usize| match (self.pick.many, self.marked.contains(&position)) {
             (false, _) => Line::new(),
@@ -141,8 +138,8 @@ impl Picker {
 
     pub fn hint(&self) -> &'static str {
         match self.pick.many {
-            true => "Type to filter · Tab marks · Enter picks · Esc closes",
-            false => "Type to filter · Enter picks · Esc closes",
+            true => "Tab marks · Enter picks · Esc closes",
+            false => "Enter picks · Esc closes",
         }
     }
 }

@@ -106,8 +106,11 @@ impl Transcript {
         let indent = [span("  ", "")];
         let width = self.width;
         self.commit([line::clip(&[vec![bullet], title].concat(), width)]);
-        let body = body.into_iter().take(MAX_CARD_ROWS);
-        self.commit(body.map(|row| line::clip(&[indent.to_vec(), row].concat(), width)));
+        if !body.is_empty() {
+            let body = body.into_iter().take(MAX_CARD_ROWS);
+            self.commit(body.map(|row| line::clip(&[indent.to_vec(), row].concat(), width)));
+            self.space();
+        }
     }
 
     pub fn think(&mut self, delta: &str) {

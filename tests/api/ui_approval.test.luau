@@ -91,7 +91,7 @@ return {
 		end)
 		t.press("y")
 		expect_open(t)
-		t.press("tab", "enter")
+		t.press("tab", "enter", "down", "enter")
 		t.equal(result(t), "launched")
 		t.equal(terminal.draft(t), "okay|")
 	end,
@@ -123,7 +123,7 @@ return {
 		t.type("xy")
 		t.paste("z")
 		t.equal(t.ctx.ui.draft(), "")
-		t.press("tab", "down", "up", "enter")
+		t.press("tab", "down", "enter")
 		t.equal(result(t), "launched")
 		t.equal(#heard, 0)
 	end,
@@ -161,7 +161,7 @@ return {
 		expect_open(t)
 		t.lacks(t.screen(), "my panel")
 		t.lacks(t.screen(), "my game")
-		t.press("tab", "enter")
+		t.press("tab", "enter", "down", "enter")
 		t.equal(result(t), "launched")
 		t.equal(heard, {})
 		terminal.in_order(t, "my panel", "my game")
@@ -191,7 +191,7 @@ return {
 		t.fails(function()
 			t.ctx.ui.act("cut-to-start")
 		end, "conflict:")
-		t.press("tab", "enter")
+		t.press("tab", "enter", "down", "enter")
 		t.agent.wait()
 		t.contains(terminal.draft(t), "precious")
 	end,

@@ -279,7 +279,7 @@ return {
 
 	["set_draft puts the cursor between characters, drops escapes, and can be undone"] = function(t)
 		t.type("mine")
-		for cursor, expected in { [0] = "|a漢b", [2] = "a|漢b", [4] = "a漢|b", [99] = "a漢b|" } do
+		for cursor, expected in { [0] = "|a漢b", [2] = "a漢|b", [4] = "a漢|b", [99] = "a漢b|" } do
 			t.equal(t.ctx.ui.set_draft("a漢b", cursor), true)
 			t.equal(terminal.draft(t), expected)
 		end

@@ -116,7 +116,7 @@ local function summary_of(result: Result?): StyledLine
 	local summary = title.data(result).summary
 	if result and title.is_cancelled(result) then
 		return { { text = "  cancelled", style = "warning" } }
-	elseif not result or type(summary) ~= "string" or summary == "" then
+	elseif not result or type(summary) ~= "string" or summary == "" or summary == "exit code 0" then
 		return {}
 	end
 	local before, added, removed = string.match(gist(summary), "^(.-)(%+%d+) (%-%d+)$")

@@ -1,6 +1,7 @@
 --!strict
 
 local changes = require("./changes")
+local diff = require("@wrench/diff")
 local explain_no_match = require("./edit_hints")
 local files = require("./files")
 local spans = require("./spans")
@@ -89,6 +90,10 @@ local plugin: Plugin = {
 			},
 			touches = function(args: any): Touches?
 				return { writes = { args.path } }
+			end,
+			diff = function(args: any): string?
+				local before = ctx.fs.read(args.path)
+				return diff.unified(before, (edited(before, args)))
 			end,
 			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)

@@ -1,6 +1,7 @@
 --!strict
 
 local changes = require("./changes")
+local diff = require("@wrench/diff")
 local files = require("./files")
 
 type Args = { path: string, content: string }
@@ -77,6 +78,9 @@ local plugin: Plugin = {
 			},
 			touches = function(args: any): Touches?
 				return { writes = { args.path } }
+			end,
+			diff = function(args: any): string?
+				return diff.unified(if ctx.fs.stat(args.path) then ctx.fs.read(args.path) else "", args.content)
 			end,
 			meta = { kind = "edit" },
 			run = function(args: Args, call: Call)
