@@ -42,6 +42,12 @@ pub struct Pick {
 }
 
 impl Pick {
+    /// Counted from 0.
+    pub fn marked_at_first(&self) -> Vec<usize> {
+        let positions = self.marked.iter().filter_map(|position| position.checked_sub(1));
+        positions.filter(|position| self.many && *position < self.items.len()).collect()
+    }
+
     pub fn question(&self) -> String {
         match self.many {
             true => format!("{} (one or more, with commas between)", self.title),

@@ -35,8 +35,7 @@ impl Picker {
     pub fn new(pick: Rc<Pick>, surface: Surface) -> Self {
         let mut list = List::new(pick.items.clone());
         list.select(pick.selected.unwrap_or(1).saturating_sub(1));
-        let positions = pick.marked.iter().filter_map(|position| position.checked_sub(1));
-        let marked = positions.filter(|at| pick.many && *at < pick.items.len()).collect();
+        let marked = pick.marked_at_first().into_iter().collect();
         let mut picker =
             Self { pick, surface, list, filter: Editor::default(), marked, preview: None };
         picker.follow_selection();
@@ -66,7 +65,7 @@ impl Picker {
 
     fn picked(&self) -> Picked {
         // To take every mark away is a choice too.
-        let had_marks = self.pick.many && !self.pick.marked.is_empty();
+        let had_marks = !self.pick.marked_at_first().is_empty();
         if had_marks || !self.marked.is_empty() {
             return Picked::Positions(self.marked.iter().copied().collect());
         }

@@ -31,6 +31,7 @@ export class Picker {
     this.pick = pick;
     this.#fitting = [...pick.items.keys()];
     this.#row = pick.selected;
+    this.#marked = new Set(pick.marked);
     this.filter = h("input", {
       role: "combobox",
       placeholder: "Type to filter",
@@ -191,7 +192,7 @@ export class Picker {
   }
 
   #accept() {
-    if (this.#marked.size) this.#answer([...this.#marked]);
+    if (this.#marked.size || this.pick.marked.length) this.#answer([...this.#marked]);
     else if (this.#position !== undefined) this.#answer([this.#position]);
   }
 

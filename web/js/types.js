@@ -53,6 +53,7 @@
  * @property {Item[]} items
  * @property {boolean} many
  * @property {number} selected
+ * @property {number[]} marked
  * @property {boolean} preview
  */
 

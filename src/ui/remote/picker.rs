@@ -23,7 +23,7 @@ impl Picker {
 
     /// The parameters of the `pick` notification.
     pub fn describe(&self) -> Json {
-        let Pick { title, items, many, selected, preview } = &*self.pick;
+        let Pick { title, items, many, selected, preview, .. } = &*self.pick;
         let describe_item = |item: &PickItem| {
             let detail = item.detail.as_deref().map(clean);
             json!({ "label": clean(&item.label), "detail": detail })
@@ -33,6 +33,7 @@ impl Picker {
             "items": items.iter().map(describe_item).collect::<Json>(),
             "many": many,
             "selected": selected.unwrap_or(1).min(items.len()).saturating_sub(1),
+            "marked": self.pick.marked_at_first(),
             "preview": preview.is_some(),
         })
     }
@@ -42,6 +43,9 @@ impl Picker {
         positions.sort_unstable();
         positions.dedup();
         let Some(last) = positions.last() else {
+            if !self.pick.marked_at_first().is_empty() {
+                return Ok(positions);
+            }
             bail!(Invalid, "`positions` is empty; leave it out to decline");
         };
         self.item(*last)?;
