@@ -155,7 +155,7 @@ return {
 					end,
 				})
 			end)
-			terminal.in_order(t, "my panel", "my game")
+			t.contains(t.screen(), "my game")
 		end)
 		t.press("down", "enter", "y")
 		expect_open(t)
@@ -164,7 +164,9 @@ return {
 		t.press("tab", "enter", "down", "enter")
 		t.equal(result(t), "launched")
 		t.equal(heard, {})
-		terminal.in_order(t, "my panel", "my game")
+		t.contains(t.screen(), "my game")
+		t.press("ctrl+c")
+		t.contains(t.screen(), "my panel")
 	end,
 
 	["what a plugin prints or opens meanwhile waits for the answer"] = function(t)
@@ -210,6 +212,6 @@ return {
 	["its choices are whole at 40 columns"] = function(t)
 		t.screen(40)
 		reach_approval(t)
-		terminal.in_order(t, "❯ 1. Yes (y)", "4. No (n)", "instead", "(t)", "Esc stops")
+		terminal.in_order(t, "❯ 1. Yes (y)", "4. No (n)", "instead", "(t)", "or a key")
 	end,
 }

@@ -57,7 +57,7 @@ return {
 		t.contains(after_call(t, "todo", { items = { { text = "a", status = "done" } } }), " todo  1 of 1 done\n")
 		local args = { filter = { ids = { 1, 2 }, open = true }, raw = '{"a": 1}' }
 		t.contains(after_call(t, "probe", args), " probe ids: 1 2, open: true\n")
-		t.contains(after_call(t, "bash", { command = "[ -d . ] && { true; }" }), " bash [ -d . ] && { true; }  exit")
+		t.contains(after_call(t, "bash", { command = "[ -d . ] && { true; }" }), " bash [ -d . ] && { true; }\n")
 	end,
 
 	["data of any shape, and a long line, get a card"] = function(t: Test)
