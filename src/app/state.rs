@@ -31,6 +31,8 @@ pub struct App {
     pub runtime: Rc<Runtime>,
     pub agents: Agents,
     pub profile: String,
+    /// It runs a plugin's test.
+    pub is_test: bool,
     pub commands: Commands,
     pub subcommands: Subcommands,
     pub pages: Rc<Registry<PageSpec>>,
@@ -47,11 +49,12 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(runtime: Rc<Runtime>, profile: String) -> Rc<Self> {
+    pub fn new(runtime: Rc<Runtime>, profile: String, is_test: bool) -> Rc<Self> {
         Rc::new(Self {
             agents: Agents::new(runtime.clone()),
             runtime,
             profile,
+            is_test,
             commands: Commands::new(),
             subcommands: Subcommands::new(),
             pages: Registry::new("page"),

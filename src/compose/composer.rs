@@ -58,7 +58,7 @@ impl Composer {
         let env = Environment::new(setup.variables.clone(), &setup.places.wrench_home);
         let sandbox = Sandbox::new(setup.places.clone(), env, setup.ceiling());
         let runtime = Runtime::new(kernel, sandbox, frontend, setup.consent);
-        let app = App::new(runtime, setup.profile.clone());
+        let app = App::new(runtime, setup.profile.clone(), setup.is_test);
         let setup = Rc::new(setup);
         let rows = Rows::new(&app, &setup)?;
         let attachments = Attachments::new(&app, &setup, &rows, run_test);

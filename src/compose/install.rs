@@ -21,6 +21,10 @@ use crate::{
 };
 
 /// A bundle that has been fetched and checked, but is not yet installed.
+/// The bundles of the first release. A later one gives way to an installed bundle of its name.
+const RESERVED: [&str; 7] =
+    ["avalanche", "base", "create", "discipline", "ledger", "memory", "tour"];
+
 struct Candidate {
     entry: Entry,
     version: String,
@@ -160,7 +164,7 @@ async fn fetch(composer: &Composer, mut entry: Entry) -> Result<Candidate> {
     })?;
     let bundle =
         patch.bundle.clone().ok_or_else(|| error!(Invalid, "the manifest has no [bundle]"))?;
-    if source != SHIPPED && shipped_bundle(&bundle.name).is_some() {
+    if source != SHIPPED && RESERVED.contains(&bundle.name.as_str()) {
         bail!(Exists, "Wrench ships a bundle named `{}`; give this one another name", bundle.name);
     }
 

@@ -9,7 +9,7 @@ use super::{
     Setup,
     composition::{Layer, PROJECT},
     location,
-    lock::Lock,
+    lock::{Entry, Lock, SHIPPED},
     mcp_json::{self, MCP_JSON},
     patch::{Interface, MANIFEST, Patch, RowPatch, check_name},
     shipped::{shipped_bundle, shipped_bundles, shipped_profiles},
@@ -222,7 +222,12 @@ impl<'a> Reader<'a> {
     /// A bundle that a profile names: shipped, installed, or a path from the profile's folder.
     fn listed(&mut self, name: &str, from: &Root, lock: &Lock) -> Result<Option<Layer>> {
         let installed = lock.bundle.iter().find(|it| it.name == name);
+        let is_own = |entry: &Entry| entry.source != SHIPPED && entry.serves(&self.setup.profile);
         Ok(match (shipped_bundle(name), installed, from) {
+            // The user's own had the name first.
+            (Some(_), Some(entry), _) if is_own(entry) && !self.setup.safe => {
+                Some(self.installed(entry))
+            }
             (Some(root), ..) => Some(self.bundle(name, root)),
             _ if self.setup.safe => None,
             (_, Some(entry), _) => Some(self.installed(entry)),

@@ -28,6 +28,7 @@ fn info(ctx: &Rc<Ctx>, (): ()) -> Result<Value> {
         "api": API_LEVEL,
         "pid": std::process::id(),
         "profile": ctx.app.profile.as_str(),
+        "test": ctx.app.is_test,
         "platform": std::env::consts::OS,
         "interactive": ctx.runtime().frontend.is_interactive(),
         "terminal": ctx.runtime().frontend.is_terminal(),

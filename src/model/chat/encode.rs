@@ -56,11 +56,36 @@ pub fn body(encoder: &Encoder<'_>) -> Body {
             "function": { "name": tool.name, "description": tool.description, "parameters": parameters },
         })
     });
+    let mut entries = encoder.entries(|item, reply| message(encoder, item, reply));
+    join_opening(encoder, &mut entries);
     let mut messages = MessageList::new(encoder);
-    for entry in encoder.entries(|item, reply| message(encoder, item, reply)) {
+    for entry in entries {
         messages.push(entry);
     }
     Body::new(&head(encoder), &tools, "messages", messages.finish())
+}
+
+/// Makes one message of the first and the context that plugins gave it, since some chat templates
+/// refuse two in a row from the user.
+fn join_opening(encoder: &Encoder<'_>, entries: &mut Vec<Entry<'_>>) {
+    let mut texts = Vec::new();
+    let mut items = Vec::new();
+    for entry in entries.iter() {
+        match entry {
+            Entry::Message(item @ Item { message: Message::User(said), .. }, _)
+                if texts.is_empty() || said.key.is_some() =>
+            {
+                texts.push(said.text.as_str());
+                items.push(*item);
+            }
+            _ => break,
+        }
+    }
+    if let [first, _, ..] = items[..] {
+        let parts = items.iter().flat_map(|item| image_parts(encoder, item)).collect();
+        let run = run_of(vec![user(&texts.join("\n\n"), parts)]);
+        entries.splice(..items.len(), [Entry::Message(first, run)]);
+    }
 }
 
 /// The messages of a request, with those that this protocol needs between them.
