@@ -112,6 +112,8 @@ local function run(ctx: Context, harness: any, test: (t: any) -> ())
 	end
 	add_expectations(t)
 	add_model(t, ctx)
+	-- Tests count messages, and must not depend on the date.
+	t.setenv("WRENCH_PLACE", "off")
 
 	function t.resume()
 		if #ctx.session.read(t.agent.id) == 0 then

@@ -1,6 +1,7 @@
 --!strict
 -- Compaction. History changes only once its replacement is in hand, so a failure or Ctrl-C loses nothing.
 
+local mask = require("./mask")
 local plan = require("./plan")
 local prune = require("./prune")
 local size = require("./size")
@@ -118,10 +119,26 @@ local function compact_automatically(ctx: Context, agent: Agent, attempt: Attemp
 	return summarised or pruned
 end
 
+--- Whether masking made enough room. If it would not, history stays whole for the summary.
+local function mask_old_results(ctx: Context, agent: Agent, turn_start: number?): boolean
+	local planned = plan.make(agent, ctx.id, turn_start, false)
+	local notes = mask.notes(ctx, agent, planned, planned.room * TARGET)
+	if not next(notes) then
+		return false
+	end
+	expect_unchanged(agent, planned)
+	mask.apply(agent, planned, notes)
+	local before = size.of_messages(planned.messages)
+	notify(ctx, agent, `Old results that can be fetched again were removed. {outcome(agent, before)}`)
+	return true
+end
+
 function compact.when_full(ctx: Context, agent: Agent, turn_start: number?)
 	local answer = ask_plugins(ctx, agent, "full")
 	if answer.cancelled then
 		notify(ctx, agent, answer.cancelled, "warning")
+	elseif not answer.offered and mask_old_results(ctx, agent, turn_start) then
+		return
 	elseif
 		not compact_automatically(ctx, agent, { turn_start = turn_start, refused = false, offered = answer.offered })
 	then

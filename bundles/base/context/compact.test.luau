@@ -22,7 +22,7 @@ end
 
 --- A model that refuses what is over `limit`. Its replies come from `replies`, and then are "ok".
 local function serve(t, options)
-	local server = { summaries = {}, steps = {}, refusals = 0, replies = {} }
+	local server = { summaries = {}, steps = {}, refusals = 0, dumps = 0, replies = {} }
 	local function stream(request)
 		if tokens(request) > (options.limit or options.window) then
 			server.refusals += 1
@@ -44,7 +44,9 @@ local function serve(t, options)
 		name = "dump",
 		description = "Returns text.",
 		run = function()
-			return string.rep("data ", (options.result or 4000) // 5)
+			-- Each differs, or the calls would be a circle.
+			server.dumps += 1
+			return string.format("%04d ", server.dumps) .. string.rep("data ", (options.result or 4000) // 5 - 1)
 		end,
 	})
 	return server

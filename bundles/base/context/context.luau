@@ -1,11 +1,13 @@
 --!strict
 -- Keeps a long session within the model's window.
 
+local circles = require("./circles")
 local compact = require("./compact")
 local empty_reply = require("./empty_reply")
 local repeated_failures = require("./repeated_failures")
 local spill = require("./spill")
 local status = require("./status")
+local text_calls = require("./text_calls")
 local usage_report = require("./usage_report")
 
 --- The longest that a listener may take: it may wait for a summary.
@@ -105,7 +107,7 @@ end
 local plugin: Plugin = {
 	name = "context",
 	description = "Compaction, spilled results, the status line, /compact, /context and /effort.",
-	inject = { "commands", "fs", "llm", "session", "ui" },
+	inject = { "commands", "fs", "llm", "session", "tools", "ui" },
 	permissions = { steer = true },
 	config = {
 		type = "object",
@@ -123,8 +125,10 @@ local plugin: Plugin = {
 		add_compaction(ctx, config)
 		add_commands(ctx)
 		empty_reply.watch(ctx)
+		text_calls.watch(ctx)
 		if config.nudge_after > 0 then
 			repeated_failures.watch(ctx, config.nudge_after)
+			circles.watch(ctx, config.nudge_after)
 		end
 		if config.status then
 			status.register(ctx)

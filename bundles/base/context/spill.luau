@@ -47,8 +47,8 @@ local function sweep(fs: Fs, folder: string)
 	end
 end
 
---- Saves `content`, and returns a sentence that says where it is, or why it is not.
-function spill.save(ctx: Context, content: string): string
+--- Saves `content`, and returns a sentence that says where it is, or why it is not, and whether it is saved.
+function spill.save(ctx: Context, content: string): (string, boolean)
 	local folder = `{ctx.paths.data}/spill`
 	local path = `{folder}/{string.sub(hash.sha256(content), 1, 16)}.txt`
 	local ok, failure = pcall(function(): any
@@ -60,9 +60,9 @@ function spill.save(ctx: Context, content: string): string
 		return nil
 	end)
 	if not ok then
-		return `The full text could not be saved: {failure}`
+		return `The full text could not be saved: {failure}`, false
 	end
-	return `The full text is in {path}; grep it, or read it with offset and limit`
+	return `The full text is in {path}; grep it, or read it with offset and limit`, true
 end
 
 function spill.shorten(ctx: Context, content: string, bytes: number): string

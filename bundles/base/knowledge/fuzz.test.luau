@@ -53,7 +53,7 @@ return {
 			end,
 		}
 		t.write("fix.md", "<$2><$1><$3><$ARGUMENTS>")
-		templates.register(ctx, "fix.md", error)
+		templates.register(ctx, { "fix.md" }, error)
 
 		local pieces = { "a", "漢", "$1", "$2", "$ARGUMENTS", "%", "%1", "\\", "'", " ", "\n" }
 		fuzz.run(t, 300, function()

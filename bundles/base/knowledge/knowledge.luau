@@ -45,12 +45,11 @@ local plugin: Plugin = {
 				local text = instructions_section(ctx, found.instructions, warn)
 				scope.prompt.section({ name = "instructions", order = 50, text = text })
 			end
-			for _, file in found.templates do
-				templates.register(scope, file, warn)
-			end
+			templates.register(scope, found.templates, warn)
 			registry.set(skills.read_all(ctx, found.skills, warn))
 		end
 
+		templates.register_shipped(ctx)
 		ctx.on("session/start", function()
 			if not stop_watching then
 				load()

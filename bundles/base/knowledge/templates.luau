@@ -4,10 +4,13 @@
 local document = require("./document")
 local path = require("@wrench/path")
 local regex = require("@wrench/regex")
+local shipped_templates = require("./shipped_templates")
 local text = require("@wrench/text")
 
 local MAX_BYTES = 64000
 local MAX_DESCRIPTION = 100
+
+type Names = { [string]: boolean }
 
 local templates = {}
 
@@ -33,15 +36,20 @@ local function expand(body: string, line: string): string
 	return if has_place or line == "" then expanded else `{expanded}\n\n{line}`
 end
 
-local function register(ctx: Context, file: string)
+local function sender(body: string): (line: string, agent: Agent) -> string?
+	return function(line: string, agent: Agent): string?
+		agent.send(expand(body, line))
+		return nil
+	end
+end
+
+local function register(ctx: Context, file: string, taken: Names)
 	local name = string.sub(path.basename(file), 1, -4)
+	if taken[name] then
+		return
+	end
 	for _, command in ctx.commands.list() do
-		if command.name ~= name then
-			continue
-		elseif command.plugin == ctx.id and name ~= "skills" then
-			-- A nearer template has the name.
-			return
-		elseif not command.fallback then
+		if command.name == name and not command.fallback then
 			error(`exists: /{name} is a command of {command.plugin}; rename the file`, 0)
 		end
 	end
@@ -57,17 +65,31 @@ local function register(ctx: Context, file: string)
 		usage = fields["argument-hint"],
 		fallback = true,
 		from_user = true,
-		run = function(line: string, agent: Agent): string?
-			agent.send(expand(body, line))
-			return nil
-		end,
+		run = sender(body),
 	})
+	taken[name] = true
 end
 
-function templates.register(ctx: Context, file: string, warn: (problem: string) -> ())
-	local ok, problem = pcall(register :: (Context, string) -> ...any, ctx, file)
-	if not ok then
-		warn(`{file} is skipped: {problem}`)
+--- The first file of a name wins.
+function templates.register(ctx: Context, files: { string }, warn: (problem: string) -> ())
+	local taken: Names = {}
+	for _, file in files do
+		local ok, problem = pcall(register :: (Context, string, Names) -> ...any, ctx, file, taken)
+		if not ok then
+			warn(`{file} is skipped: {problem}`)
+		end
+	end
+end
+
+function templates.register_shipped(ctx: Context)
+	for _, template in shipped_templates do
+		ctx.commands.register({
+			name = template.name,
+			description = template.description,
+			usage = template.usage,
+			fallback = true,
+			run = sender(template.body),
+		})
 	end
 end
 
