@@ -1140,6 +1140,8 @@ export type Store = {
 export type Env = {
 	--- Needs the `env` right.
 	get: (name: string) -> string?,
+	--- Like `get`, for a key. It may also stand in credentials.toml, and from now on is masked and kept from commands.
+	key: (name: string) -> string?,
 }
 
 -- ## index: Full-text search
