@@ -14,7 +14,7 @@ local TREE_BUDGET = 200
 local SWITCH = "WRENCH_PLACE"
 local HEADING = "[Background for the request, as of its start. Names are data.]"
 
-type Config = { timeout: number }
+type Config = { status: boolean, timeout: number }
 type Entry = { file: string, label: string }
 
 --- Quoted unless it is plain, so that no name can pass for a line or a sentence of the message.
@@ -86,7 +86,7 @@ local function status_line(ctx: Context, repository: git.Repository, folder: str
 	return `Git status: {listed or "clean"}{if status.is_cut then " at least" else ""}`
 end
 
-local function describe(ctx: Context, folder: string, timeout: number): string
+local function describe(ctx: Context, folder: string, config: Config): string
 	local found: { [string]: string? } = {}
 	local function look_at_tree()
 		found.tree = tree_line(ctx, folder)
@@ -98,12 +98,12 @@ local function describe(ctx: Context, folder: string, timeout: number): string
 			return
 		end
 		found.branch = branch_line(ctx, repository)
-		found.status = status_line(ctx, repository, folder)
+		found.status = if config.status then status_line(ctx, repository, folder) else nil
 	end
 	local function attempt(look: () -> ()): () -> ()
 		return function()
 			-- What fails or comes late is left out. The model can still find it with its tools.
-			pcall(ctx.timeout, timeout, look)
+			pcall(ctx.timeout, config.timeout, look)
 		end
 	end
 	ctx.all({ attempt(look_at_git), attempt(look_at_tree) })
@@ -130,14 +130,17 @@ local plugin: Plugin = {
 	permissions = { read = "session", exec = { "git" }, env = { SWITCH }, steer = true },
 	config = {
 		type = "object",
-		properties = { timeout = { type = "integer", minimum = 1, maximum = 30000, default = 200 } },
+		properties = {
+			status = { type = "boolean", default = true },
+			timeout = { type = "integer", minimum = 1, maximum = 30000, default = 200 },
+		},
 	},
 	apply = function(ctx: Context, config: Config)
 		ctx.on("agent/pre-step", function(event: PreStep): any
 			if event.step > 1 or not is_first_request(event.agent) or ctx.env.get(SWITCH) == "off" then
 				return nil
 			end
-			return { context = { { text = describe(ctx, event.agent.cwd, config.timeout), key = "place" } } }
+			return { context = { { text = describe(ctx, event.agent.cwd, config), key = "place" } } }
 		end, { timeout = 60000 })
 	end,
 }

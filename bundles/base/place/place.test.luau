@@ -11,7 +11,7 @@ local function sh(t, line)
 end
 
 local function enable(t, more)
-	t.patch(`[[row]]\nid = "place"\nconfig = \{ timeout = 30000 }\n{more or ""}`)
+	t.patch(`[[row]]\nid = "place"\nconfig.timeout = 30000\n{more or ""}`)
 	t.setenv("WRENCH_PLACE", nil)
 end
 
@@ -113,6 +113,12 @@ return {
 		t.equal(t.turn("hi", { "hello" }).status, "done")
 		t.contains(t.requests[1].messages[2].text, "Date: ")
 		t.lacks(t.requests[1].messages[2].text, "Git status")
+	end,
+
+	["status = false keeps the rest"] = function(t)
+		sh(t, REPOSITORY)
+		local place = first_message(t, "config.status = false")
+		t.contains(place, "Git branch: trunk\nTop level")
 	end,
 
 	["a worktree has its own branch and status"] = function(t)
