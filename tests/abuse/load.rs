@@ -48,6 +48,7 @@ fn reloads_during_turns_leak_nothing_and_let_no_call_past_the_guard() {
     const BATCH: usize = 50;
     let model = Model::answering(|_| calls(&[("forbidden", json!({})), ("work", json!({}))]));
     let world = World::with(&model);
+    world.config("[[row]]\nid = 'context'\nconfig = { nudge_after = 0 }");
     let sentry = guard(
         "if call.name == 'forbidden' then return { kind = 'deny', reason = 'sentry says no' } end",
     );
