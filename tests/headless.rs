@@ -146,7 +146,7 @@ fn the_first_request_is_small() {
     let model = Model::new([say("ok")]);
     World::with(&model).run(&["-p", "Work through the task."]).ok();
     let size = model.body(0).to_string().len();
-    assert!(size < 10_500, "{size} bytes");
+    assert!(size < 8_500, "{size} bytes");
 }
 
 #[test]

@@ -100,3 +100,12 @@ fn a_faulty_bundle_fails_loudly_and_leaves_nothing() {
         assert!(!world.home.exists());
     }
 }
+
+#[test]
+fn a_bundle_that_wrench_has_gained_gives_way_to_an_installed_one_of_its_name() {
+    let world = World::new();
+    world.write("mine/bundle.toml", MANIFEST.replace("'pack'", "'lsp'"));
+    world.write("mine/hello.luau", constant("hello", "my own"));
+    world.run(&["plugin", "add", "./mine", "--yes"]).ok();
+    has(world.tool("hello", json!({}), &[]).ok(), "my own");
+}

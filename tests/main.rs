@@ -24,6 +24,7 @@ mod local_servers;
 mod login;
 mod lua;
 mod modules;
+mod place;
 mod presets;
 mod protocols;
 mod quirks;

@@ -70,6 +70,7 @@ export async function withWrench(profile, { files = {}, plugins = {} }, body) {
     WRENCH_HOME: home,
     WRENCH_BASE_URL: model.url,
     WRENCH_MODEL: "scripted",
+    WRENCH_PLACE: "off",
   };
   const started = [];
   const start = () => {

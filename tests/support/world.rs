@@ -158,6 +158,8 @@ impl World {
                 (format!("GIT_{who}_EMAIL"), "test@example.invalid"),
             ]
         }));
+        // With the date and the tree in it, the first message could not be compared.
+        command.env("WRENCH_PLACE", "off");
         // In the background, git would hold locks and outlive its command.
         command.env("GIT_CONFIG_PARAMETERS", "'maintenance.auto=false' 'gc.auto=0'");
         if self.unprivileged {
