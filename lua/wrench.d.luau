@@ -1041,6 +1041,12 @@ export type ExecOptions = {
 	--- For `spawn`, to speak a protocol: `read` gives stdout byte for byte, and nothing is ever cut. The process
 	--- waits while about 1 MB is unread, so keep reading while you `write`. Its stderr is apart, in `read_stderr`.
 	raw: boolean?,
+	--- For `spawn`: it runs on a pseudo-terminal of 40 rows by 120 columns, which answers queries such as for the cursor's
+	--- position. `read` gives the output with its escapes. `write` types, and Enter is "\r". It asks the user each time if the
+	--- process is outside the sandbox, short of `full`, and is denied if the process may write but the caller no longer may.
+	terminal: boolean?,
+	--- For `spawn`: a regular expression that each line of output is tried against, without its escapes. See `matched`.
+	watch: string?,
 	--- Bytes kept of each stream, half from its start and half from its end. The default is 1,000,000.
 	max_bytes: number?,
 	--- With `exec = "session"`: why it must run outside the sandbox. Asks the user, unless it would anyway.
@@ -1066,6 +1072,20 @@ export type Exit = {
 	blocked: { string },
 }
 
+export type TerminalScreen = {
+	--- What it shows, with wrapped lines joined and no space at the end. `rows` has the same, row by row.
+	text: string,
+	rows: { string },
+	--- The text that has scrolled off since the last call, cut to `max_bytes`. `text` goes on where it ends.
+	scrolled: string,
+	--- Counted from 1.
+	cursor: { row: number, column: number },
+	--- Whether a full-screen program has the alternate screen.
+	alternate: boolean,
+	--- Whether the program expects arrow keys as "\27OA", not "\27[A".
+	application_cursor: boolean,
+}
+
 export type Process = {
 	pid: number,
 	confined: boolean,
@@ -1073,6 +1093,11 @@ export type Process = {
 	read: (timeout: number?) -> string?,
 	--- The same for the stderr of a `raw` process. It is cut to `max_bytes`, so it need never be read.
 	read_stderr: (timeout: number?) -> string?,
+	--- The first line that matched `watch` since the last call. Waits for one; nil after `timeout`, or the output's end.
+	matched: (timeout: number?) -> string?,
+	--- These two exist only with `terminal`. A side is 2 to 500 long.
+	screen: () -> TerminalScreen,
+	resize: (rows: number, columns: number) -> (),
 	--- As in `Exit`, since the last call.
 	blocked: () -> { string },
 	--- Waits until the process has room for it all.

@@ -41,6 +41,7 @@ mod sandbox_git;
 mod sandbox_installs;
 mod sandbox_network;
 mod sandbox_servers;
+mod sandbox_terminals;
 mod sdk;
 mod sdk_panels;
 mod services;

@@ -1,9 +1,7 @@
 //! `ctx.exec`: child processes, confined to the plugin's rights or the session's.
 
-use std::{collections::BTreeMap, os::fd::OwnedFd, path::PathBuf, rc::Rc};
+use std::{os::fd::OwnedFd, path::PathBuf, rc::Rc};
 
-use bytes::Bytes;
-use serde::Deserialize;
 use tokio::{io::AsyncWriteExt, task::spawn_local, time::timeout};
 
 use super::{
@@ -11,92 +9,43 @@ use super::{
     arguments::duration,
     capture::{Capture, Pipe},
     command_network::CommandNetwork,
+    emulator::Size,
+    exec_options::{DEFAULT_OUTPUT, Options},
+    line_watch::LineWatch,
     methods,
     network_policy::Reports,
     output_feed::{OutputFeed, Streams},
-    process::{DRAIN_TIMEOUT, Overflow, Process, release, status_value},
+    process::{DRAIN_TIMEOUT, Process, Reading, release, status_value},
+    terminal::Terminal,
+    terminal_input::InputGuard,
 };
 use crate::{
     agent::{Approval, ApprovalKind, Authority, Call, Grant},
-    kernel::{Callback, Effect, Result, Value, bail, object, text, within},
-    process::{Child, Errors, Pipes},
+    kernel::{Effect, Result, Value, bail, error, object, text, within},
+    process::{Child, Errors, Pipes, Pty},
     sandbox::{Actor, Invocation, PermissionMode, Reach},
     shell,
 };
 
 pub const METHODS: Methods<Ctx> = methods!(later: run, spawn);
 
-const DEFAULT_OUTPUT: usize = 1_000_000;
-const MAX_OUTPUT: usize = 16 << 20;
+const TERMINAL_ROWS: f64 = 40.0;
+const TERMINAL_COLUMNS: f64 = 120.0;
 const AS_A_LIST: &str =
     "\n  or give the command as a list, such as { \"git\", \"status\" }, and declare that program";
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct Options {
-    cwd: Option<String>,
-    env: BTreeMap<String, String>,
-    stdin: Option<Bytes>,
-    timeout: Option<f64>,
-    merge: bool,
-    raw: bool,
-    max_bytes: Option<usize>,
-    unconfined: Option<String>,
-    unattended: bool,
-    output: Option<Callback>,
-}
-
-/// What tells programs that nobody can answer an editor, a pager or a password prompt.
-const UNATTENDED: [(&str, &str); 12] = [
-    ("EDITOR", "true"),
-    ("VISUAL", "true"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_SEQUENCE_EDITOR", "true"),
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("MANPAGER", "cat"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GCM_INTERACTIVE", "never"),
-    ("SSH_ASKPASS_REQUIRE", "never"),
-    ("DEBIAN_FRONTEND", "noninteractive"),
-    ("TERM", "dumb"),
-];
-
-impl Options {
-    pub fn with(cwd: Option<String>, env: BTreeMap<String, String>) -> Self {
-        Self { cwd, env, ..Self::default() }
-    }
-
-    fn variables(&self) -> BTreeMap<String, String> {
-        let mut variables = BTreeMap::new();
-        if self.unattended {
-            variables.extend(UNATTENDED.map(|(name, value)| (name.to_owned(), value.to_owned())));
-        }
-        variables.extend(self.env.clone());
-        variables
-    }
-
-    /// Whether the line alone decides what the command does.
-    fn is_plain(&self) -> bool {
-        self.cwd.is_none() && self.env.is_empty() && self.stdin.is_none()
-    }
-
-    fn max_bytes(&self) -> usize {
-        self.max_bytes.unwrap_or(DEFAULT_OUTPUT).min(MAX_OUTPUT)
-    }
-}
 
 pub(super) enum Stdin {
     Empty,
     Pipe,
-    Terminal(OwnedFd),
+    Terminal { end: OwnedFd, path: PathBuf },
 }
 
 pub(super) struct Started {
     pub child: Rc<Child>,
     pub effect: Effect,
     pipes: Pipes,
-    pub confined: bool,
+    line: String,
+    pub reach: Reach,
     blocked: Rc<Reports>,
 }
 
@@ -162,13 +111,17 @@ impl Ctx {
             cwd: &cwd,
             variables: &variables,
             null_input: matches!(stdin, Stdin::Empty),
+            terminal: match &stdin {
+                Stdin::Terminal { path, .. } => Some(path),
+                _ => None,
+            },
             matched_secrets: &sandbox.match_secrets(&self.actor(), reach).await?,
             proxied: loopback.as_ref(),
             is_server: false,
         };
         let mut launch = sandbox.launch(&self.actor(), reach, &invocation)?;
-        if let Stdin::Terminal(terminal) = stdin {
-            launch.terminal = Some(terminal);
+        if let Stdin::Terminal { end, .. } = stdin {
+            launch.terminal = Some(end);
         }
         let network = loopback.map(|it| CommandNetwork::open(self, &it, &line)).transpose()?;
         if let Some(network) = &network {
@@ -178,7 +131,7 @@ impl Ctx {
         let (child, pipes, effect) =
             Child::spawn_in(&self.scope, "process", launch, errors, Some(lease))?;
         let blocked = network.map(|it| it.serve(&child)).unwrap_or_default();
-        Ok(Started { child, effect, pipes, confined: reach != Reach::Unconfined, blocked })
+        Ok(Started { child, effect, pipes, line, reach, blocked })
     }
 
     /// What the sandbox kept from a confined command that printed this.
@@ -255,12 +208,16 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     if options.raw {
         bail!(Invalid, "`raw` is for exec.spawn; with exec.run, raise `max_bytes` instead");
     }
+    if options.terminal || options.watch.is_some() {
+        bail!(Invalid, "`terminal` and `watch` are for exec.spawn");
+    }
     let time_limit = duration(options.timeout.unwrap_or(120_000.0))?;
     let _charge = ctx.identity.budget.charge(options.max_bytes().saturating_sub(DEFAULT_OUTPUT))?;
     let text = options.stdin.clone();
     let stdin = if text.is_some() { Stdin::Pipe } else { Stdin::Empty };
-    let Started { child, effect, pipes, confined, blocked } =
+    let Started { child, effect, pipes, reach, blocked, .. } =
         ctx.start(&command, &options, stdin).await?;
+    let confined = reach != Reach::Unconfined;
     let feed = options.output.clone().map(OutputFeed::start);
     let mut streams = Streams::new(Pipe(Some(pipes.output)), Pipe(pipes.errors), feed.as_ref());
     // A cancelled call waits for its scope, and so for the command to be gone and its output delivered.
@@ -347,10 +304,39 @@ async fn spawn(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Re
     if options.output.is_some() {
         bail!(Invalid, "`output` is for exec.run; with exec.spawn, call the process's `read`");
     }
+    if options.raw && (options.terminal || options.watch.is_some()) {
+        bail!(Invalid, "`raw` goes with neither `terminal` nor `watch`; leave one out");
+    }
     options.merge |= !options.raw;
-    let overflow = if options.raw { Overflow::Block } else { Overflow::Cut };
-    let Started { child, effect, pipes, confined, blocked } =
-        ctx.start(&command, &options, Stdin::Pipe).await?;
-    let process = Process::open(child, pipes, effect, overflow, options.max_bytes(), blocked);
-    Ok(process.merged(&object! { "confined": confined }))
+    let watch = options.watch.as_deref().map(LineWatch::new).transpose()?;
+    let limit = options.max_bytes();
+    let (started, reading) = if options.terminal {
+        start_on_terminal(ctx, &command, &options).await?
+    } else {
+        let reading = if options.raw { Reading::Block } else { Reading::Cut };
+        (ctx.start(&command, &options, Stdin::Pipe).await?, reading)
+    };
+    let Started { child, effect, pipes, reach, blocked, .. } = started;
+    let process = Process::open(child, pipes, effect, reading, watch, limit, blocked);
+    Ok(process.merged(&object! { "confined": reach != Reach::Unconfined }))
+}
+
+async fn start_on_terminal(
+    ctx: Rc<Ctx>,
+    command: &Value,
+    options: &Options,
+) -> Result<(Started, Reading)> {
+    let failure = |cause| error!(Failed, "cannot make a terminal: {cause}");
+    let pty = Pty::open().map_err(failure)?;
+    let size = Size::new(TERMINAL_ROWS, TERMINAL_COLUMNS)?;
+    let (terminal, pipes) =
+        Terminal::open(pty.own_end, size, options.max_bytes()).map_err(failure)?;
+    let could_change = ctx.actor().may_change();
+    let stdin = Stdin::Terminal { end: pty.program_end, path: pty.path };
+    let mut started = ctx.start(command, options, stdin).await?;
+    started.pipes = pipes;
+    // The mode may have changed while the command was being started.
+    let may_change = could_change || ctx.actor().may_change();
+    let guard = InputGuard { ctx, line: started.line.clone(), reach: started.reach, may_change };
+    Ok((started, Reading::Terminal(terminal, guard)))
 }

@@ -10,13 +10,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Ctx,
-    exec::{Options, Started, Stdin, Unfinished},
+    exec::{Started, Stdin, Unfinished},
+    exec_options::Options,
     process::status_value,
 };
 use crate::{
     kernel::{Origin, Result, Value, error, object, text, while_asking},
     process::Pty,
-    sandbox::Power,
+    sandbox::{Power, Reach},
 };
 
 /// What a program sends to go to the alternate screen, and to come back.
@@ -44,8 +45,8 @@ pub(super) async fn hand_over(
     let HandOverOptions { cwd, env } = options.unwrap_or_default();
     let pty = Pty::open().map_err(|cause| error!(Failed, "cannot make a terminal: {cause}"))?;
     let options = Options::with(cwd, env);
-    let Started { child, effect, confined, .. } =
-        ctx.start(&command, &options, Stdin::Terminal(pty.program_end)).await?;
+    let stdin = Stdin::Terminal { end: pty.program_end, path: pty.path };
+    let Started { child, effect, reach, .. } = ctx.start(&command, &options, stdin).await?;
     // It ends what the program left running, too.
     let _end_on_drop = Unfinished(Some((child.clone(), vec![effect])));
 
@@ -59,6 +60,7 @@ pub(super) async fn hand_over(
     let shown = screen.hand_over(pty.own_end, ended.clone());
     let (status, shown) = while_asking(async { tokio::join!(exit, shown) }).await;
     let output = lasting_text(&String::from_utf8_lossy(&shown));
+    let confined = reach != Reach::Unconfined;
     Ok(status_value(status).merged(&object! { "output": output, "confined": confined }))
 }
 

@@ -17,8 +17,11 @@ use super::{
     Methods,
     arguments::duration,
     capture::{Capture, Pipe},
+    line_watch::LineWatch,
     methods,
     network_policy::Reports,
+    terminal::{self, Terminal},
+    terminal_input::InputGuard,
 };
 use crate::{
     kernel::{Effect, Result, Value, error, object},
@@ -26,7 +29,7 @@ use crate::{
 };
 
 const METHODS: Methods<Process> =
-    methods!(now: blocked; later: read, read_stderr, write, close_input, wait, kill);
+    methods!(now: blocked; later: read, read_stderr, matched, write, close_input, wait, kill);
 
 /// How long output is still read after the command has exited, in case a background child holds
 /// the pipe.
@@ -34,13 +37,14 @@ pub(super) const DRAIN_TIMEOUT: Duration = Duration::from_millis(50);
 const RAW_CHUNK_BYTES: usize = 64 << 10;
 const MAX_UNREAD_RAW_CHUNKS: usize = 16;
 
-/// What happens when the command prints faster than the plugin reads.
-#[derive(Clone, Copy)]
-pub(super) enum Overflow {
+/// How output is read, and what happens when the command prints faster than the plugin reads.
+pub(super) enum Reading {
     /// The middle of the unread output is left out.
     Cut,
     /// The command waits.
     Block,
+    /// As `Cut`, once it has been drawn.
+    Terminal(Rc<Terminal>, InputGuard),
 }
 
 /// Output of which only the start and the end are kept between two reads.
@@ -49,24 +53,39 @@ struct CapturedStream {
     unread: RefCell<Capture>,
     ended: SetOnce<()>,
     changed: Notify,
+    watch: Option<LineWatch>,
 }
 
 impl CapturedStream {
-    fn new(limit: usize) -> Rc<Self> {
+    fn new(limit: usize, watch: Option<LineWatch>) -> Rc<Self> {
         Rc::new(Self {
             limit,
             unread: RefCell::new(Capture::new(limit, None)),
             ended: SetOnce::new(),
             changed: Notify::new(),
+            watch,
         })
     }
 
     async fn fill(self: Rc<Self>, mut pipe: Pipe) {
-        let keep = |bytes: &[u8]| {
-            self.unread.borrow_mut().push(bytes);
-            self.changed.notify_waiters();
-        };
-        pipe.pump(keep).await;
+        pipe.pump(|bytes| self.push(bytes)).await;
+        self.end();
+    }
+
+    async fn fill_from_terminal(self: Rc<Self>, terminal: Rc<Terminal>, output: Receiver) {
+        terminal.pump(output, |bytes| self.push(bytes)).await;
+        self.end();
+    }
+
+    fn push(&self, bytes: &[u8]) {
+        self.unread.borrow_mut().push(bytes);
+        if let Some(watch) = &self.watch {
+            watch.push(bytes);
+        }
+        self.changed.notify_waiters();
+    }
+
+    fn end(&self) {
         self.ended.set(()).ok();
         self.changed.notify_waiters();
     }
@@ -123,6 +142,7 @@ enum Stdout {
 pub(super) struct Process {
     child: Rc<Child>,
     input: Rc<Mutex<Option<Sender>>>,
+    input_guard: Option<InputGuard>,
     stdout: Stdout,
     /// Ends at once where stderr is merged into stdout.
     stderr: Rc<CapturedStream>,
@@ -137,29 +157,41 @@ impl Process {
         child: Rc<Child>,
         pipes: Pipes,
         effect: Effect,
-        overflow: Overflow,
+        reading: Reading,
+        watch: Option<LineWatch>,
         limit: usize,
         blocked: Rc<Reports>,
     ) -> Value {
-        let (stdout, reading_stdout) = match overflow {
-            Overflow::Cut => {
-                let stream = CapturedStream::new(limit);
+        let pid = child.pid.as_raw_pid();
+        let mut handle = object! { "pid": pid };
+        let mut input_guard = None;
+        let (stdout, reading_stdout) = match reading {
+            Reading::Terminal(terminal, guard) => {
+                handle = handle.merged(&terminal::METHODS.table(&terminal, "process"));
+                input_guard = Some(guard);
+                let stream = CapturedStream::new(limit, watch);
+                let reading =
+                    spawn_local(stream.clone().fill_from_terminal(terminal, pipes.output));
+                (Stdout::Captured(stream), reading)
+            }
+            Reading::Cut => {
+                let stream = CapturedStream::new(limit, watch);
                 let reading = spawn_local(stream.clone().fill(Pipe(Some(pipes.output))));
                 (Stdout::Captured(stream), reading)
             }
-            Overflow::Block => {
+            Reading::Block => {
                 let (queue, chunks) = mpsc::channel(MAX_UNREAD_RAW_CHUNKS);
                 let reading = spawn_local(RawStream::fill(pipes.output, queue));
                 (Stdout::Raw(RawStream { chunks: Mutex::new(chunks) }), reading)
             }
         };
-        let stderr = CapturedStream::new(limit);
+        let stderr = CapturedStream::new(limit, None);
         let input = Rc::new(Mutex::new(pipes.input));
         let drained = Rc::new(SetOnce::new());
-        let pid = child.pid.as_raw_pid();
         let process = Rc::new(Self {
             child: child.clone(),
             input: input.clone(),
+            input_guard,
             stdout,
             stderr: stderr.clone(),
             drained: drained.clone(),
@@ -174,7 +206,7 @@ impl Process {
             // a forgotten handle must not cause.
             drop(input);
         });
-        METHODS.table(&process, "process").merged(&object! { "pid": pid })
+        METHODS.table(&process, "process").merged(&handle)
     }
 }
 
@@ -208,7 +240,19 @@ async fn read_stderr(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Opti
     Ok(process.stderr.read(duration(ms.unwrap_or(0.0))?).await)
 }
 
+async fn matched(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<String>> {
+    if let Stdout::Captured(stream) = &process.stdout
+        && let Some(watch) = &stream.watch
+    {
+        return Ok(watch.take(duration(ms.unwrap_or(f64::MAX))?, &stream.ended).await);
+    }
+    Err(error!(Invalid, "nothing is watched for; give exec.spawn a pattern as `watch`"))
+}
+
 async fn write(process: Rc<Process>, (data,): (Bytes,)) -> Result<()> {
+    if let Some(guard) = &process.input_guard {
+        guard.check(&data).await?;
+    }
     let mut input = process.input.lock().await;
     let input = input.as_mut().ok_or_else(|| error!(Invalid, "its input is closed"))?;
     input

@@ -1,6 +1,11 @@
 //! A new pseudo-terminal.
 
-use std::{io, os::fd::OwnedFd};
+use std::{
+    ffi::OsString,
+    io,
+    os::{fd::OwnedFd, unix::ffi::OsStringExt},
+    path::PathBuf,
+};
 
 use rustix::{
     fs::{Mode, OFlags},
@@ -12,6 +17,8 @@ use rustix::{
 pub struct Pty {
     pub own_end: OwnedFd,
     pub program_end: OwnedFd,
+    /// Of the program's end.
+    pub path: PathBuf,
 }
 
 impl Pty {
@@ -24,9 +31,10 @@ impl Pty {
         if let Ok(size) = termios::tcgetwinsize(io::stdout()) {
             termios::tcsetwinsize(&own_end, size)?;
         }
-        let path = pty::ptsname(&own_end, Vec::new())?;
+        let name = pty::ptsname(&own_end, Vec::new())?;
+        let path = PathBuf::from(OsString::from_vec(name.into_bytes()));
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let program_end = rustix::fs::open(path, flags, Mode::empty())?;
-        Ok(Self { own_end, program_end })
+        let program_end = rustix::fs::open(&path, flags, Mode::empty())?;
+        Ok(Self { own_end, program_end, path })
     }
 }

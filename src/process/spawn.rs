@@ -6,6 +6,14 @@ use rustix::process::Pid;
 
 use super::Launch;
 
+/// Wrench may have been started with these ignored, by `nohup` or `&`, and Ctrl+C would then do nothing.
+fn heed_terminal_signals() {
+    for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+        // SAFETY: a system call that installs no handler.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+}
+
 /// `streams` are its stdin, stdout and stderr. The caller reaps it.
 #[cfg(target_os = "linux")]
 pub(super) fn spawn(launch: &Launch, streams: [OwnedFd; 3]) -> io::Result<Pid> {
@@ -36,6 +44,7 @@ pub(super) fn spawn(launch: &Launch, streams: [OwnedFd; 3]) -> io::Result<Pid> {
         process::setsid()?;
         if launch.terminal.is_some() {
             process::ioctl_tiocsctty(stdio::stdin())?;
+            heed_terminal_signals();
         }
         Ok(process::set_parent_process_death_signal(Some(process::Signal::KILL))?)
     };
@@ -55,6 +64,7 @@ pub(super) fn spawn(launch: &Launch, [input, output, errors]: [OwnedFd; 3]) -> i
         rustix::process::setsid()?;
         if has_terminal {
             rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            heed_terminal_signals();
         }
         Ok(())
     };

@@ -59,6 +59,7 @@ fn confined(folder: &Path, program: &str) -> (Sandbox, Launch) {
         cwd: &sandbox.places.workspace,
         variables: &BTreeMap::new(),
         null_input: true,
+        terminal: None,
         matched_secrets: &[],
         proxied: None,
         is_server: false,

@@ -46,6 +46,8 @@ pub struct Invocation<'a> {
     pub cwd: &'a Path,
     pub variables: &'a BTreeMap<String, String>,
     pub null_input: bool,
+    /// The path of the pseudo-terminal that it will run on.
+    pub terminal: Option<&'a Path>,
     /// From `Sandbox::match_secrets`.
     pub matched_secrets: &'a [PathBuf],
     /// From `proxied_loopback`, if the caller serves the command a proxy.
@@ -171,6 +173,7 @@ impl Sandbox {
             temp: self.temp()?,
             cwd: cwd.to_owned(),
             null_input,
+            terminal: command.terminal.map(Path::to_owned),
         };
         self.add_files(actor, reach, command, absent, &mut plan, &mut launch);
         let confinement = confiner

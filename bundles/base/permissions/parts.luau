@@ -21,6 +21,7 @@ export type Part = {
 
 local KINDS: { [string]: string } = {
 	bash = "bash",
+	job = "bash",
 	job_start = "bash",
 	read = "read",
 	grep = "read",

@@ -80,6 +80,8 @@ local function concerns(rule: Rule, tool: string, part: Part, broad: boolean): b
 	local is_named = wildcard(rule.tool, tool)
 		or rule.written == tool
 		or (RULE_ALIASES[tool] ~= nil and wildcard(rule.tool, RULE_ALIASES[tool]))
+		-- Only what is typed into a job is a command: reading or killing one is not.
+		or (tool == "job" and part.kind == "bash" and wildcard(rule.tool, "bash"))
 	-- The pattern of bash(...) is a command, and says nothing about a redirect.
 	return is_named and not (rule.pattern and rule.tool == "bash")
 end

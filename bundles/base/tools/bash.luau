@@ -2,6 +2,7 @@
 
 local launch = require("../lib/launch")
 local needs_terminal = require("./needs_terminal")
+local no_terminal = require("../lib/no_terminal")
 local text = require("@wrench/text")
 
 local DEFAULT_SECONDS = 120
@@ -69,7 +70,7 @@ local function looks_blocked(output: string, failed: boolean): boolean
 end
 
 --- What the command printed and how it ended, with what the model can do about it.
-local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string, any)
+local function describe_exit(agent: Agent, command: string, exit: Exit, seconds: number): (string, any)
 	local output = text.clean(exit.stdout)
 	local failed = exit.timed_out or exit.code ~= 0
 	local status = if exit.timed_out then `timed out after {seconds} s` else launch.ending(exit)
@@ -91,6 +92,10 @@ local function describe_exit(agent: Agent, exit: Exit, seconds: number): (string
 	end
 	if exit.note then
 		remark(exit.note)
+	end
+	local missed_terminal = no_terminal(command, output)
+	if missed_terminal then
+		remark(missed_terminal)
 	end
 	for _, line in exit.blocked do
 		remark(line)
@@ -140,7 +145,7 @@ local function run(args: Args, call: Call, config: Config): (string, any)
 	options.output = call.output
 	-- Through the agent's ctx, so that a server started with `&` outlives this call.
 	local exit = call.agent.ctx.exec.run(args.command, options)
-	return describe_exit(call.agent, exit, seconds)
+	return describe_exit(call.agent, args.command, exit, seconds)
 end
 
 local plugin: Plugin = {

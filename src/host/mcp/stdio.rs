@@ -66,6 +66,7 @@ pub(super) async fn start(
         cwd: &sandbox.places.workspace,
         variables: &spec.env.clone().unwrap_or_default(),
         null_input: false,
+        terminal: None,
         matched_secrets: &sandbox.match_secrets(&actor, reach).await?,
         proxied: None,
         is_server: true,

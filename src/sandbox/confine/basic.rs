@@ -38,7 +38,7 @@ const GAPS: [&str; 7] = [
     "commands can list the names in secret folders, but not read the files",
     "commands cannot create, rename or remove files directly in a folder above a secret or \
      $WRENCH_HOME",
-    "commands have no pseudo-terminals or System V IPC",
+    "commands have no pseudo-terminals of their own making, or System V IPC",
     "commands share /dev/shm with your other programs",
 ];
 

@@ -88,6 +88,7 @@ pub fn landlock(plan: &Plan, sealed: &[PathBuf]) -> Result<Option<OwnedFd>, Rule
         .scope(Scope::from_all(ABI::V9))?
         .create()?
         .add_rules(path_beneath_rules(DEVICES, AccessFs::ReadFile | AccessFs::WriteFile))?
+        .add_rules(path_beneath_rules(&plan.terminal, AccessFs::ReadFile | AccessFs::WriteFile))?
         .add_rules(path_beneath_rules([&plan.temp], all))?;
 
     let mut unreadable: Vec<&Path> = plan.hidden.iter().map(PathBuf::as_path).collect();

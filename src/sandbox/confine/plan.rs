@@ -24,4 +24,6 @@ pub struct Plan {
     pub temp: PathBuf,
     pub cwd: PathBuf,
     pub null_input: bool,
+    /// The command's own pseudo-terminal, which it opens again as /dev/stderr and the like.
+    pub terminal: Option<PathBuf>,
 }

@@ -57,6 +57,7 @@ fn find_fault(backend: &dyn Backend) -> io::Result<Option<&'static str>> {
         temp,
         cwd: work.clone(),
         null_input: true,
+        terminal: None,
         ..Plan::default()
     };
     let output = run_script(backend.confine(&plan)?, &work, port)?;
