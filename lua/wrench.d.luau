@@ -1095,7 +1095,7 @@ export type Process = {
 	read_stderr: (timeout: number?) -> string?,
 	--- The first line that matched `watch` since the last call. Waits for one; nil after `timeout`, or the output's end.
 	matched: (timeout: number?) -> string?,
-	--- These two exist only with `terminal`. A side is 2 to 500 long.
+	--- These two need `terminal`. A side is 2 to 500 long.
 	screen: () -> TerminalScreen,
 	resize: (rows: number, columns: number) -> (),
 	--- As in `Exit`, since the last call.

@@ -13,6 +13,10 @@ const MIN_SIDE: u16 = 2;
 const MAX_SIDE: u16 = 500;
 /// For one block of output, which can scroll far more than its own length by repeating a character.
 const MAX_SCROLLED_BYTES: usize = 1 << 20;
+/// vt100 can panic when this widens a character that is already drawn, so it gets the next one in
+/// its place. The two differ only in their last byte.
+const EMOJI_SELECTOR: &str = "\u{fe0f}";
+const INERT_SELECTOR: &str = "\u{fe0d}";
 
 #[derive(Clone, Copy)]
 pub(super) struct Size {
@@ -85,7 +89,7 @@ impl Callbacks for SideEffects {
         row.write_formatted_basic(&mut twice, &mut state).ok();
         let (once, again) = twice.split_at(length);
         let plain: String = basic_formatted_to_plain(once).collect();
-        push_row(&mut self.scrolled, &plain, again.starts_with('\n'));
+        push_row(&mut self.scrolled, &restore_emoji(&plain), again.starts_with('\n'));
     }
 }
 
@@ -105,32 +109,50 @@ fn cursor(screen: &Screen) -> (u16, u16) {
     (row + 1, column.saturating_add(1).min(columns.get()))
 }
 
-pub(super) struct Emulator(Parser<SideEffects>);
+fn restore_emoji(text: &str) -> String {
+    text.replace(INERT_SELECTOR, EMOJI_SELECTOR)
+}
+
+pub(super) struct Emulator {
+    parser: Parser<SideEffects>,
+    /// The last two bytes drawn, since a character may come in parts.
+    recent: [u8; 2],
+}
 
 impl Emulator {
     pub fn new(size: Size) -> Self {
-        Self(Parser::new_with_callbacks(size.rows, size.columns, 0, SideEffects::default()))
+        let parser = Parser::new_with_callbacks(size.rows, size.columns, 0, SideEffects::default());
+        Self { parser, recent: [0; 2] }
     }
 
     pub fn draw(&mut self, output: &[u8]) {
-        self.0.process(output);
+        let mut safe = output.to_vec();
+        for byte in &mut safe {
+            let [first, second] = self.recent;
+            if [first, second, *byte] == EMOJI_SELECTOR.as_bytes() {
+                *byte = INERT_SELECTOR.as_bytes()[2];
+            }
+            self.recent = [second, *byte];
+        }
+        self.parser.process(&safe);
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.0.set_size(size.rows, size.columns);
+        self.parser.set_size(size.rows, size.columns);
     }
 
     pub fn take_side_effects(&mut self) -> SideEffects {
-        std::mem::take(self.0.callbacks_mut())
+        std::mem::take(self.parser.callbacks_mut())
     }
 
     pub fn screen(&self) -> Value {
-        let screen = self.0.screen();
+        let screen = self.parser.screen();
         let (_, columns) = screen.size();
         let (row, column) = cursor(screen);
         let mut text = String::new();
         let mut rows = Vec::new();
         for (index, content) in (0..).zip(screen.rows(0, columns.get())) {
+            let content = restore_emoji(&content);
             push_row(&mut text, &content, !screen.row_wrapped(index));
             rows.push(Value::from(content.trim_end().to_owned()));
         }
@@ -184,7 +206,7 @@ mod tests {
             let size = Size::new(random.u8(2..6).into(), random.u8(2..6).into()).unwrap();
             emulator.resize(size);
             emulator.screen();
-            assert!(cursor(emulator.0.screen()).0 <= size.rows.get());
+            assert!(cursor(emulator.parser.screen()).0 <= size.rows.get());
         }
     }
 }

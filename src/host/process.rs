@@ -17,10 +17,11 @@ use super::{
     Methods,
     arguments::duration,
     capture::{Capture, Pipe},
+    emulator::Size,
     line_watch::LineWatch,
     methods,
     network_policy::Reports,
-    terminal::{self, Terminal},
+    terminal::Terminal,
     terminal_input::InputGuard,
 };
 use crate::{
@@ -28,8 +29,7 @@ use crate::{
     process::{Child, Pipes},
 };
 
-const METHODS: Methods<Process> =
-    methods!(now: blocked; later: read, read_stderr, matched, write, close_input, wait, kill);
+const METHODS: Methods<Process> = methods!(now: blocked; later: read, read_stderr, matched, write, close_input, wait, kill, screen, resize);
 
 /// How long output is still read after the command has exited, in case a background child holds
 /// the pipe.
@@ -142,6 +142,7 @@ enum Stdout {
 pub(super) struct Process {
     child: Rc<Child>,
     input: Rc<Mutex<Option<Sender>>>,
+    terminal: Option<Rc<Terminal>>,
     input_guard: Option<InputGuard>,
     stdout: Stdout,
     /// Ends at once where stderr is merged into stdout.
@@ -152,6 +153,11 @@ pub(super) struct Process {
 }
 
 impl Process {
+    fn terminal(&self) -> Result<&Terminal> {
+        let missing = || error!(Invalid, "it has no terminal; give exec.spawn `terminal = true`");
+        self.terminal.as_deref().ok_or_else(missing)
+    }
+
     /// Starts to read the command's output, and returns the handle as a table.
     pub fn open(
         child: Rc<Child>,
@@ -163,11 +169,11 @@ impl Process {
         blocked: Rc<Reports>,
     ) -> Value {
         let pid = child.pid.as_raw_pid();
-        let mut handle = object! { "pid": pid };
+        let mut own_terminal = None;
         let mut input_guard = None;
         let (stdout, reading_stdout) = match reading {
             Reading::Terminal(terminal, guard) => {
-                handle = handle.merged(&terminal::METHODS.table(&terminal, "process"));
+                own_terminal = Some(terminal.clone());
                 input_guard = Some(guard);
                 let stream = CapturedStream::new(limit, watch);
                 let reading =
@@ -191,6 +197,7 @@ impl Process {
         let process = Rc::new(Self {
             child: child.clone(),
             input: input.clone(),
+            terminal: own_terminal,
             input_guard,
             stdout,
             stderr: stderr.clone(),
@@ -206,7 +213,7 @@ impl Process {
             // a forgotten handle must not cause.
             drop(input);
         });
-        METHODS.table(&process, "process").merged(&handle)
+        METHODS.table(&process, "process").merged(&object! { "pid": pid })
     }
 }
 
@@ -277,4 +284,12 @@ async fn wait(process: Rc<Process>, (ms,): (Option<f64>,)) -> Result<Option<Valu
 async fn kill(process: Rc<Process>, (): ()) -> Result<()> {
     process.child.end().await;
     Ok(())
+}
+
+async fn screen(process: Rc<Process>, (): ()) -> Result<Value> {
+    process.terminal()?.screen().await
+}
+
+async fn resize(process: Rc<Process>, (rows, columns): (f64, f64)) -> Result<()> {
+    process.terminal()?.resize(Size::new(rows, columns)?).await
 }

@@ -14,17 +14,13 @@ use tokio::{
 };
 
 use super::{
-    Methods,
     capture::Capture,
     emulator::{Emulator, Size},
-    methods,
 };
 use crate::{
     kernel::{Result, Value, error, object},
     process::Pipes,
 };
-
-pub(super) const METHODS: Methods<Terminal> = methods!(later: screen, resize);
 
 const BLOCK_BYTES: usize = 4096;
 
@@ -95,28 +91,27 @@ impl Terminal {
             keep(bytes);
         }
     }
+
+    pub async fn screen(&self) -> Result<Value> {
+        let mut display = self.display.lock().await;
+        let emulator = display.emulator();
+        let screen = display.emulator.insert(emulator).screen();
+        let mut scrolled = std::mem::replace(&mut display.scrolled, Capture::new(self.limit, None));
+        Ok(screen.merged(&object! { "scrolled": scrolled.text() }))
+    }
+
+    pub async fn resize(&self, size: Size) -> Result<()> {
+        let mut display = self.display.lock().await;
+        set_size(&self.own_end, size)
+            .map_err(|cause| error!(Failed, "cannot resize the terminal: {cause}"))?;
+        display.size = size;
+        display.change(move |it| it.resize(size)).await;
+        Ok(())
+    }
 }
 
 fn set_size(terminal: &OwnedFd, size: Size) -> io::Result<()> {
     let size =
         Winsize { ws_row: size.rows.get(), ws_col: size.columns.get(), ws_xpixel: 0, ws_ypixel: 0 };
     Ok(tcsetwinsize(terminal, size)?)
-}
-
-async fn screen(terminal: Rc<Terminal>, (): ()) -> Result<Value> {
-    let mut display = terminal.display.lock().await;
-    let emulator = display.emulator();
-    let screen = display.emulator.insert(emulator).screen();
-    let mut scrolled = std::mem::replace(&mut display.scrolled, Capture::new(terminal.limit, None));
-    Ok(screen.merged(&object! { "scrolled": scrolled.text() }))
-}
-
-async fn resize(terminal: Rc<Terminal>, (rows, columns): (f64, f64)) -> Result<()> {
-    let size = Size::new(rows, columns)?;
-    let mut display = terminal.display.lock().await;
-    set_size(&terminal.own_end, size)
-        .map_err(|cause| error!(Failed, "cannot resize the terminal: {cause}"))?;
-    display.size = size;
-    display.change(move |it| it.resize(size)).await;
-    Ok(())
 }

@@ -2,6 +2,7 @@
 -- Background commands. The rules of the `permissions` row judge job_start as they judge bash.
 
 local job_table = require("./job_table")
+local job_terminal = require("./job_terminal")
 local markdown = require("../lib/markdown")
 local regex = require("@wrench/regex")
 
@@ -64,10 +65,10 @@ local function run_job_tool(args: JobArgs, call: Call): (string, any)
 		if not args.text or args.text == "" then
 			error('invalid: give the `text` to type, such as "next<Enter>"', 0)
 		end
-		local wait = { ms = milliseconds(seconds or SETTLE_SECONDS), pattern = pattern }
+		local wait: job_terminal.Wait = { ms = milliseconds(seconds or SETTLE_SECONDS), pattern = pattern }
 		return job_table.send(call, args.id, args.text, wait)
 	elseif args.action == "output" or (args.action == "wait" and pattern) then
-		local wait = { ms = milliseconds(seconds or 0), pattern = pattern, needs_output = true }
+		local wait: job_terminal.Wait = { ms = milliseconds(seconds or 0), pattern = pattern, needs_output = true }
 		return job_table.output(call, args.id, wait)
 	elseif args.action == "wait" then
 		return job_table.wait(call, args.id, milliseconds(args.timeout or DEFAULT_SECONDS))
