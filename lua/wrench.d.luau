@@ -186,6 +186,12 @@ export type Tool = {
 	parameters: Schema?,
 	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
 	read_only: (boolean | (args: any) -> boolean)?,
+	--- Mends arguments that are not yet checked: returns those that guards will see and `run` will get, or nil.
+	--- A second result is a note, which is appended if the call succeeds. It runs as `touches` does.
+	prepare: ((args: any) -> (any, string?))?,
+	--- The arguments of the simpler calls that this one amounts to, 100 at most. Guards and listeners hear of each in
+	--- its place, one approval covers all, and `run` gets the whole. It runs as `touches` does.
+	split: ((args: any) -> { any }?)?,
 	--- Says what a call would touch, for guards and listeners, which get it as `event.tool.touches`.
 	--- It runs read-only, before the gate. If it fails, so does the call. It limits nothing.
 	touches: ((args: any) -> Touches?)?,
@@ -227,6 +233,9 @@ export type Tools = {
 	call: (name: string, args: { [string]: any }?) -> (string, any),
 	--- Like `call`, but it never raises.
 	try: (name: string, args: { [string]: any }?) -> ToolOutcome,
+	--- Every call passes the gate before any runs. If one is refused, none runs, and that is raised. They then run in
+	--- order, and the outcomes end with the first failure. What a tool asks while it runs is still asked then.
+	batch: (calls: { { name: string, args: { [string]: any }? } }) -> { ToolOutcome },
 	--- `parameters = false` leaves the schemas out, which is much quicker.
 	list: (options: { parameters: boolean? }?) -> { ToolInfo },
 	--- Whether `list` would hold it.
@@ -326,6 +335,8 @@ export type ToolEvent = {
 	caller: string,
 	--- The id of the call that this one is made from.
 	parent: string?,
+	--- Set if the tool has split the call into several. All share one result, and the last has the call's own `id`.
+	part: { index: number, count: number }?,
 	agent: Agent,
 	--- Where a call was refused, `by` is a row id, "user" or "host". `failed` lists the guards that raised or timed out.
 	decision: { kind: "allow" | "deny" | "cancel", reason: string?, by: string?, failed: { string }?, asked: boolean }?,

@@ -88,7 +88,7 @@ pub(super) enum Ruling {
 }
 
 /// A plugin's answer to `tools/pre-execute` or `approval/request`.
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Verdict {
     pub kind: Ruling,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::{
     Agent, Answer, Approval, Authority, Call, Consent, Grant, Pick, Runtime,
     approval::{Ruling, Verdict},
+    call::{Checked, Part},
     events,
     waiting::announced,
 };
@@ -15,16 +16,33 @@ const MAX_PREFIX: usize = 60;
 /// An approval as plugins see it.
 pub fn payload(approval: &Approval) -> Value {
     let call = Call::current();
+    let checked = current_checked();
     object! {
         "kind": Value::of(&approval.kind),
         "subject": approval.subject.as_str(),
         "tool": call.as_ref().map(|call| call.name.as_str()),
-        "args": call.as_ref().map(|call| call.args.clone()),
-        "touches": call.as_ref().map(|call| call.touches.borrow().clone()),
+        "args": checked.as_ref().map(|call| call.args.clone()),
+        "touches": checked.as_ref().map(|call| call.touches.clone()),
         "plugin": &*approval.plugin,
         "reason": approval.reason.clone(),
         "agent": Agent::current().map(|agent| agent.value()),
     }
+}
+
+fn current_checked() -> Option<Rc<Checked>> {
+    Call::current()?.checked.borrow().clone()
+}
+
+/// Like guards, the plugins that answer approvals see a call part by part.
+fn payloads(approval: &Approval) -> Vec<Value> {
+    let whole = payload(approval);
+    let Some(checked) = current_checked() else { return vec![whole] };
+    let of_part = |part: &Part| {
+        whole
+            .clone()
+            .merged(&object! { "args": part.args.clone(), "touches": part.touches.clone() })
+    };
+    checked.parts.iter().map(of_part).collect()
 }
 
 /// Raises `denied:` unless the answer is yes.
@@ -96,17 +114,21 @@ async fn ask_person(runtime: &Runtime, mut approval: Approval) -> Result<()> {
         Answer::PrefixAlways if prefix.is_some() => "always",
         _ => return Ok(()),
     };
-    let payload = payload(&approval).merged(&object! { "answer": lasts, "prefix": prefix });
+    let answer = object! { "answer": lasts, "prefix": prefix };
     let agent = Agent::current_id();
-    let listeners = runtime.kernel.bus.awaited(events::APPROVAL_ANSWER, agent.as_deref(), &payload);
-    Origin::current().in_guard().run(listeners).await;
+    for payload in payloads(&approval) {
+        let payload = payload.merged(&answer);
+        let listeners =
+            runtime.kernel.bus.awaited(events::APPROVAL_ANSWER, agent.as_deref(), &payload);
+        Origin::current().in_guard().run(listeners).await;
+    }
     Ok(())
 }
 
 /// Only a short and plain one, since it is shown among the host's own words.
 async fn offered_prefix(runtime: &Runtime, approval: &Approval) -> Option<String> {
     let agent = Agent::current_id();
-    let payload = payload(approval);
+    let [payload] = <[Value; 1]>::try_from(payloads(approval)).ok()?;
     let listeners = runtime.kernel.bus.serial(events::APPROVAL_PREFIX, agent.as_deref(), &payload);
     let Answered { value, .. } = Origin::current().in_guard().run(listeners).await?;
     let prefix = value.as_text()?.into_owned();
@@ -125,9 +147,23 @@ async fn turn_to_ask(runtime: &Runtime) -> tokio::sync::OwnedMutexGuard<()> {
 
 /// What the plugins that keep rules and answers say, if anything. A denial is raised.
 async fn ruling_on(runtime: &Runtime, approval: &Approval) -> Result<Option<Ruling>> {
+    let mut rulings = Vec::new();
+    for payload in payloads(approval) {
+        rulings.push(ruling_on_part(runtime, approval, &payload).await?);
+    }
+    if rulings.contains(&Some(Ruling::Ask)) {
+        return Ok(Some(Ruling::Ask));
+    }
+    Ok(rulings.iter().all(Option::is_some).then_some(Ruling::Allow))
+}
+
+async fn ruling_on_part(
+    runtime: &Runtime,
+    approval: &Approval,
+    payload: &Value,
+) -> Result<Option<Ruling>> {
     let agent = Agent::current_id();
-    let payload = payload(approval);
-    let listeners = runtime.kernel.bus.serial(events::APPROVAL_REQUEST, agent.as_deref(), &payload);
+    let listeners = runtime.kernel.bus.serial(events::APPROVAL_REQUEST, agent.as_deref(), payload);
     let Some(Answered { plugin, value }) = Origin::current().in_guard().run(listeners).await else {
         return Ok(None);
     };

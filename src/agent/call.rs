@@ -5,7 +5,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{Agent, Event, Tool, call_output::CallOutput};
+use super::{Agent, Event, Tool, call_output::CallOutput, slips};
 use crate::{
     kernel::{Entry, Error, Json, Origin, Result, Scope, Value, bail, error},
     session::Image,
@@ -36,6 +36,23 @@ struct PluginScope {
     own: Rc<Scope>,
 }
 
+/// What the host's own checks have made of a call.
+pub(super) struct Checked {
+    /// What will run, after the tool's `prepare`.
+    pub args: Value,
+    /// What `prepare` has to say of that.
+    pub note: Option<String>,
+    pub read_only: bool,
+    pub touches: Value,
+    /// What plugins judge and hear of. There is one, unless the tool splits the call.
+    pub parts: Vec<Part>,
+}
+
+pub(super) struct Part {
+    pub args: Value,
+    pub touches: Value,
+}
+
 pub struct Call {
     pub id: String,
     pub name: String,
@@ -46,8 +63,8 @@ pub struct Call {
     pub(super) parent: Option<String>,
     /// Why it cannot run, if that is known from the start.
     pub(super) flaw: Option<Error>,
-    /// What its tool declares that it would touch. Nil until the arguments have been checked.
-    pub(super) touches: RefCell<Value>,
+    /// None until the arguments have been checked.
+    pub(super) checked: RefCell<Option<Rc<Checked>>>,
     images: RefCell<Vec<Image>>,
     /// None until it prints.
     output: RefCell<Option<Box<CallOutput>>>,
@@ -64,12 +81,17 @@ impl Call {
         name: &str,
         args: Result<Json>,
     ) -> Rc<Self> {
-        let flaw = args.as_ref().map_or_else(|error| Some(error.clone()), rounding_error);
+        let flaw = args.as_ref().err().cloned();
         let mut args = args.unwrap_or_else(|_| serde_json::json!({}));
         let tool = agent.runtime.tools.get(name, Some(&agent.id));
         if let Some(tool) = &tool {
             tool.schema.conform(&mut args, tool.keep_nulls);
+            if !tool.schema.accepts(&args) {
+                slips::mend(&mut args, &tool.schema.json);
+                tool.schema.conform(&mut args, tool.keep_nulls);
+            }
         }
+        let flaw = flaw.or_else(|| rounding_error(&args));
         Rc::new(Self {
             id: id.to_owned(),
             name: name.to_owned(),
@@ -78,7 +100,7 @@ impl Call {
             caller,
             parent: Self::current().map(|call| call.id.clone()),
             flaw,
-            touches: RefCell::default(),
+            checked: RefCell::default(),
             images: RefCell::default(),
             output: RefCell::default(),
             is_output_ended: Cell::default(),

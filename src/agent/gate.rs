@@ -5,7 +5,9 @@ use std::rc::Rc;
 use super::{
     Approval, ApprovalKind, Authority, Call,
     approval::{Ruling, Verdict},
-    approver, events,
+    approver,
+    call::Checked,
+    events,
 };
 use crate::kernel::{Error, Kernel, Lease, Listener, Origin, Row, State, Value, error, object};
 
@@ -43,6 +45,7 @@ impl Decision {
 }
 
 /// What one guard said.
+#[derive(PartialEq)]
 struct Vote {
     guard: Rc<str>,
     verdict: Verdict,
@@ -60,10 +63,11 @@ impl Vote {
 }
 
 /// `rows` holds the required rows steady, so that no guard is absent while the others are heard.
-/// `plugin` is the tool's.
+/// `plugin` is the tool's. The guards hear each of the call's `parts`, and one approval covers them all.
 pub(super) async fn decide(
     call: &Call,
-    payload: &Value,
+    checked: &Checked,
+    parts: &[Value],
     plugin: &Rc<str>,
     rows: Vec<(Rc<Row>, Lease)>,
 ) -> Decision {
@@ -73,7 +77,12 @@ pub(super) async fn decide(
     }
     let mut votes = Vec::new();
     for guard in runtime.kernel.bus.listeners(events::PRE_EXECUTE, Some(&call.agent.id)) {
-        votes.push(ask_guard(&runtime.kernel, &guard, payload).await);
+        for part in parts {
+            let vote = ask_guard(&runtime.kernel, &guard, part).await;
+            if !votes.contains(&vote) {
+                votes.push(vote);
+            }
+        }
     }
     drop(rows);
 
@@ -95,7 +104,7 @@ pub(super) async fn decide(
     }
 
     let needs_person = votes.iter().any(|vote| vote.verdict.human);
-    let Described { title, detail } = describe(call).await;
+    let Described { title, detail } = describe(call, checked).await;
     let approval = Approval {
         kind: ApprovalKind::Tool,
         subject: call.name.clone(),
@@ -150,15 +159,15 @@ struct Described {
 }
 
 /// A call that changes one file is shown as a diff, where its tool can make one.
-async fn describe(call: &Call) -> Described {
+async fn describe(call: &Call, checked: &Checked) -> Described {
     let title = format!("call the tool `{}`", call.name);
-    let written: Vec<String> = call.touches.borrow().get("writes").decode().unwrap_or_default();
+    let written: Vec<String> = checked.touches.get("writes").decode().unwrap_or_default();
     if let ([path], Some(tool)) = (written.as_slice(), call.tool())
-        && let Some(diff) = tool.diff(&call.args).await
+        && let Some(diff) = tool.diff(&checked.args).await
     {
         return Described { title: format!("{title} on {path}"), detail: diff };
     }
-    Described { title, detail: spelled_out(&call.args) }
+    Described { title, detail: spelled_out(&checked.args) }
 }
 
 /// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.

@@ -1,6 +1,7 @@
 //! Agents: their state, the loop, the tool pipeline and approvals.
 
 mod access;
+mod admission;
 mod agents;
 mod approval;
 pub mod approver;
@@ -9,6 +10,7 @@ mod call_output;
 pub mod events;
 mod frontend;
 mod gate;
+mod gated_batch;
 mod handle;
 mod inbox;
 mod journal;
@@ -25,6 +27,7 @@ mod runtime;
 pub mod schema;
 mod screen;
 pub mod sections;
+mod slips;
 mod tool;
 mod tool_batch;
 pub mod turn;
@@ -35,6 +38,7 @@ pub use agents::{Agents, Opening, Start};
 pub use approval::{Answer, Approval, ApprovalKind, Authority, Grant};
 pub use call::{Call, Caller};
 pub use frontend::{Event, Format, Frontend, Sender, Span};
+pub use gated_batch::{BatchCall, call_batch};
 pub use handle::Agent;
 pub use inbox::{Author, Delivery, Input, Outcome};
 pub use pick::{Pick, PickItem};

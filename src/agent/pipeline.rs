@@ -10,11 +10,12 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Agent, Call, Caller, Event, Tool, events,
-    gate::{self, Decision},
+    Agent, Call, Caller, Event,
+    admission::{Admitted, Progress, admit},
+    events,
 };
 use crate::{
-    kernel::{Entry, Error, Json, Origin, Result, Row, Value, bail, detached, error, object, text},
+    kernel::{Error, Json, Origin, Result, Value, bail, detached, error, object, text},
     session::{Image, Record, ToolResult},
 };
 
@@ -30,15 +31,7 @@ pub async fn call_tool(
     name: &str,
     args: Json,
 ) -> Result<ToolResult> {
-    let id = format!("call_{:016x}", fastrand::u64(..));
-    let call = Call::new(agent, caller, &id, name, Ok(args));
-    agent.journal.record(Record::Call {
-        id,
-        name: name.to_owned(),
-        args: call.args.to_json()?,
-        caller: call.caller.name().to_owned(),
-        parent: call.parent.clone(),
-    })?;
+    let call = logged_call(agent, caller, name, args)?;
     let cancel = agent.inbox.cancellation();
     let _cancel_if_abandoned = cancel.clone().drop_guard();
     let lease = agent.inbox.begin_call();
@@ -49,16 +42,30 @@ pub async fn call_tool(
     .await
 }
 
-/// A call that has passed the host's own checks.
-struct Checked {
-    tool: Rc<Entry<Tool>>,
-    read_only: bool,
+pub(super) fn logged_call(
+    agent: &Rc<Agent>,
+    caller: Caller,
+    name: &str,
+    args: Json,
+) -> Result<Rc<Call>> {
+    let id = format!("call_{:016x}", fastrand::u64(..));
+    let call = Call::new(agent, caller, &id, name, Ok(args));
+    agent.journal.record(Record::Call {
+        id,
+        name: name.to_owned(),
+        args: call.args.to_json()?,
+        caller: call.caller.name().to_owned(),
+        parent: call.parent.clone(),
+    })?;
+    Ok(call)
 }
 
-/// How far a call has come. It outlasts the work, which a cancellation drops at any point.
-struct Progress {
-    payload: Value,
-    decision: Decision,
+/// A call that the interface has been told of.
+pub(super) struct Begun {
+    pub call: Rc<Call>,
+    pub progress: Progress,
+    pub origin: Origin,
+    started: Instant,
 }
 
 /// A call that has ended, but is not yet logged.
@@ -71,115 +78,102 @@ pub(super) struct Ended {
 
 /// Ends soon after `cancel` fires, once all that the call started has.
 pub(super) async fn execute(call: Rc<Call>, cancel: CancellationToken) -> Ended {
-    let started = Instant::now();
-    let args = call.args.to_json().unwrap_or_default();
-    call.agent.show(Event::ToolCall {
-        id: call.id.clone(),
-        name: call.name.clone(),
-        args: args.clone(),
-        caller: call.caller.name().to_owned(),
-        parent: call.parent.clone(),
+    let mut begun = Begun::new(call);
+    let work = begun.origin.clone().run(async {
+        let admitted = admit(&begun.call, &mut begun.progress).await?;
+        perform(&begun.call, &admitted, &begun.progress.events).await
     });
-    let mut progress = Progress {
-        payload: payload(&call, None),
-        decision: Decision::refuse("user", error!(Cancelled, "the call was stopped before it ran")),
-    };
-    let origin = Origin::current().for_agent(call.agent.clone()).in_call(call.clone());
-    let outcome = tokio::select! {
+    let outcome = unless_cancelled(&cancel, work).await;
+    begun.end(outcome).await
+}
+
+pub(super) async fn unless_cancelled<F: Future>(
+    cancel: &CancellationToken,
+    work: F,
+) -> Option<F::Output> {
+    tokio::select! {
         biased;
         () = cancel.cancelled() => None,
-        outcome = origin.clone().run(attempt(&call, &args, &mut progress)) => Some(outcome),
-    };
-    call.end_scopes().await;
-    let output = call.end_output();
-    let outcome = match outcome {
-        Some(outcome) => outcome,
-        None => origin.run(cancelled(&call, &progress.payload, output)).await,
-    };
-
-    let mut result = match &progress.decision.refusal {
-        Some(refusal) => {
-            ToolResult { denied_by: Some(refusal.by.to_string()), ..failure(&call, &refusal.error) }
-        }
-        None => outcome.unwrap_or_else(|error| failure(&call, &error)),
-    };
-    result.asked = progress.decision.asked;
-    if result.text.len() > MAX_RESULT {
-        let more = result.text.len() - MAX_RESULT;
-        let kept = text::head(&result.text, MAX_RESULT);
-        result.text = format!("{kept}\n[{more} more bytes were cut]");
+        output = work => Some(output),
     }
-    Ended { call, progress, result, took: started.elapsed() }
+}
+
+impl Begun {
+    pub fn new(call: Rc<Call>) -> Self {
+        let started = Instant::now();
+        call.agent.show(Event::ToolCall {
+            id: call.id.clone(),
+            name: call.name.clone(),
+            args: call.args.to_json().unwrap_or_default(),
+            caller: call.caller.name().to_owned(),
+            parent: call.parent.clone(),
+        });
+        let origin = Origin::current().for_agent(call.agent.clone()).in_call(call.clone());
+        Self { progress: Progress::new(&call), call, origin, started }
+    }
+
+    /// With no `outcome`, the call was refused or cancelled.
+    pub async fn end(self, outcome: Option<Result<ToolResult>>) -> Ended {
+        let Self { call, progress, origin, started } = self;
+        call.end_scopes().await;
+        let output = call.end_output();
+        let outcome = match outcome {
+            Some(outcome) => outcome,
+            None => origin.run(cancelled(&call, &progress.events, output)).await,
+        };
+
+        let mut result = match &progress.decision.refusal {
+            Some(refusal) => ToolResult {
+                denied_by: Some(refusal.by.to_string()),
+                ..failure(&call, &refusal.error)
+            },
+            None => outcome.unwrap_or_else(|error| failure(&call, &error)),
+        };
+        result.asked = progress.decision.asked;
+        if result.text.len() > MAX_RESULT {
+            let more = result.text.len() - MAX_RESULT;
+            let kept = text::head(&result.text, MAX_RESULT);
+            result.text = format!("{kept}\n[{more} more bytes were cut]");
+        }
+        Ended { call, progress, result, took: started.elapsed() }
+    }
 }
 
 /// Listeners may keep things from the model, so the output is added only if they have seen it.
-async fn cancelled(call: &Call, payload: &Value, output: Option<String>) -> Result<ToolResult> {
+async fn cancelled(call: &Call, parts: &[Value], output: Option<String>) -> Result<ToolResult> {
     let stopped = error!(Cancelled, "the call was stopped while it ran; outcome unknown");
     let Some(output) = output else { return Err(stopped) };
     let result = failure(call, &error!(Cancelled, "{}\n{output}", stopped.message));
-    match timeout(CANCELLED_REVIEW_TIMEOUT, post_execute(call, payload, result)).await {
+    match timeout(CANCELLED_REVIEW_TIMEOUT, review(call, parts, result)).await {
         Ok(Ok(result)) => Ok(ToolResult { error: true, ..result }),
         _ => Err(stopped),
     }
 }
 
-async fn attempt(call: &Rc<Call>, args: &Json, progress: &mut Progress) -> Result<ToolResult> {
+/// All that follows the gate. `parts` are the call's events.
+pub(super) async fn perform(
+    call: &Rc<Call>,
+    admitted: &Admitted,
+    parts: &[Value],
+) -> Result<ToolResult> {
     let agent = &call.agent;
-    let kernel = &agent.runtime.kernel;
-    agent.await_tools(Some(&call.name)).await;
-    // A tool that cannot be found may belong to any row that is in the middle of a swap.
-    let owner = call.tool().map(|tool| tool.scope.owner.clone());
-    let may_own = |id: &Rc<str>| owner.as_ref().is_none_or(|owner| owner == id);
-    // Any such row may also be a listener of `tools/before-run`. Only a call that no plugin is waiting for
-    // can afford to wait for them all.
-    let is_outermost = call.caller == Caller::Model && agent.parent.is_none();
-    let matters =
-        |row: &Row| row.required.get() || may_own(&row.id) || is_outermost && row.swapping.get();
-    let rows = kernel.hold_steady(matters).await;
-
-    let checked = match check(call, args).await {
-        Ok(checked) => checked,
-        Err(error) => {
-            progress.decision = Decision::refuse("host", error.clone());
-            return Err(error);
-        }
-    };
-    let plugin = &checked.tool.scope.owner;
-    let _running = kernel.row(plugin).map(|row| row.activity.calls.lease());
-    progress.payload = payload(call, Some(&checked));
-    progress.decision = gate::decide(call, &progress.payload, plugin, rows).await;
-    if let Some(refusal) = &progress.decision.refusal {
-        return Err(refusal.error.clone());
+    for part in parts {
+        let listeners = agent.runtime.kernel.bus.awaited(events::BEFORE_RUN, Some(&agent.id), part);
+        Origin::current().in_guard().run(listeners).await;
     }
-
-    let listeners = kernel.bus.awaited(events::BEFORE_RUN, Some(&agent.id), &progress.payload);
-    Origin::current().in_guard().run(listeners).await;
-    let result = run(call, &checked).await.unwrap_or_else(|error| failure(call, &error));
-    post_execute(call, &progress.payload, result)
+    let mut result = run(call, admitted).await.unwrap_or_else(|error| failure(call, &error));
+    if let Some(note) = admitted.checked.note.clone().filter(|_| !result.error) {
+        result.text = format!("{}\n{}", result.text, agent.redact(note));
+    }
+    review(call, parts, result)
         .await
         .map_err(|error| error!(Failed, "the tool ran, but its result is withheld: {error}"))
 }
 
-async fn check(call: &Call, args: &Json) -> Result<Checked> {
-    if let Some(flaw) = &call.flaw {
-        return Err(flaw.clone());
-    }
-    let name = &call.name;
-    let tool = call.agent.runtime.tools.find(name, Some(&call.agent.id))?;
-    if !call.agent.access.permits(name) {
-        bail!(Denied, "`{name}` is not among the tools of this agent or its mode");
-    }
-    tool.schema.check(args).map_err(|it| it.within(format_args!("the arguments of `{name}`")))?;
-    let read_only = tool.is_read_only(&call.args).await?;
-    let touches = tool.touches(&call.args).await?;
-    call.touches.replace(Value::of(&touches));
-    Ok(Checked { tool, read_only })
-}
-
-async fn run(call: &Rc<Call>, checked: &Checked) -> Result<ToolResult> {
+async fn run(call: &Rc<Call>, Admitted { tool, checked, .. }: &Admitted) -> Result<ToolResult> {
     let origin = if checked.read_only { Origin::current().read_only() } else { Origin::current() };
-    let function = call.agent.runtime.stand_in().unwrap_or(&checked.tool.run);
-    let arguments = vec![call.args.clone(), Value::Handle(call.clone())];
+    let function = call.agent.runtime.stand_in().unwrap_or(&tool.run);
+    let arguments = vec![checked.args.clone(), Value::Handle(call.clone())];
     let mut returned = origin.run(function.call_many(arguments)).await?.into_iter();
     let text = returned.next().unwrap_or_default();
     let data = returned.next().unwrap_or_default();
@@ -188,6 +182,20 @@ async fn run(call: &Rc<Call>, checked: &Checked) -> Result<ToolResult> {
         return Ok(ToolResult { images: call.take_images(), ..result });
     }
     Ok(ToolResult { images: Image::fit_all(call.take_images()).await?, ..result })
+}
+
+/// The one result passes the listeners once for each part. What they append for several is kept once.
+async fn review(call: &Call, parts: &[Value], mut result: ToolResult) -> Result<ToolResult> {
+    let [first, others @ ..] = parts else { return Ok(result) };
+    result = post_execute(call, first, result).await?;
+    for part in others {
+        let before = result.text.clone();
+        result = post_execute(call, part, result).await?;
+        if result.text.strip_prefix(&before).is_some_and(|added| before.ends_with(added)) {
+            result.text = before;
+        }
+    }
+    Ok(result)
 }
 
 async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Result<ToolResult> {
@@ -215,28 +223,6 @@ async fn post_execute(call: &Call, payload: &Value, result: ToolResult) -> Resul
         images: result.images,
         ..rewritten
     })
-}
-
-/// `ToolEvent` in the Lua API.
-fn payload(call: &Call, checked: Option<&Checked>) -> Value {
-    let tool = match checked {
-        Some(Checked { tool, read_only }) => object! {
-            "plugin": &*tool.scope.owner,
-            "read_only": *read_only,
-            "meta": tool.meta.clone(),
-            "touches": call.touches.borrow().clone(),
-        },
-        None => object! { "plugin": "", "read_only": false, "meta": object! {} },
-    };
-    object! {
-        "id": call.id.as_str(),
-        "name": call.name.as_str(),
-        "args": call.args.clone(),
-        "tool": tool,
-        "caller": call.caller.name(),
-        "parent": call.parent.clone(),
-        "agent": call.agent.value(),
-    }
 }
 
 fn failure(call: &Call, error: &Error) -> ToolResult {
@@ -274,7 +260,7 @@ fn result_value(result: &ToolResult) -> Value {
 impl Ended {
     /// Logs the result, then tells the interface and the listeners.
     pub async fn conclude(self) -> Result<ToolResult> {
-        let Self { call, progress: Progress { payload, decision }, result, took } = self;
+        let Self { call, progress: Progress { events: parts, decision }, result, took } = self;
         let agent = &call.agent;
         let kernel = &agent.runtime.kernel;
         let record = if call.caller == Caller::Model { Record::Result } else { Record::CallResult };
@@ -292,7 +278,9 @@ impl Ended {
                 "result": result_value(&result),
                 "ms": took.as_secs_f64() * 1000.0,
             };
-            agent.announce(events::TOOL_RESULT, payload.merged(&more)).await;
+            for part in parts {
+                agent.announce(events::TOOL_RESULT, part.merged(&more)).await;
+            }
         }
         if decision.refusal.is_some_and(|refusal| refusal.ends_turn) {
             agent.cancel();

@@ -62,6 +62,10 @@ impl Schema {
         conform(instance, &self.json, keep_nulls);
     }
 
+    pub fn accepts(&self, instance: &Json) -> bool {
+        self.compile().is_ok_and(|validator| validator.is_valid(instance))
+    }
+
     pub fn check(&self, instance: &Json) -> Result<()> {
         let describe = |fault: jsonschema::ValidationError<'_>| {
             let path = fault.instance_path().as_str().trim_start_matches('/').replace('/', ".");

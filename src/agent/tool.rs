@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{approval::DIFF_START, schema::Schema};
 use crate::{
-    kernel::{Callback, Entry, Origin, Result, Value, bail, object, within},
+    kernel::{Callback, Entry, Fields, Origin, Result, Value, bail, object, within},
     session::ToolSchema,
 };
 
 const MAX_DESCRIPTION: usize = 32 << 10;
+const MAX_PARTS: usize = 100;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
@@ -22,6 +23,8 @@ pub struct ToolSpec {
     parameters: Value,
     #[serde(default)]
     read_only: Value,
+    prepare: Option<Callback>,
+    split: Option<Callback>,
     touches: Option<Callback>,
     diff: Option<Callback>,
     #[serde(default)]
@@ -46,6 +49,8 @@ pub struct Tool {
     pub(super) meta: Value,
     pub(super) run: Callback,
     read_only: Value,
+    prepare: Option<Callback>,
+    split: Option<Callback>,
     touches: Option<Callback>,
     diff: Option<Callback>,
 }
@@ -59,6 +64,12 @@ pub struct Touches {
     pub commands: Vec<String>,
 }
 
+/// The arguments that will run, and what to tell the caller of them.
+pub(super) struct Prepared {
+    pub args: Value,
+    pub note: Option<String>,
+}
+
 impl Tool {
     pub fn new(spec: ToolSpec) -> Result<Self> {
         let ToolSpec {
@@ -66,6 +77,8 @@ impl Tool {
             description,
             parameters,
             read_only,
+            prepare,
+            split,
             touches,
             diff,
             parallel,
@@ -110,9 +123,37 @@ impl Tool {
             meta,
             run,
             read_only,
+            prepare,
+            split,
             touches,
             diff,
         })
+    }
+
+    pub(super) async fn prepare(&self, args: &Value) -> Result<Prepared> {
+        let unchanged = Prepared { args: args.clone(), note: None };
+        let Some(prepare) = &self.prepare else { return Ok(unchanged) };
+        let call = Origin::current().in_query().run(prepare.call_many(vec![args.clone()]));
+        let mut returned = within(QUERY_TIMEOUT, call).await?.into_iter();
+        let Some(args) = returned.next().filter(|args| !args.is_nil()) else {
+            return Ok(unchanged);
+        };
+        let mut args = args.to_json().map_err(|error| error.within("prepare"))?;
+        self.schema.conform(&mut args, self.keep_nulls);
+        let note = returned.next().and_then(|note| Some(note.as_text()?.into_owned()));
+        Ok(Prepared { args: Value::from_json(args, self.keep_nulls), note })
+    }
+
+    /// The arguments of the simpler calls that this one amounts to. Empty if it is not split.
+    pub(super) async fn split(&self, args: &Value) -> Result<Vec<Value>> {
+        let Some(split) = &self.split else { return Ok(Vec::new()) };
+        let parts: Option<Vec<Fields>> =
+            query(split, args).await?.decode().map_err(|error| error.within("split"))?;
+        let parts = parts.unwrap_or_default();
+        if parts.len() > MAX_PARTS {
+            bail!(Limit, "a call has at most {MAX_PARTS} parts; make several calls");
+        }
+        Ok(parts.into_iter().map(Value::from).collect())
     }
 
     pub(super) async fn is_read_only(&self, args: &Value) -> Result<bool> {

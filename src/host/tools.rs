@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods};
 use crate::{
-    agent::{Agent, Call, Caller, Tool, ToolFilter, ToolSpec, call_tool},
+    agent::{Agent, BatchCall, Call, Caller, Tool, ToolFilter, ToolSpec, call_batch, call_tool},
     files::Names,
     kernel::{Effect, Fields, Origin, Result, Value, error, object, text},
     sandbox::Power,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> =
-    methods!(now: register, list, has, restrict, offer, expect; later: call, r#try);
+    methods!(now: register, list, has, restrict, offer, expect; later: call, r#try, batch);
 const CALL: Methods<Call> = methods!(now: progress, output, add_image);
 
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
@@ -80,12 +80,36 @@ async fn r#try(ctx: Rc<Ctx>, (name, args): (String, Option<Fields>)) -> Result<V
         denied_by: Some("host".to_owned()),
         ..ToolResult::failure("", &name, error)
     });
-    Ok(object! {
+    Ok(outcome(result))
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct BatchItem {
+    name: String,
+    args: Option<Fields>,
+}
+
+async fn batch(ctx: Rc<Ctx>, (items,): (Vec<BatchItem>,)) -> Result<Value> {
+    Origin::current().require_no_phase("call a tool")?;
+    let mut calls = Vec::new();
+    for BatchItem { name, args } in items {
+        ctx.rights().require_tool(&name)?;
+        calls.push(BatchCall { name, args: Value::from(args.unwrap_or_default()).to_json()? });
+    }
+    let agent = ctx.require_agent("call a tool")?;
+    let results = call_batch(&agent, Caller::Plugin(ctx.scope.owner.clone()), calls).await?;
+    Ok(results.into_iter().map(outcome).collect())
+}
+
+/// `ToolOutcome` in the Lua API.
+fn outcome(result: ToolResult) -> Value {
+    object! {
         "text": result.text,
         "data": result.data,
         "error": result.error,
         "denied_by": result.denied_by,
-    })
+    }
 }
 
 async fn attempt(ctx: &Ctx, name: &str, args: Option<Fields>) -> Result<ToolResult> {
