@@ -158,6 +158,8 @@ export type Call = {
 	id: string,
 	name: string,
 	agent: Agent,
+	--- "model", "user", or the id of the plugin that calls.
+	caller: string,
 	--- Ends with this call, however it ends.
 	ctx: Context,
 	--- The `!command` that a person has just typed, without the `!`, if this call is made for that.
@@ -182,7 +184,7 @@ export type Tool = {
 	name: string,
 	description: string,
 	--- A schema of type "object". Arguments are checked against it before `run`. The model sees the properties in
-	--- the order of `required`, and the rest by name.
+	--- the order of `propertyOrdering`, or else of `required`, and the rest by name.
 	parameters: Schema?,
 	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
 	read_only: (boolean | (args: any) -> boolean)?,
@@ -941,9 +943,15 @@ export type SearchOptions = {
 	ignore_case: boolean?,
 	--- Also search what .gitignore names.
 	ignored: boolean?,
+	--- `glob` finds folders in place of files.
+	folders: boolean?,
+	--- `grep` adds so many lines (100 at most) around each match, marked as `context`. They count towards `limit`.
+	context: number?,
+	--- `grep` gives only the first match of each file.
+	first_only: boolean?,
 }
 
-export type Match = { path: string, line: number, text: string }
+export type Match = { path: string, line: number, text: string, context: boolean? }
 export type Skipped = { path: string, reason: string }
 
 --- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
@@ -1002,8 +1010,8 @@ export type Fs = {
 	--- Sorted files, relative to the workspace where they are in it, and whether there were more.
 	--- A pattern with no slash matches at any depth. Skips .git, what .gitignore names, and secrets.
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
-	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
-	--- The third result has the first 100 files that could not be searched to their end.
+	--- Lines that match a regular expression, cut to 500 bytes around the match, and whether there were more.
+	--- Skips binary files. The third result has the first 100 files that could not be searched to their end.
 	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean, { Skipped }),
 	--- The workspace's files and folders whose paths have the letters of each word in order, best first: 50, or `limit`.
 	--- Paths are relative, and a folder's ends in "/". An empty query gives the top of the tree. It skips what `glob` does.

@@ -317,6 +317,19 @@ fn schemas_are_made_portable() {
 }
 
 #[test]
+fn a_model_is_asked_for_the_old_text_before_the_new() {
+    let model = Model::new([say("ok")]);
+    World::with(&model).run(&["-p", "hi"]).ok();
+    let body = model.body(0);
+    let tools = body["tools"].as_array().unwrap();
+    let edit = tools.iter().find(|it| it["function"]["name"] == "edit").unwrap();
+    let schema = &edit["function"]["parameters"];
+    let names: Vec<_> = schema["properties"].as_object().unwrap().keys().collect();
+    assert_eq!(names, ["path", "old", "new", "all", "edits"]);
+    assert_eq!(schema.get("propertyOrdering"), None);
+}
+
+#[test]
 fn requests_go_through_the_proxy_of_the_environment() {
     let proxy = Model::new([say("by proxy")]);
     let mut world = World::new();

@@ -2,6 +2,7 @@
 -- run_lua: runs a script in a VM of its own, where tools are functions.
 
 local excerpt = require("./excerpt")
+local hash = require("@wrench/hash")
 local json = require("@wrench/json")
 local text = require("@wrench/text")
 
@@ -10,9 +11,17 @@ type Config = { timeout: number, max_calls: number, max_bytes: number }
 local MAX_PARALLEL = 8
 local MAX_PRINTS = 100000
 
-local function format_values(...: any): string
+--- `print(tools.edit(...))` passes the tool's data along with its text, unasked. `results` has the hashes of such texts.
+local function format_values(results: { [string]: boolean }, ...: any): string
+	local count = select("#", ...)
+	if count >= 2 then
+		local result, data = select(count - 1, ...)
+		if type(result) == "string" and (data == nil or type(data) == "table") and results[hash.sha256(result)] then
+			count -= 1
+		end
+	end
 	local words: { string } = {}
-	for index = 1, select("#", ...) do
+	for index = 1, count do
 		local value = select(index, ...)
 		words[index] = if type(value) == "table" then json.encode(value) else tostring(value)
 	end
@@ -64,6 +73,7 @@ local function run_script(call: Call, config: Config, source: string): (string, 
 	local calls = 0
 	local prints = 0
 	local printed = ""
+	local results: { [string]: boolean } = {}
 
 	local function call_tool(name: string, args: any): (string, any)
 		if type(name) ~= "string" or args ~= nil and type(args) ~= "table" then
@@ -83,6 +93,7 @@ local function run_script(call: Call, config: Config, source: string): (string, 
 			-- Only a failure with a prefix is given the script's line.
 			error(if string.match(result, "^[%l_]+: ") then result else `failed: {name}: {result}`, 0)
 		end
+		results[hash.sha256(result)] = true
 		return result, data
 	end
 
@@ -105,12 +116,12 @@ local function run_script(call: Call, config: Config, source: string): (string, 
 			if prints > MAX_PRINTS then
 				error(`limit: a script prints at most {MAX_PRINTS} lines; look for an endless loop`, 0)
 			elseif #printed <= config.max_bytes then
-				printed ..= `{format_values(...)}\n`
+				printed ..= `{format_values(results, ...)}\n`
 			end
 		end,
 	}
 	local ok, result = pcall(ctx.timeout, config.timeout, function(): string
-		return format_values(ctx.eval(source, globals))
+		return format_values(results, ctx.eval(source, globals))
 	end)
 
 	if #printed > config.max_bytes then

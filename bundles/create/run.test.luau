@@ -117,4 +117,14 @@ return {
 		local guide = t.call("plugin_inspect", { topic = "run_lua" })
 		t.equal(run(t, string.match(guide, "```luau\n(.-)```")), '["long.rs"]')
 	end,
+
+	["a tool's result that is printed or returned whole is its text"] = function(t)
+		t.write("a.txt", "a")
+		t.equal(run(t, 'print(tools.edit({ path = "a.txt", old = "a", new = "b" }))'), "Edited a.txt at line 1.\n")
+		t.equal(run(t, 'return tools.read({ path = "a.txt" })'), "1|b")
+		t.equal(
+			run(t, 'local _, data = tools.glob({ pattern = "*" }) return "data", data'),
+			'data {"summary":"1 file"}'
+		)
+	end,
 }

@@ -167,4 +167,18 @@ return {
 		end, "there is no receipt")
 		t.equal(t.complete("/ledger v"), { "verify" })
 	end,
+
+	["each change of an edit is an entry, and none is left open"] = function(t: Test)
+		t.write("a.txt", "a b")
+		t.call("edit", { path = "a.txt", edits = { { old = "a", new = "1" }, { old = "b", new = "2" } } })
+		local outcomes = {}
+		for _, entry in kit.entries(t) do
+			if entry.tool == "edit" then
+				table.insert(outcomes, entry.outcome)
+			end
+		end
+		t.equal(outcomes, { "ok", "ok" })
+		local _, status = kit.json(t, "ledger", "verify")
+		t.equal(status, 0)
+	end,
 }

@@ -21,7 +21,7 @@ pub enum Caller {
 }
 
 impl Caller {
-    pub(super) fn name(&self) -> &str {
+    pub fn name(&self) -> &str {
         match self {
             Self::Model => "model",
             Self::User => "user",
@@ -58,7 +58,7 @@ pub struct Call {
     pub name: String,
     pub args: Value,
     pub agent: Rc<Agent>,
-    pub(super) caller: Caller,
+    pub caller: Caller,
     /// The id of the call that this one is made from.
     pub(super) parent: Option<String>,
     /// Why it cannot run, if that is known from the start.

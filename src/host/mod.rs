@@ -27,6 +27,7 @@ mod index;
 mod libraries;
 mod listing_cache;
 mod llm;
+mod matching_lines;
 mod mcp;
 mod message;
 mod methods;

@@ -8,21 +8,21 @@ use std::{
 };
 
 use globset::GlobSet;
-use grep_searcher::{BinaryDetection, SearcherBuilder, sinks};
+use grep_searcher::{BinaryDetection, SearcherBuilder};
 use ignore::WalkState;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Ctx, Many, arguments::PathArgument};
+use super::{Ctx, Many, arguments::PathArgument, matching_lines::MatchingLines};
 use crate::kernel::off_thread;
 use crate::{
     files::{self, DirEntryRef, Tree},
-    kernel::{Result, Value, error, object, text},
+    kernel::{Result, Value, error, object},
     sandbox::SecretPatterns,
 };
 
 const MAX_LIMIT: usize = 100_000;
-const MAX_LINE: usize = 500;
+const MAX_CONTEXT: usize = 100;
 const MAX_SKIPPED: usize = 100;
 
 #[derive(Default, Deserialize)]
@@ -33,6 +33,9 @@ pub(super) struct Options {
     limit: Option<usize>,
     ignore_case: bool,
     ignored: bool,
+    folders: bool,
+    context: usize,
+    first_only: bool,
 }
 
 struct Walk {
@@ -42,6 +45,8 @@ struct Walk {
     /// Each with whether it is for whole paths, rather than file names.
     globs: Vec<(GlobSet, bool)>,
     ignored: bool,
+    /// Whether it finds folders in place of files.
+    folders: bool,
     limit: usize,
     secrets: SecretPatterns,
 }
@@ -69,6 +74,7 @@ impl Walk {
                 .map(compile)
                 .collect::<Result<_>>()?,
             ignored: options.ignored,
+            folders: options.folders && pattern.is_some(),
             limit: options.limit.unwrap_or(1000).min(MAX_LIMIT),
             secrets: ctx.sandbox().patterns_hidden_from(&ctx.actor()),
             root,
@@ -105,7 +111,8 @@ impl Walk {
         tree.walk(|| {
             let mut visit = make();
             move |file: &Path, is_folder| {
-                if is_folder || !self.admits(file) {
+                let is_root_folder = is_folder && file == self.root;
+                if is_folder != self.folders || is_root_folder || !self.admits(file) {
                     return WalkState::Continue;
                 }
                 let path = file.strip_prefix(&self.workspace).unwrap_or(file);
@@ -164,7 +171,9 @@ pub(super) async fn grep(
     let matcher = matcher
         .map_err(|cause| error!(Invalid, "the pattern is not a regular expression: {cause}"))?;
     let search = move |cancel: &CancellationToken| {
-        let limit = walk.limit;
+        // One line beyond the limit shows that there are more.
+        let limit = if options.first_only { 1 } else { walk.limit + 1 };
+        let context = if options.first_only { 0 } else { options.context.min(MAX_CONTEXT) };
         let skipped = Mutex::new(BTreeMap::new());
         let skip = |path: &Path, reason: String| {
             let mut skipped = skipped.lock().unwrap_or_else(PoisonError::into_inner);
@@ -176,21 +185,16 @@ pub(super) async fn grep(
         let found = walk.run(cancel, || {
             let mut searcher = SearcherBuilder::new()
                 .binary_detection(BinaryDetection::quit(0))
+                .before_context(context)
+                .after_context(context)
                 .heap_limit(Some(64 << 20))
                 .build();
             let matcher = matcher.clone();
             move |path: &Path| {
-                let mut lines = Vec::new();
-                let keep = sinks::Lossy(|number, line: &str| {
-                    lines.push((
-                        number,
-                        text::excerpt(line.trim_end_matches(['\r', '\n']), MAX_LINE),
-                    ));
-                    Ok(lines.len() <= limit)
-                });
+                let mut sink = MatchingLines { matcher: &matcher, limit, lines: Vec::new() };
                 match files::open_plain(path) {
                     Ok(file) => {
-                        if let Err(cause) = searcher.search_file(&matcher, &file, keep) {
+                        if let Err(cause) = searcher.search_file(&matcher, &file, &mut sink) {
                             skip(path, skip_reason(&cause));
                         }
                     }
@@ -198,7 +202,7 @@ pub(super) async fn grep(
                     Err(_) if !path.symlink_metadata().is_ok_and(|it| it.is_file()) => {}
                     Err(_) => skip(path, "it cannot be opened".to_owned()),
                 }
-                lines
+                sink.lines
             }
         });
         Ok((found, skipped.into_inner().unwrap_or_else(PoisonError::into_inner)))
@@ -207,10 +211,14 @@ pub(super) async fn grep(
     let skipped = skipped
         .into_iter()
         .map(|(path, reason)| object! { "path": path.as_path(), "reason": reason });
-    let matches = found
-        .items
-        .into_iter()
-        .map(|((path, line), text)| object! { "path": path.as_path(), "line": line, "text": text });
+    let matches = found.items.into_iter().map(|((path, number), line)| {
+        object! {
+            "path": path.as_path(),
+            "line": number,
+            "text": line.text,
+            "context": line.is_context.then_some(true),
+        }
+    });
     Ok(Many(vec![matches.collect::<Value>(), found.more.into(), skipped.collect()]))
 }
 

@@ -121,7 +121,7 @@ async fn attempt(ctx: &Ctx, name: &str, args: Option<Fields>) -> Result<ToolResu
 }
 
 pub(super) fn call_keys() -> impl Iterator<Item = &'static str> {
-    CALL.names().chain(["id", "name", "agent", "ctx", "typed"])
+    CALL.names().chain(["id", "name", "agent", "ctx", "typed", "caller"])
 }
 
 pub(super) fn call_field(viewer: &Ctx, call: Rc<Call>, key: &str) -> Result<Option<Value>> {
@@ -129,6 +129,7 @@ pub(super) fn call_field(viewer: &Ctx, call: Rc<Call>, key: &str) -> Result<Opti
         "id" => Some(call.id.as_str().into()),
         "name" => Some(call.name.as_str().into()),
         "agent" => Some(call.agent.value()),
+        "caller" => Some(call.caller.name().into()),
         "typed" => Some(call.agent.own_command.line().into()),
         "ctx" => Some(viewer.within(call.scope_under(&viewer.scope)?).value()),
         _ => CALL.bind(&call, "call", key, |_| Ok(())),

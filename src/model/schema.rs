@@ -99,10 +99,11 @@ impl Rewriter<'_> {
         let typed = schema.get_key_value("type").into_iter();
         for (key, value) in typed.chain(schema.iter().filter(|(key, _)| *key != "type")) {
             let value = match (key.as_str(), value) {
-                ("$ref" | "$defs" | "definitions" | "$schema", _) => continue,
+                ("$ref" | "$defs" | "definitions" | "$schema" | "propertyOrdering", _) => continue,
                 _ if self.dropped.contains(key) => continue,
                 ("properties", Json::Object(properties)) => {
-                    self.properties(properties, schema.get("required"), depth)
+                    let order = schema.get("propertyOrdering").or(schema.get("required"));
+                    self.properties(properties, order, depth)
                 }
                 ("items" | "additionalProperties", Json::Object(_)) => {
                     self.node(value, depth + 1).into()
@@ -131,15 +132,15 @@ impl Rewriter<'_> {
         out
     }
 
-    /// Models write arguments in the schema's order and Lua tables have none, so `required` sets it.
+    /// Models write arguments in the schema's order and Lua tables have none, so a list of names sets it.
     fn properties(
         &mut self,
         properties: &Map<String, Json>,
-        required: Option<&Json>,
+        order: Option<&Json>,
         depth: usize,
     ) -> Json {
         let rank = |name: &str| {
-            required.and_then(Json::as_array).and_then(|it| it.iter().position(|it| it == name))
+            order.and_then(Json::as_array).and_then(|it| it.iter().position(|it| it == name))
         };
         let mut sorted: Vec<_> = properties.iter().collect();
         sorted.sort_by_key(|(name, _)| rank(name).unwrap_or(usize::MAX));

@@ -1,6 +1,7 @@
 --!strict
 
 local launch = require("../lib/launch")
+local foreign_arguments = require("./foreign_arguments")
 local needs_terminal = require("./needs_terminal")
 local text = require("@wrench/text")
 
@@ -179,6 +180,9 @@ local plugin: Plugin = {
 				required = { "command" },
 				additionalProperties = false,
 			},
+			prepare = function(args: any): (any, string?)
+				return foreign_arguments.bash(args, MAX_SECONDS)
+			end,
 			touches = function(args: any): Touches?
 				return { commands = { args.command } }
 			end,

@@ -52,7 +52,7 @@ return {
 	end,
 
 	["a timeout out of range names the unit and the maximum"] = function(t)
-		failure(t, "true", "seconds, above 0 and at most 3600", { timeout = 120000 })
+		failure(t, "true", "seconds, above 0 and at most 3600", { timeout = 7200 })
 		failure(t, "true", "above 0", { timeout = 0 })
 	end,
 
@@ -127,5 +127,15 @@ return {
 		t.agent.set_permissions("workspace")
 		t.answer("once")
 		t.lacks(failure(t, "ls none", "exit code"), "sandbox")
+	end,
+
+	["other agents' arguments are understood, with their timeouts in milliseconds"] = function(t)
+		local seen = {}
+		t.ctx.on("tools/pre-execute", function(event)
+			table.insert(seen, event.args)
+		end)
+		t.contains(t.call("bash", { command = "true", timeout = 120000, description = "Do it" }), "taken as 120 s")
+		t.call("bash", { cmd = "true", timeout_ms = 90000 })
+		t.equal(seen, { { command = "true", timeout = 120 }, { command = "true", timeout = 90 } })
 	end,
 }

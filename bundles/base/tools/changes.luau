@@ -9,9 +9,14 @@ local MAX_DIFF = 20000
 
 local changes = {}
 
-function changes.expect_seen(ctx: Context, agent: Agent, name: string, path: string, version: string)
+--- Whether the agent last saw another version.
+function changes.is_unseen(ctx: Context, agent: Agent, path: string, version: string): boolean
 	local seen = ctx.file_versions.last(agent, path)
-	if seen and seen ~= version then
+	return seen ~= nil and seen ~= version
+end
+
+function changes.expect_seen(ctx: Context, agent: Agent, name: string, path: string, version: string)
+	if changes.is_unseen(ctx, agent, path, version) then
 		error(`conflict: {name} has changed since you last read it, so nothing was written; read it again`, 0)
 	end
 end
@@ -24,15 +29,20 @@ function changes.read(ctx: Context, agent: Agent, name: string, path: string): (
 	return content, version
 end
 
---- Notes that the agent has seen `new`, and returns the data of the result, with a summary such as "+3 -1".
-function changes.record(ctx: Context, agent: Agent, path: string, old: string, new: string): { [string]: string }
-	local version = hash.sha256(new)
-	ctx.file_versions.note(agent, path, version)
+--- The data of the result, with a summary such as "+3 -1".
+function changes.describe(path: string, old: string, new: string): { [string]: any }
 	local hunks = diff.unified(old, new)
 	local _, added = string.gsub(hunks, "\n%+", "")
 	local _, removed = string.gsub(hunks, "\n%-", "")
 	local shown = if #hunks > MAX_DIFF then `{text.head(hunks, MAX_DIFF)}\n[the rest is not shown]\n` else hunks
-	return { summary = `+{added} -{removed}`, diff = text.clean(shown), path = path, hash = version }
+	return { summary = `+{added} -{removed}`, diff = text.clean(shown), path = path, hash = hash.sha256(new) }
+end
+
+--- Notes that the agent has seen `new`, and describes the change.
+function changes.record(ctx: Context, agent: Agent, path: string, old: string, new: string): { [string]: any }
+	local data = changes.describe(path, old, new)
+	ctx.file_versions.note(agent, path, data.hash)
+	return data
 end
 
 return changes

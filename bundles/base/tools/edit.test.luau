@@ -77,8 +77,9 @@ return {
 		t.equal(edited(t, "aaa a", "a", "aa", true), "aaaaaa aa")
 	end,
 
-	["spaces sent for tabs are named, with the real lines"] = function(t)
-		local message = refusal(t, "func f() {\n\treturn 1\n}\n", "    return 1\n}", "tabs where `old` has spaces")
+	["spaces sent for tabs are named, with the real lines, where there are several places"] = function(t)
+		local message =
+			refusal(t, string.rep("func f() {\n\treturn 1\n}\n", 2), "    return 1\n}", "tabs where `old` has spaces")
 		t.contains(message, "2|\treturn 1\n3|}")
 	end,
 
@@ -89,7 +90,7 @@ return {
 	end,
 
 	["whitespace at the end of a line is named"] = function(t)
-		refusal(t, "a  \nb\n", "a\nb", "whitespace at the end of a line")
+		refusal(t, "a  \nb\na \nb\n", "a\nb", "whitespace at the end of a line")
 	end,
 
 	["a near miss shows the nearest lines"] = function(t)

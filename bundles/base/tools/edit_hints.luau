@@ -1,6 +1,6 @@
 --!strict
 -- Tells a model why its `old` text is not in a file, so that its next try works.
--- A loose match is reported and never applied: it would write the model's indentation into the file.
+-- A loose match that comes this far is ambiguous, or differs in more than `near_match` can fit, so it is only reported.
 
 local regex = require("@wrench/regex")
 local spans = require("./spans")

@@ -35,7 +35,7 @@ function files.expect_file(name: string, stat: Stat?)
 	if not stat then
 		error(`not_found: there is no file {name}; find it with glob, or create it with write`, 0)
 	elseif stat.kind == "dir" then
-		error(`invalid: {name} is a folder; list its files with glob`, 0)
+		error(`invalid: {name} is a folder; name a file in it`, 0)
 	elseif stat.kind ~= "file" then
 		error(`invalid: {name} is a device, pipe or socket, not a file`, 0)
 	end

@@ -24,4 +24,25 @@ return {
 		t.contains(output, "there are more files")
 		t.equal(data.summary, "500 files, and more")
 	end,
+
+	["brackets are part of a name where there is one, and a class elsewhere"] = function(t)
+		for _, path in { "app/[id]/page.ts", "app/[user-id]/a.c", "app/i/b.h" } do
+			t.write(path, "needle")
+		end
+		t.equal(t.call("glob", { pattern = "app/[id]/**" }), "app/[id]/page.ts")
+		t.equal(t.call("glob", { pattern = "app/[user-id]/*.[ch]" }), "app/[user-id]/a.c")
+		t.equal(t.call("glob", { pattern = "app/[hi]/*.[ch]" }), "app/i/b.h")
+		t.equal(t.call("grep", { pattern = "needle", glob = "app/[id]/*" }), "app/[id]/page.ts:1:needle")
+	end,
+
+	["folders are named where no file matches, and to a model that lists a folder"] = function(t)
+		t.write("src/a/x", "")
+		t.write("src/b/x", "")
+		t.contains(t.call("glob", { pattern = "src/*" }), "[folders that match: src/a/, src/b/]")
+		t.write("src/main.rs", "")
+		t.turn("list", { { calls = { { name = "glob", args = { pattern = "src/*" } } } }, "done" })
+		local messages = t.agent.messages()
+		t.equal(messages[#messages - 1].text, "src/main.rs\n[folders that match: src/a/, src/b/]")
+		t.equal(t.ctx.tools.call("glob", { pattern = "src/*" }), "src/main.rs")
+	end,
 }

@@ -45,4 +45,37 @@ return {
 			t.call("grep", { pattern = "x", path = "none" })
 		end, "not_found:")
 	end,
+
+	["context comes around each match, and no line twice"] = function(t)
+		t.write("f", "a\nb\nx\nc\nx\nd\ne\n")
+		local output, data = t.call("grep", { pattern = "x", context = 1 })
+		t.equal({ output, data.summary }, { "f-2-b\nf:3:x\nf-4-c\nf:5:x\nf-6-d", "2 lines" })
+	end,
+
+	["files_only names each file once, however many lines match"] = function(t)
+		t.write("a", string.rep("x\n", 300))
+		t.write("b", "y\nx")
+		local output, data = t.call("grep", { pattern = "x", files_only = true, context = 1 })
+		t.equal({ output, data.summary }, { "a\nb", "2 files" })
+	end,
+
+	["ignored files are searched on request"] = function(t)
+		t.write(".gitignore", "build/\n")
+		t.write("build/out", "needle")
+		t.equal(t.call("grep", { pattern = "needle", ignored = true }), "build/out:1:needle")
+	end,
+
+	["a match deep in a long line comes with the text around it"] = function(t)
+		t.write("f", `{string.rep("漢", 4000)}needle{string.rep("é", 4000)}`)
+		local output = t.call("grep", { pattern = "needle" })
+		t.contains(output, "f:1:…漢")
+		t.contains(output, "漢needleé")
+		assert(#output < 520, "the line is not cut")
+	end,
+
+	["other agents' options are understood"] = function(t)
+		t.write("f", "a\nX\n")
+		t.equal(t.call("grep", { pattern = "x", ["-i"] = true, ["-n"] = true, ["-B"] = 1 }), "f-1-a\nf:2:X")
+		t.equal(t.call("grep", { pattern = "X", include = "f", output_mode = "files_with_matches" }), "f")
+	end,
 }

@@ -3,6 +3,9 @@
 local files = require("./files")
 local hash = require("@wrench/hash")
 local image = require("../lib/image")
+local list_folder = require("./folder")
+local lookalike = require("./lookalike")
+local notebook = require("./notebook")
 local read_page = require("./page")
 local text = require("@wrench/text")
 
@@ -10,17 +13,6 @@ local CHUNK = files.CHUNK
 local DEFAULT_LINES = 2000
 
 type Args = { path: string, offset: number?, limit: number? }
-
-local function first_chunk(fs: Fs, name: string, path: string): string
-	local ok, chunk = pcall(function()
-		return fs.read(path, { length = CHUNK })
-	end)
-	if not ok then
-		files.expect_file(name, fs.stat(path))
-		error(chunk, 0)
-	end
-	return chunk
-end
 
 --- The whole text, and the version of the file.
 local function open_utf16(fs: Fs, name: string, path: string): (string, string)
@@ -50,17 +42,45 @@ local function open(fs: Fs, name: string, path: string, chunk: string): (string,
 	return fs.read(path, { length = CHUNK }), version
 end
 
+--- The cells, and the version of the file. Nil for any other file.
+local function open_notebook(fs: Fs, path: string): (string?, string)
+	if not string.find(path, "%.ipynb$") or (fs.stat(path) :: Stat).size > files.MAX_WHOLE then
+		return nil, ""
+	end
+	local content = fs.read(path)
+	return notebook.cells(content), hash.sha256(content)
+end
+
 local function read(ctx: Context, call: Call, args: Args): (string, any)
 	local path = ctx.fs.resolve(args.path)
-	local start = first_chunk(ctx.fs, args.path, path)
+	local first = math.max(args.offset or 1, 1)
+	local limit = args.limit or DEFAULT_LINES
+	local ok, start = pcall(function()
+		return ctx.fs.read(path, { length = CHUNK })
+	end)
+	if not ok then
+		local stat = ctx.fs.stat(path)
+		if stat and stat.kind == "dir" then
+			local listing, summary = list_folder(ctx.fs, args.path, path, first, limit)
+			return listing, { summary = summary, path = path }
+		end
+		files.expect_file(args.path, stat)
+		error(start, 0)
+	end
+
+	local cells, notebook_version = open_notebook(ctx.fs, path)
+	if cells then
+		local page, summary = read_page(ctx, args.path, nil, cells, first, limit)
+		ctx.file_versions.note(call.agent, path, notebook_version)
+		return `{page}\n{notebook.NOTE}`, { summary = `notebook, {summary}`, path = path, hash = notebook_version }
+	end
+
 	local media_type = image.media_type(start)
 	if media_type then
 		call.add_image(image.load(ctx.fs, path, media_type))
 		return "[the image is attached]", { summary = media_type, path = path, media_type = media_type }
 	end
 	local chunk, version = open(ctx.fs, args.path, path, start)
-	local first = math.max(args.offset or 1, 1)
-	local limit = args.limit or DEFAULT_LINES
 	local rest = if files.is_utf16(start) then nil else path
 	local output, summary = read_page(ctx, args.path, rest, chunk, first, limit)
 	if not utf8.len(output) then
@@ -78,7 +98,7 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "read",
-			description = `Read an image, or text {DEFAULT_LINES} lines at a time. Each line is prefixed with "NUMBER|".`,
+			description = `Read a folder, an image, or text {DEFAULT_LINES} lines at a time. Each line is prefixed with "NUMBER|".`,
 			parameters = {
 				type = "object",
 				properties = {
@@ -89,6 +109,11 @@ local plugin: Plugin = {
 				required = { "path" },
 				additionalProperties = false,
 			},
+			prepare = function(args: any): (any, string?)
+				local twin, note = lookalike(ctx.fs, args.path)
+				args.path = twin
+				return twin and args, note
+			end,
 			read_only = true,
 			touches = function(args: any): Touches?
 				return { reads = { args.path } }

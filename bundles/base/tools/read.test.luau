@@ -84,12 +84,10 @@ return {
 		end, "which has 2 lines")
 	end,
 
-	["a binary file, a folder, a pipe and a missing file are each named as such"] = function(t)
+	["a binary file, a pipe and a missing file are each named as such"] = function(t)
 		t.write("a.bin", "\0\1\2")
-		t.write("folder/a.txt", "a")
 		t.ctx.exec.run({ "mkfifo", "pipe" })
-		local expected =
-			{ ["a.bin"] = "binary", folder = "is a folder", pipe = "not a file", none = "there is no file none" }
+		local expected = { ["a.bin"] = "binary", pipe = "not a file", none = "there is no file none" }
 		for path, message in expected do
 			t.fails(function()
 				t.call("read", { path = path })
@@ -103,5 +101,50 @@ return {
 		t.fails(function()
 			read(t, "\xFF\xFE\0\xD8")
 		end, "f.txt starts like UTF-16")
+	end,
+
+	["a folder is listed, a page at a time"] = function(t)
+		t.write("src/a.txt", "")
+		t.write("src/deep/b.txt", "")
+		t.ctx.fs.mkdir("empty")
+		local output, data = t.call("read", { path = "src" })
+		t.equal({ output, data.summary }, { "a.txt\ndeep/", "folder, 2 items" })
+		t.equal(t.call("read", { path = "src", limit = 1 }), "a.txt\n[1 more: read on with offset 2]")
+		t.equal(t.call("read", { path = "src", offset = 2 }), "deep/")
+		t.equal(t.call("read", { path = "empty" }), "[the folder is empty]")
+	end,
+
+	["a notebook is shown as cells, and a broken one as it is"] = function(t)
+		t.write(
+			"a.ipynb",
+			[[{"cells": [{"cell_type": "markdown", "source": "# Title"}, {"cell_type": "code", "source": ["x = 1\n", "x"],
+			"outputs": [{"text": ["hi\n"]}, {"data": {"image/png": "AAAA", "text/plain": ["<Figure>"]}},
+			{"output_type": "error", "ename": "KeyError", "evalue": "k"}]}]}]]
+		)
+		local output = t.call("read", { path = "a.ipynb" })
+		t.contains(
+			output,
+			"1|# %% cell 1 [markdown]\n2|# Title\n3|# %% cell 2 [code]\n4|x = 1\n5|x\n6|# output\n7|hi\n"
+		)
+		t.contains(output, "9|[image/png] <Figure>\n10|# output\n11|KeyError: k\n[a notebook")
+		t.write("b.ipynb", '{"cells": [5]}')
+		t.equal(t.call("read", { path = "b.ipynb" }), '1|{"cells": [5]}')
+	end,
+
+	["the one path that looks the same is opened, and guards see it"] = function(t)
+		local real = "cafe\u{301}/Shot 9.15\u{202F}AM.txt"
+		t.write(real, "a")
+		local seen
+		t.ctx.on("tools/pre-execute", function(event)
+			seen = { event.args.path, event.tool.touches.reads[1] }
+		end)
+		t.contains(t.call("read", { path = "café/Shot 9.15 AM.txt" }), `1|a\n[no path is spelled so; this is {real},`)
+		t.equal(seen, { real, real })
+	end,
+
+	["of two paths that look the same, neither is opened"] = function(t)
+		t.write("a\u{202F}b", "")
+		t.write("a\u{A0}b", "")
+		t.contains(t.ctx.tools.try("read", { path = "a b" }).text, "there is no file a b")
 	end,
 }

@@ -1,6 +1,8 @@
 --!strict
 -- Finding and replacing text, with CRLF and LF counting as the same. Positions are those in the text with LF only.
 
+export type Place = { start: number, old: string, new: string }
+
 local spans = {}
 
 function spans.with_lf(content: string): string
@@ -76,19 +78,22 @@ local function with_endings(span: string, old: { string }, new: { string }, defa
 	return table.concat(lines)
 end
 
---- Puts `new` in place of `old` at each of `starts`. Every other byte of `raw` stays.
-function spans.replace(raw: string, starts: { number }, old: string, new: string): string
-	local old_lines = string.split(old, "\n")
-	local new_lines = string.split(spans.with_lf(new), "\n")
+--- Puts each `new` in place of its `old`. The places ascend, and do not overlap. Every other byte of `raw` stays.
+function spans.replace(raw: string, places: { Place }): string
 	local locate = locator(raw)
 	local pieces: { string } = {}
 	local copied = 1
-	for _, start in starts do
-		local from, ending = locate(start)
-		local to = locate(start + #old)
+	for _, place in places do
+		local from, ending = locate(place.start)
+		local to = locate(place.start + #place.old)
 		table.insert(pieces, string.sub(raw, copied, from - 1))
-		local span = string.sub(raw, from, to - 1)
-		table.insert(pieces, if ending then with_endings(span, old_lines, new_lines, ending) else new)
+		if ending then
+			local old_lines = string.split(place.old, "\n")
+			local new_lines = string.split(spans.with_lf(place.new), "\n")
+			table.insert(pieces, with_endings(string.sub(raw, from, to - 1), old_lines, new_lines, ending))
+		else
+			table.insert(pieces, place.new)
+		end
 		copied = to
 	end
 	table.insert(pieces, string.sub(raw, copied))

@@ -13,7 +13,11 @@ local function sample(pieces)
 end
 
 local function replace_all(raw, old, new)
-	return spans.replace(raw, spans.find(spans.with_lf(raw), old, #old, math.huge), old, new)
+	local places = {}
+	for index, start in spans.find(spans.with_lf(raw), old, #old, math.huge) do
+		places[index] = { start = start, old = old, new = new }
+	end
+	return spans.replace(raw, places)
 end
 
 return {

@@ -1,5 +1,5 @@
 --!strict
--- Which version of each file an agent saw last, so that edit and write can refuse to overwrite a newer one.
+-- Which version of each file an agent saw last, so that write can refuse to overwrite a newer one.
 
 type Seen = { hashes: { [string]: string }, restored: boolean }
 
@@ -8,7 +8,12 @@ local function restore(seen: Seen, agent: Agent)
 	local messages = agent.messages()
 	for index = #messages, 1, -1 do
 		local data = messages[index].data
-		if type(data) == "table" and type(data.path) == "string" and type(data.hash) == "string" then
+		if
+			type(data) == "table"
+			and type(data.path) == "string"
+			and type(data.hash) == "string"
+			and not data.unseen
+		then
 			seen.hashes[data.path] = seen.hashes[data.path] or data.hash
 		end
 	end

@@ -1,4 +1,5 @@
 local EDIT = { path = "f", old = "a", new = "b" }
+local WRITE = { path = "f", content = "mine" }
 
 local function refused(t, tool, args)
 	local before = t.read("f")
@@ -14,15 +15,28 @@ local function model_reads(t)
 end
 
 return {
-	["edit and write refuse a file that changed since it was read, until it is read again"] = function(t)
+	["write refuses a file that changed since it was read, until it is read again"] = function(t)
 		t.write("f", "a\n")
 		t.call("read", { path = "f" })
 		t.write("f", "a\ntheirs\n")
-		refused(t, "edit", EDIT)
-		refused(t, "write", { path = "f", content = "mine" })
+		refused(t, "write", WRITE)
 		t.call("read", { path = "f" })
 		t.call("edit", EDIT)
 		t.equal(t.read("f"), "b\ntheirs\n")
+	end,
+
+	["an edit that matches in a changed file is applied, and a write is still refused, even after a resume"] = function(
+		t
+	)
+		model_reads(t)
+		t.call("bash", { command = "echo more >> f" })
+		t.turn("edit it", { { calls = { { name = "edit", args = EDIT } } }, "done" })
+		local messages = t.agent.messages()
+		t.contains(messages[#messages - 1].text, "other changes since you last read it")
+		t.equal(t.read("f"), "b\nmore\n")
+		refused(t, "write", WRITE)
+		t.resume()
+		refused(t, "write", WRITE)
 	end,
 
 	["an agent's own changes need no new read"] = function(t)
@@ -37,7 +51,7 @@ return {
 		t.ctx.exec.run("ln -s f link")
 		t.call("read", { path = "./link" })
 		t.write("f", "a!")
-		refused(t, "edit", EDIT)
+		refused(t, "write", WRITE)
 	end,
 
 	["a change beyond the page that was read counts"] = function(t)
@@ -56,14 +70,14 @@ return {
 		model_reads(t)
 		t.resume()
 		t.write("f", "a\ntheirs\n")
-		refused(t, "edit", EDIT)
+		refused(t, "write", WRITE)
 	end,
 
 	["what was read is still known after a reload"] = function(t)
 		model_reads(t)
 		t.ctx.plugins.reload("file-versions")
 		t.write("f", "a\ntheirs\n")
-		refused(t, "edit", EDIT)
+		refused(t, "write", WRITE)
 	end,
 
 	["another agent's read does not count as one's own"] = function(t)
@@ -71,6 +85,6 @@ return {
 		t.write("f", "a\ntheirs\n")
 		t.script({ { calls = { { name = "read", args = { path = "f" } } } }, "done" })
 		t.equal(t.ctx.agents.run({ prompt = "read it" }).status, "done")
-		refused(t, "edit", EDIT)
+		refused(t, "write", WRITE)
 	end,
 }
