@@ -141,8 +141,8 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "edit",
-			description = "Replace `old` with `new` in a file. `old` must match exactly, and only once unless `all` is set. "
-				.. "For several places, give `edits`.",
+			description = "Replace `old` with `new` in a file, or make several `edits`. "
+				.. "`old` must match exactly once unless `all` is set.",
 			parameters = {
 				type = "object",
 				properties = {

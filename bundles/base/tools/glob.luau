@@ -47,7 +47,7 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "glob",
-			description = "List files that match a glob, such as src/**/*.rs. One with no slash matches at any depth. "
+			description = "List files matching a glob, such as src/**/*.rs. One with no slash matches at any depth. "
 				.. "Respects .gitignore.",
 			parameters = {
 				type = "object",

@@ -95,7 +95,7 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "grep",
-			description = "Search files for a regular expression (Rust syntax; (?i) ignores case). Respects .gitignore unless `ignored`.",
+			description = "Search files for a regex (Rust syntax; (?i) ignores case). Respects .gitignore.",
 			parameters = {
 				type = "object",
 				properties = {

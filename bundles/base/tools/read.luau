@@ -98,7 +98,7 @@ local plugin: Plugin = {
 	apply = function(ctx: Context)
 		ctx.tools.register({
 			name = "read",
-			description = `Read a folder, an image, or text {DEFAULT_LINES} lines at a time. Each line is prefixed with "NUMBER|".`,
+			description = `Read a folder, an image, or text {DEFAULT_LINES} lines at a time. Lines start with "NUMBER|".`,
 			parameters = {
 				type = "object",
 				properties = {
