@@ -81,7 +81,7 @@ fn sections_come_in_order_and_a_failing_one_is_left_out() {
 fn bad_calls_get_errors_that_a_model_can_act_on() {
     let bad = [
         ("raed", json!({})),
-        ("read", json!({ "file_path": "x" })),
+        ("read", json!({ "paht": "x" })),
         ("read", json!({ "path": 7 })),
         ("read", json!({ "path": "a", "limit": null })),
     ];
