@@ -158,6 +158,8 @@ export type Call = {
 	id: string,
 	name: string,
 	agent: Agent,
+	--- "model", "user", or the id of the plugin that calls.
+	caller: string,
 	--- Ends with this call, however it ends.
 	ctx: Context,
 	--- The `!command` that a person has just typed, without the `!`, if this call is made for that.
@@ -182,10 +184,16 @@ export type Tool = {
 	name: string,
 	description: string,
 	--- A schema of type "object". Arguments are checked against it before `run`. The model sees the properties in
-	--- the order of `required`, and the rest by name.
+	--- the order of `propertyOrdering`, or else of `required`, and the rest by name.
 	parameters: Schema?,
 	--- Read-only calls run side by side, and cannot write, whatever the plugin's rights.
 	read_only: (boolean | (args: any) -> boolean)?,
+	--- Mends arguments that are not yet checked: returns those that guards will see and `run` will get, or nil.
+	--- A second result is a note, which is appended if the call succeeds. It runs as `touches` does.
+	prepare: ((args: any) -> (any, string?))?,
+	--- The arguments of the simpler calls that this one amounts to, 100 at most. Guards and listeners hear of each in
+	--- its place, one approval covers all, and `run` gets the whole. It runs as `touches` does.
+	split: ((args: any) -> { any }?)?,
 	--- Says what a call would touch, for guards and listeners, which get it as `event.tool.touches`.
 	--- It runs read-only, before the gate. If it fails, so does the call. It limits nothing.
 	touches: ((args: any) -> Touches?)?,
@@ -227,6 +235,9 @@ export type Tools = {
 	call: (name: string, args: { [string]: any }?) -> (string, any),
 	--- Like `call`, but it never raises.
 	try: (name: string, args: { [string]: any }?) -> ToolOutcome,
+	--- Every call passes the gate before any runs. If one is refused, none runs, and that is raised. They then run in
+	--- order, and the outcomes end with the first failure. What a tool asks while it runs is still asked then.
+	batch: (calls: { { name: string, args: { [string]: any }? } }) -> { ToolOutcome },
 	--- `parameters = false` leaves the schemas out, which is much quicker.
 	list: (options: { parameters: boolean? }?) -> { ToolInfo },
 	--- Whether `list` would hold it.
@@ -326,6 +337,8 @@ export type ToolEvent = {
 	caller: string,
 	--- The id of the call that this one is made from.
 	parent: string?,
+	--- Set if the tool has split the call into several. All share one result, and the last has the call's own `id`.
+	part: { index: number, count: number }?,
 	agent: Agent,
 	--- Where a call was refused, `by` is a row id, "user" or "host". `failed` lists the guards that raised or timed out.
 	decision: { kind: "allow" | "deny" | "cancel", reason: string?, by: string?, failed: { string }?, asked: boolean }?,
@@ -930,9 +943,15 @@ export type SearchOptions = {
 	ignore_case: boolean?,
 	--- Also search what .gitignore names.
 	ignored: boolean?,
+	--- `glob` finds folders in place of files.
+	folders: boolean?,
+	--- `grep` adds so many lines (100 at most) around each match, marked as `context`. They count towards `limit`.
+	context: number?,
+	--- `grep` gives only the first match of each file.
+	first_only: boolean?,
 }
 
-export type Match = { path: string, line: number, text: string }
+export type Match = { path: string, line: number, text: string, context: boolean? }
 export type Skipped = { path: string, reason: string }
 
 --- `kept` is false where the earlier content was too large (16 MB) to record, and so cannot be restored.
@@ -991,8 +1010,8 @@ export type Fs = {
 	--- Sorted files, relative to the workspace where they are in it, and whether there were more.
 	--- A pattern with no slash matches at any depth. Skips .git, what .gitignore names, and secrets.
 	glob: (pattern: string, options: SearchOptions?) -> ({ string }, boolean),
-	--- Lines that match a regular expression, cut at 500 bytes, and whether there were more. Skips binary files.
-	--- The third result has the first 100 files that could not be searched to their end.
+	--- Lines that match a regular expression, cut to 500 bytes around the match, and whether there were more.
+	--- Skips binary files. The third result has the first 100 files that could not be searched to their end.
 	grep: (pattern: string, options: SearchOptions?) -> ({ Match }, boolean, { Skipped }),
 	--- The workspace's files and folders whose paths have the letters of each word in order, best first: 50, or `limit`.
 	--- Paths are relative, and a folder's ends in "/". An empty query gives the top of the tree. It skips what `glob` does.

@@ -30,6 +30,7 @@ mod libraries;
 mod line_watch;
 mod listing_cache;
 mod llm;
+mod matching_lines;
 mod mcp;
 mod message;
 mod methods;
