@@ -736,6 +736,8 @@ export type AppInfo = {
 	terminal: boolean,
 	--- `ui.pick` shows a picker, and not a plain question.
 	pickers: boolean,
+	--- It runs a plugin's test.
+	test: boolean,
 }
 
 export type App = {

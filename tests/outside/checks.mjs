@@ -68,6 +68,7 @@ export async function withWrench(profile, { files = {}, plugins = {} }, body) {
     WRENCH_SOURCE,
     HOME: root,
     WRENCH_HOME: home,
+    WRENCH_LSP_PRESETS: "false",
     WRENCH_BASE_URL: model.url,
     WRENCH_MODEL: "scripted",
   };

@@ -35,9 +35,9 @@ def eventually(condition: Callable[[], object]) -> None:
 
 
 def environment(scratch: Path) -> dict[str, str]:
-    """Variables for a Wrench that sees none of the user's settings or keys."""
+    """Variables for a Wrench that sees none of the user's settings, keys or language servers."""
     kept = {name: os.environ[name] for name in ("PATH", "WRENCH_SOURCE") if name in os.environ}
-    return kept | {"HOME": str(scratch), "WRENCH_HOME": str(scratch / "home")}
+    return kept | {"HOME": str(scratch), "WRENCH_HOME": str(scratch / "home"), "WRENCH_LSP_PRESETS": "false"}
 
 
 def complete(

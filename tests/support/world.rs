@@ -151,6 +151,7 @@ impl World {
         command
             .env("HOME", self.root.join("home"))
             .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("WRENCH_LSP_PRESETS", "false")
             .env("LANG", "C.UTF-8");
         command.envs(["AUTHOR", "COMMITTER"].into_iter().flat_map(|who| {
             [
