@@ -84,7 +84,6 @@ class Wrench(Agent):
         resume = ["--continue"] if job.resume else []
         env = {
             "WRENCH_HOME": str(job.home / ".wrench"),
-            "WRENCH_LSP_PRESETS": "false",
             "WRENCH_BASE_URL": job.base_url,
             "WRENCH_MODEL": MODEL,
             "WRENCH_API_KEY": KEY,

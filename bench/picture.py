@@ -142,6 +142,7 @@ def photograph(args: argparse.Namespace, scratch: Path) -> str:
             "COLORTERM": "truecolor",
             "WRENCH_BASE_URL": mock.base_url,
             "WRENCH_MODEL": "scripted",
+            "WRENCH_LSP_PRESETS": "false",
         }
         if source := os.environ.get("WRENCH_SOURCE"):
             env["WRENCH_SOURCE"] = str(Path(source).resolve())

@@ -56,6 +56,13 @@ tests["an edit is told of what it breaks in a file that was read"] = function(t)
 	t.contains(kit.edit(t, "a.toy", "one", "two"), "1 new error:\nb.toy:2: no one")
 end
 
+tests["a changed declaration has the files that use it checked, though nobody read them"] = function(t)
+	kit.serve(t, "pull")
+	t.write("a.toy", "def one")
+	t.write("b.toy", "BAD old\nuses one")
+	t.contains(kit.edit(t, "a.toy", "one", "two"), "1 new error:\nb.toy:2: no one")
+end
+
 tests["a slow server holds up no edit, and its errors come with a later step"] = function(t)
 	kit.serve(t, "held", 20)
 	t.write("a.toy", "one\nBAD old")

@@ -13,10 +13,12 @@ local specs = require("./specs")
 local time = require("@wrench/time")
 local tree = require("./tree")
 local uri = require("./protocol/uri")
+local usages = require("./usages")
 
 local LOAD_TIMEOUT = 120000
 --- How long after a file is opened its first errors are waited for. Some servers publish nothing for a clean file.
 local BASELINE_TIMEOUT = 20000
+local MAX_USERS = 10
 
 type Opening = { path: string, text: string }
 
@@ -53,6 +55,25 @@ function server.sync(self: Server): number
 	self.requested += 1
 	self.changed.notify()
 	return self.requested
+end
+
+--- Has the server open the file as it is now, unless it has it already.
+function server.track(ctx: Context, self: Server, file: string)
+	if self.tracked[file] then
+		return
+	end
+	local text = source.read(ctx, file)
+	local is_missing = not text and not ctx.fs.stat(file)
+	-- Another call may have come first meanwhile.
+	if self.tracked[file] then
+		return
+	elseif text then
+		self.tracked[file] = true
+		table.insert(self.to_open, { path = file, text = text })
+	elseif is_missing then
+		self.tracked[file] = true
+		self.awaited[file] = true
+	end
 end
 
 local function on_published(self: Server, params: any)
@@ -121,14 +142,28 @@ local function scan(ctx: Context, self: Server): { tree.FileEvent }
 	return tree.events(before, self.stamps)
 end
 
+--- Most servers check only open files, so those that a changed declaration may break are opened before it is sent.
+local function open_users(ctx: Context, self: Server, peer: client.Client, names: { string })
+	local files = usages.mentioning(ctx, names, self.root, self.spec.extensions)
+	for _, file in files do
+		if #self.to_open < MAX_USERS then
+			server.track(ctx, self, file)
+		end
+	end
+	open_files(self, peer)
+end
+
 --- Tells the server how the disk differs from what it knows. Returns whether it does.
 local function send_changes(ctx: Context, self: Server, peer: client.Client): boolean
 	local events = scan(ctx, self)
 	local texts: { [string]: { text: string? } } = {}
+	local changed_names: { string } = {}
 	for _, document in table.clone(self.open) do
 		local text = source.read(ctx, document.path)
 		if text ~= document.text then
 			texts[document.path] = { text = text }
+			local names = usages.changed_names(document.text, text or "")
+			table.move(names, 1, #names, #changed_names + 1, changed_names)
 		end
 	end
 	for file in table.clone(self.awaited) do
@@ -143,6 +178,9 @@ local function send_changes(ctx: Context, self: Server, peer: client.Client): bo
 		return false
 	end
 
+	if #changed_names > 0 then
+		open_users(ctx, self, peer, changed_names)
+	end
 	learn_baseline(self, peer)
 	error_log.note_change(self.errors)
 	if #events > 0 and peer.registered["workspace/didChangeWatchedFiles"] then
@@ -262,25 +300,6 @@ function server.start(parent: Context, spec: specs.Spec, root: string, failed: (
 		fail(tostring(why))
 	end)
 	return self
-end
-
---- Has the server open the file as it is now, unless it has it already.
-function server.track(ctx: Context, self: Server, file: string)
-	if self.tracked[file] then
-		return
-	end
-	local text = source.read(ctx, file)
-	local is_missing = not text and not ctx.fs.stat(file)
-	-- Another call may have come first meanwhile.
-	if self.tracked[file] then
-		return
-	elseif text then
-		self.tracked[file] = true
-		table.insert(self.to_open, { path = file, text = text })
-	elseif is_missing then
-		self.tracked[file] = true
-		self.awaited[file] = true
-	end
 end
 
 --- Whether that round is over, and the server has given the errors of these files.

@@ -6,18 +6,17 @@ local feedback = require("../feedback")
 local locations = require("./locations")
 local path = require("@wrench/path")
 local pool = require("../pool")
-local regex = require("@wrench/regex")
 local rename = require("./rename")
 local server = require("../server")
 local source = require("../protocol/source")
 local specs = require("../specs")
 local symbols = require("./symbols")
 local uri = require("../protocol/uri")
+local usages = require("../usages")
 
 local READY_TIMEOUT = 90000
 local MAX_OUTLINE = 500
-local MAX_MENTIONS = 500
-local DECLARING_WORDS = "class|const|def|enum|fn|func|function|interface|let|static|struct|trait|type|var"
+local MAX_CANDIDATES = 20
 
 local PROVIDERS: { [string]: string } = {
 	outline = "documentSymbolProvider",
@@ -45,30 +44,50 @@ local function extensions_of(installed: Installed): { string }
 	return extensions
 end
 
---- The file that a call is about. With no `path`, that is one which seems to declare the symbol, or else mentions it.
+--- The files that seem to declare a symbol. Of several, only those that also declare its class or type, if any do.
+local function declaring_files(ctx: Context, agent: Agent, extensions: { string }, symbol: string): { string }
+	local name, parent = symbols.split(symbol)
+	local files = usages.declaring(ctx, name, agent.cwd, extensions)
+	local with_parent: { string } = {}
+	if parent and #files > 1 then
+		for _, file in usages.declaring(ctx, parent, agent.cwd, extensions) do
+			if table.find(files, file) then
+				table.insert(with_parent, file)
+			end
+		end
+	end
+	return if #with_parent > 0 then with_parent else files
+end
+
+--- The file that a call is about. With no `path`, that is the one which declares the symbol, or else one that has it.
 function tool.starting_file(ctx: Context, installed: Installed, agent: Agent, args: Args): string
 	local name = given(args.path)
 	local symbol = given(args.symbol)
 	if name then
 		return name
-	elseif not symbol or args.action == "outline" or args.action == "rename" then
-		error(`invalid: {args.action} needs \`{if args.action == "outline" or symbol then "path" else "symbol"}\``, 0)
+	elseif not symbol or args.action == "outline" then
+		error(`invalid: {args.action} needs \`path\``, 0)
 	end
-	local word = `\\b{regex.escape((symbols.split(symbol)))}\\b`
-	local options: SearchOptions =
-		{ path = agent.cwd, glob = `*.\{{table.concat(extensions_of(installed), ",")}}`, limit = MAX_MENTIONS }
-	local declaring: { string } = {}
-	for _, match in (ctx.fs.grep(`\\b({DECLARING_WORDS})\\s+{word}`, options)) do
-		if not table.find(declaring, match.path) then
-			table.insert(declaring, match.path)
+	local extensions = extensions_of(installed)
+	local files = declaring_files(ctx, agent, extensions, symbol)
+	local is_declared = #files > 0
+	if not is_declared then
+		files = usages.mentioning(ctx, { (symbols.split(symbol)) }, agent.cwd, extensions)
+	end
+	if #files == 0 then
+		error(`not_found: no source file has \`{symbol}\`; try grep`, 0)
+	elseif #files > 1 and (is_declared or args.action == "rename") then
+		local names: { string } = {}
+		for index = 1, math.min(#files, MAX_CANDIDATES) do
+			names[index] = feedback.short_path(agent, files[index])
 		end
+		error(`invalid: several files may declare \`{symbol}\`; give \`path\`: {table.concat(names, ", ")}`, 0)
 	end
-	if #declaring > 1 then
-		local some = table.concat(declaring, ", ", 1, math.min(#declaring, 20))
-		error(`invalid: several files declare \`{symbol}\`; give \`path\`: {some}`, 0)
-	end
-	local mention = if #declaring == 0 then ctx.fs.grep(word, options)[1] else nil
-	return declaring[1] or mention and mention.path or error(`not_found: no source file has \`{symbol}\`; try grep`, 0)
+	return files[1]
+end
+
+local function not_running(running: server.Server): string
+	return `gone: {running.spec.program} is not running: {running.failure}. Use grep and edit`
 end
 
 --- Runs `task` unless the server stops first.
@@ -83,7 +102,7 @@ local function while_running(call: Call, running: server.Server, task: () -> any
 		return outcome ~= nil or running.failure ~= nil
 	end)
 	if not outcome then
-		error(`gone: {running.spec.program} is not running: {running.failure}. Use grep and edit`, 0)
+		error(not_running(running), 0)
 	elseif not outcome.ok then
 		error(outcome.value, 0)
 	end
@@ -98,7 +117,7 @@ local function up_to_date(call: Call, running: server.Server): client.Client
 		return running.sent >= round or running.failure ~= nil
 	end, READY_TIMEOUT)
 	if running.failure then
-		error(`gone: {running.spec.program} is not running: {running.failure}. Use grep and edit`, 0)
+		error(not_running(running), 0)
 	elseif not is_ready then
 		error(`timeout: {running.spec.program} is still loading the project; use grep for now`, 0)
 	end
@@ -213,7 +232,7 @@ function tool.register(ctx: Context, installed: Installed, wait: number)
 
 	ctx.tools.register({
 		name = "lsp",
-		description = "Outline a file, or find a symbol's definition or references, or rename it. "
+		description = "A file's outline, or a symbol's definition, references or rename. "
 			.. "A language server answers, so it follows scopes and imports.",
 		parameters = {
 			type = "object",
@@ -221,7 +240,7 @@ function tool.register(ctx: Context, installed: Installed, wait: number)
 				action = { type = "string", enum = { "outline", "definition", "references", "rename" } },
 				path = {
 					type = "string",
-					description = "A file that declares or uses the symbol. Needed for outline and rename",
+					description = "A file that declares or uses the symbol. Optional if the name is unique",
 				},
 				symbol = { type = "string", description = "Its name" },
 				line = { type = "integer", minimum = 0, description = "A line that has it, if the name is ambiguous" },

@@ -25,13 +25,20 @@ return {
 	["the tool is deferred, and gives outlines, definitions and references"] = function(t)
 		project(t)
 		kit.turn(t)
-		t.contains(t.requests[1].system, "lsp: Outline")
+		t.contains(t.requests[1].system, "lsp: A file's outline, or a symbol's definition, references or rename")
 		t.equal(t.call("lsp", { action = "outline", path = "a.toy" }), "2 function one\n3 function two")
 		local definition = { action = "definition", path = "sub dir/b.toy", line = 3, symbol = "one" }
 		t.equal(t.call("lsp", definition), "a.toy:2: 😀é def one")
 		local text, data = t.call("lsp", { action = "references", symbol = "one", path = "" })
 		t.equal(text, "a.toy:2: 😀é def one\nsub dir/b.toy:1: uses one\nsub dir/b.toy:3: 😀 uses one, uses two")
 		t.equal(data.summary, "3 places")
+	end,
+
+	["with no path, a symbol is looked for where its holder is declared"] = function(t)
+		project(t)
+		t.write("c.toy", "class Holder\ndef two")
+		t.contains(t.call("lsp", { action = "definition", symbol = "Holder.two" }), "c.toy:2: def two")
+		t.contains(t.call("lsp", { action = "rename", symbol = "one", new_name = "uno" }), "3 places in 2 files")
 	end,
 
 	["a wrong call is told the cure"] = function(t)
