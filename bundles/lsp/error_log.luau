@@ -17,7 +17,13 @@ type FileErrors = {
 	is_baseline: boolean,
 }
 
-export type ErrorLog = { files: { [string]: FileErrors }, has_changes: boolean }
+export type ErrorLog = {
+	files: { [string]: FileErrors },
+	has_changes: boolean,
+	--- Whether `take` was called since the last change.
+	was_taken: boolean,
+}
+
 export type Finding = { path: string, line: number, message: string }
 
 local error_log = {}
@@ -71,7 +77,7 @@ local function entry(log: ErrorLog, path: string): FileErrors
 end
 
 function error_log.new(): ErrorLog
-	return { files = {}, has_changes = false }
+	return { files = {}, has_changes = false, was_taken = false }
 end
 
 function error_log.set(log: ErrorLog, path: string, route: Route, problems: { Problem })
@@ -92,25 +98,48 @@ function error_log.begin_baseline(log: ErrorLog, path: string)
 end
 
 --- Mended errors are forgotten only now, since a server may withdraw its errors for a moment while it works.
+--- What is gone only between two changes of one step, as in the middle of a rename, is not mended either.
 function error_log.note_change(log: ErrorLog)
 	log.has_changes = true
 	for _, file in log.files do
 		file.is_baseline = false
-		file.known = without(file.known, without(file.known, current(file)))
+		if log.was_taken then
+			file.known = without(file.known, without(file.known, current(file)))
+		end
 	end
+	log.was_taken = false
 end
 
 function error_log.forget(log: ErrorLog, path: string)
 	log.files[path] = nil
 end
 
+--- A published error on the line of a pulled one is most likely the same, in a compiler's words.
+local function is_echo(file: FileErrors, problem: Problem): boolean
+	if table.find(file.pulled, problem) then
+		return false
+	end
+	for _, pulled in file.pulled do
+		if pulled.line == problem.line then
+			return true
+		end
+	end
+	return false
+end
+
 --- The new errors, which are known from then on.
 function error_log.take(log: ErrorLog): { Finding }
 	local findings: { Finding } = {}
+	log.was_taken = true
 	for path, file in log.files do
+		local listed: { [string]: boolean } = {}
 		for _, problem in without(current(file), file.known) do
 			table.insert(file.known, problem)
-			table.insert(findings, { path = path, line = problem.line, message = problem.message })
+			local row = `{problem.line} {problem.message}`
+			if not listed[row] and not is_echo(file, problem) then
+				listed[row] = true
+				table.insert(findings, { path = path, line = problem.line, message = problem.message })
+			end
 		end
 	end
 	return findings

@@ -33,13 +33,17 @@ function feedback.wait(slot: pool.Slot, files: { string }, timeout: number)
 	end
 end
 
---- The errors that nobody has been told of yet; nil if there are none.
-function feedback.take(agent: Agent, slot: pool.Slot): Report?
+--- The errors that nobody has been told of yet, those of `edited` first; nil if there are none.
+function feedback.take(agent: Agent, slot: pool.Slot, edited: { string }): Report?
 	local findings = error_log.take(slot.server.errors)
 	if #findings == 0 then
 		return nil
 	end
 	table.sort(findings, function(a: error_log.Finding, b: error_log.Finding): boolean
+		local is_edited = table.find(edited, a.path) ~= nil
+		if is_edited ~= (table.find(edited, b.path) ~= nil) then
+			return is_edited
+		end
 		return if a.path == b.path then a.line < b.line else a.path < b.path
 	end)
 	local summary = feedback.count(#findings, "new error")

@@ -79,7 +79,7 @@ local function with_new_errors(ctx: Context, installed: Installed, event: ToolEv
 			continue
 		end
 		feedback.wait(slot, files, wait)
-		local report = feedback.take(event.agent, slot)
+		local report = feedback.take(event.agent, slot, files)
 		if report then
 			result.text = `{result.text}\n\n{report.text}`
 			if type(result.data) == "table" and type(result.data.summary) == "string" then
@@ -106,7 +106,7 @@ local function late_errors(event: PreStep, wait: number): any
 			feedback.wait(slot, {}, if slot.server.peer then wait / 4 else 0)
 		end
 		local is_concerned = slot.editor == agent.id or pool.owner(agent).id == agent.id
-		local report = is_concerned and feedback.take(agent, slot)
+		local report = is_concerned and feedback.take(agent, slot, {})
 		if report then
 			table.insert(context, { text = report.text })
 		end

@@ -56,6 +56,13 @@ tests["an edit is told of what it breaks in a file that was read"] = function(t)
 	t.contains(kit.edit(t, "a.toy", "one", "two"), "1 new error:\nb.toy:2: no one")
 end
 
+tests["the edited file's errors come first, and a line's are not repeated"] = function(t)
+	kit.serve(t, "pull")
+	t.write("z.toy", "def one")
+	t.write("b.toy", "uses one, uses one")
+	t.contains(kit.edit(t, "z.toy", "def one", "BAD x"), "2 new errors:\nz.toy:1: bad x\nb.toy:1: no one")
+end
+
 tests["a changed declaration has the files that use it checked, though nobody read them"] = function(t)
 	kit.serve(t, "pull")
 	t.write("a.toy", "def one")

@@ -186,7 +186,7 @@ function tool.register(ctx: Context, installed: Installed, wait: number)
 		local result = `Renamed to {params.newName} at {summary}:\n{table.concat(renamed.lines, "\n")}`
 		slot.server.needs_scan = true
 		feedback.wait(slot, renamed.files, wait)
-		local report = feedback.take(call.agent, slot)
+		local report = feedback.take(call.agent, slot, renamed.files)
 		if report then
 			return `{result}\n\n{report.text}`, { summary = `{summary}, {report.summary}` }
 		end
