@@ -167,6 +167,15 @@ tests["with no server, the row makes nothing"] = function(t)
 	t.contains(table.concat(t.shown), "there is no no-such-server")
 end
 
+tests["in a plugin's test, an installed preset counts only if the config names it"] = function(t)
+	t.write("bin/gopls", "")
+	t.setenv("PATH", `{t.ctx.paths.workspace}/bin`)
+	t.patch('[[row]]\nid = "lsp"\nconfig.presets = true')
+	t.equal(t.ctx.tools.has("lsp"), false)
+	t.patch('[[row]]\nid = "lsp"\nconfig.servers.go = {}')
+	t.equal(t.ctx.tools.has("lsp"), true)
+end
+
 tests["other files start nothing"] = function(t)
 	kit.serve(t, "pull")
 	t.write("a.txt", "one")

@@ -12,6 +12,7 @@ local START_TIMEOUT = 120000
 local REQUEST_TIMEOUT = 60000
 local RETRY_DELAY = 200
 local MAX_ATTEMPTS = 10
+local MAX_STDERR = 8000
 local CONTENT_MODIFIED = -32801
 local SERVER_CANCELLED = -32802
 
@@ -74,12 +75,6 @@ local function ignore(): any
 	return nil
 end
 
-local function spawn(ctx: Context, spec: specs.Spec, root: string): Process
-	local options: any = { raw = true, cwd = root, env = spec.env, max_bytes = 8000 }
-	options.server = ctx.has("ExecOptions.server") or nil
-	return ctx.exec.spawn(spec.command, options)
-end
-
 --- Returns once the server is initialised. It runs until `ctx` ends.
 function client.start(ctx: Context, spec: specs.Spec, root: string, listener: Listener): Client
 	local folders = { { uri = uri.from_path(root), name = path.basename(root) } }
@@ -128,7 +123,8 @@ function client.start(ctx: Context, spec: specs.Spec, root: string, listener: Li
 			return { applied = false, failureReason = "Wrench changes files only through its tools" }
 		end,
 	}
-	local peer = connection.open(ctx, spawn(ctx, spec, root), handlers, listener.lost)
+	local process = ctx.exec.spawn(spec.command, { raw = true, cwd = root, env = spec.env, max_bytes = MAX_STDERR })
+	local peer = connection.open(ctx, process, handlers, listener.lost)
 
 	local function request(method: string, params: any, timeout: number): any
 		local failure: any
