@@ -15,6 +15,7 @@ local tree = require("./tree")
 local uri = require("./protocol/uri")
 local usages = require("./usages")
 
+--- How long after its start a server that says it is loading is believed.
 local LOAD_TIMEOUT = 120000
 --- How long after a file is opened its first errors are waited for. Some servers publish nothing for a clean file.
 local BASELINE_TIMEOUT = 20000
@@ -25,6 +26,7 @@ type Opening = { path: string, text: string }
 export type Server = {
 	spec: specs.Spec,
 	root: string,
+	started_at: number,
 	--- nil until it is initialised.
 	peer: client.Client?,
 	--- Why it is no longer running.
@@ -215,7 +217,7 @@ local function run_round(ctx: Context, self: Server, peer: client.Client)
 	open_files(self, peer)
 	self.changed.wait(function()
 		return not peer.is_loading()
-	end, LOAD_TIMEOUT)
+	end, self.started_at + LOAD_TIMEOUT - time.now())
 	if self.needs_pull and not self.errors.has_changes then
 		pull_all(self, peer)
 	end
@@ -250,6 +252,7 @@ function server.start(parent: Context, spec: specs.Spec, root: string, failed: (
 	local self: Server = {
 		spec = spec,
 		root = root,
+		started_at = time.now(),
 		changed = signal.new(parent),
 		errors = error_log.new(),
 		open = {},

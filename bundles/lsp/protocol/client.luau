@@ -156,6 +156,10 @@ function client.start(ctx: Context, spec: specs.Spec, root: string, listener: Li
 	if type(answer) ~= "table" or type(answer.capabilities) ~= "table" then
 		error("its answer to `initialize` has no capabilities", 0)
 	end
+	-- rust-analyzer answers with nothing even before its first status says that it is loading.
+	if type(answer.serverInfo) == "table" and answer.serverInfo.name == "rust-analyzer" then
+		track("serverStatus", true)
+	end
 	peer.notify("initialized", {})
 	if spec.settings then
 		peer.notify("workspace/didChangeConfiguration", { settings = spec.settings })

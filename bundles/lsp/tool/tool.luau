@@ -225,8 +225,8 @@ function tool.register(ctx: Context, installed: Installed, wait: number)
 			params.context = { includeDeclaration = true }
 		end
 		local listing, count = locations.describe(ctx, call.agent, peer.request(`textDocument/{args.action}`, params))
-		local nothing =
-			`The server knows no {args.action} of \`{symbol}\` at {name}:{params.position.line + 1}; try grep.`
+		local where = `{feedback.short_path(call.agent, file)}:{params.position.line + 1}`
+		local nothing = `The server knows no {args.action} of \`{symbol}\` at {where}; try grep.`
 		return if count > 0 then listing else nothing, { summary = feedback.count(count, "place") }
 	end
 

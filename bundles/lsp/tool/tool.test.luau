@@ -41,6 +41,12 @@ return {
 		t.contains(t.call("lsp", { action = "rename", symbol = "one", new_name = "uno" }), "3 places in 2 files")
 	end,
 
+	["a question waits until the server has loaded the project"] = function(t)
+		kit.serve(t, "rust-analyzer")
+		t.write("a.toy", "def one")
+		t.equal(t.call("lsp", { action = "outline", path = "a.toy" }), "1 function one")
+	end,
+
 	["a wrong call is told the cure"] = function(t)
 		project(t)
 		t.write("twice.toy", "def x\ndef x\ndef two")
