@@ -286,8 +286,9 @@ export type Prompt = {
 -- session/before-fork     steer    BeforeFork -> { cancel = "why" }
 -- session/before-switch   steer    BeforeSwitch -> { cancel = "why" }
 -- agent/input             steer    AgentInput -> { text?, images?, handled? }
--- agent/pre-step          steer    PreStep -> { stop = "why"?, context = {{ text, key? }}? }
---                                  context is logged as a user message, unless its key is in visible history
+-- agent/pre-step          steer    PreStep -> { stop = "why"?, context = {{ text, key?, join? }}? }
+--                                  context is logged as a user message, unless its key is in visible history.
+--                                  With join, it is sent as a part of a user message just before it
 -- llm/request             steer    LlmRequest -> the keys to change
 -- llm/error               steer    LlmError -> { retry = true }
 -- tools/post-execute      steer    ToolEvent, with `text`, `data` and `error` -> { text?, data?, error? }

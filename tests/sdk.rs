@@ -10,7 +10,12 @@ fn a_turn_has_the_same_events_as_json() {
     let model = Model::new(script().into_iter().chain(script()));
     let world = World::with(&model);
     world.write("a.txt", "hi");
-    let plain = |mut event: Value| (event["session"].take(), event).1;
+    // Only the run with nobody to ask says so in its prompt, which is then longer.
+    let plain = |mut event: Value| {
+        event["session"].take();
+        event["usage"].take();
+        event
+    };
     let printed = world.run(&["-p", "Read it", "--json"]).ok();
     let printed: Vec<Value> = printed.lines().map(|line| plain(line.parse().unwrap())).collect();
 

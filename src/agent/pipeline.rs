@@ -184,14 +184,15 @@ async fn run(call: &Rc<Call>, Admitted { tool, checked, .. }: &Admitted) -> Resu
     Ok(ToolResult { images: Image::fit_all(call.take_images()).await?, ..result })
 }
 
-/// The one result passes the listeners once for each part. What they append for several is kept once.
+/// The one result passes the listeners once for each part. What they add for several is kept once.
 async fn review(call: &Call, parts: &[Value], mut result: ToolResult) -> Result<ToolResult> {
     let [first, others @ ..] = parts else { return Ok(result) };
     result = post_execute(call, first, result).await?;
     for part in others {
         let before = result.text.clone();
         result = post_execute(call, part, result).await?;
-        if result.text.strip_prefix(&before).is_some_and(|added| before.ends_with(added)) {
+        let is_repeated = |(ahead, behind)| before.starts_with(ahead) && before.ends_with(behind);
+        if result.text.split_once(&before).is_some_and(is_repeated) {
             result.text = before;
         }
     }

@@ -22,6 +22,8 @@ struct PreStep {
 struct Context {
     text: String,
     key: Option<String>,
+    #[serde(default)]
+    join: bool,
 }
 
 /// Returns why the turn must stop, if a plugin says so.
@@ -32,13 +34,14 @@ pub(super) async fn pre_step(agent: &Rc<Agent>, step: u64) -> Result<Option<Stri
     for listener in bus.listeners(events::PRE_STEP, Some(&agent.id)) {
         let plugin = &listener.scope.owner;
         let Some(PreStep { stop, context }) = bus.ask(&listener, &payload).await else { continue };
-        for Context { text, key } in context {
+        for Context { text, key, join } in context {
             let is_known = key.as_ref().is_some_and(|key| agent.journal.history().has_key(key));
             if !is_known && !text.trim().is_empty() {
                 let source = Some(plugin.to_string());
                 agent.journal.record(Record::User(User {
                     text,
                     key,
+                    join,
                     source,
                     images: Vec::new(),
                 }))?;

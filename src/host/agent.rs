@@ -133,7 +133,7 @@ fn send(handle: &Rc<AgentHandle>, (text, options): (String, Option<SendOptions>)
     if text.trim().is_empty() {
         bail!(Invalid, "a message needs some text");
     }
-    let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), key: None };
+    let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), ..User::default() };
     turn::send(handle.steered()?, Input { message, delivery: deliver, ..Input::default() })
 }
 

@@ -27,6 +27,9 @@ pub struct User {
     pub source: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<String>,
+    /// It is sent as a part of the user message before it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub join: bool,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -140,7 +140,7 @@ local plugin: Plugin = {
 			if event.step > 1 or not is_first_request(event.agent) or ctx.env.get(SWITCH) == "off" then
 				return nil
 			end
-			return { context = { { text = describe(ctx, event.agent.cwd, config), key = "place" } } }
+			return { context = { { text = describe(ctx, event.agent.cwd, config), key = "place", join = true } } }
 		end, { timeout = 60000 })
 	end,
 }

@@ -57,7 +57,7 @@ pub fn body(encoder: &Encoder<'_>) -> Body {
         })
     });
     let mut entries = encoder.entries(|item, reply| message(encoder, item, reply));
-    join_opening(encoder, &mut entries);
+    join_messages(encoder, &mut entries);
     let mut messages = MessageList::new(encoder);
     for entry in entries {
         messages.push(entry);
@@ -65,27 +65,29 @@ pub fn body(encoder: &Encoder<'_>) -> Body {
     Body::new(&head(encoder), &tools, "messages", messages.finish())
 }
 
-/// Makes one message of the first and the context that plugins gave it, since some chat templates
-/// refuse two in a row from the user.
-fn join_opening(encoder: &Encoder<'_>, entries: &mut Vec<Entry<'_>>) {
-    let mut texts = Vec::new();
-    let mut items = Vec::new();
-    for entry in entries.iter() {
-        match entry {
-            Entry::Message(item @ Item { message: Message::User(said), .. }, _)
-                if texts.is_empty() || said.key.is_some() =>
-            {
-                texts.push(said.text.as_str());
-                items.push(*item);
+/// Makes one message of a user's and those that join it, since some chat templates refuse two in a row.
+fn join_messages<'a>(encoder: &Encoder<'_>, entries: &mut Vec<Entry<'a>>) {
+    let said = |entry: &Entry<'a>| match entry {
+        Entry::Message(item @ Item { message: Message::User(user), .. }, _) => Some((*item, user.join)),
+        _ => None,
+    };
+    let mut start = 0;
+    while let Some(entry) = entries.get(start) {
+        if let Some((first, _)) = said(entry) {
+            let joining = entries[start + 1..].iter().map_while(said).take_while(|(_, joins)| *joins);
+            let items: Vec<&Item> = [first].into_iter().chain(joining.map(|(item, _)| item)).collect();
+            if items.len() > 1 {
+                entries.splice(start..start + items.len(), [Entry::Message(first, joined(encoder, &items))]);
             }
-            _ => break,
         }
+        start += 1;
     }
-    if let [first, _, ..] = items[..] {
-        let parts = items.iter().flat_map(|item| image_parts(encoder, item)).collect();
-        let run = run_of(vec![user(&texts.join("\n\n"), parts)]);
-        entries.splice(..items.len(), [Entry::Message(first, run)]);
-    }
+}
+
+fn joined(encoder: &Encoder<'_>, items: &[&Item]) -> Bytes {
+    let texts: Vec<&str> = items.iter().map(|item| item.message.text()).collect();
+    let images = items.iter().flat_map(|item| image_parts(encoder, item)).collect();
+    run_of(vec![user(&texts.join("\n\n"), images)])
 }
 
 /// The messages of a request, with those that this protocol needs between them.
