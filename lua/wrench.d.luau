@@ -70,7 +70,9 @@ export type Plugin = {
 -- Whatever is made through a `ctx` ends with it: the plugin's when it unloads, `call.ctx` with the tool
 -- call, `agent.ctx` with the agent. Tools, sections and listeners made on `agent.ctx` are that agent's alone.
 
-export type Paths = { workspace: string, home: string, wrench_home: string, data: string }
+--- `workspace` is the `cwd` of the agent that the running code works for. Where that is a folder of its own, such as
+--- a worktree, `origin` is the folder that Wrench was started in.
+export type Paths = { workspace: string, origin: string?, home: string, wrench_home: string, data: string }
 
 --- One plugin that injects your service. `effect` ties clean-up to that plugin.
 export type Consumer = { id: string, effect: (setup: () -> (() -> ())?) -> Undo }
@@ -476,6 +478,9 @@ export type AgentOptions = {
 	tools: ({ string } | Mask)?,
 	permissions: PermissionMode?,
 	max_steps: number?,
+	--- For `run` and `start`: a folder in the parent's workspace, which becomes the workspace of all that works for the
+	--- subagent: for relative paths, commands, rights with {workspace}, and what may be written unasked.
+	cwd: string?,
 	--- For `open`: the id of a session to go on with.
 	resume: string?,
 }

@@ -54,3 +54,4 @@ mod turns;
 mod undo;
 mod undo_property;
 mod vm;
+mod worktrees;

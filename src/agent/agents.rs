@@ -37,6 +37,8 @@ pub struct Opening {
     pub carried: Option<PermissionMode>,
     pub tools: Option<ToolFilter>,
     pub max_steps: Option<u64>,
+    /// A folder of the parent's workspace, to be this agent's.
+    pub cwd: Option<String>,
 }
 
 #[derive(Default)]
@@ -120,9 +122,15 @@ impl Agents {
             Start::Under(parent) => (Some(parent.clone()), PermissionMode::Full),
             _ => (None, opening.carried.unwrap_or(self.runtime.default_permissions())),
         };
+        let outer = parent.as_ref().map_or(&self.runtime.sandbox, |it| &it.sandbox);
+        let sandbox = match &opening.cwd {
+            Some(folder) => outer.narrowed(folder)?,
+            None => outer.clone(),
+        };
         Ok(Parts {
             id: id.into(),
             parent,
+            sandbox,
             log,
             history,
             resumed: matches!(opening.start, Start::Resume(_)),

@@ -20,7 +20,7 @@ use crate::{
         Audience, Clock, Entry, Origin, Result, Scope, Value, Worker, bail, detached, object,
     },
     model::call_tool,
-    sandbox::PermissionMode,
+    sandbox::{PermissionMode, Sandbox},
     session::{History, Line, Log, Record},
 };
 
@@ -28,6 +28,7 @@ use crate::{
 pub(super) struct Parts {
     pub id: Rc<str>,
     pub parent: Option<Rc<Agent>>,
+    pub sandbox: Rc<Sandbox>,
     pub log: Option<Log>,
     pub history: History,
     pub resumed: bool,
@@ -40,6 +41,8 @@ pub struct Agent {
     pub parent: Option<Rc<Agent>>,
     pub resumed: bool,
     pub runtime: Rc<Runtime>,
+    /// The runtime's, unless it works in a folder of its own.
+    pub sandbox: Rc<Sandbox>,
     /// Ends when the agent closes.
     pub scope: Rc<Scope>,
     pub journal: Journal,
@@ -69,7 +72,7 @@ impl Worker for Agent {
 
 impl Agent {
     pub(super) fn new(runtime: &Rc<Runtime>, parts: Parts) -> Rc<Self> {
-        let Parts { id, parent, log, history, resumed, granted, max_steps } = parts;
+        let Parts { id, parent, sandbox, log, history, resumed, granted, max_steps } = parts;
         let mode = if history.choices.mode.is_some() { Mode::Missing } else { Mode::None };
         let started_by = if parent.is_some() { Origin::current() } else { Origin::host() };
         Rc::new_cyclic(|this: &Weak<Self>| {
@@ -81,12 +84,13 @@ impl Agent {
             };
             Self {
                 scope: Scope::new(id.clone(), None),
-                journal: Journal::new(id.clone(), runtime.sandbox.clone(), log, history, on_line),
+                journal: Journal::new(id.clone(), sandbox.clone(), log, history, on_line),
                 access: Access::new(parent.as_ref().map(|it| it.access.clone()), granted, mode),
                 clock: parent.as_ref().map(|it| it.clock.clone()).unwrap_or_default(),
                 started_by: started_by.only_chain(),
                 id,
                 parent,
+                sandbox,
                 resumed,
                 max_steps,
                 runtime: runtime.clone(),

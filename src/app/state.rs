@@ -40,8 +40,8 @@ pub struct App {
     pub watcher: Watcher,
     /// The status that a plugin asked Wrench to end with.
     pub exit: SetOnce<u8>,
-    /// By their folders.
-    pub snapshot_stores: RefCell<HashMap<PathBuf, Arc<SnapshotStore>>>,
+    /// By their folders and workspaces.
+    pub snapshot_stores: RefCell<HashMap<(PathBuf, PathBuf), Arc<SnapshotStore>>>,
     manager: OnceCell<Weak<dyn Manager>>,
     warnings: EffectList<String>,
 }

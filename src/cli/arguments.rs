@@ -52,6 +52,10 @@ pub struct Arguments {
     #[arg(long, value_name = "ID", value_hint = ValueHint::Other)]
     pub resume: Option<String>,
 
+    /// Work in a git worktree, new or of that name, that starts from the current files
+    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
+    pub worktree: Option<Option<String>>,
+
     /// With -p: stop after that many requests
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     pub max_steps: Option<u64>,
@@ -263,6 +267,7 @@ impl Arguments {
             ("--continue", self.carry_on),
             ("--resume", self.resume.is_some()),
             ("--max-steps", self.max_steps.is_some()),
+            ("--worktree", self.worktree.is_some()),
             ("--port", self.port.is_some()),
             ("--dump-config", self.dump_config),
         ];

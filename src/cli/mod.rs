@@ -16,6 +16,7 @@ mod signals;
 mod stdin;
 mod supervise;
 mod tool;
+mod worktree;
 
 use std::{
     path::{Path, PathBuf},
@@ -85,6 +86,7 @@ async fn run(mut arguments: Arguments) -> Result<u8> {
             ui::out(&compose::dump(&composer.plan().await?));
             Ok(DONE)
         }
+        None if arguments.worktree.is_some() => worktree::run(arguments, setup).await,
         None => chat::run(arguments, setup).await,
     };
     orphans::end_all().await;
@@ -131,7 +133,7 @@ fn setup(Arguments { global, print, .. }: &Arguments) -> Result<Setup> {
             .unwrap_or_else(|| if print.is_some() { "headless" } else { "repl" }.to_owned()),
         plugins: existing(&global.plugin)?,
         patches: existing(&global.patch)?,
-        places: Places { workspace: real(&workspace)?, home, wrench_home },
+        places: Places { workspace: real(&workspace)?, home, wrench_home, origin: None },
         trust: global.trust,
         safe: global.safe,
         permissions: global.permissions,

@@ -120,7 +120,7 @@ impl<'a> Reader<'a> {
 
     /// The workspace's `.mcp.json`, and then its `.wrench/`, which can so configure those servers.
     pub fn project(&mut self, folder: &Path) -> Result<Vec<Layer>> {
-        let workspace = &self.setup.places.workspace;
+        let workspace = self.setup.places.project();
         self.paths.push(workspace.join(MCP_JSON));
         let listed = mcp_json::read(workspace)
             .transpose()

@@ -24,7 +24,7 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(app: &Rc<App>) -> Self {
-        let workspace = &app.runtime.sandbox.places.workspace;
+        let workspace = app.runtime.sandbox.places.project();
         let hash = text::sha256(workspace.as_os_str().as_encoded_bytes());
         Self { app: app.clone(), workspace_tag: text::head(&hash, 12).to_owned() }
     }

@@ -144,6 +144,7 @@ impl Suite {
     fn prepare(&self, scratch: &Path) -> Result<Setup> {
         let places = Places {
             workspace: scratch.join("work"),
+            origin: None,
             home: scratch.join("home"),
             wrench_home: scratch.join("home/.wrench"),
         };

@@ -66,7 +66,7 @@ fn is_code(path: &Path) -> bool {
 impl Project {
     pub fn new(setup: &Rc<Setup>, runtime: &Rc<Runtime>, loader: &Loader) -> Result<Self> {
         Ok(Self {
-            folder: files::resolve(&setup.places.workspace.join(".wrench"))?,
+            folder: files::resolve(&setup.places.project().join(".wrench"))?,
             setup: setup.clone(),
             runtime: runtime.clone(),
             loader: loader.clone(),
@@ -124,7 +124,7 @@ impl Project {
                     return Box::pin(self.layers(reader, before)).await;
                 }
                 let grant = Grant { hash, asks };
-                self.grants().trust(&self.setup.places.workspace, grant.clone())?;
+                self.grants().trust(self.setup.places.project(), grant.clone())?;
                 return Ok(self.admit(grant, layers.clone()));
             }
             self.warn_of_refusal(read.as_ref().err());
@@ -142,7 +142,7 @@ impl Project {
 
     fn grant_for(&self, hash: &str) -> Option<Grant> {
         let in_this_run = self.trusted.borrow().as_ref().map(|it| it.grant.clone());
-        let stored = self.grants().trust_in(&self.setup.places.workspace);
+        let stored = self.grants().trust_in(self.setup.places.project());
         in_this_run.into_iter().chain(stored).find(|grant| grant.hash == hash)
     }
 
@@ -183,7 +183,7 @@ impl Project {
                 files.chain(asks.iter().cloned()).collect()
             }
         };
-        let reason = match (granted, self.grants().trust_in(&self.setup.places.workspace)) {
+        let reason = match (granted, self.grants().trust_in(self.setup.places.project())) {
             (Some(_), _) => "it now wants more",
             (None, Some(_)) => "it has changed since you trusted it",
             (None, None) => "it has plugins or settings of its own",
@@ -216,14 +216,14 @@ impl Project {
         if self.folder.exists() {
             hashes.push(tree_hash(&self.folder, is_code)?);
         }
-        if let Some(servers) = Root::Folder(self.setup.places.workspace.clone()).read(MCP_JSON)? {
+        if let Some(servers) = Root::Folder(self.setup.places.project().clone()).read(MCP_JSON)? {
             hashes.push(text::sha256(&servers));
         }
         Ok(hashes.join("+"))
     }
 
     fn name(&self) -> String {
-        let parts = [self.folder.clone(), self.setup.places.workspace.join(MCP_JSON)];
+        let parts = [self.folder.clone(), self.setup.places.project().join(MCP_JSON)];
         let existing = parts.iter().filter(|path| path.exists());
         existing.map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(" with ")
     }

@@ -96,7 +96,7 @@ pub(super) fn field(
         "parent" => agent.parent.as_ref().map(Agent::value).into(),
         "root" => agent.root().value(),
         "state" => states.of(viewer, &agent),
-        "cwd" => viewer.sandbox().places.workspace.as_path().into(),
+        "cwd" => agent.sandbox.places.workspace.as_path().into(),
         "mode" => agent.mode().into(),
         "permissions" => Value::of(&agent.access.permissions()),
         "granted" => Value::of(&agent.access.granted()),

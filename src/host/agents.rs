@@ -38,6 +38,7 @@ struct Options {
     tools: Option<ToolFilter>,
     permissions: Option<PermissionMode>,
     max_steps: Option<u64>,
+    cwd: Option<String>,
     resume: Option<String>,
 }
 
@@ -56,6 +57,7 @@ impl Options {
             carried: None,
             tools: self.tools,
             max_steps: self.max_steps,
+            cwd: self.cwd,
         }
     }
 }
@@ -165,6 +167,9 @@ async fn open(ctx: Rc<Ctx>, (options,): (Option<Options>,)) -> Result<Value> {
         );
     }
     let mut options = options.unwrap_or_default();
+    if options.cwd.is_some() {
+        bail!(Invalid, "`cwd` is for subagents; use agents.run or agents.start");
+    }
     let start = options.resume.take().map_or(Start::New, Start::Resume);
     let mut opening = options.opening(start);
     // What the user chose in this shell carries over.

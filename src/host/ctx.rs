@@ -67,8 +67,9 @@ impl Ctx {
         &self.app.runtime
     }
 
-    pub(super) fn sandbox(&self) -> &Rc<Sandbox> {
-        &self.app.runtime.sandbox
+    /// That of the agent that the running code works for.
+    pub(super) fn sandbox(&self) -> Rc<Sandbox> {
+        Agent::current().map_or_else(|| self.runtime().sandbox.clone(), |it| it.sandbox.clone())
     }
 
     pub(super) fn rights(&self) -> &Rights {
@@ -84,7 +85,7 @@ impl Ctx {
         let runtime = self.runtime();
         let mode = Agent::current().map(|agent| agent.access.permissions());
         Actor {
-            rights: rights.clone(),
+            rights: self.sandbox().rights_here(rights),
             mode: mode.unwrap_or(runtime.default_permissions()),
             read_only: Origin::current().is_read_only() || runtime.stand_in().is_some(),
         }

@@ -278,7 +278,7 @@ async fn run(ctx: Rc<Ctx>, (command, options): (Value, Option<Options>)) -> Resu
     }
 
     let limit = options.max_bytes();
-    let mut out = Capture::new(limit, Some(ctx.sandbox().clone()));
+    let mut out = Capture::new(limit, Some(ctx.sandbox()));
     let mut err = Capture::new(limit, None);
     let mut timed_out = false;
     let status = {

@@ -170,7 +170,7 @@ impl Policy for NetworkPolicy {
             let owner = format!("the MCP server `{}`", server.name);
             reserve(server.spec.address().ok().flatten(), owner);
         }
-        let settings = self.ctx.sandbox().settings();
+        let settings = self.ctx.runtime().sandbox.settings();
         for named in [&settings.hosts, &settings.private_hosts] {
             for (_, port) in Hosts::new(named).iter().flat_map(Hosts::local_services) {
                 ports.insert(port, "a service that [sandbox] names".to_owned());
@@ -183,7 +183,7 @@ impl Policy for NetworkPolicy {
     }
 
     fn environment(&self) -> &Environment {
-        &self.ctx.sandbox().env
+        &self.ctx.runtime().sandbox.env
     }
 
     fn report(&self, line: String) {

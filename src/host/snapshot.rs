@@ -34,8 +34,9 @@ impl Ctx {
     fn snapshot_store(&self) -> Result<Arc<Store>> {
         let workspace = self.readable(".")?;
         let folder = self.rights().data.join("snapshots");
-        let open = || Arc::new(Store::new(folder.clone(), workspace));
-        Ok(self.app.snapshot_stores.borrow_mut().entry(folder.clone()).or_insert_with(open).clone())
+        let key = (folder.clone(), workspace.clone());
+        let open = || Arc::new(Store::new(folder, workspace));
+        Ok(self.app.snapshot_stores.borrow_mut().entry(key).or_insert_with(open).clone())
     }
 
     async fn with_snapshots<T: Send + 'static>(

@@ -46,7 +46,12 @@ static ALLOCATOR: Counting = Counting;
 
 fn confined(folder: &Path, program: &str) -> (Sandbox, Launch) {
     let home = folder.join("home");
-    let places = Places { workspace: folder.join("work"), wrench_home: home.join(".wrench"), home };
+    let places = Places {
+        workspace: folder.join("work"),
+        wrench_home: home.join(".wrench"),
+        home,
+        origin: None,
+    };
     std::fs::create_dir_all(places.workspace.join(".git/hooks")).unwrap();
     std::fs::create_dir_all(places.home.join(".ssh")).unwrap();
     std::fs::write(places.home.join(".netrc"), "").unwrap();

@@ -80,7 +80,7 @@ impl User<'_> {
 
 impl Caches {
     pub fn new(places: &Places) -> Self {
-        let hash = Sha256::digest(places.workspace.as_os_str().as_encoded_bytes());
+        let hash = Sha256::digest(places.project().as_os_str().as_encoded_bytes());
         let root = places.wrench_home.join("caches").join(hex::encode(&hash[..8]));
         Self { root, is_linked: false, is_cargo_linked: false }
     }

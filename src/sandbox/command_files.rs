@@ -55,7 +55,8 @@ pub struct CommandFiles {
     store: Option<TempDir>,
     overlays: Option<Overlays>,
     caches: Caches,
-    search: Rc<RefCell<Search>>,
+    /// By workspace.
+    searches: BTreeMap<PathBuf, Rc<RefCell<Search>>>,
 }
 
 impl CommandFiles {
@@ -65,7 +66,7 @@ impl CommandFiles {
             store: None,
             overlays: None,
             caches: Caches::new(places),
-            search: Rc::default(),
+            searches: BTreeMap::new(),
         }
     }
 
@@ -123,12 +124,18 @@ impl CommandFiles {
     }
 
     /// Protects every repository in the workspace. `absent` are the protected git settings that do not exist.
-    pub fn guard_git(&mut self, plan: &mut Plan, absent: Vec<PathBuf>, wishes: &Wishes) -> Review {
+    pub fn guard_git(
+        &mut self,
+        workspace: &Path,
+        plan: &mut Plan,
+        absent: Vec<PathBuf>,
+        wishes: &Wishes,
+    ) -> Review {
         let store = self.store(plan);
         let own_folders: Vec<PathBuf> =
             store.iter().cloned().chain([self.caches.folder()]).collect();
-        let mut review =
-            Review::begin(self.search.clone(), &self.places.workspace, plan, &own_folders);
+        let search = self.searches.entry(workspace.to_owned()).or_default().clone();
+        let mut review = Review::begin(search, workspace, plan, &own_folders);
         review.absent.extend(absent);
         // A draft is a link, which a copy of the repository would hold in place of its config.
         if wishes.git_drafts
@@ -176,7 +183,7 @@ impl CommandFiles {
             variables.remove(OsStr::new("CARGO_HOME"));
         }
         for scratch in &mut overlays.scratches {
-            scratch.cover(plan, &self.places.workspace);
+            scratch.cover(plan, self.places.project());
         }
         plan.substitutes.originals = Some(originals.clone());
         variables
@@ -191,7 +198,7 @@ impl CommandFiles {
             .filter(|(_, place)| place.is_dir())
             .collect();
         let mut avoided = plan.writable.clone();
-        avoided.push(self.places.workspace.clone());
+        avoided.push(self.places.project().clone());
         avoided.extend(covered.iter().map(|(_, place)| place.clone()));
         let originals = originals_folder(&self.places.wrench_home, &avoided)?;
         let scratch = |(name, place)| {

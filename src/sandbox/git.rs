@@ -78,13 +78,27 @@ pub fn controls(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// The hooks and settings of the workspace's repository, its worktrees and its submodules.
-pub fn control_files(workspace: &Path, common: Option<&Path>) -> Vec<PathBuf> {
-    let own = workspace.join(".git");
+pub fn control_files(places: &Places, common: Option<&Path>) -> Vec<PathBuf> {
+    let own = places.workspace.join(".git");
     let mut found: Vec<PathBuf> = own.is_file().then(|| own.clone()).into_iter().collect();
     if let Some(folder) = common.map(Path::to_owned).or(own.is_dir().then_some(own)) {
-        found.extend(with_inner_folders(folder).iter().flat_map(|it| controls(it)));
+        let mut folders = with_inner_folders(folder.clone());
+        let worktrees = folder.join("worktrees");
+        folders.retain(|it| it.parent() != Some(&worktrees) || !is_unused(it, places.project()));
+        found.extend(folders.iter().flat_map(|it| controls(it)));
     }
     found
+}
+
+/// Whether a worktree's git folder is still being made, or its checkout was in the project and is gone.
+/// Git obeys nothing there, and has to be able to finish or remove it.
+fn is_unused(folder: &Path, project: &Path) -> bool {
+    let is_gone = |link: PathBuf| {
+        link.starts_with(project)
+            && link.parent().is_some_and(|it| it.try_exists().is_ok_and(|is| !is))
+    };
+    folder.join("commondir").try_exists().is_ok_and(|is| !is)
+        || pointer(&folder.join("gitdir"), "").is_some_and(is_gone)
 }
 
 /// Every git folder that git would obey, given a `.git` or a bare repository.

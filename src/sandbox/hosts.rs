@@ -6,12 +6,14 @@ use url::Url;
 
 use crate::kernel::{Result, bail, error};
 
+#[derive(Clone)]
 enum Rule {
     Any,
     Prefix(Url),
     Host { name: String, subdomains: bool, port: Option<u16> },
 }
 
+#[derive(Clone)]
 pub struct Hosts(Vec<Rule>);
 
 impl Rule {

@@ -215,7 +215,7 @@ impl Sandbox {
         let review: Option<Repair> = if names_git {
             Some(Box::new(move || notes.borrow_mut().extend(refuse(&absent))))
         } else if actor.may_change() && actor.mode != PermissionMode::Full {
-            let review = files.guard_git(plan, absent, &wishes);
+            let review = files.guard_git(&self.places.workspace, plan, absent, &wishes);
             Some(Box::new(move || notes.borrow_mut().extend(review.finish())))
         } else {
             None

@@ -4,7 +4,7 @@ use std::{
     cell::{Ref, RefCell},
     num::NonZeroU64,
     path::{Path, PathBuf},
-    rc::Rc,
+    rc::{Rc, Weak},
 };
 
 use serde::{Deserialize, Serialize};
@@ -96,33 +96,81 @@ pub struct Sandbox {
     pub(super) ceiling: Rc<Ceiling>,
     settings: RefCell<Settings>,
     /// The plugins, modules and patches in use.
-    pub(super) mounted: RefCell<Vec<PathBuf>>,
+    pub(super) mounted: Rc<RefCell<Vec<PathBuf>>>,
     /// Found once, since a command could rewrite the files that point to it.
     pub(super) repository: Option<PathBuf>,
-    pub(super) backends: Backends,
+    pub(super) backends: Rc<Backends>,
     secrets: RefCell<Option<Rc<[PathBuf]>>>,
     secret_patterns: RefCell<SecretPatterns>,
-    temp: RefCell<Option<(TempDir, PathBuf)>>,
-    pub(super) command_files: RefCell<CommandFiles>,
+    temp: Rc<RefCell<Option<(TempDir, PathBuf)>>>,
+    pub(super) command_files: Rc<RefCell<CommandFiles>>,
     /// What was undone after commands, until a result tells of it. A job has no result of its own.
     pub(super) review_notes: Rc<RefCell<Vec<String>>>,
+    /// The sandbox that this one was narrowed from, and those narrowed from this one.
+    outer: Option<Rc<Sandbox>>,
+    inner: RefCell<Vec<Weak<Sandbox>>>,
 }
 
 impl Sandbox {
     pub fn new(places: Places, env: Environment, ceiling: Ceiling) -> Self {
         Self {
             repository: git::common_folder(&places),
-            command_files: RefCell::new(CommandFiles::new(&places)),
+            command_files: Rc::new(RefCell::new(CommandFiles::new(&places))),
             review_notes: Rc::default(),
-            backends: Backends::new(&places.wrench_home),
+            backends: Rc::new(Backends::new(&places.wrench_home)),
             places,
             env: Rc::new(env),
             ceiling: Rc::new(ceiling),
             settings: RefCell::default(),
-            mounted: RefCell::default(),
+            mounted: Rc::default(),
             secrets: RefCell::default(),
             secret_patterns: RefCell::default(),
-            temp: RefCell::default(),
+            temp: Rc::default(),
+            outer: None,
+            inner: RefCell::default(),
+        }
+    }
+
+    /// A sandbox whose workspace is a folder of this one's. What is secret or protected here stays so.
+    pub fn narrowed(self: &Rc<Self>, folder: &str) -> Result<Rc<Self>> {
+        let folder = self.resolve(folder)?;
+        let shown = folder.display();
+        if !folder.starts_with(&self.places.workspace) {
+            bail!(Denied, "{shown} is outside the workspace; give a folder in it");
+        }
+        if !folder.is_dir() {
+            bail!(NotFound, "the folder {shown} does not exist");
+        }
+        let places = self.places.within(folder);
+        let is_writable = |it: &PathBuf| self.writable().iter().any(|root| it.starts_with(root));
+        let inner = Rc::new(Self {
+            repository: git::common_folder(&places).filter(is_writable),
+            places,
+            env: self.env.clone(),
+            ceiling: self.ceiling.clone(),
+            mounted: self.mounted.clone(),
+            backends: self.backends.clone(),
+            temp: self.temp.clone(),
+            command_files: self.command_files.clone(),
+            review_notes: Rc::default(),
+            settings: RefCell::default(),
+            secrets: RefCell::default(),
+            secret_patterns: RefCell::default(),
+            outer: Some(self.clone()),
+            inner: RefCell::default(),
+        });
+        inner.configure(self.settings().clone());
+        let mut siblings = self.inner.borrow_mut();
+        siblings.retain(|it| it.strong_count() > 0);
+        siblings.push(Rc::downgrade(&inner));
+        Ok(inner)
+    }
+
+    /// A plugin's rights as they hold here, where `{workspace}` may be another folder than when it was loaded.
+    pub fn rights_here(&self, rights: &Rc<Rights>) -> Rc<Rights> {
+        match self.outer {
+            Some(_) => Rc::new(rights.moved_to(&self.places)),
+            None => rights.clone(),
         }
     }
 
@@ -148,6 +196,9 @@ impl Sandbox {
     }
 
     pub fn configure(&self, settings: Settings) {
+        for inner in self.inner.borrow().iter().filter_map(Weak::upgrade) {
+            inner.configure(settings.clone());
+        }
         self.secret_patterns.replace(SecretPatterns::new(&settings.secrets, &self.places));
         self.settings.replace(settings);
         self.secrets.take();
@@ -199,7 +250,11 @@ impl Sandbox {
         let gather = || {
             let standard = SECRETS.iter().map(|name| self.places.home.join(name));
             let own = self.places.wrench_home.join("credentials.toml");
-            let all = standard.chain([own]).chain(self.settings.borrow().secrets.clone());
+            let mut listed = self.settings.borrow().secrets.clone();
+            if let Some(origin) = &self.places.origin {
+                listed.extend(listed.clone().iter().map(|it| self.places.expand(origin, it)));
+            }
+            let all = standard.chain([own]).chain(listed);
             all.filter_map(|path| self.resolve(path).ok())
                 .chain(self.ceiling.secrets.clone())
                 .collect()
@@ -256,10 +311,16 @@ impl Sandbox {
     }
 
     pub(super) fn protected(&self) -> Vec<PathBuf> {
-        let project = self.places.workspace.join(".wrench");
-        let git = git::control_files(&self.places.workspace, self.repository.as_deref());
-        let all = git.into_iter().chain([project]).filter_map(|path| resolve(&path).ok());
-        all.chain([self.places.wrench_home.clone()]).chain(self.mounted.borrow().clone()).collect()
+        let projects = [&self.places.workspace, self.places.project()].map(|it| it.join(".wrench"));
+        let git = git::control_files(&self.places, self.repository.as_deref());
+        let mut all: Vec<PathBuf> =
+            git.into_iter().chain(projects).filter_map(|path| resolve(&path).ok()).collect();
+        all.push(self.places.wrench_home.clone());
+        all.extend(self.mounted.borrow().iter().cloned());
+        all.extend(self.outer.iter().flat_map(|outer| outer.protected()));
+        all.sort();
+        all.dedup();
+        all
     }
 
     pub fn check_read(&self, actor: &Actor, path: &Path) -> Result<()> {

@@ -232,6 +232,7 @@ pub enum HostAccess {
     Session,
 }
 
+#[derive(Clone)]
 pub struct Rights {
     /// As the plugin wrote them. What they grant is for the methods here to say.
     pub declared: Permissions,
@@ -263,6 +264,22 @@ impl Rights {
             ceiling,
             data,
         })
+    }
+
+    /// With `{workspace}` standing for that of `places`. What could be read still can.
+    pub(super) fn moved_to(&self, places: &Places) -> Self {
+        let regions = |allowed: &Allowed| -> Vec<Region> {
+            allowed
+                .list()
+                .iter()
+                .filter_map(|it| Region::new(it, places, &self.data).ok())
+                .collect()
+        };
+        Self {
+            read: self.readable().cloned().chain(regions(&self.declared.read)).collect(),
+            write: regions(&self.declared.write),
+            ..self.clone()
+        }
     }
 
     /// What may be written may be read.

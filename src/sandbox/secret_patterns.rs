@@ -64,8 +64,11 @@ pub struct SecretPatterns {
 impl SecretPatterns {
     /// Passes over malformed entries, which `check_secret` tells of.
     pub(super) fn new(entries: &[PathBuf], places: &Places) -> Self {
-        let patterns = entries.iter().filter_map(|entry| Pattern::parse(entry, places).ok()?);
-        Self { patterns: patterns.collect(), exempt: Vec::new() }
+        let mut patterns = Vec::new();
+        for places in places.with_origin() {
+            patterns.extend(entries.iter().filter_map(|it| Pattern::parse(it, &places).ok()?));
+        }
+        Self { patterns: patterns.into(), exempt: Vec::new() }
     }
 
     /// Exempts those of `places` that are themselves secret.

@@ -41,9 +41,8 @@ local function is_below(folder: string, glob: string, file: string): boolean
 	return glob == "" or glob == "**" or path.matches(glob, rest) or path.matches(`{glob}/**`, rest)
 end
 
---- A pattern that matches a folder matches all that is in it.
-function patterns.path(ctx: Context, pattern: string, file: string, broad: boolean): boolean
-	local root, glob = anchored(ctx.paths, pattern, broad)
+local function matches_path(ctx: Context, paths: Paths, pattern: string, file: string, broad: boolean): boolean
+	local root, glob = anchored(paths, pattern, broad)
 	local fixed = if string.find(glob, "[*?[{]") then string.match(glob, "^[^*?[{]*/") or "" else glob
 	local rest = string.sub(glob, #fixed + 1)
 	local folder = path.join(root, `./{fixed}`)
@@ -51,7 +50,49 @@ function patterns.path(ctx: Context, pattern: string, file: string, broad: boole
 	if is_below(folder, rest, file) then
 		return true
 	end
-	return (broad or not path.relative(folder, ctx.paths.workspace)) and is_below(ctx.fs.resolve(folder), rest, file)
+	return (broad or not path.relative(folder, paths.workspace)) and is_below(ctx.fs.resolve(folder), rest, file)
+end
+
+--- The files that this one is a copy of, if it lies in a worktree. That holds the whole checkout, of which the
+--- workspace may be a subfolder, so each folder above could be the top.
+local function originals(file: string): { string }
+	local workspace = string.match(file, "^(.-)/%.wrench%-worktrees/")
+	local rest = workspace and string.match(file, "^.*/%.wrench%-worktrees/[^/]+/(.*)$")
+	if not workspace or not rest then
+		return {}
+	end
+	local files: { string } = {}
+	local top = workspace
+	while top ~= "/" and top ~= "" do
+		if path.relative(path.join(top, rest), workspace) then
+			table.insert(files, path.join(top, rest))
+		end
+		top = path.dirname(top)
+	end
+	return files
+end
+
+--- A pattern that matches a folder matches all that is in it. A deny or an ask holds in the user's files and in each
+--- worktree alike, wherever the agent works.
+function patterns.path(ctx: Context, pattern: string, file: string, broad: boolean): boolean
+	local paths = ctx.paths
+	if matches_path(ctx, paths, pattern, file, broad) then
+		return true
+	elseif not broad then
+		return false
+	end
+	local others = originals(file)
+	if paths.origin then
+		paths = table.clone(paths)
+		paths.workspace = paths.origin :: string
+		table.insert(others, file)
+	end
+	for _, other in others do
+		if matches_path(ctx, paths, pattern, other, broad) then
+			return true
+		end
+	end
+	return false
 end
 
 return patterns

@@ -105,8 +105,9 @@ local function track_sessions(ctx: Context)
 end
 
 function rule_store.open(ctx: Context, config: Lists): RuleStore
-	local rules_key = `rules:{ctx.paths.workspace}`
-	local answers_key = `answers:{ctx.paths.workspace}`
+	local project = ctx.paths.origin or ctx.paths.workspace
+	local rules_key = `rules:{project}`
+	local answers_key = `answers:{project}`
 	local answers_without_agent: { string } = {}
 	-- A malformed rule fails the row now, not the first call.
 	local parsed = parse({ config })

@@ -15,13 +15,20 @@ local PERMISSIONS: { [string]: string } = {
 	full = "there is no sandbox",
 }
 
+local WORKTREE = " (your own git worktree, without ignored files. Work here, whatever folder the task names; "
+	.. "no commit is needed)"
+
+local function is_worktree(agent: Agent): boolean
+	return string.find(agent.cwd, "/.wrench-worktrees/", 1, true) ~= nil
+end
+
 local plugin: Plugin = {
 	name = "system-prompt",
 	description = "Tells the model what it is and where it works.",
 	inject = { "prompt", "app" },
 	permissions = { steer = true },
 	apply = function(ctx: Context)
-		local place = `Workspace: {ctx.paths.workspace}\nPlatform: {ctx.app.info().platform}`
+		local platform = ctx.app.info().platform
 
 		ctx.prompt.section({ name = "role", order = -100, text = ROLE })
 		-- Late, because it changes with the permission mode, and a cache keeps only what comes before a change.
@@ -30,7 +37,8 @@ local plugin: Plugin = {
 			order = 100,
 			text = function(agent: Agent): string?
 				local mode = agent.permissions
-				return `{place}\nPermissions: {mode} ({PERMISSIONS[mode]})`
+				local place = `Workspace: {agent.cwd}{if is_worktree(agent) then WORKTREE else ""}`
+				return `{place}\nPlatform: {platform}\nPermissions: {mode} ({PERMISSIONS[mode]})`
 			end,
 		})
 	end,

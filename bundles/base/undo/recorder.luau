@@ -39,6 +39,7 @@ end
 local function named_files(ctx: Context, event: ToolEvent): ({ string }, boolean)
 	local touches = event.tool.touches
 	local exact = touches ~= nil and #written_paths(event) > 0 and next(touches.commands or {}) == nil
+	exact = exact and not event.tool.meta.changes_links
 	local files: { string } = {}
 	for _, target in written_paths(event) do
 		local resolved, absolute = pcall(ctx.fs.resolve, target)

@@ -58,7 +58,7 @@ pub(super) async fn start(
     scope: &Rc<Scope>,
     log: &Rc<Log>,
 ) -> Result<Started> {
-    let sandbox = assignment.ctx.sandbox();
+    let sandbox = &assignment.ctx.runtime().sandbox;
     let (actor, reach) = authority(assignment)?;
     let invocation = Invocation {
         program: &sandbox.locate(spec.command.as_deref().unwrap_or_default())?,

@@ -51,7 +51,7 @@ impl Calls {
             .to_json()
             .ok()
             .and_then(|it| serde_json::from_value(it).ok());
-        let places = &agent.runtime.sandbox.places;
+        let places = &agent.sandbox.places;
         let id = self.fresh_id();
         let path = args["path"].as_str().map(|path| places.expand(&places.workspace, path));
         self.running.borrow_mut().insert(call.to_owned(), (id.clone(), path.clone()));
