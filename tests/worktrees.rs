@@ -156,6 +156,44 @@ fn commits_and_ignored_files_are_not_lost() {
 }
 
 #[test]
+fn a_worktree_that_holds_a_secret_is_left_whole() {
+    let model = Model::new([]);
+    let world = checkout(&model);
+    world.config("[sandbox]\nsecrets = ['*.log']");
+    isolate(&world, &model, [bash("echo key > new.log")], &[]);
+    let drop = format!("/worktrees drop {}", world.sh("ls .wrench-worktrees").trim());
+    world.run(&["-p", &drop]).fails(1, "for the user to delete");
+    assert_eq!(world.sh("cat .wrench-worktrees/*/new.log .wrench-worktrees/*/gone"), "key\none\n");
+}
+
+#[test]
+fn a_headless_run_waits_for_a_background_subagent_also_in_the_basic_sandbox() {
+    let model = Model::answering(|request| {
+        let history = request["messages"].to_string();
+        let has_called = history.contains("tool_call_id");
+        match history.contains("You are a subagent") {
+            true if has_called => say("inner answer"),
+            true => bash("echo new > new"),
+            _ if !has_called => {
+                call("subagent", json!({ "prompt": "work", "isolate": true, "background": true }))
+            }
+            _ if history.contains("inner answer") => say("all done"),
+            _ if history.contains("has ended") => call("subagent_job", json!({ "action": "wait" })),
+            _ => say("too early"),
+        }
+    });
+    let mut world = World::unprivileged();
+    world.lacks_namespaces = true;
+    world.connect(&model);
+    world.config("[sandbox]\nbasic = true");
+    world.sh(CHECKOUT);
+    has(world.run(&["-p", "go"]).ok(), "all done");
+    apply(&world).ok();
+    assert_eq!(world.read("new"), "new\n");
+    has_no_worktree(&world);
+}
+
+#[test]
 fn a_session_keeps_its_worktree_while_that_has_work_and_goes_on_in_it() {
     let model = Model::new([bash("echo new > new"), say("made"), bash("cat new"), say("read")]);
     let world = checkout(&model);
@@ -164,7 +202,7 @@ fn a_session_keeps_its_worktree_while_that_has_work_and_goes_on_in_it() {
     assert!(!world.exists("new"));
 
     world.run(&["--worktree", "--continue", "-p", "read it"]).ok();
-    has(model.messages()[1].to_string(), "make it");
+    has(json!(model.messages()).to_string(), "make it");
     has(model.results().remove(1), "new");
     has(world.run(&["-p", "/worktrees"]).ok(), "mine  1 changed file");
     world.tool("worktree", json!({ "action": "drop", "name": "mine" }), &[]).fails(1, "another");

@@ -129,6 +129,42 @@ return {
 		t.equal({ t.read("file"), t.ctx.fs.stat(".wrench-worktrees") == nil }, { "one\n", true })
 	end,
 
+	["isolated subagents work side by side, and their changes to one file are merged"] = function(t)
+		init_repository(t)
+		t.write("file", string.rep("same\n", 10))
+		local function reply(request)
+			return if #request.messages == 1 then calling("bash", { command = request.messages[1].text }) else "did"
+		end
+		local calls = {}
+		for index, command in { "echo last >> file", "(echo first; cat file) > new; mv new file" } do
+			calls[index] = { name = "subagent", args = { prompt = command, isolate = true } }
+		end
+		t.turn("go", { { calls = calls }, reply, reply, reply, reply, "done" })
+		local results = t.agent.messages(-3)
+		for index = 1, 2 do
+			t.call("worktree", { action = "apply", name = results[index].data.worktree })
+		end
+		t.equal(t.read("file"), `first\n{string.rep("same\n", 10)}last\n`)
+	end,
+
+	["searches and a plugin's rights follow a subagent's folder"] = function(t)
+		t.write("part/inner", "x")
+		t.write("outer", "x")
+		t.mount(
+			"note",
+			[[return { inject = { "tools", "fs" }, permissions = { write = { "{workspace}/notes" } }, apply = function(ctx)
+				ctx.tools.register({ name = "note", description = "Writes", parameters = { type = "object" },
+					run = function(args) ctx.fs.write(args.to, "noted") end })
+			end }]]
+		)
+		t.script({ calling("glob", { pattern = "*" }), calling("note", { to = "notes/a" }) })
+		t.script({ calling("note", { to = "../notes/a" }), "done" })
+		t.agent.ctx.agents.run({ prompt = "p", cwd = "part" })
+		local messages = t.requests[#t.requests].messages
+		t.equal({ messages[3].text, t.read("part/notes/a") }, { "inner", "noted" })
+		t.contains(messages[7].text, "denied")
+	end,
+
 	["a subagent's folder must be in its parent's workspace"] = function(t)
 		t.fails(function()
 			t.agent.ctx.agents.start({ cwd = ".." })

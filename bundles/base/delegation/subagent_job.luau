@@ -32,7 +32,8 @@ local function run_tool(args: Args, call: Call): (string, any)
 	if args.action == "list" then
 		return list(call.agent), nil
 	end
-	local run = find(call.agent, args.id)
+	local is_only_one = #runs.of(call.agent) == 1
+	local run = find(call.agent, args.id or (if is_only_one then 1 else nil))
 	if args.action == "stop" and run.child then
 		run.child.cancel()
 	end

@@ -11,7 +11,10 @@ local MAX_NAMES = 300
 local report = {}
 
 function report.work(work: worktrees.Work): string
-	local parts = { words.counted(#work.changed, "changed file") }
+	local parts: { string } = {}
+	if #work.changed > 0 or worktrees.is_clean(work) then
+		table.insert(parts, words.counted(#work.changed, "changed file"))
+	end
 	if work.commit then
 		table.insert(parts, "commits that no branch has")
 	end

@@ -67,7 +67,7 @@ local function merge(ctx: Context, name: string, work: worktrees.Work): (string,
 	elseif left then
 		table.insert(lines, `{worktrees.folder(ctx, name)} stays until it is dropped: it has {report.work(left)}.`)
 	end
-	return table.concat(lines, "\n"), { summary = summary }
+	return table.concat(lines, " "), { summary = summary }
 end
 
 --- `touches` cannot run git, which writes. So a call that finds files which the gate has not seen is made again.

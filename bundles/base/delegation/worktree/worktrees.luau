@@ -72,15 +72,13 @@ function worktrees.new_name(prefix: string): string
 	return `{prefix}-{encoding.hex(random.bytes(3))}`
 end
 
---- The newest first.
 function worktrees.names(ctx: Context): { string }
 	local folder = holder(ctx)
-	local entries: { any } = if ctx.fs.stat(folder) then ctx.fs.list(folder) else {}
-	table.sort(entries, function(a: any, b: any)
-		return a.modified > b.modified
-	end)
+	if not ctx.fs.stat(folder) then
+		return {}
+	end
 	local names: { string } = {}
-	for _, entry: any in entries do
+	for _, entry in ctx.fs.list(folder) do
 		if entry.kind == "dir" and not entry.link and is_name(entry.name) then
 			table.insert(names, entry.name)
 		end
@@ -161,8 +159,9 @@ function worktrees.inspect(ctx: Context, name: string): Work
 		if kind == "changed" then
 			table.insert(work.changed, value :: string)
 		elseif kind == "uncarried" then
-			if not is_cache(value :: string) then
-				table.insert(work.uncarried, value :: string)
+			local file = string.gsub(value :: string, "^%./", "")
+			if not is_cache(file) and not table.find(work.uncarried, file) then
+				table.insert(work.uncarried, file)
 			end
 		elseif value ~= "" then
 			(work :: any)[kind] = value
