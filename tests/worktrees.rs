@@ -85,6 +85,8 @@ fn a_conflict_a_rule_or_a_protected_file_stops_the_whole_apply_and_keeps_the_wor
     refused("notes.md is protected");
     world.config("[[row]]\nid = 'permissions'\nconfig = { deny = ['write(./added)'] }");
     refused("the rule write(./added) denies");
+    world.config("[[row]]\nid = 'permissions'\nconfig = { ask = ['edit'] }");
+    refused("the rule edit asks");
 }
 
 #[test]

@@ -76,6 +76,9 @@ local function concerns(rule: Rule, tool: string, part: Part, broad: boolean): b
 		return false
 	elseif rule.pattern and rule.tool == part.kind then
 		return broad or not part.guessed
+	elseif broad and tool == "worktree" and part.kind == "write" and (rule.tool == "write" or rule.tool == "edit") then
+		-- Applying a worktree does what those two do.
+		return true
 	end
 	local is_named = wildcard(rule.tool, tool)
 		or rule.written == tool
