@@ -56,3 +56,4 @@ mod turns;
 mod undo;
 mod undo_property;
 mod vm;
+mod worktrees;

@@ -96,7 +96,7 @@ pub(super) fn field(
         "parent" => agent.parent.as_ref().map(Agent::value).into(),
         "root" => agent.root().value(),
         "state" => states.of(viewer, &agent),
-        "cwd" => viewer.sandbox().places.workspace.as_path().into(),
+        "cwd" => agent.sandbox.places.workspace.as_path().into(),
         "mode" => agent.mode().into(),
         "permissions" => Value::of(&agent.access.permissions()),
         "granted" => Value::of(&agent.access.granted()),
@@ -133,7 +133,8 @@ fn send(handle: &Rc<AgentHandle>, (text, options): (String, Option<SendOptions>)
     if text.trim().is_empty() {
         bail!(Invalid, "a message needs some text");
     }
-    let message = User { text, images, source: Some(handle.by.scope.owner.to_string()), ..User::default() };
+    let message =
+        User { text, images, source: Some(handle.by.scope.owner.to_string()), ..User::default() };
     turn::send(handle.steered()?, Input { message, delivery: deliver, ..Input::default() })
 }
 

@@ -56,6 +56,7 @@ impl PluginMessage {
                 images,
                 source: source.or(Some(plugin.to_owned())),
                 key,
+                join: false,
             }),
             Role::Assistant => Message::Assistant(Assistant {
                 text,

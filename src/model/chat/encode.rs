@@ -68,16 +68,23 @@ pub fn body(encoder: &Encoder<'_>) -> Body {
 /// Makes one message of a user's and those that join it, since some chat templates refuse two in a row.
 fn join_messages<'a>(encoder: &Encoder<'_>, entries: &mut Vec<Entry<'a>>) {
     let said = |entry: &Entry<'a>| match entry {
-        Entry::Message(item @ Item { message: Message::User(user), .. }, _) => Some((*item, user.join)),
+        Entry::Message(item @ Item { message: Message::User(user), .. }, _) => {
+            Some((*item, user.join))
+        }
         _ => None,
     };
     let mut start = 0;
     while let Some(entry) = entries.get(start) {
         if let Some((first, _)) = said(entry) {
-            let joining = entries[start + 1..].iter().map_while(said).take_while(|(_, joins)| *joins);
-            let items: Vec<&Item> = [first].into_iter().chain(joining.map(|(item, _)| item)).collect();
+            let joining =
+                entries[start + 1..].iter().map_while(said).take_while(|(_, joins)| *joins);
+            let items: Vec<&Item> =
+                [first].into_iter().chain(joining.map(|(item, _)| item)).collect();
             if items.len() > 1 {
-                entries.splice(start..start + items.len(), [Entry::Message(first, joined(encoder, &items))]);
+                entries.splice(
+                    start..start + items.len(),
+                    [Entry::Message(first, joined(encoder, &items))],
+                );
             }
         }
         start += 1;
