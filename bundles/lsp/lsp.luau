@@ -1,5 +1,6 @@
 --!strict
 
+local listeners = require("./listeners")
 local specs = require("./specs")
 
 local MAX_WAIT = 240000
@@ -37,8 +38,6 @@ local plugin: Plugin = {
 		local use_presets = config.presets and not ctx.app.info().test
 		local installed = specs.by_extension(ctx, config.servers or {}, use_presets)
 		if next(installed) ~= nil then
-			-- Required only here, so that a machine with no server does not pay for loading it at each start.
-			local listeners = require("./listeners")
 			listeners.add(ctx, installed, config.wait)
 		end
 	end,
