@@ -42,7 +42,9 @@ local plugin: Plugin = {
 		ctx.on("tools/post-execute", function(call: ToolEvent): any
 			local is_edit = (call.name == "write" or call.name == "edit") and not call.error
 			local formatter = is_edit and config.formatters[path.extension(call.args.path) or ""]
-			if not formatter then
+			-- An edit of several places is heard once for each.
+			local is_last = not call.part or call.part.index == call.part.count
+			if not formatter or not is_last then
 				return nil
 			end
 			-- A listener that raises withholds the result, and the edit has been made.

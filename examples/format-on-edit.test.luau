@@ -24,4 +24,12 @@ return {
 		t.contains(t.call("write", { path = "b.txt", content = "b" }), "Created b.txt")
 		t.equal(t.read("b.txt"), "b")
 	end,
+
+	["an edit of several places is formatted once"] = function(t)
+		formatter(t, [=[["sh", "-c", 'echo formatted >> "$0"']]=])
+		t.write("a.txt", "a\nb\n")
+		local edits = { { old = "a", new = "1" }, { old = "b", new = "2" } }
+		t.contains(t.call("edit", { path = "a.txt", edits = edits }), "sh reformatted it")
+		t.equal(t.read("a.txt"), "1\n2\nformatted\n")
+	end,
 }

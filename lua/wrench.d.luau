@@ -209,6 +209,7 @@ export type Tool = {
 	meta: { [string]: any }?,
 	--- Returns text (or a table, sent as JSON), then optional data that is logged but not sent to the model.
 	--- The REPL shows `data.summary` and `data.diff`; `data.error = true` marks a failure, as raising does.
+	--- `data.running = true` says that what was asked about still runs, so asking again is no circle.
 	run: (args: any, call: Call) -> ...any,
 	--- Gives way to any other tool of that name.
 	fallback: boolean?,

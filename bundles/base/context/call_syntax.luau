@@ -49,7 +49,8 @@ local function names_a_tool(call: string, is_tool: IsTool): boolean
 	return false
 end
 
---- A call either ends the reply, or starts a line and names a real tool: a model may go on to invent the result.
+--- A call shows two of three signs: it starts a line, names a real tool, and ends the reply. A model may lead up
+--- to it, get the name wrong, or go on to invent the result.
 local function has_tagged_call(reply: string, is_tool: IsTool): boolean
 	local prose = unquoted(reply)
 	local found = regex.find(OPENINGS, prose)
@@ -58,7 +59,10 @@ local function has_tagged_call(reply: string, is_tool: IsTool): boolean
 	end
 	local starts_line = found.start == 1 or string.sub(prose, found.start - 1, found.start - 1) == "\n"
 	local ends_reply = regex.test(ENDINGS, reply)
-	return ends_reply or starts_line and names_a_tool(string.sub(prose, found.start), is_tool)
+	if starts_line and ends_reply then
+		return true
+	end
+	return (starts_line or ends_reply) and names_a_tool(string.sub(prose, found.start), is_tool)
 end
 
 local function as_table(value: any): { [any]: any }

@@ -30,6 +30,10 @@ local function has_waited(event: ToolEvent): boolean
 	if FILE_KINDS[event.tool.meta.kind or ""] then
 		return false
 	end
+	local data = event.result and event.result.data
+	if type(data) == "table" and data.running == true then
+		return true
+	end
 	local touches: Touches = event.tool.touches or {}
 	for _, command in touches.commands or {} :: { string } do
 		if string.find(command, "%f[%w]sleep[ (]") then

@@ -111,4 +111,14 @@ return {
 		t.equal(t.turn("go", laps(12, READ)).status, "done")
 		t.equal(said(t, NUDGE), 0)
 	end,
+
+	["polling something that still runs is no circle, until it has ended"] = function(t)
+		t.call("job_start", { command = "exec sleep 600" })
+		t.equal(t.turn("go", laps(10, calling("job", { action = "output", id = 1 }))).status, "done")
+		t.equal(said(t, NUDGE), 0)
+		steady_tool(t, "ended", function()
+			return "same", { running = false }
+		end)
+		t.equal(t.turn("go", laps(10, calling("ended"))).status, "stopped")
+	end,
 }

@@ -5,6 +5,7 @@ local LEAK =
 local JSON = '{"name": "read", "arguments": {"path": "a"}}'
 
 local CALLS = {
+	'I will look.\n<tool_call>{"name": "misspelt"}</tool_call>',
 	LEAK,
 	`I will read it.\n<tool_call>\n{JSON}\n</tool_call>`,
 	`I will read it. <tool_call>{JSON}</tool_call>`,
@@ -49,6 +50,7 @@ local ANSWERS = {
 	'<tool_call>{"name": "get_weather"}</tool_call>\nis the form that Hermes uses.',
 	'{"name": "Ada", "arguments": 2}',
 	'{"name": "read", "description": "Reads.", "parameters": {}}',
+	'Qwen writes calls as <tool_call>{"name":"x"}</tool_call>',
 	"range(stop=3)",
 	"<div>done</div>",
 }

@@ -29,8 +29,10 @@ export type Terminal = {
 	is_line_shown: boolean,
 	--- The start of a shell command that goes on in the next line.
 	unfinished: string,
-	started_shell: boolean,
+	--- Whether the job is a shell, or one has been typed into.
+	has_shell: boolean,
 	at_shell: boolean,
+	at_first_prompt: boolean,
 	is_drained: boolean,
 }
 
@@ -50,8 +52,9 @@ function job_terminal.new(process: Process, command: string): Terminal
 		line = typed_line.empty(),
 		is_line_shown = true,
 		unfinished = "",
-		started_shell = started_shell,
+		has_shell = started_shell,
 		at_shell = started_shell,
+		at_first_prompt = false,
 		is_drained = false,
 	}
 end
@@ -67,8 +70,10 @@ local function note_reader(terminal: Terminal, screen: TerminalScreen)
 	terminal.is_line_shown = pending == "" or string.sub(screen.text, -#pending) == pending
 	if screen.alternate then
 		terminal.at_shell = false
-	elseif terminal.unfinished == "" and (pending == "" or not terminal.is_line_shown) then
-		terminal.at_shell = typed_commands.is_shell_prompt(screen.rows[screen.cursor.row], terminal.started_shell)
+	elseif pending == "" or not terminal.is_line_shown then
+		local prompt = screen.rows[screen.cursor.row]
+		terminal.at_first_prompt = typed_commands.is_first_prompt(prompt)
+		terminal.at_shell = terminal.unfinished ~= "" or typed_commands.is_shell_prompt(prompt, terminal.has_shell)
 	end
 end
 
@@ -144,12 +149,19 @@ local function foresee(terminal: Terminal, bytes: string): ({ string }, typed_li
 		return typed_commands.of_other(entered), line, ""
 	end
 	local commands, unfinished = typed_commands.of_shell(terminal.unfinished, entered)
-	if terminal.unfinished ~= "" and string.find(bytes, "\3", 1, true) then
-		-- Ctrl+C drops the unfinished command, so the lines may stand alone too.
-		local alone, left = typed_commands.of_shell("", entered)
-		return table.move(alone, 1, #alone, #commands + 1, commands), line, left
+	local is_interrupted = string.find(bytes, "\3", 1, true) ~= nil
+	local is_prompted_anew = terminal.at_first_prompt and not typed_commands.is_continued(terminal.unfinished)
+	if terminal.unfinished == "" or not (is_interrupted or is_prompted_anew) then
+		return commands, line, unfinished
 	end
-	return commands, line, unfinished
+	-- Ctrl+C or a syntax error drops the unfinished command, so the lines may stand alone.
+	local alone, left = typed_commands.of_shell("", entered)
+	local is_still_unfinished = string.sub(unfinished, 1, #terminal.unfinished) == terminal.unfinished
+	if is_prompted_anew and is_still_unfinished then
+		return alone, line, left
+	end
+	-- The screen may lag behind the keys, so both readings are judged.
+	return table.move(alone, 1, #alone, #commands + 1, commands), line, left
 end
 
 function job_terminal.commands(terminal: Terminal, spelled: string): { string }
@@ -179,6 +191,7 @@ function job_terminal.send(ctx: Context, terminal: Terminal, spelled: string): b
 	end
 	terminal.line = line
 	terminal.unfinished = unfinished
+	terminal.has_shell = terminal.has_shell or terminal.at_shell
 	return not was_full_screen and not string.find(bytes, "%c")
 end
 

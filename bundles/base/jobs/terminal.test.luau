@@ -1,5 +1,6 @@
 local keys = require("./keys")
 local screen_text = require("./screen_text")
+local typed_commands = require("./typed_commands")
 
 local SHELL = "PS1='ready$ ' bash --norc"
 local READY = [[^ready\$$]]
@@ -233,5 +234,62 @@ return {
 		t.script({ "noted" })
 		t.call("job_start", { command = "seq 20000; sleep 600", wake_on = "^10000$" })
 		t.contains(t.call("job", { action = "wait", id = 1, timeout = 3600 }), "still running")
+	end,
+
+	["a rule holds for a command that goes on over several calls"] = function(t)
+		start(t, SHELL, READY)
+		rules(t, 'deny = ["write(a)"]')
+		send(t, "for i in 1; do\n", "^>$")
+		refused(t, "echo x > a\n", "denies")
+		refused(t, "echo x > a; done\n", "denies")
+		t.contains(send(t, "echo $((i + 41)); done\n", READY), "42")
+		send(t, "cat <<X\n", "^>$")
+		refused(t, "hi\nX\necho x > a\n", "denies")
+		send(t, "it's\nX\n", READY)
+		refused(t, "true &&\necho x > a\nfor i in 1; do\n", "denies")
+		refused(t, "echo )\necho x > a\n", "denies")
+		t.equal(t.ctx.fs.stat("a"), nil)
+	end,
+
+	["a shell is still one when its prompt looks like another program's"] = function(t)
+		start(t, `{SHELL}; true`, READY)
+		rules(t, 'deny = ["write(a)"]')
+		send(t, "echo -n ...\n", [[^\.\.\.ready\$$]])
+		refused(t, "echo x > a\n", "denies")
+		send(t, "PS1='> '\n", "^>$")
+		refused(t, "echo x > a\n", "denies")
+	end,
+
+	["a syntax error is forgotten at the next prompt"] = function(t)
+		start(t, SHELL, READY)
+		send(t, "echo )\n", READY)
+		rules(t, 'deny = ["bash(touch *)"]')
+		refused(t, "touch a\n", "denies touch a")
+		t.contains(send(t, "echo hi\n", READY), "\nhi\n")
+		t.equal(#t.approvals, 0)
+	end,
+
+	["an answer to a script's question is not taken for shell"] = function(t)
+		t.write("install.sh", 'read -p "Name: " x; echo "got $x"')
+		start(t, "bash install.sh", "^Name:")
+		rules(t, 'deny = ["bash(touch *)"]')
+		t.contains(finish(t, "it's me\n"), "got it's me")
+		t.equal(#t.approvals, 0)
+	end,
+
+	["a job is a shell unless that has a command or a script to run"] = function(t)
+		for command, expected in
+			{
+				["env A=1 /bin/bash --norc -i"] = true,
+				["bash --rcfile rc -eo pipefail"] = true,
+				["sh -s one"] = true,
+				["bash -c 'cd a && exec zsh'"] = true,
+				["bash -c 'read -p \"Name: \" x'"] = false,
+				["bash -lc python3"] = false,
+				["bash -e install.sh -s"] = false,
+			}
+		do
+			t.equal({ command, typed_commands.starts_shell(command) }, { command, expected })
+		end
 	end,
 }

@@ -6,6 +6,7 @@ local edit_arguments = require("./edit_arguments")
 local explain_no_match = require("./edit_hints")
 local files = require("./files")
 local hash = require("@wrench/hash")
+local notebook = require("./notebook")
 local spans = require("./spans")
 
 local MAX_PLACES = 100000
@@ -115,6 +116,10 @@ local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 	local version = hash.sha256(before)
 	for _, change in list do
 		expect_same_encoding(before, change)
+		-- It would also rewrite places that the agent has never seen.
+		if change.all then
+			changes.expect_seen(ctx, agent, args.path, path, version)
+		end
 	end
 
 	-- A BOM needs no care: it lies before any span, and stays like every other byte outside one.
@@ -122,6 +127,7 @@ local function edit(ctx: Context, agent: Agent, args: Args): (string, any)
 	if after == before then
 		error("invalid: `old` and `new` are the same, line endings aside; edit keeps the file's own", 0)
 	end
+	notebook.expect_still_json(path, before, after)
 	ctx.fs.write(path, after, { if_hash = version })
 	local output = `Edited {args.path} at {where}.`
 	if not changes.is_unseen(ctx, agent, path, version) then

@@ -155,4 +155,33 @@ return {
 		t.equal(t.read("f"), shift_jis)
 		refusal(t, "\xFF\xFEa\0", "a", "f is UTF-16")
 	end,
+
+	["an edit may not break a notebook's JSON, but may change one that is broken"] = function(t)
+		local content = '{"cells": [{"cell_type": "code", "source": ["x = 1"]}]}'
+		t.write("a.ipynb", content)
+		t.fails(function()
+			t.call("edit", { path = "a.ipynb", old = "x = 1", new = 'x = "a"\nz = 3' })
+		end, "Each line of source is a JSON string")
+		t.equal(t.read("a.ipynb"), content)
+		t.call("edit", { path = "a.ipynb", old = "x = 1", new = [[x = \"a\"\nz = 3]] })
+		t.contains(t.call("read", { path = "a.ipynb" }), '2|x = "a"\n3|z = 3')
+		t.write("b.ipynb", "{ a")
+		t.call("edit", { path = "b.ipynb", old = "a", new = "b" })
+		t.equal(t.read("b.ipynb"), "{ b")
+	end,
+
+	["`all` is refused in a file that has changed since it was read"] = function(t)
+		t.write("f", "a b")
+		t.call("read", { path = "f" })
+		t.write("f", "a b a")
+		local all = { path = "f", old = "a", new = "c", all = true }
+		local listed = { path = "f", edits = { { old = "b", new = "d" }, { old = "a", new = "c", all = true } } }
+		for _, args in { all, listed } do
+			t.contains(t.ctx.tools.try("edit", args).text, "conflict:")
+		end
+		t.equal(t.read("f"), "a b a")
+		t.call("read", { path = "f" })
+		t.call("edit", all)
+		t.equal(t.read("f"), "c b c")
+	end,
 }

@@ -5,16 +5,31 @@ local path = require("@wrench/path")
 local quotes = require("./quotes")
 local text = require("@wrench/text")
 
-local function appearance(name: string): string
+local function folded(name: string): string
 	return quotes.plain(text.fold(name))
 end
 
+--- Folding also hides what is plain to see, such as case or ² for 2. A `/`, which no name has, keeps those apart.
+local function marked(character: string): string
+	local lower = text.lower(character)
+	local plain = text.fold(character)
+	if plain ~= lower and plain ~= " " then
+		return `/{utf8.codepoint(character)}/`
+	end
+	return if lower ~= character then `/{character}` else character
+end
+
+local function appearance(name: string): string
+	return folded((string.gsub(name, utf8.charpattern, marked)))
+end
+
 local function twin_in(fs: Fs, folder: string, name: string): string?
-	local wanted = appearance(name)
+	local wanted = folded(name)
 	local twins: { string } = {}
 	for _, entry in fs.list(folder) do
-		-- A difference in case is plain to see, so it may be meant.
-		if utf8.len(entry.name) and appearance(entry.name) == wanted and text.lower(entry.name) ~= text.lower(name) then
+		-- The cheap test comes first, since a folder may be large.
+		local is_near = entry.name ~= name and utf8.len(entry.name) and folded(entry.name) == wanted
+		if is_near and appearance(entry.name) == appearance(name) then
 			table.insert(twins, entry.name)
 		end
 	end

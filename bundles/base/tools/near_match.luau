@@ -111,7 +111,11 @@ local function reindented(
 end
 
 --- The lines of `new` with the file's quotes. One that is only carried over from `old` keeps its trailing space too.
-local function restyled(found: string, old: string, new: string): { string }
+local function restyled(found: string, old: string, new: string): { string }?
+	local fitted = quotes.fit(found, old, new)
+	if not fitted then
+		return nil
+	end
 	local found_lines = string.split(found, "\n")
 	local originals: { [string]: string } = {}
 	for index, line in string.split(old, "\n") do
@@ -119,7 +123,7 @@ local function restyled(found: string, old: string, new: string): { string }
 			originals[line] = indentation.of(line) .. unindented(found_lines[index])
 		end
 	end
-	local lines = string.split(quotes.fit(found, old, new), "\n")
+	local lines = string.split(fitted, "\n")
 	for index, line in string.split(new, "\n") do
 		lines[index] = originals[line] or lines[index]
 	end
@@ -135,7 +139,9 @@ local function near_match(content: string, old: string, new: string): Exact?
 	end
 	local found = string.split(match.text, "\n")
 	local new_lines = restyled(match.text, old, new)
-	if is_indented_alike(old_lines, found) then
+	if not new_lines then
+		return nil
+	elseif is_indented_alike(old_lines, found) then
 		return { old = match.text, new = table.concat(new_lines, "\n") }
 	end
 

@@ -38,7 +38,23 @@ return {
 
 	["quotes stay as the file has them"] = function(t)
 		t.equal(edited(t, "say('it’s a')", "say('it's a')", "say('it's b')"), "say('it’s b')")
-		t.equal(edited(t, 'f("a")', "f(“a”)", "f(“a”, “b”)"), 'f("a", "b")')
+		t.equal(edited(t, 'f("a")', "f(“a”)", "f(“b”)"), 'f("b")')
+	end,
+
+	["quotes that cannot be carried over for certain make a plain miss"] = function(t)
+		for _, case in
+			{
+				{ "s = 'it’s ok'", "it's ok", "it's ok, isn't it" },
+				{ 'x = "hello"', "x = “hello”", "x = “it’s”" },
+				{ "f('it’s', 'a')", "f('it's', 'a')", "f('a', 'it's')" },
+				{ "s = 'it’s'", "s = 'it's'", "s = 'it'" },
+			}
+		do
+			t.fails(function()
+				edited(t, case[1], case[2], case[3])
+			end, "not_found:")
+			t.equal(t.read("f"), case[1])
+		end
 	end,
 
 	["a place that is not the only one, or has another shape, is refused"] = function(t)

@@ -52,4 +52,13 @@ function notebook.cells(content: string): string?
 	return if ok and cells ~= "" then cells else nil
 end
 
+function notebook.expect_still_json(path: string, before: string, after: string)
+	if not string.find(path, "%.ipynb$") or pcall(json.decode, after, nil) or not pcall(json.decode, before, nil) then
+		return
+	end
+	local cure =
+		[[Each line of source is a JSON string there: in `new`, write \" for ", \\ for \ and \n for a line break]]
+	error(`invalid: the edit would leave {path} as invalid JSON, so nothing was written. {cure}`, 0)
+end
+
 return notebook

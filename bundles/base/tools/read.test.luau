@@ -147,4 +147,13 @@ return {
 		t.write("a\u{A0}b", "")
 		t.contains(t.ctx.tools.try("read", { path = "a b" }).text, "there is no file a b")
 	end,
+
+	["a name that is visibly another is not opened"] = function(t)
+		for given, real in { ["x²"] = "x2", ["y2"] = "y²", ["ａ"] = "a", ["①"] = "1", ["B c"] = "b\u{A0}c" } do
+			t.write(real, "")
+			t.contains(t.ctx.tools.try("read", { path = given }).text, `there is no file {given}`)
+		end
+		t.write("E\u{301}’s²", "found")
+		t.contains(t.call("read", { path = "É's²" }), "1|found")
+	end,
 }
