@@ -284,7 +284,7 @@ fn an_edit_that_a_rule_asks_about_is_shown_as_a_diff() {
     world.write("a.py", "x = 1\ny = 0\n");
     let terminal = Terminal::open(&world, &["go"], 100);
     terminal.wait_for("1. Yes");
-    for part in ["`edit` on a.py?", "1 - x = 1", "1 + x = 2", "2   y = 0"] {
+    for part in ["┃   a.py\n", "1 - x = 1", "1 + x = 2", "2   y = 0"] {
         has(terminal.screen(), part);
     }
 }

@@ -4,9 +4,6 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-/// How the hunks of a unified diff begin.
-pub(super) const DIFF_START: &str = "@@ -";
-
 /// Who may say yes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Authority {
@@ -55,7 +52,7 @@ pub struct Approval {
 impl Approval {
     pub fn shows_diff(&self) -> bool {
         self.kind == ApprovalKind::Write
-            || self.kind == ApprovalKind::Tool && self.detail.starts_with(DIFF_START)
+            || self.kind == ApprovalKind::Tool && self.detail.starts_with("--- ")
     }
 }
 

@@ -104,12 +104,11 @@ pub(super) async fn decide(
     }
 
     let needs_person = votes.iter().any(|vote| vote.verdict.human);
-    let Described { title, detail } = describe(call, checked).await;
     let approval = Approval {
         kind: ApprovalKind::Tool,
         subject: call.name.clone(),
-        title,
-        detail,
+        title: format!("call the tool `{}`", call.name),
+        detail: describe(call, checked).await,
         reason: Some(reasons),
         plugin: plugin.clone(),
         authority: if needs_person { Authority::TypedCallOrPrompt } else { Authority::Anyone },
@@ -153,21 +152,16 @@ async fn ask_guard(kernel: &Kernel, guard: &Listener, payload: &Value) -> Vote {
     Vote { guard: guard.scope.owner.clone(), verdict, failed }
 }
 
-struct Described {
-    title: String,
-    detail: String,
-}
-
 /// A call that changes one file is shown as a diff, where its tool can make one.
-async fn describe(call: &Call, checked: &Checked) -> Described {
-    let title = format!("call the tool `{}`", call.name);
+async fn describe(call: &Call, checked: &Checked) -> String {
     let written: Vec<String> = checked.touches.get("writes").decode().unwrap_or_default();
     if let ([path], Some(tool)) = (written.as_slice(), call.tool())
         && let Some(diff) = tool.diff(&checked.args).await
     {
-        return Described { title: format!("{title} on {path}"), detail: diff };
+        let path = path.replace('\n', "\\n");
+        return format!("--- {path}\n+++ {path}\n{diff}");
     }
-    Described { title, detail: spelled_out(&checked.args) }
+    spelled_out(&checked.args)
 }
 
 /// One argument to a line, with strings unescaped. Long ones come last, where they cannot hide a path.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{approval::DIFF_START, schema::Schema};
+use super::schema::Schema;
 use crate::{
     kernel::{Callback, Entry, Fields, Origin, Result, Value, bail, object, within},
     session::ToolSchema,
@@ -172,7 +172,7 @@ impl Tool {
     /// What a call would change, if the tool can tell.
     pub(super) async fn diff(&self, args: &Value) -> Option<String> {
         let diff = query(self.diff.as_ref()?, args).await.ok()?;
-        diff.as_text().map(|diff| diff.into_owned()).filter(|diff| diff.starts_with(DIFF_START))
+        diff.as_text().map(|diff| diff.into_owned()).filter(|diff| diff.starts_with("@@ -"))
     }
 
     pub(super) fn schema_of(entry: &Entry<Self>) -> ToolSchema {

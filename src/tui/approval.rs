@@ -57,8 +57,7 @@ fn detail(request: &Approval, detail: &str) -> Vec<Line> {
         detail.lines().map(|line| highlighter.line(line)).collect()
     };
     let lines: Vec<Line> = match request.kind {
-        // The title ends with the file's path.
-        _ if request.shows_diff() => diff::render(detail, &request.title),
+        _ if request.shows_diff() => diff::render(detail, &request.subject),
         ApprovalKind::Plugin => coloured("luau"),
         ApprovalKind::Command => coloured("sh"),
         _ => coloured(""),

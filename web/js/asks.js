@@ -38,8 +38,9 @@ function field(label, act) {
 /** Every character is shown, in order; a diff only gains colours. @param {import("./types.js").Approval} approval */
 function detailOf({ kind, detail }) {
   const block = h("pre", { tabindex: 0 });
-  for (const line of kind === "write" ? detail.split(/(?<=\n)/) : [detail]) {
-    block.append(h("span", { "data-sign": kind === "write" && line[0] }, line));
+  const isDiff = kind === "write" || (kind === "tool" && detail.startsWith("--- "));
+  for (const line of isDiff ? detail.split(/(?<=\n)/) : [detail]) {
+    block.append(h("span", { "data-sign": isDiff && line[0] }, line));
   }
   // Blank lines could push the end of a command out of sight, and some systems draw no scroll bar.
   const warning = h("p.overflow", { hidden: true }, "There is more than fits: scroll to read it all.");

@@ -121,7 +121,7 @@ function rename.run(ctx: Context, agent: Agent, request: Request): Renamed
 	table.sort(files)
 
 	local renamed: Renamed = { files = {}, places = 0, lines = {} }
-	local calls = {}
+	local calls: { { name: string, args: any } } = {}
 	for _, file in files do
 		local name = feedback.short_path(agent, file)
 		local before = source.read(ctx, file)

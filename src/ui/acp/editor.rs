@@ -20,10 +20,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::Calls;
 use crate::{
-    agent::{
-        Agent, Answer, Approval, ApprovalKind, Authority, Call, Event, Format, Frontend, Sender,
-        Span,
-    },
+    agent::{Agent, Answer, Approval, Authority, Call, Event, Format, Frontend, Sender, Span},
     app::{App, ServerSpec},
     kernel::{Audience, Level, Result, Scope, Task, detached, error, text},
     present::approval,
@@ -272,7 +269,7 @@ impl Frontend for Editor {
         let body = format!(
             "{}\n\n{}",
             fenced("", &heading),
-            fenced(if request.kind == ApprovalKind::Write { "diff" } else { "" }, &detail)
+            fenced(if request.shows_diff() { "diff" } else { "" }, &detail)
         );
         let choices = [
             ("once", "Yes, once", AllowOnce),
