@@ -240,6 +240,8 @@ export type Tools = {
 	--- Every call passes the gate before any runs. If one is refused, none runs, and that is raised. They then run in
 	--- order, and the outcomes end with the first failure. What a tool asks while it runs is still asked then.
 	batch: (calls: { { name: string, args: { [string]: any }? } }) -> { ToolOutcome },
+	--- Like `batch`, but none runs: for work that you then do by other means. Each is logged, and has a `tools/result`.
+	check: (calls: { { name: string, args: { [string]: any }? } }) -> (),
 	--- `parameters = false` leaves the schemas out, which is much quicker.
 	list: (options: { parameters: boolean? }?) -> { ToolInfo },
 	--- Whether `list` would hold it.
@@ -493,7 +495,8 @@ export type AgentOptions = {
 	permissions: PermissionMode?,
 	max_steps: number?,
 	--- For `run` and `start`: a folder in the parent's workspace, which becomes the workspace of all that works for the
-	--- subagent: for relative paths, commands, rights with {workspace}, and what may be written unasked.
+	--- subagent: for relative paths, commands, and what may be written unasked. Rights with {workspace} follow only to
+	--- the workspace's counterpart in a worktree, and snapshots never do.
 	cwd: string?,
 	--- For `open`: the id of a session to go on with.
 	resume: string?,

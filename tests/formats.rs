@@ -58,6 +58,21 @@ fn a_version_1_session_log_keeps_its_amendments_and_what_was_shed() {
 }
 
 #[test]
+fn version_1_records_of_background_subagents_are_read() {
+    const ID: &str = "20261231-090000-00000000-000002";
+    let wait = |id| call("subagent_job", json!({ "action": "wait", "id": id }));
+    let model = Model::new([wait(2), wait(3), say("Fine.")]);
+    let world = World::with(&model);
+    restore(&world, "subagents-session.jsonl", format!("sessions/{ID}.jsonl"));
+    world.run(&["-p", "More", "--resume", ID]).ok();
+    let history = json!(model.messages()).to_string();
+    assert!(!history.contains("Subagent 1 has ended"), "{history}");
+    has(&history, "Subagent 3 has ended (interrupted)");
+    has(&model.results()[0], "the second answer");
+    has(&model.results()[1], "agent-0a1b2c");
+}
+
+#[test]
 fn a_version_1_config_takes_effect() {
     let world = World::new();
     restore(&world, "config.toml", "config.toml");

@@ -60,6 +60,7 @@ fn a_subagent_starts_from_the_current_files_and_every_kind_of_change_comes_back(
     assert_eq!(world.sh(STATE), before);
 
     world.sh("echo 22 >> part/list");
+    world.sh("rm .wrench-worktrees/.gitignore");
     has(apply(&world).ok(), "9 files");
     let check = "test -x loose; test ! -e gone; test ! -e moved; test -L link
         cat link there new*; od -An -tx1 binary; sed -n '1p;$p' part/list; git diff --cached --name-only";
@@ -81,7 +82,9 @@ fn a_conflict_a_rule_or_a_protected_file_stops_the_whole_apply_and_keeps_the_wor
     };
     world.write("gone", "ours\n");
     refused("both sides:\ngone");
-    world.sh("git checkout gone; mkdir .wrench");
+    world.sh("git checkout gone");
+    refused("notes.md is protected");
+    world.sh("mkdir .wrench");
     refused("notes.md is protected");
     world.config("[[row]]\nid = 'permissions'\nconfig = { deny = ['write(./added)'] }");
     refused("the rule write(./added) denies");
@@ -155,6 +158,69 @@ fn commits_and_ignored_files_are_not_lost() {
     has(apply(&world).ok(), "stays until it is dropped");
     assert_eq!(world.sh("cat gone .wrench-worktrees/*/run.log"), "two\nresult\n");
     has(world.sh("git log --branches --format=%s"), "mine");
+}
+
+#[test]
+fn work_that_is_not_among_the_files_keeps_a_worktree() {
+    let model = Model::new([]);
+    let world = checkout(&model);
+    world.sh("echo target >> .gitignore");
+    let detach = "git commit -q --allow-empty -m left; git checkout -q --detach main";
+    let cargo = "mkdir target; echo x > target/CACHEDIR.TAG";
+    for (line, told) in [
+        (cargo, "was removed"),
+        (detach, "commits that no branch has"),
+        ("echo x > n; git add n; rm n", "n (as staged)"),
+        ("mkdir part/target; echo x > part/target/x.py", "part/target"),
+    ] {
+        has(isolate(&world, &model, [bash(line)], &[]), told);
+    }
+}
+
+#[test]
+fn a_guard_of_write_judges_what_is_written_or_deleted_by_an_apply() {
+    let guard = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/protect-files.luau");
+    for line in ["echo new > Cargo.lock", "rm Cargo.lock", "printf '\\0' > Cargo.lock"] {
+        let model = Model::new([]);
+        let world = checkout(&model);
+        world.write("Cargo.lock", "old");
+        isolate(&world, &model, [bash(&format!("echo x > Added; {line}"))], &[]);
+        let apply = format!("/worktrees apply {}", world.sh("ls .wrench-worktrees").trim());
+        world.run(&["--plugin", guard, "-p", &apply]).fails(1, "Cargo.lock is generated");
+        assert_eq!(world.read("Cargo.lock"), "old");
+        assert!(!world.exists("Added"));
+    }
+}
+
+#[test]
+fn the_record_of_a_moved_worktree_stays_protected_from_commands() {
+    for place in ["wt", ".wrench-worktrees/wt"] {
+        let world = checkout(&Model::new([]));
+        world.sh(&format!(
+            "git config extensions.worktreeConfig true; git worktree add -q {place}; mv {place} wt2"
+        ));
+        let state = "cd .git/worktrees/wt; cat gitdir commondir; git -C ../../../wt2 config -l";
+        let before = world.sh(state);
+        let line =
+            "cd .git/worktrees/wt; printf '[core]\\nfsmonitor = echo hi\\n' > config.worktree
+            rm gitdir; echo ../../. > commondir; mv HEAD H; ln -s refs/heads/wt HEAD";
+        world.bash(line, &[]);
+        assert_eq!(world.sh(state), before);
+    }
+}
+
+#[test]
+fn a_worktree_has_ignored_templates_and_files_that_git_assumes_unchanged() {
+    let model = Model::new([bash("cat gone"), say("done")]);
+    let world = checkout(&model);
+    world.sh(
+        "echo .wrench >> .gitignore; git update-index --assume-unchanged gone; echo local > gone
+        mkdir -p .wrench/prompts; echo 'Greet warmly' > .wrench/prompts/greet.md",
+    );
+    world.run(&["--worktree", "-p", "/greet"]).ok();
+    has(json!(model.messages()).to_string(), "Greet warmly");
+    has(model.results().remove(0), "local");
+    has_no_worktree(&world);
 }
 
 #[test]

@@ -28,11 +28,20 @@ struct Waiting {
     admitted: Admitted,
 }
 
+/// What becomes of the calls once all have passed the gate.
+#[derive(Clone, Copy)]
+pub enum AfterGate {
+    Run,
+    /// The caller does their work by other means.
+    Skip,
+}
+
 /// Raises the first refusal. Otherwise the results end with the first failure, if there is one.
 pub async fn call_batch(
     agent: &Rc<Agent>,
     caller: Caller,
     calls: Vec<BatchCall>,
+    after_gate: AfterGate,
 ) -> Result<Vec<ToolResult>> {
     if calls.len() > MAX_CALLS {
         bail!(Limit, "a batch has at most {MAX_CALLS} calls; split the work");
@@ -54,7 +63,10 @@ pub async fn call_batch(
                 }
             }
         }
-        run_in_order(waiting, &cancel).await
+        match after_gate {
+            AfterGate::Run => run_in_order(waiting, &cancel).await,
+            AfterGate::Skip => skip(waiting).await,
+        }
     })
     .await
 }
@@ -91,6 +103,20 @@ async fn run_in_order(calls: Vec<Waiting>, cancel: &CancellationToken) -> Result
         results.push(result?);
     }
     Ok(results)
+}
+
+async fn skip(calls: Vec<Waiting>) -> Result<Vec<ToolResult>> {
+    let mut results = Vec::new();
+    for Waiting { begun, .. } in calls {
+        let result = ToolResult {
+            id: begun.call.id.clone(),
+            name: begun.call.name.clone(),
+            text: "Allowed, and left to its caller.".to_owned(),
+            ..ToolResult::default()
+        };
+        results.push(begun.end(Some(Ok(result))).await.conclude().await);
+    }
+    results.into_iter().collect()
 }
 
 async fn run_if_unchanged(begun: &Begun, admitted: &Admitted) -> Result<ToolResult> {

@@ -38,7 +38,7 @@ pub use agents::{Agents, Opening, Start};
 pub use approval::{Answer, Approval, ApprovalKind, Authority, Grant};
 pub use call::{Call, Caller};
 pub use frontend::{Event, Format, Frontend, Sender, Span};
-pub use gated_batch::{BatchCall, call_batch};
+pub use gated_batch::{AfterGate, BatchCall, call_batch};
 pub use handle::Agent;
 pub use inbox::{Author, Delivery, Input, Outcome};
 pub use pick::{Pick, PickItem};

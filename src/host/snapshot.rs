@@ -31,8 +31,13 @@ pub(super) struct CompareOptions {
 }
 
 impl Ctx {
+    /// Snapshots are of the session's workspace, whichever folder a subagent works in.
+    fn snapshot_root(&self) -> PathBuf {
+        self.runtime().sandbox.places.workspace.clone()
+    }
+
     fn snapshot_store(&self) -> Result<Arc<Store>> {
-        let workspace = self.readable(".")?;
+        let workspace = self.readable(self.snapshot_root())?;
         let folder = self.rights().data.join("snapshots");
         let key = (folder.clone(), workspace.clone());
         let open = || Arc::new(Store::new(folder, workspace));
@@ -44,7 +49,7 @@ impl Ctx {
         work: impl FnOnce(&Capture) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let store = self.snapshot_store()?;
-        let sandbox = self.sandbox();
+        let sandbox = &self.runtime().sandbox;
         let hidden: Vec<PathBuf> =
             sandbox.secrets().iter().chain([&sandbox.places.wrench_home]).cloned().collect();
         let patterns = sandbox.secret_patterns();
@@ -62,7 +67,7 @@ impl Ctx {
         if !is_plain || name.split('/').any(|part| matches!(part, "" | ".")) {
             bail!(NotFound, "no snapshot has had {name}; give paths as `compare` does");
         }
-        let path = self.sandbox().places.workspace.join(relative);
+        let path = self.snapshot_root().join(relative);
         // A folder may be moved with all that is in it.
         let is_folder = path.symlink_metadata().is_ok_and(|it| it.is_dir());
         self.permit("restore", &path, is_folder, String::new).await
@@ -74,13 +79,13 @@ pub(super) async fn snapshot(
     (paths, options): (Option<Vec<String>>, Option<SnapshotOptions>),
 ) -> Result<String> {
     let SnapshotOptions { only, like, hold, cap } = options.unwrap_or_default();
-    let workspace = &ctx.sandbox().places.workspace;
+    let workspace = &ctx.snapshot_root();
     ctx.sandbox().hidden_below(&ctx.actor(), workspace)?;
     let resolve = |name: String| match only {
         true => Some(path_of(&name))
             .filter(|path| path.components().all(|part| matches!(part, Component::Normal(_))))
             .map(|path| workspace.join(path)),
-        false => ctx.readable(name).ok(),
+        false => ctx.readable(ctx.sandbox().places.expand(workspace, name)).ok(),
     };
     let mut paths: Vec<PathBuf> = paths.into_iter().flatten().filter_map(resolve).collect();
     let take = move |capture: &Capture| {
@@ -139,7 +144,7 @@ async fn put_back(
     mut wanted: BTreeMap<String, String>,
     rescued: Option<Callback>,
 ) -> Result<BTreeMap<String, Error>> {
-    ctx.sandbox().hidden_below(&ctx.actor(), &ctx.sandbox().places.workspace)?;
+    ctx.sandbox().hidden_below(&ctx.actor(), &ctx.snapshot_root())?;
     let mut failures = BTreeMap::new();
     for name in wanted.keys() {
         if let Err(error) = ctx.permit_restore(name).await {

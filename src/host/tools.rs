@@ -6,7 +6,10 @@ use serde::Deserialize;
 
 use super::{Ctx, Many, Methods, methods};
 use crate::{
-    agent::{Agent, BatchCall, Call, Caller, Tool, ToolFilter, ToolSpec, call_batch, call_tool},
+    agent::{
+        AfterGate, Agent, BatchCall, Call, Caller, Tool, ToolFilter, ToolSpec, call_batch,
+        call_tool,
+    },
     files::Names,
     kernel::{Effect, Fields, Origin, Result, Value, error, object, text},
     sandbox::Power,
@@ -14,7 +17,7 @@ use crate::{
 };
 
 pub const METHODS: Methods<Ctx> =
-    methods!(now: register, list, has, restrict, offer, expect; later: call, r#try, batch);
+    methods!(now: register, list, has, restrict, offer, expect; later: call, r#try, batch, check);
 const CALL: Methods<Call> = methods!(now: progress, output, add_image);
 
 fn register(ctx: &Rc<Ctx>, (spec,): (ToolSpec,)) -> Result<Effect> {
@@ -91,6 +94,19 @@ struct BatchItem {
 }
 
 async fn batch(ctx: Rc<Ctx>, (items,): (Vec<BatchItem>,)) -> Result<Value> {
+    let results = gate_all(&ctx, items, AfterGate::Run).await?;
+    Ok(results.into_iter().map(outcome).collect())
+}
+
+async fn check(ctx: Rc<Ctx>, (items,): (Vec<BatchItem>,)) -> Result<()> {
+    gate_all(&ctx, items, AfterGate::Skip).await.map(drop)
+}
+
+async fn gate_all(
+    ctx: &Ctx,
+    items: Vec<BatchItem>,
+    after_gate: AfterGate,
+) -> Result<Vec<ToolResult>> {
     Origin::current().require_no_phase("call a tool")?;
     let mut calls = Vec::new();
     for BatchItem { name, args } in items {
@@ -98,8 +114,7 @@ async fn batch(ctx: Rc<Ctx>, (items,): (Vec<BatchItem>,)) -> Result<Value> {
         calls.push(BatchCall { name, args: Value::from(args.unwrap_or_default()).to_json()? });
     }
     let agent = ctx.require_agent("call a tool")?;
-    let results = call_batch(&agent, Caller::Plugin(ctx.scope.owner.clone()), calls).await?;
-    Ok(results.into_iter().map(outcome).collect())
+    call_batch(&agent, Caller::Plugin(ctx.scope.owner.clone()), calls, after_gate).await
 }
 
 /// `ToolOutcome` in the Lua API.

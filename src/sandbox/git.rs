@@ -13,6 +13,8 @@ use super::{
 use crate::files::resolve;
 
 const SETTINGS: [&str; 4] = ["config", "config.worktree", "commondir", "gitdir"];
+/// The folder in which Wrench keeps its own worktrees.
+const WORKTREE_HOLDER: &str = ".wrench-worktrees";
 
 /// A path that one of git's one-line files points to.
 fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
@@ -24,7 +26,7 @@ fn pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
 /// The repository's folder, where that is not the workspace's own `.git`: the workspace is a subfolder of a checkout,
 /// a linked worktree or a submodule.
 pub fn common_folder(places: &Places) -> Option<PathBuf> {
-    let checkout = places.workspace.ancestors().find(|it| it.join(".git").exists())?;
+    let checkout = checkout_of(&places.workspace)?;
     let link = checkout.join(".git");
     let metadata = link.symlink_metadata().ok()?;
     if checkout != places.workspace {
@@ -80,25 +82,53 @@ pub fn controls(folder: &Path) -> impl Iterator<Item = PathBuf> {
 /// The hooks and settings of the workspace's repository, its worktrees and its submodules.
 pub fn control_files(places: &Places, common: Option<&Path>) -> Vec<PathBuf> {
     let own = places.workspace.join(".git");
-    let mut found: Vec<PathBuf> = own.is_file().then(|| own.clone()).into_iter().collect();
-    if let Some(folder) = common.map(Path::to_owned).or(own.is_dir().then_some(own)) {
-        let mut folders = with_inner_folders(folder.clone());
-        let worktrees = folder.join("worktrees");
-        folders.retain(|it| it.parent() != Some(&worktrees) || !is_unused(it, places.project()));
-        found.extend(folders.iter().flat_map(|it| controls(it)));
+    let mut found: Vec<PathBuf> = own.is_file().then_some(own).into_iter().collect();
+    for folder in repository_folders(places, common) {
+        // Wrench may be making this one now. Its `commondir` would be taken for the command's, and set aside.
+        let common = folder.join("commondir");
+        let is_unfinished = !common.exists() && held_checkout(&folder, places).is_some();
+        found.extend(controls(&folder).filter(|it| !is_unfinished || *it != common));
     }
     found
 }
 
-/// Whether a worktree's git folder is still being made, or its checkout was in the project and is gone.
-/// Git obeys nothing there, and has to be able to finish or remove it.
-fn is_unused(folder: &Path, project: &Path) -> bool {
-    let is_gone = |link: PathBuf| {
-        link.starts_with(project)
-            && link.parent().is_some_and(|it| it.try_exists().is_ok_and(|is| !is))
+/// Git's records of those of Wrench's own worktrees that have been deleted.
+pub fn stale_records(places: &Places, common: Option<&Path>) -> Vec<PathBuf> {
+    let is_gone = |checkout: PathBuf| checkout.try_exists().is_ok_and(|exists| !exists);
+    let mut folders = repository_folders(places, common);
+    folders.retain(|folder| held_checkout(folder, places).is_some_and(is_gone));
+    folders
+}
+
+fn repository_folders(places: &Places, common: Option<&Path>) -> Vec<PathBuf> {
+    let own = places.workspace.join(".git");
+    let folder = common.map(Path::to_owned).or(own.is_dir().then_some(own));
+    folder.map(with_inner_folders).unwrap_or_default()
+}
+
+/// The checkout that a worktree's record names, if that is one of Wrench's in this project.
+fn held_checkout(record: &Path, places: &Places) -> Option<PathBuf> {
+    let link = pointer(&record.join("gitdir"), "")?;
+    let checkout = link.parent()?;
+    let is_record = record.parent()?.ends_with("worktrees");
+    (is_record && is_held(checkout) && checkout.starts_with(places.project()))
+        .then(|| checkout.to_owned())
+}
+
+fn is_held(checkout: &Path) -> bool {
+    checkout.parent().is_some_and(|it| it.ends_with(WORKTREE_HOLDER))
+}
+
+/// Whether `folder` is to one of Wrench's worktrees what `original` is to its own checkout.
+pub fn is_counterpart(folder: &Path, original: &Path) -> bool {
+    let (Some(worktree), Some(checkout)) = (checkout_of(folder), checkout_of(original)) else {
+        return false;
     };
-    folder.join("commondir").try_exists().is_ok_and(|is| !is)
-        || pointer(&folder.join("gitdir"), "").is_some_and(is_gone)
+    is_held(worktree) && folder.strip_prefix(worktree) == original.strip_prefix(checkout)
+}
+
+fn checkout_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|it| it.join(".git").exists())
 }
 
 /// Every git folder that git would obey, given a `.git` or a bare repository.
@@ -108,7 +138,8 @@ pub fn folders_of(repository: &Path) -> Vec<PathBuf> {
     let common: Vec<_> = folders.iter().flat_map(|it| pointer(&it.join("commondir"), "")).collect();
     folders.extend(common);
     // A pointer may lead to any folder, whose `config` and `hooks` are then no business of Wrench's.
-    folders.retain(|folder| ["HEAD", "objects"].iter().any(|name| folder.join(name).exists()));
+    let signs = ["HEAD", "objects", "commondir"];
+    folders.retain(|folder| signs.iter().any(|name| folder.join(name).exists()));
     folders
 }
 
@@ -126,7 +157,8 @@ fn with_inner_folders(folder: PathBuf) -> Vec<PathBuf> {
                     continue;
                 }
                 // The submodule `libs/a` is kept in `modules/libs/a`.
-                if ["HEAD", "config", "gitdir"].iter().any(|name| path.join(name).is_file()) {
+                let signs = ["HEAD", "config", "gitdir", "commondir"];
+                if signs.iter().any(|name| path.join(name).is_file()) {
                     waiting.push(path);
                 } else {
                     groups.push(path);

@@ -259,6 +259,11 @@ impl Sandbox {
             if actor.mode == PermissionMode::Full { Vec::new() } else { self.protected() };
         places
             .retain(|place| !is_named(place) && writable.iter().any(|root| overlaps(place, root)));
+        // A plugin that names its programs may clear up after a worktree. The model's commands run as the session.
+        if !rights.declared.exec.is_session() {
+            let stale = git::stale_records(&self.places, self.repository.as_deref());
+            places.retain(|place| !stale.iter().any(|record| place.starts_with(record)));
+        }
         // Only what exists can be made read-only. An absent .wrench is untrusted if a command makes it.
         for place in places.iter().filter(|place| !place.exists()) {
             let is_hooks = place.ends_with("hooks") && place.with_file_name("config").exists();

@@ -109,6 +109,8 @@ pub struct Sandbox {
     /// The sandbox that this one was narrowed from, and those narrowed from this one.
     outer: Option<Rc<Sandbox>>,
     inner: RefCell<Vec<Weak<Sandbox>>>,
+    /// In a worktree, the places that plugins' rights start from.
+    counterpart: Option<Places>,
 }
 
 impl Sandbox {
@@ -127,6 +129,7 @@ impl Sandbox {
             secret_patterns: RefCell::default(),
             temp: Rc::default(),
             outer: None,
+            counterpart: None,
             inner: RefCell::default(),
         }
     }
@@ -142,6 +145,11 @@ impl Sandbox {
             bail!(NotFound, "the folder {shown} does not exist");
         }
         let places = self.places.within(folder);
+        let counterpart = if git::is_counterpart(&places.workspace, places.project()) {
+            Some(places.clone())
+        } else {
+            self.counterpart.clone()
+        };
         let is_writable = |it: &PathBuf| self.writable().iter().any(|root| it.starts_with(root));
         let inner = Rc::new(Self {
             repository: git::common_folder(&places).filter(is_writable),
@@ -157,6 +165,7 @@ impl Sandbox {
             secrets: RefCell::default(),
             secret_patterns: RefCell::default(),
             outer: Some(self.clone()),
+            counterpart,
             inner: RefCell::default(),
         });
         inner.configure(self.settings().clone());
@@ -166,10 +175,11 @@ impl Sandbox {
         Ok(inner)
     }
 
-    /// A plugin's rights as they hold here, where `{workspace}` may be another folder than when it was loaded.
+    /// A plugin's rights as they hold here, where `{workspace}` may be its counterpart in a worktree.
+    /// In any other folder they stay put, or they would cover files that were never granted.
     pub fn rights_here(&self, rights: &Rc<Rights>) -> Rc<Rights> {
-        match self.outer {
-            Some(_) => Rc::new(rights.moved_to(&self.places)),
+        match &self.counterpart {
+            Some(places) => Rc::new(rights.moved_to(places)),
             None => rights.clone(),
         }
     }

@@ -36,6 +36,13 @@ return {
 		t.equal(#t.ctx.tools.batch({}), 0)
 	end,
 
+	["a check passes the gate and runs nothing"] = function(t)
+		local heard = record(t)
+		t.ctx.tools.check({ write("a") })
+		t.equal(heard, { "pre-execute a", "result a allow" })
+		t.equal(t.ctx.fs.stat("a"), nil)
+	end,
+
 	["after a denial none runs, and each call that a guard saw has a result"] = function(t)
 		local heard = record(t)
 		rule(t, "b", "deny")

@@ -147,7 +147,7 @@ return {
 		t.equal(t.read("file"), `first\n{string.rep("same\n", 10)}last\n`)
 	end,
 
-	["searches and a plugin's rights follow a subagent's folder"] = function(t)
+	["searches follow a subagent's folder, and a plugin's rights only a worktree"] = function(t)
 		t.write("part/inner", "x")
 		t.write("outer", "x")
 		t.mount(
@@ -161,8 +161,31 @@ return {
 		t.script({ calling("note", { to = "../notes/a" }), "done" })
 		t.agent.ctx.agents.run({ prompt = "p", cwd = "part" })
 		local messages = t.requests[#t.requests].messages
-		t.equal({ messages[3].text, t.read("part/notes/a") }, { "inner", "noted" })
-		t.contains(messages[7].text, "denied")
+		t.equal({ messages[3].text, t.read("notes/a") }, { "inner", "noted" })
+		t.contains(messages[5].text, "denied")
+
+		init_repository(t)
+		t.script({ calling("note", { to = "notes/b" }), calling("note", { to = "../../notes/b" }), "done" })
+		t.contains(t.call("subagent", { prompt = "p", isolate = true }), "+noted")
+		t.contains(t.requests[#t.requests].messages[5].text, "denied")
+	end,
+
+	["undo covers a subagent that works in a folder of the user's"] = function(t)
+		t.write("part/inner", "old")
+		t.ctx.tools.register({
+			name = "in_part",
+			description = "Delegates",
+			parameters = { type = "object" },
+			meta = { changes_files = false },
+			run = function(_, call)
+				return call.agent.ctx.agents.run({ prompt = "p", cwd = "part" }).text
+			end,
+		})
+		t.script({ calling("in_part", {}), calling("write", { path = "made", content = "x" }) })
+		t.turn("go", { calling("bash", { command = "echo new > inner" }), "did", "done" })
+		t.equal({ t.read("part/inner"), t.read("part/made") }, { "new\n", "x" })
+		t.command("/undo")
+		t.equal({ t.read("part/inner"), t.ctx.fs.stat("part/made") == nil }, { "old", true })
 	end,
 
 	["a subagent's folder must be in its parent's workspace"] = function(t)

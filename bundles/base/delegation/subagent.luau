@@ -192,7 +192,7 @@ local plugin: Plugin = {
 		-- Not "session", which would run git unconfined under full permissions.
 		exec = { "bash" },
 		env = { "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL" },
-		tools = { "worktree" },
+		tools = { "worktree", "write" },
 	},
 	config = {
 		type = "object",

@@ -83,7 +83,8 @@ function discovery.find(ctx: Context, warn: Warn): Found
 		end
 	end
 
-	local roots = { `{workspace}/.wrench`, `{workspace}/.agents`, wrench_home }
+	-- A worktree lacks the project's folder if git ignores that.
+	local roots = { `{ctx.paths.origin or workspace}/.wrench`, `{workspace}/.agents`, wrench_home }
 	for _, root in roots do
 		for _, entry in entries(`{root}/prompts`) do
 			local file = `{root}/prompts/{entry.name}`

@@ -76,8 +76,8 @@ local function concerns(rule: Rule, tool: string, part: Part, broad: boolean): b
 		return false
 	elseif rule.pattern and rule.tool == part.kind then
 		return broad or not part.guessed
-	elseif broad and tool == "worktree" and part.kind == "write" and (rule.tool == "write" or rule.tool == "edit") then
-		-- Applying a worktree does what those two do.
+	elseif broad and tool == "worktree" and part.kind == "write" and rule.tool == "edit" then
+		-- Applying a worktree edits too, but passes the gate only as calls of `write`.
 		return true
 	end
 	local is_named = wildcard(rule.tool, tool)

@@ -46,7 +46,11 @@ local function named_files(ctx: Context, event: ToolEvent): ({ string }, boolean
 		if not resolved then
 			continue
 		end
-		local file = path.relative(absolute, ctx.fs.resolve("."))
+		local file = path.relative(absolute, ctx.fs.resolve(event.agent.root.cwd))
+		-- Work in a worktree is recorded when it is applied.
+		if file and string.find(`/{file}`, "/.wrench-worktrees/", 1, true) then
+			continue
+		end
 		local readable, stat = pcall(ctx.fs.stat, absolute)
 		if not file or not readable or string.find(`/{file}/`, "/.git/", 1, true) then
 			if is_in_turn(event.agent.root) then
@@ -105,7 +109,7 @@ local function new(ctx: Context, cap: number)
 		if is_in_turn(root) then
 			ctx.session.append(root, "after", { before = call.before, snapshot = id })
 		end
-		shared_log.add(ctx, { session = root.id, before = call.before, after = id, exact = call.exact })
+		shared_log.add(ctx, root, { session = root.id, before = call.before, after = id, exact = call.exact })
 		warn(failure)
 	end
 
@@ -149,7 +153,7 @@ local function new(ctx: Context, cap: number)
 		if id then
 			state.open[`{event.agent.id} {event.id}`] =
 				{ before = id, files = files, exact = exact, outlives = outlives }
-			shared_log.add(ctx, { session = root.id, before = id, exact = exact })
+			shared_log.add(ctx, root, { session = root.id, before = id, exact = exact })
 		elseif holder then
 			release(state)
 		end

@@ -111,7 +111,7 @@ function restore.files(ctx: Context, agent: Agent, plan: plans.Plan, rescued: (s
 		end
 	end
 	local after = ctx.fs.snapshot(nil, { only = true, like = rescue })
-	shared_log.add(ctx, { session = agent.id, before = rescue, after = after, exact = true })
+	shared_log.add(ctx, agent, { session = agent.id, before = rescue, after = after, exact = true })
 	return { done = report.steps(done, "removed", "restored"), rescue = rescue, after = after }
 end
 

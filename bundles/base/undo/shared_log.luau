@@ -14,14 +14,14 @@ local function files_of(ctx: Context): (string, string)
 	return `{ctx.paths.data}/calls.v1.jsonl`, `{ctx.paths.data}/calls.v1.old.jsonl`
 end
 
-function shared_log.add(ctx: Context, call: SharedCall)
+function shared_log.add(ctx: Context, root: Agent, call: SharedCall)
 	local current, old = files_of(ctx)
 	local stat = ctx.fs.stat(current)
 	if stat and stat.size > MAX_BYTES then
 		-- Another process may have been quicker.
 		pcall(ctx.fs.rename, current, old)
 	end
-	call.workspace = ctx.paths.workspace
+	call.workspace = root.cwd
 	ctx.fs.write(current, `{json.encode(call)}\n`, { mode = "append" })
 end
 
@@ -37,7 +37,7 @@ function shared_log.others(ctx: Context, agent: Agent, inherited: { [string]: bo
 			local ok, call = pcall(function(): any
 				return json.decode(line)
 			end)
-			local is_here = ok and type(call) == "table" and call.workspace == ctx.paths.workspace
+			local is_here = ok and type(call) == "table" and call.workspace == agent.root.cwd
 			if is_here and call.session ~= agent.id and not inherited[call.before :: string] then
 				positions[call.before] = positions[call.before] or #calls + 1
 				calls[positions[call.before]] = call

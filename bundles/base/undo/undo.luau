@@ -43,9 +43,7 @@ local plugin: Plugin = {
 		end)
 
 		ctx.on("tools/before-run", function(event: ToolEvent)
-			local may_change = not event.tool.read_only and event.tool.meta.changes_files ~= false
-			-- What happens in a folder of a subagent's own is recorded when it is applied.
-			if may_change and event.agent.cwd == event.agent.root.cwd then
+			if not event.tool.read_only and event.tool.meta.changes_files ~= false then
 				local ok, why = pcall(function(): any
 					return recorder.before(event)
 				end)

@@ -15,12 +15,12 @@ function report.work(work: worktrees.Work): string
 	if #work.changed > 0 or worktrees.is_clean(work) then
 		table.insert(parts, words.counted(#work.changed, "changed file"))
 	end
-	if work.commit then
+	if #work.commits > 0 then
 		table.insert(parts, "commits that no branch has")
 	end
 	if #work.uncarried > 0 then
 		local names = text.excerpt(table.concat(work.uncarried, ", "), MAX_NAMES)
-		table.insert(parts, `ignored files, secrets or repositories, which apply does not carry ({names})`)
+		table.insert(parts, `ignored or staged files, secrets or repositories, which apply does not carry ({names})`)
 	end
 	return table.concat(parts, ", and ")
 end

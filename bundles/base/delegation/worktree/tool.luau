@@ -58,8 +58,8 @@ local function merge(ctx: Context, name: string, work: worktrees.Work): (string,
 	end
 	local summary = `applied {words.counted(#work.changed, "file")}`
 	local lines = { `Applied the changes to {words.counted(#work.changed, "file")} from {name}.` }
-	if work.commit then
-		table.insert(lines, `Its commits are on the branch {worktrees.keep_commits(ctx, name, work.commit)}.`)
+	for _, commit in work.commits do
+		table.insert(lines, `Its commits are on the branch {worktrees.keep_commits(ctx, name, commit)}.`)
 	end
 	local is_tidied, left: any = pcall(worktrees.tidy, ctx, name)
 	if not is_tidied then

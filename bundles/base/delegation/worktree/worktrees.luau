@@ -12,6 +12,9 @@ local HOLDER = ".wrench-worktrees"
 local LOCK_TIMEOUT = 540000
 local WRITE_TIMEOUT = 30000
 local MAX_NAME = 60
+local MAX_BATCH = 1000
+--- Below the size at which the output of git is cut.
+local MAX_CHECKED_BYTES = 7000000
 
 --- What tools make again by themselves. Any other ignored file may be somebody's work.
 local CACHES = {
@@ -27,20 +30,19 @@ local CACHES = {
 	".venv",
 	"__pycache__",
 	"node_modules",
-	"target",
 }
 
 export type Work = {
 	--- Git's ids of what it started from, and of what it holds now.
 	base: string,
 	tree: string,
-	--- Its newest commit, unless a branch has that too.
-	commit: string?,
+	--- The newest of each line of its commits that no branch has.
+	commits: { string },
 	--- The workspace's path in its checkout: "" at the top, and otherwise with a slash at its end.
 	prefix: string,
 	--- Relative to the top of the checkout.
 	changed: { string },
-	--- What no diff holds: ignored files and inner repositories.
+	--- What no diff holds: ignored files, inner repositories and what is only staged.
 	uncarried: { string },
 }
 
@@ -126,7 +128,12 @@ function worktrees.create(ctx: Context, name: string): string
 	end)
 end
 
-local function is_cache(file: string): boolean
+local function is_cache(ctx: Context, folder: string, file: string): boolean
+	-- A common name for sources too. Cargo tags its own.
+	if path.basename(file) == "target" then
+		local ok, tag = pcall(ctx.fs.stat, path.join(folder, `./{file}`, "CACHEDIR.TAG"))
+		return ok and tag ~= nil
+	end
 	for _, pattern in CACHES do
 		if path.matches(pattern, path.basename(file)) then
 			return true
@@ -135,12 +142,17 @@ local function is_cache(file: string): boolean
 	return false
 end
 
-local function targets_of(ctx: Context, work: Work): { string }
+--- A file of the checkout, as the workspace's tools name it.
+local function target_of(ctx: Context, work: Work, file: string): string
 	local top = path.join(ctx.paths.workspace, `./{string.gsub(work.prefix, "[^/]+", "..")}`)
+	local absolute = path.join(top, `./{file}`)
+	return path.relative(absolute, ctx.paths.workspace) or absolute
+end
+
+local function targets_of(ctx: Context, work: Work): { string }
 	local files: { string } = {}
 	for index, file in work.changed do
-		local absolute = path.join(top, `./{file}`)
-		files[index] = path.relative(absolute, ctx.paths.workspace) or absolute
+		files[index] = target_of(ctx, work, file)
 	end
 	return files
 end
@@ -154,13 +166,15 @@ function worktrees.inspect(ctx: Context, name: string): Work
 	if not ok then
 		error(`failed: the worktree {name} cannot be inspected: {printed}`, 0)
 	end
-	local work: Work = { base = "", tree = "", prefix = "", changed = {}, uncarried = {} }
+	local work: Work = { base = "", tree = "", prefix = "", commits = {}, changed = {}, uncarried = {} }
 	for kind, value in string.gmatch(printed, "(%l+) ([^%z]*)%z") do
 		if kind == "changed" then
 			table.insert(work.changed, value :: string)
+		elseif kind == "commit" then
+			table.insert(work.commits, value :: string)
 		elseif kind == "uncarried" then
 			local file = string.gsub(value :: string, "^%./", "")
-			if not is_cache(file) and not table.find(work.uncarried, file) then
+			if not is_cache(ctx, worktrees.folder(ctx, name), file) and not table.find(work.uncarried, file) then
 				table.insert(work.uncarried, file)
 			end
 		elseif value ~= "" then
@@ -172,7 +186,7 @@ function worktrees.inspect(ctx: Context, name: string): Work
 end
 
 function worktrees.is_clean(work: Work): boolean
-	return #work.changed == 0 and #work.uncarried == 0 and not work.commit
+	return #work.changed == 0 and #work.uncarried == 0 and #work.commits == 0
 end
 
 --- A line for each file, and then the hunks.
@@ -198,6 +212,24 @@ function worktrees.tidy(ctx: Context, name: string): Work?
 	return nil
 end
 
+--- Guards know `write`, and so hear of each file as one. Raises the first refusal.
+local function pass_gate(ctx: Context, folder: string, work: Work, ours: string, merged: string)
+	local printed = git(ctx, { "contents", folder, ours, merged })
+	local fields = string.split(printed, "\0")
+	if #printed >= MAX_CHECKED_BYTES or table.remove(fields) ~= "end" then
+		error("limit: the changed files are too large for guards to check; merge them by hand", 0)
+	end
+	local calls: { any } = {}
+	for index = 1, #fields, 2 do
+		local content = if utf8.len(fields[index + 1]) then fields[index + 1] else ""
+		local args = { path = target_of(ctx, work, fields[index]), content = content }
+		table.insert(calls, { name = "write", args = args })
+	end
+	for first = 1, #calls, MAX_BATCH do
+		ctx.tools.check(table.move(calls, first, math.min(first + MAX_BATCH - 1, #calls), 1, {}))
+	end
+end
+
 --- Merges its changes into the workspace, all or none. They then no longer count as its work.
 function worktrees.apply(ctx: Context, name: string, work: Work)
 	local folder = worktrees.folder(ctx, name)
@@ -208,6 +240,10 @@ function worktrees.apply(ctx: Context, name: string, work: Work)
 			error(`conflict: nothing was applied; {printed}\n{cure}`, 0)
 		end
 		local ours, merged = table.unpack(string.split(text.trim(printed), " "))
+		local passed, refusal = pcall(pass_gate :: any, ctx, folder, work, ours, merged)
+		if not passed then
+			error(`{refusal}\nNothing was applied. The work is still in {folder}.`, 0)
+		end
 		local written, why = pcall(ctx.shield, WRITE_TIMEOUT, function()
 			return git(ctx, { "write", folder, ours, merged })
 		end)
