@@ -4,6 +4,7 @@
 local regex = require("@wrench/regex")
 
 local MENTION = [[(?:^|[\s(\[，、：（])@(?:"((?:\\"|[^"\n])+)"|([^\s，。、；：！？（）]+))]]
+local ATTACHMENT = [[\n\n(?:<file path="|\[@[^\n]+ is (?:not )?attached)]]
 local NEEDS_QUOTES = [[[\s，。、；：！？（）]|^"]]
 
 local mention = {}
@@ -16,6 +17,13 @@ function mention.find_all(message: string): { string }
 		found[index] = quoted .. match.groups[2]
 	end
 	return found
+end
+
+--- The message as it was typed, without the files that were attached after it.
+function mention.without_attachments(message: string): string
+	local attached = regex.find(ATTACHMENT, message)
+	local typed = if attached then string.sub(message, 1, attached.start - 1) else message
+	return if #mention.find_all(typed) > 0 then typed else message
 end
 
 function mention.write(path: string): string

@@ -2,6 +2,7 @@
 -- Takes turns back: first the files, then the conversation, then the attached plugins.
 
 local markdown = require("../lib/markdown")
+local mention = require("../lib/mention")
 local picker = require("../lib/picker")
 local plans = require("./plan")
 local report = require("./report")
@@ -65,7 +66,7 @@ local function take_back(ctx: Context, attachments: any, agent: Agent, all: { tu
 	if #turns > 1 and not confirm(ctx, labels(all, first), plan) or not restore.settle(ctx, agent, plan) then
 		return NOTHING
 	end
-	local prompt = prompt_of(agent, turns[1])
+	local prompt = mention.without_attachments(prompt_of(agent, turns[1]))
 	local began = 0
 	local restored = restore.files(ctx, agent, plan, function(rescue: string?)
 		began = ctx.session.append(agent, "undoing", { rescue = rescue })

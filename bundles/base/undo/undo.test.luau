@@ -45,6 +45,14 @@ return {
 		t.lacks(said, "Not restored")
 	end,
 
+	["the prompt comes back as it was typed, without what it attached"] = function(t)
+		t.write("a.txt", "content")
+		t.screen()
+		work(t, "mend @a.txt\n\nsoon")
+		t.command("/undo")
+		t.equal((t.ctx.ui.draft()), "mend @a.txt\n\nsoon")
+	end,
+
 	["it goes back turn by turn, also after a resume and in a fork"] = function(t)
 		work(t, "one", write("a", "1"))
 		work(t, "two", write("a", "2"))
