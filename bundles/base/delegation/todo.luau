@@ -8,7 +8,7 @@ type Item = todo_panel.Item
 
 --- The list as the panel has it, since that is drawn at each key and the log may be long.
 --- One that is all done stays only while the turn that wrote it runs.
-type Pinned = { items: { Item }, is_of_this_turn: boolean }
+type Pinned = { items: { Item }, is_of_this_turn: boolean, last_seq: number? }
 
 local MAX_ITEMS = 50
 local MARKS: { [string]: string } = { pending = "[ ]", active = "[>]", done = "[x]" }
@@ -38,9 +38,24 @@ local function tally(items: { Item }): string
 	return `{count_done(items)} of {#items} done`
 end
 
-local function draw(ctx: Context, agent: Agent, width: number): Lines?
-	local pinned: Pinned = agent.state.pinned or { items = current(ctx, agent), is_of_this_turn = false }
+--- Between turns the session may be rewound, which changes its last message.
+local function pinned_of(ctx: Context, agent: Agent): Pinned
+	local known: Pinned? = agent.state.pinned
+	if known and agent.busy then
+		return known
+	end
+	local last: Message? = agent.messages(-1)[1]
+	local last_seq = last and last.seq
+	if known and known.last_seq == last_seq then
+		return known
+	end
+	local pinned: Pinned = { items = current(ctx, agent), is_of_this_turn = false, last_seq = last_seq }
 	agent.state.pinned = pinned
+	return pinned
+end
+
+local function draw(ctx: Context, agent: Agent, width: number): Lines?
+	local pinned = pinned_of(ctx, agent)
 	local items = pinned.items
 	if #items == 0 or count_done(items) == #items and not pinned.is_of_this_turn then
 		return nil
@@ -55,17 +70,11 @@ local function add_panel(ctx: Context)
 			return draw(ctx, agent, width)
 		end,
 	})
-	ctx.on("turn/end", function(event: TurnEnd)
-		local pinned: Pinned? = event.agent.state.pinned
-		if pinned then
-			pinned.is_of_this_turn = false
-		end
-	end)
-	ctx.on("session/event", function(event: SessionEvent)
-		if event.record.type == "rewind" or event.record.type == "unrewind" then
+	for _, name in { "turn/start", "turn/end" } do
+		ctx.on(name, function(event: { agent: Agent })
 			event.agent.state.pinned = nil
-		end
-	end)
+		end)
+	end
 end
 
 local plugin: Plugin = {

@@ -37,7 +37,16 @@ local function run_command(ctx: Context, agent: Agent, command: string)
 		return
 	end
 	agent.state.command = command
+	-- An interrupt ends this function where it stands, but the call's result still has what was printed.
+	local stop_listening: Undo
+	stop_listening = agent.ctx.on("tools/result", function(event: ToolEvent)
+		if event.caller == ctx.id and event.name == "bash" and event.result then
+			report(ctx, agent, event.result)
+			stop_listening()
+		end
+	end)
 	report(ctx, agent, ctx.tools.try("bash", { command = command, timeout = COMMAND_SECONDS }))
+	stop_listening()
 end
 
 local plugin: Plugin = {
@@ -56,13 +65,6 @@ local plugin: Plugin = {
 			run_command(ctx, input.agent, command)
 			return { handled = true }
 		end, { order = -1000, timeout = INPUT_TIMEOUT })
-
-		-- An interrupt ends the listener above where it stands, but the call's result still has what was printed.
-		ctx.on("tools/result", function(event: ToolEvent)
-			if event.caller == ctx.id and event.name == "bash" and event.result then
-				report(ctx, event.agent, event.result)
-			end
-		end)
 
 		-- Last, so that other plugins do not take a file's text for the user's words.
 		ctx.on("agent/input", function(input: Input): any
