@@ -6,6 +6,8 @@ local methods = require("./methods")
 local networks_plugin = require("../networks/networks")
 
 local CATALOGUE = "avalanche-tools"
+--- It runs programs only for worktrees, which this profile denies, and those have no network.
+local SUBAGENTS = "tool-subagent"
 local GUARD_TIMEOUT = 60000
 
 --- The tools of `base` that cannot reach a node or change a file, by row and name.
@@ -18,6 +20,7 @@ local HARMLESS: { [string]: string } = {
 	["mode-plan leave_plan"] = "agent:work",
 	["tool-ask-user ask_user"] = "agent:work",
 	["tool-subagent subagent"] = "agent:work",
+	["tool-subagent subagent_job"] = "agent:work",
 	["tool-todo todo"] = "agent:work",
 }
 
@@ -52,7 +55,8 @@ local function expect_no_net_or_exec(ctx: Context, call: ToolEvent)
 		end
 		local rights: any = info.permissions
 		for _, right in { "net", "exec" } do
-			if rights[right] and #rights[right] > 0 then
+			local is_for_worktrees = right == "exec" and info.id == SUBAGENTS and rights.exec ~= "session"
+			if rights[right] and #rights[right] > 0 and not is_for_worktrees then
 				local hint = "drop that right, and read through the service avalanche-networks"
 				error(`with its right "{right}", {info.id} could reach a node without passing the gate; {hint}`, 0)
 			end
@@ -84,6 +88,9 @@ local function judge(ctx: Context, networks: networks_plugin.Service, call: Tool
 		networks.get(action.network)
 	else
 		expect_no_net_or_exec(ctx, call)
+	end
+	if call.tool.plugin == SUBAGENTS and call.args.isolate then
+		error("this profile changes no files, so it makes no worktree; leave `isolate` out", 0)
 	end
 	if not methods.acts(class) then
 		return nil

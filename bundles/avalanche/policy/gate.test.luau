@@ -179,15 +179,22 @@ return {
 			load_tools = { names = { "todo" } },
 			read = { path = "a.txt" },
 			subagent = { prompt = "Look." },
+			subagent_job = { action = "list" },
 			todo = { items = json.array() },
 		}
 		for _, tool in t.ctx.tools.list() do
-			if tool.plugin ~= "avalanche-tools" then
+			if tool.plugin ~= "avalanche-tools" and tool.name ~= "worktree" then
 				pcall(t.call, tool.name, calls[tool.name])
 				t.equal({ tool.name, table.remove(helpers.entries(t)).reason }, { tool.name })
 			end
 		end
-		t.equal(#helpers.entries(t), 7)
+		t.equal(#helpers.entries(t), 8)
+	end,
+
+	["worktrees are denied"] = function(t)
+		helpers.node(t)
+		t.contains(t.ctx.tools.try("subagent", { prompt = "Look.", isolate = true }).text, "makes no worktree")
+		t.contains(t.ctx.tools.try("worktree", { action = "list" }).text, "no capability class")
 	end,
 
 	["another plugin's tool runs only if it reads, says so, and cannot reach a node by itself"] = function(t)

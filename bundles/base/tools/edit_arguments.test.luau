@@ -80,7 +80,7 @@ return {
 		ask_always(t)
 		t.answer("session")
 		t.equal(edit(t, EDITS).error, false)
-		t.equal(edit(t, EDITS).error, false)
+		t.equal(edit(t, { { old = "b", new = "2" }, { old = "c", new = "3" } }).error, false)
 		t.equal(#t.approvals, 1)
 		t.contains(t.approvals[1].detail, "-a\n+1\n b\n-c\n-a\n+3\n+1\n")
 	end,
