@@ -103,7 +103,7 @@ fn a_resumed_session_offers_to_attach_again() {
     let mut terminal = Terminal::open(&world, &["--continue"], 100);
     terminal.wait_for("answer ›");
     terminal.line("1");
-    terminal.wait_for_prompt();
+    terminal.wait_for("Attached again");
     terminal.line("/tool hello");
     terminal.wait_for("still here");
 }
