@@ -42,7 +42,7 @@ pub use gated_batch::{AfterGate, BatchCall, call_batch};
 pub use handle::Agent;
 pub use inbox::{Author, Delivery, Input, Outcome};
 pub use pick::{Pick, PickItem};
-pub use pipeline::call_tool;
+pub use pipeline::{call_tool, result_value};
 pub use preset::{Enter, Preset, ToolFilter};
 pub use runtime::{Consent, Runtime, Section};
 pub use screen::{Cue, Draft, Overlay, OverlayPlace, Screen};

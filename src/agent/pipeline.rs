@@ -254,7 +254,8 @@ fn result_of(call: &Call, text: &Value, data: &Value) -> Result<ToolResult> {
     })
 }
 
-fn result_value(result: &ToolResult) -> Value {
+/// A result as plugins get it.
+pub fn result_value(result: &ToolResult) -> Value {
     object! { "text": result.text.as_str(), "error": result.error, "data": result.data.clone() }
 }
 

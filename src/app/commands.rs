@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use crate::{
     agent::{Agent, Format, Span},
-    kernel::{Callback, Entry, Registry, Result, Value, object},
+    kernel::{Callback, Entry, Registry, Result, Value, object, text::last_word},
 };
 
 const COMPLETION_TIMEOUT: Duration = Duration::from_secs(2);
@@ -139,7 +139,7 @@ impl Commands {
                 commands.iter().map(|it| format!("/{}", it.name)).collect()
             }
         };
-        let begun = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let begun = last_word(typed);
         words.retain(|word| word.starts_with(begun));
         words
     }

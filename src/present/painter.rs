@@ -6,7 +6,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use super::line::{self, Line, span};
 use crate::{
-    agent::{Agent, Span, Tool},
+    agent::{Agent, Span, Tool, result_value},
     app::{App, CardRenderer, Drawn, PanelSpec, StatusPart, Styled, StyledLines},
     kernel::{Callback, Json, Kind, Level, Result, Value, error, object, text},
     session::ToolResult,
@@ -205,10 +205,6 @@ pub fn main_argument(info: &Value, args: &Json) -> String {
     let main =
         main.map_or(String::new(), |it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
     text::excerpt(&main.split_whitespace().take(100).collect::<Vec<_>>().join(" "), 300)
-}
-
-fn result_value(result: &ToolResult) -> Value {
-    object! { "text": result.text.as_str(), "error": result.error, "data": result.data.clone() }
 }
 
 fn plain_body(result: &ToolResult) -> Vec<Line> {

@@ -9,8 +9,6 @@ use rustyline::{
 
 use crate::{files::state, sandbox::Places};
 
-const MAX_ENTRIES: usize = 2000;
-
 #[derive(Default)]
 pub struct History {
     entries: FileHistory,
@@ -20,10 +18,12 @@ pub struct History {
 }
 
 impl History {
+    pub const MAX_ENTRIES: usize = 2000;
+
     pub fn open(places: &Places) -> Self {
         let file = places.wrench_home.join("history");
         let mut entries = FileHistory::with_config(&Config::default());
-        entries.set_max_len(MAX_ENTRIES).ok();
+        entries.set_max_len(Self::MAX_ENTRIES).ok();
         entries.load(&file).ok();
         Self { entries, file: Some(file), browsing: None }
     }

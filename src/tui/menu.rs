@@ -11,7 +11,7 @@ use super::{
 use crate::{
     agent::PickItem,
     app::Completer,
-    kernel::{Gauge, Value},
+    kernel::{Gauge, Value, text::last_word},
     present::{Painter, line::Line},
 };
 
@@ -121,10 +121,6 @@ impl Menu {
     pub fn draw(&self, width: usize, max_rows: usize) -> Vec<Line> {
         self.offer.borrow().list.draw(width, max_rows, |_| Line::new())
     }
-}
-
-fn last_word(typed: &str) -> &str {
-    typed.rsplit(char::is_whitespace).next().unwrap_or_default()
 }
 
 /// What follows the completer's trigger, if that is being typed.

@@ -9,7 +9,7 @@ use rustyline::{
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::restore::{remember_terminal, restore_modes};
-use crate::{agent::Agent, app::App, sandbox::Places, tui::History};
+use crate::{agent::Agent, app::App, kernel::text::last_word, sandbox::Places, tui::History};
 
 const PROMPT: &str = "wrench> ";
 const COMPLETION_TIMEOUT: Duration = Duration::from_secs(3);
@@ -71,8 +71,10 @@ fn serve(
     requests: &mpsc::Receiver<Vec<String>>,
     replies: UnboundedSender<Reply>,
 ) -> rustyline::Result<()> {
-    let config =
-        Config::builder().completion_type(CompletionType::List).max_history_size(2000)?.build();
+    let config = Config::builder()
+        .completion_type(CompletionType::List)
+        .max_history_size(History::MAX_ENTRIES)?
+        .build();
     let history = MemHistory::with_config(&config);
     let mut editor = Editor::with_history(config, history)?;
     editor.set_helper(Some(Helper(replies.clone())));
@@ -112,7 +114,7 @@ impl Completer for Helper {
         _: &Context<'_>,
     ) -> rustyline::Result<(usize, Vec<String>)> {
         let typed = line.split_at(position).0;
-        let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let word = last_word(typed);
         let (answer, words) = mpsc::channel();
         if typed.starts_with('/') {
             self.0.send(Reply::Complete(typed.to_owned(), answer)).ok();
